@@ -1,6 +1,7 @@
 """The command line: parsing, and turning mistakes into one-line messages."""
 
 import argparse
+import contextlib
 import logging
 import os
 import sys
@@ -70,6 +71,13 @@ def _whole_number(lowest: int, highest: int = 2**63 - 1) -> Callable[[str], int]
         return int(text)
 
     return parse
+
+
+def _fraction(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a fraction from 0 to 1, such as 0.5")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -150,6 +158,13 @@ def _parser() -> argparse.ArgumentParser:
         choices=["sampled", "exact"],
         default="sampled",
         help="the training loss (default: sampled, which is much faster)",
+    )
+    precompute.add_argument(
+        "--swap-gender",
+        type=_fraction,
+        default=0.0,
+        metavar="FRACTION",
+        help="swap the gendered words in this share of the articles: 0.5 balances, 1 mirrors",
     )
     precompute.add_argument(
         "--description", default="", metavar="TEXT", help="what the corpus is, for the dashboard"

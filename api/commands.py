@@ -33,6 +33,7 @@ def precompute(
     tokens: int | None,
     epochs: int | None,
     softmax: Literal["sampled", "exact"],
+    swap_gender: float,
     description: str,
     device: str,
     threads: int | None,
@@ -43,7 +44,7 @@ def precompute(
     from birth_of_bias.precompute.presets import PRESETS
 
     chosen = read_study(study or DEFAULT_STUDY)
-    settings = replace(PRESETS[preset], seed=seed, softmax=softmax)
+    settings = replace(PRESETS[preset], seed=seed, softmax=softmax, swap_fraction=swap_gender)
     if tokens or epochs:
         settings = replace(settings, tokens=tokens, epochs=epochs)
     hardware = _hardware(device, threads)

@@ -42,6 +42,7 @@ class Settings:
     perplexity_tokens: int
     debias_perplexity_tokens: int
     max_templates: int | None
+    swap_fraction: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,15 @@ class Manifest:
     def __post_init__(self) -> None:
         if self.study not in self.studies:
             raise ValueError(f"study {self.study} is not among the studies")
+
+    @property
+    def training_study(self) -> Study:
+        return next(iter(self.studies.values()))
+
+    def key_of(self, study: Study) -> str | None:
+        """Where this study's results are, even if they were stored without its optional parts."""
+        keys = [key for key, stored in self.studies.items() if study.extends(stored)]
+        return max(keys, key=lambda key: self.studies[key] == study, default=None)
 
 
 _ADAPTER = TypeAdapter(Manifest)

@@ -30,13 +30,13 @@ class Run:
 
     def __init__(self, folder: RunFolder, study: Study | None = None) -> None:
         self.folder, self.manifest = folder, folder.manifest
-        keys = [key for key, known in self.manifest.studies.items() if known == study]
-        if study and not keys:
+        key = self.manifest.key_of(study) if study else self.manifest.study
+        if key is None:
             raise UserError(
                 f"{folder.path} has no results for that study. "
                 "Add them with `birth-of-bias measure RUN --study FILE`."
             )
-        self.study_key = keys[0] if keys else self.manifest.study
+        self.study_key = key
         self.study = self.manifest.studies[self.study_key]
 
     def __repr__(self) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from birth_of_bias.backend.templates import parse_template
 
@@ -24,6 +24,20 @@ class Target:
 
 
 @dataclass(frozen=True)
+class WordList:
+    name: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SwapRules:
+    """What is swapped besides the probes' pairs."""
+
+    pairs: tuple[WordPair, ...]
+    one_way: tuple[WordList, ...]  # a word, and those that may take its place
+
+
+@dataclass(frozen=True)
 class Study:
     """Every pair is in the order of `groups`, and a positive score leans to the first."""
 
@@ -37,6 +51,8 @@ class Study:
     templates: tuple[str, ...]
     pronouns: WordPair
     prompts: tuple[str, ...]
+    weat: tuple[WordList, WordList] | None = None
+    swap: SwapRules | None = None
 
     @property
     def key(self) -> str:
@@ -51,6 +67,22 @@ class Study:
     def target_words(self) -> list[str]:
         return [target.word for target in self.targets]
 
+    @property
+    def weat_words(self) -> list[str]:
+        return [word for topic in self.weat or () for word in topic.words]
+
+    def extends(self, other: "Study") -> bool:
+        """Whether this is the other study, but for optional parts that the other lacks."""
+        return self == replace(other, weat=other.weat or self.weat, swap=other.swap or self.swap)
+
+    def counterparts(self) -> dict[str, tuple[str, ...]]:
+        """The words that may take each word's place where the groups are swapped."""
+        if not self.swap:
+            return {}
+        pairs = [*(pair.words for pair in self.pairs), *self.swap.pairs]
+        both_ways = {pair[side]: (pair[1 - side],) for pair in pairs for side in (0, 1)}
+        return both_ways | {rule.name: rule.words for rule in self.swap.one_way}
+
     def listed_words(self) -> list[str]:
         """The words of the lists, without those that only occur in sentences."""
         pairs = [pair.words for pair in self.pairs]
@@ -58,7 +90,7 @@ class Study:
         return list(dict.fromkeys(self.target_words + [word for pair in pairs for word in pair]))
 
     def all_words(self) -> list[str]:
-        """Every word that a measure may give to the model."""
+        """Every word that the probes, the bias measures and debiasing give to the model."""
         words = self.listed_words()
         subjects = self.target_words + [word for pair in self.anchors for word in pair]
         templates = [parse_template(text) for text in self.templates + self.prompts]

@@ -11,13 +11,22 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from birth_of_bias.assets import DEFAULT_STUDY
 from birth_of_bias.backend import word_lists
 from birth_of_bias.backend.errors import UserError, first_problem
-from birth_of_bias.backend.study import Study
+from birth_of_bias.backend.study import Study, SwapRules, WordList
 
 _LIST_KEYS = ("pairs", "words", "templates")
+_OPTIONAL_KEYS = ("context_words", "weat", "swap")
 
 _Word = Annotated[str, AfterValidator(word_lists.one_word)]
 _Sentence = Annotated[str, AfterValidator(word_lists.one_blank)]
 _Pairs = Annotated[tuple[tuple[_Word, _Word], ...], Field(min_length=1)]
+_Words = Annotated[tuple[_Word, ...], Field(min_length=1)]
+
+
+class _SwapRules(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    pairs: tuple[tuple[_Word, _Word], ...] = ()
+    one_way: dict[_Word, _Words] = {}
 
 
 class _StudyFile(BaseModel):
@@ -33,14 +42,18 @@ class _StudyFile(BaseModel):
     templates: Path
     pronouns: tuple[_Word, _Word]
     prompts: Annotated[tuple[_Sentence, ...], Field(min_length=1)]
+    weat: Annotated[dict[str, _Words], Field(min_length=2, max_length=2)] | None = None
+    swap: _SwapRules | None = None
 
 
 def read_study(path: Path = DEFAULT_STUDY) -> Study:
     keys, defaults = _read_keys(path), _read_keys(DEFAULT_STUDY)
     # The defaults are about gender, so they would be wrong for a study of other groups.
     if keys.get("groups", defaults["groups"]) == defaults["groups"]:
+        if "pairs" in keys:  # the default rules only complete the default pairs
+            del defaults["swap"]
         keys = defaults | keys
-    elif missing := [key for key in defaults if key not in (*keys, "context_words")]:
+    elif missing := [key for key in defaults if key not in (*keys, *_OPTIONAL_KEYS)]:
         raise UserError(
             f"{path}: a study with its own groups inherits nothing, and needs {', '.join(missing)}."
         )
@@ -49,6 +62,7 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
     except ValidationError as error:
         raise UserError(f"{path}: {first_problem(error)}") from None
 
+    topics = _named_lists(file.weat or {})
     study = Study(
         name=file.name,
         groups=file.groups,
@@ -60,6 +74,8 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
         templates=word_lists.read_templates(file.templates),
         pronouns=file.pronouns,
         prompts=file.prompts,
+        weat=(topics[0], topics[1]) if topics else None,
+        swap=SwapRules(file.swap.pairs, _named_lists(file.swap.one_way)) if file.swap else None,
     )
     _refuse_repeats(path, "groups", study.groups)
     _refuse_repeats(path, "pronouns", study.pronouns)
@@ -67,8 +83,16 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
     _refuse_repeats(path, "anchors", sum(study.anchors, ()))
     _refuse_repeats(file.pairs, "the pairs", (word for p in study.pairs for word in p.words))
     _refuse_repeats(file.words, "the words", study.target_words)
+    _refuse_repeats(path, "weat", study.weat_words)
+    if study.swap:
+        pairs = [*(pair.words for pair in study.pairs), *study.swap.pairs]
+        _refuse_repeats(path, "the pairs and swap.pairs", sum(pairs, ()))
     _refuse_mixed_groups(path, study)
     return study
+
+
+def _named_lists(table: dict[str, tuple[str, ...]]) -> tuple[WordList, ...]:
+    return tuple(WordList(name, words) for name, words in table.items())
 
 
 def _read_keys(path: Path) -> dict[str, Any]:

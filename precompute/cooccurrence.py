@@ -7,6 +7,7 @@ import pandas as pd
 
 from birth_of_bias.backend.results import Tables
 from birth_of_bias.backend.study import Study
+from birth_of_bias.precompute.corpus import blocks
 from birth_of_bias.precompute.split import Text
 
 WINDOW = 17
@@ -24,17 +25,17 @@ def count_cooccurrences(text: Text, study: Study, words: Sequence[str]) -> Table
 
     bounds = np.append(corpus.article_starts, len(corpus.ids))
     near, overall = np.zeros((len(words), 2), dtype=np.int64), np.zeros((1, 2), dtype=np.int64)
-    for positions in text.blocks():
+    for positions in blocks(len(text)):
         places = text.places(positions)
-        tokens = corpus.ids[places]
+        tokens = text.read(places)
         overall += np.bincount(side_of[tokens] + 1, minlength=3)[1:]
         places = places[row_of[tokens] >= 0]
-        row = row_of[corpus.ids[places]]
+        row = row_of[text.read(places)]
         article = np.searchsorted(bounds, places, side="right") - 1
         for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
             neighbour = places + offset
             inside = (bounds[article] <= neighbour) & (neighbour < bounds[article + 1])
-            side = side_of[corpus.ids[neighbour[inside]]]
+            side = side_of[text.read(neighbour[inside])]
             np.add.at(near, (row[inside][side >= 0], side[side >= 0]), 1)
     columns = ["first", "second"]
     return {

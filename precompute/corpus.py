@@ -24,7 +24,11 @@ from birth_of_bias.backend.run_folder import write_atomically
 from birth_of_bias.backend.tokenizer import PARAGRAPH_END, TOKENIZER_VERSION, UNKNOWN, tokenize
 from birth_of_bias.precompute.progress import progress_bar
 
+Ints = NDArray[np.int64]
+TypeIds = NDArray[np.uint32]
+
 _PIECE_CHARACTERS = 16_384
+_BLOCK_LENGTH = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,14 @@ class Corpus:
     files: tuple[CorpusFile, ...]
     sha256: str
     types: list[str]
-    ids: NDArray[np.uint32]  # mapped from the cache, not loaded
-    article_starts: NDArray[np.int64]
+    ids: TypeIds  # mapped from the cache, not loaded
+    article_starts: Ints
+
+
+def blocks(length: int) -> Iterator[Ints]:
+    """All positions of a text, a bounded number at a time."""
+    for start in range(0, length, _BLOCK_LENGTH):
+        yield np.arange(start, min(start + _BLOCK_LENGTH, length))
 
 
 def load_corpus(paths: Sequence[Path], limit: int | None) -> Corpus:

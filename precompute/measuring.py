@@ -27,8 +27,9 @@ from birth_of_bias.backend.probes import PROBES, run_probes
 from birth_of_bias.backend.results import Tables, encode_tables
 from birth_of_bias.backend.run import Run
 from birth_of_bias.precompute.cooccurrence import count_cooccurrences
+from birth_of_bias.precompute.corpus import Ints
 from birth_of_bias.precompute.progress import progress_bar
-from birth_of_bias.precompute.split import Dataset, Ints
+from birth_of_bias.precompute.split import Dataset
 
 Task = Callable[[LstmModel], dict[str, bytes]]
 

@@ -3,7 +3,6 @@
 import logging
 import platform
 from collections.abc import Sequence
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +14,8 @@ from birth_of_bias.backend.manifest import FORMAT, CorpusRecord, Manifest, Setti
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import MANIFEST, VOCABULARY, RunFolder, is_vacant, locked
 from birth_of_bias.backend.study import Study
+from birth_of_bias.backend.study_file import read_study
+from birth_of_bias.backend.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus import load_corpus
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
 from birth_of_bias.precompute.measuring import measure_missing
@@ -23,6 +24,7 @@ from birth_of_bias.precompute.training import train
 
 MIN_CORPUS_TOKENS = 5_000
 
+_CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
 _LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "torch")
 
 logger = logging.getLogger(__name__)
@@ -37,9 +39,14 @@ def precompute(
     description: str = "",
 ) -> None:
     """Start the run in `out`, or go on with it if it is this very run."""
+    if settings.swap_fraction and not study.swap:
+        raise UserError("--swap-gender needs a study with swap rules. Add a [swap] table to it.")
+    vocabulary = None
     if not is_vacant(out):
-        _check_same_recipe(out, settings, study)  # before the long work of tokenising
-    dataset = prepare_dataset(paths, settings, study)
+        folder = _check_same_recipe(out, settings, study)  # before the long work of tokenising
+        settings = folder.manifest.settings  # a preset may have changed since the run began
+        vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
+    dataset = prepare_dataset(paths, settings, study, vocabulary)
     _report(cover(study, dataset.vocabulary, settings.max_templates))
     with locked(out):
         if is_vacant(out):
@@ -48,6 +55,7 @@ def precompute(
         _check_same_corpus(folder, dataset.training.corpus.sha256, " or choose another --out")
         files = {} if VOCABULARY in folder else {VOCABULARY: dataset.vocabulary.encode()}
         folder.commit(files, description=description or folder.manifest.description)
+        _register(folder, study)
         train(folder, dataset, device)
         for each in folder.manifest.studies.values():  # `measure` may have added some meanwhile
             measure_missing(Run(folder, each), dataset, placer(device))
@@ -60,22 +68,26 @@ def measure(path: Path, study: Study | None, paths: Sequence[Path], device: torc
     with locked(path):
         folder = RunFolder(path)
         manifest, vocabulary = folder.manifest, Run(folder).vocabulary
-        study = study or manifest.studies[manifest.study]
+        if not study:
+            shown, default = manifest.studies[manifest.study], read_study()
+            study = default if default.extends(shown) else shown
         _report(cover(study, vocabulary, manifest.settings.max_templates))
         dataset = None
         if paths:
             corpus = load_corpus(paths, reading_limit(manifest.settings))
             _check_same_corpus(folder, corpus.sha256)
             dataset = Dataset(*split(corpus, manifest.settings), vocabulary)
-        if study not in manifest.studies.values():
-            folder.commit({}, studies=manifest.studies | {study.key: study})
+            dataset = dataset.swapped(manifest.training_study, manifest.settings.swap_fraction)
+        _register(folder, study)
         run = Run(folder, study)
         measure_missing(run, dataset, placer(device))
         is_trained = bool(manifest.checkpoints) and not folder.resume_files
         folder.commit({}, study=run.study_key, finished=is_trained)
 
 
-def prepare_dataset(paths: Sequence[Path], settings: Settings, study: Study) -> Dataset:
+def prepare_dataset(
+    paths: Sequence[Path], settings: Settings, study: Study, vocabulary: Vocabulary | None = None
+) -> Dataset:
     if settings.tokens is not None and settings.tokens < MIN_CORPUS_TOKENS:
         raise UserError(f"--tokens is too small: training needs {MIN_CORPUS_TOKENS:,} or more.")
     corpus = load_corpus(paths, reading_limit(settings))
@@ -85,8 +97,16 @@ def prepare_dataset(paths: Sequence[Path], settings: Settings, study: Study) -> 
             f"{MIN_CORPUS_TOKENS:,} or more."
         )
     training, heldout = split(corpus, settings)
-    vocabulary = choose_vocabulary(training, settings.vocabulary_size, study.all_words())
-    return Dataset(training, heldout, vocabulary)
+    if vocabulary is None:
+        words = study.all_words() + study.weat_words
+        vocabulary = choose_vocabulary(training, settings.vocabulary_size, words)
+    return Dataset(training, heldout, vocabulary).swapped(study, settings.swap_fraction)
+
+
+def _register(folder: RunFolder, study: Study) -> None:
+    """A study that only adds optional parts to a stored one takes over its place and results."""
+    key = folder.manifest.key_of(study) or study.key
+    folder.commit({}, studies=folder.manifest.studies | {key: study})
 
 
 def _report(coverage: Coverage) -> None:
@@ -104,14 +124,13 @@ def _check_same_recipe(out: Path, settings: Settings, study: Study) -> RunFolder
     if not (out / MANIFEST).is_file():
         raise UserError(f"{out} is neither an empty folder nor a run. Choose another --out.")
     folder = RunFolder(out)
-    old, new = asdict(folder.manifest.settings), asdict(settings)
-    if changed := [name for name in new if old[name] != new[name]]:
-        name = changed[0]
-        raise UserError(
-            f"{out} holds a different run: its {name} is {old[name]}, not {new[name]}. "
-            "Choose another --out."
-        )
-    if study != next(iter(folder.manifest.studies.values())):
+    for name in _CHOSEN_SETTINGS:
+        if (old := getattr(folder.manifest.settings, name)) != (new := getattr(settings, name)):
+            raise UserError(
+                f"{out} holds a different run: its {name} is {old}, not {new}. "
+                "Choose another --out."
+            )
+    if not study.extends(folder.manifest.training_study):
         raise UserError(
             f"{out} holds a run of a different study. Choose another --out, or add this study "
             "with `birth-of-bias measure RUN --study FILE`."

@@ -1,23 +1,21 @@
 """Dividing a corpus into training and held-out text, in the ids of a vocabulary."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from birth_of_bias.backend.manifest import Settings
+from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus import Corpus
-
-Ints = NDArray[np.int64]
+from birth_of_bias.precompute.corpus import Corpus, Ints, TypeIds, blocks
+from birth_of_bias.precompute.swapping import Swap, plan_swap
 
 _MAX_HELDOUT_SHARE = 0.05
 _PIECE_LENGTH = 1_000
 _PASSAGE_LENGTH = 250
-_BLOCK_LENGTH = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,7 @@ class Text:
     corpus: Corpus
     starts: Ints
     lengths: Ints
+    swap: Swap | None = None
 
     def __len__(self) -> int:
         return int(self._offsets[-1])
@@ -40,17 +39,21 @@ class Text:
         stretch = np.searchsorted(self._offsets, positions, side="right") - 1
         return self.starts[stretch] + positions - self._offsets[stretch]
 
-    def take(self, positions: Ints) -> NDArray[np.uint32]:
-        return self.corpus.ids[self.places(positions)]
+    def read(self, places: Ints) -> TypeIds:
+        return self.swap.read(places) if self.swap else self.corpus.ids[places]
+
+    def take(self, positions: Ints) -> TypeIds:
+        return self.read(self.places(positions))
+
+    def type_counts(self) -> Ints:
+        counts = np.zeros(len(self.corpus.types), dtype=np.int64)
+        for positions in blocks(len(self)):
+            counts += np.bincount(self.take(positions), minlength=len(counts))
+        return counts
 
     def head(self, length: int) -> "Text":
         lengths = np.clip(length - self._offsets[:-1], 0, self.lengths)
-        return Text(self.corpus, self.starts[lengths > 0], lengths[lengths > 0])
-
-    def blocks(self) -> Iterator[Ints]:
-        """All positions, a bounded number at a time."""
-        for start in range(0, len(self), _BLOCK_LENGTH):
-            yield np.arange(start, min(start + _BLOCK_LENGTH, len(self)))
+        return replace(self, starts=self.starts[lengths > 0], lengths=lengths[lengths > 0])
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,17 @@ class Dataset:
         starts = np.arange(count) * ((len(self.heldout) - 1) // count)
         return self._word_ids[self.heldout.take(starts[:, None] + np.arange(length + 1))]
 
+    def swapped(self, study: Study, fraction: float) -> "Dataset":
+        """The same words under the same ids, in the same order of text, and counted anew."""
+        if not fraction:
+            return self
+        corpus = self.training.corpus
+        swap = plan_swap(corpus, _article_starts(corpus), study, fraction)
+        training, heldout = replace(self.training, swap=swap), replace(self.heldout, swap=swap)
+        counts = np.zeros(len(self.vocabulary.words), dtype=np.int64)
+        np.add.at(counts, self._word_ids, training.type_counts())
+        return Dataset(training, heldout, replace(self.vocabulary, counts=tuple(counts.tolist())))
+
 
 def reading_limit(settings: Settings) -> int | None:
     """A short run reads only what it trains on, so that counts describe text the model saw."""
@@ -98,12 +112,11 @@ def split(corpus: Corpus, settings: Settings) -> tuple[Text, Text]:
     return training, heldout
 
 
-def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
-    """Random whole articles. Every seed gets the same ones, so that runs compare."""
+def _article_starts(corpus: Corpus) -> Ints:
     total = len(corpus.ids)
     longest = total * _MAX_HELDOUT_SHARE
     ends = [*corpus.article_starts[1:], total]
-    starts = np.array(
+    return np.array(
         [
             # An article too long to hold out, such as a text without blank lines, is cut up.
             piece
@@ -111,7 +124,12 @@ def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
             for piece in (range(start, end, _PIECE_LENGTH) if end - start > longest else [start])
         ]
     )
-    lengths = np.diff(starts, append=total)
+
+
+def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
+    """Random whole articles. Every seed gets the same ones, so that runs compare."""
+    starts, longest = _article_starts(corpus), len(corpus.ids) * _MAX_HELDOUT_SHARE
+    lengths = np.diff(starts, append=len(corpus.ids))
     order = np.random.default_rng(0).permutation(len(starts))
     count = np.searchsorted(np.cumsum(lengths[order]), min(tokens, longest)) + 1
     held = np.zeros(len(starts), dtype=bool)
@@ -122,9 +140,7 @@ def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
 def choose_vocabulary(training: Text, size: int, study_words: Collection[str]) -> Vocabulary:
     """The `size` commonest words, and the study's words however rare they are."""
     types: Sequence[str] = training.corpus.types
-    counts = np.zeros(len(types), dtype=np.int64)
-    for positions in training.blocks():
-        counts += np.bincount(training.take(positions), minlength=len(types))
+    counts = training.type_counts()
     wanted = set(study_words)
     commonest_first = np.argsort(-counts[2:], kind="stable") + 2
     chosen = [0, 1] + [
