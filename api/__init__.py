@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from birth_of_bias.backend.run import Run
+    from birth_of_bias.backend.seeds import Seeds
 
-__all__ = ["load_run"]
+__all__ = ["load_run", "load_seeds"]
+
+_DEMO_PREFIX = "demo:"
 
 
 def load_run(
@@ -15,13 +18,36 @@ def load_run(
 ) -> "Run":
     """Open a run folder, or the bundled demo. Its tables are DataFrames: `run.bias`, and so on.
 
+    "demo:NAME" opens another bundled run.
     `study` is the file of an earlier study of the run, to get that one's results.
     """
     # Imported here, so that `birth-of-bias --help` is instant.
-    from birth_of_bias.assets import DEMO_RUN
     from birth_of_bias.backend.run import Run
     from birth_of_bias.backend.run_folder import RunFolder
     from birth_of_bias.backend.study_file import read_study
 
-    folder = RunFolder(DEMO_RUN if path is None else Path(path).expanduser())
+    folder = RunFolder(_locate(path))
     return Run(folder, None if study is None else read_study(Path(study).expanduser()))
+
+
+def load_seeds(*paths: str | PathLike[str], study: str | PathLike[str] | None = None) -> "Seeds":
+    """Open runs that differ only in their seed as one, or the demo's. It has a run's tables."""
+    from birth_of_bias.assets import DEMO_RUNS
+    from birth_of_bias.backend.seeds import Seeds, group_seeds
+
+    runs = [load_run(path, study) for path in paths or DEMO_RUNS]
+    return Seeds(runs) if paths else group_seeds(runs)[0]
+
+
+def _locate(path: str | PathLike[str] | None) -> Path:
+    from birth_of_bias.assets import DEMO_RUN, DEMO_RUNS
+    from birth_of_bias.backend.errors import UserError
+
+    if path is None:
+        return DEMO_RUN
+    if not str(path).startswith(_DEMO_PREFIX) or Path(path).exists():
+        return Path(path).expanduser()
+    demos = {_DEMO_PREFIX + demo.name: demo for demo in DEMO_RUNS}
+    if str(path) not in demos:
+        raise UserError(f"There is no {path}. The bundled runs are {', '.join(demos)}.")
+    return demos[str(path)]

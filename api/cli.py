@@ -17,12 +17,23 @@ TABLES = (
     "training",
     "probes",
     "pair_words",
+    "axes",
+    "phases",
     "dataset",
     "bias",
+    "significance",
     "correlations",
+    "parts",
+    "weat",
+    "seen",
+    "causes",
     "debias",
     "debias_words",
     "debias_groups",
+    "debias_parts",
+    "debias_falls",
+    "debias_remains",
+    "findings",
 )
 
 _INTERRUPTED = 130
@@ -187,9 +198,14 @@ def _parser() -> argparse.ArgumentParser:
     add_run(debias)
     debias.add_argument("--words", required=True, help="such as nurse,janitor")
     debias.add_argument("--checkpoint", default="last", metavar="N", help="default: last")
-    debias.add_argument("--method", choices=["inlp"], default="inlp")
     debias.add_argument(
-        "--steps", type=_whole_number(0), default=10, metavar="K", help="default: 10, the most"
+        "--method",
+        choices=["inlp", "mean", "leace", "unit", "random"],
+        default="inlp",
+        help="default: inlp. mean, leace and unit have one step, and random is the control",
+    )
+    debias.add_argument(
+        "--steps", type=_whole_number(0), metavar="K", help="default: all that the method has"
     )
     debias.add_argument(
         "--scope",
@@ -205,7 +221,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="TABLE",
         help=f"{', '.join(TABLES)} or vectors",
     )
-    add_run(export)
+    export.add_argument(
+        "runs",
+        nargs="*",
+        type=Path,
+        metavar="RUN",
+        help="a run folder (default: the demo), or several seeds of one run, to combine them",
+    )
     export.add_argument(
         "--checkpoint", metavar="N", help="a number or 'last' (default: all; for vectors, last)"
     )
@@ -216,4 +238,7 @@ def _parser() -> argparse.ArgumentParser:
     slim = add(commands.slim)
     slim.add_argument("run", type=Path, metavar="RUN")
     slim.add_argument("--out", required=True, type=Path, metavar="RUN", help="a new folder")
+    slim.add_argument(
+        "--results-only", action="store_true", help="keep the tables, and no weights at all"
+    )
     return parser

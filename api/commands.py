@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from birth_of_bias import load_run
+from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
 
 if TYPE_CHECKING:
@@ -19,8 +19,9 @@ def serve(runs: list[Path], host: str, port: int, workers: int) -> None:
     """Show runs in the browser."""
     from birth_of_bias.app import server
     from birth_of_bias.app.factory import create_app
+    from birth_of_bias.assets import DEMO_RUNS
 
-    app = create_app([load_run(path) for path in runs] or [load_run()])
+    app = create_app([load_run(path) for path in runs or DEMO_RUNS])
     server.serve(app.server, host, port, workers)
 
 
@@ -71,18 +72,24 @@ def measure(
 
 
 def debias(
-    run: Path | None, words: str, checkpoint: str, method: str, steps: int, scope: str
+    run: Path | None, words: str, checkpoint: str, method: str, steps: int | None, scope: str
 ) -> None:
     """Debias a checkpoint now, and print the words' biases after each step."""
+    from birth_of_bias.backend.bias import with_intervals
+    from birth_of_bias.backend.debiasing import Plan
+    from birth_of_bias.backend.erasers import METHODS
     from birth_of_bias.backend.live import check_request, debias_live
     from birth_of_bias.output import print_table
 
-    chosen = check_request([word for word in words.split(",") if word.strip()], scope, steps)
+    steps = METHODS[method] if steps is None else steps
+    chosen = check_request([w for w in words.split(",") if w.strip()], method, scope, steps)
     opened = load_run(run)
     number = opened.find_checkpoint(checkpoint)
-    result = debias_live(opened, number, chosen, scope, range(steps + 1))
+    result = debias_live(opened, number, Plan(method, scope, chosen, range(steps + 1)))
     result.words.insert(0, "checkpoint", number)
-    print_table(result.words)
+    print_table(with_intervals(result.words))
+    if steps > METHODS[method]:
+        logger.warning("%s has only one step.", method)
     for note in opened.coverage.notes():
         logger.warning(note)
     if (exhausted := result.steps.query("exhausted")).size:
@@ -90,27 +97,31 @@ def debias(
         logger.warning("`embedding` is empty from k = %d: %s has no direction left.", k, method)
 
 
-def export(table: str, run: Path | None, checkpoint: str | None, study: Path | None) -> None:
+def export(table: str, runs: list[Path], checkpoint: str | None, study: Path | None) -> None:
     """Print a table as CSV, or a checkpoint's vectors in word2vec's text format."""
+    from birth_of_bias.assets import DEMO_RUN
     from birth_of_bias.output import print_table, print_vectors
 
-    opened = load_run(run, study)
+    seeds = load_seeds(*runs or [DEMO_RUN], study=study)
+    opened = seeds.lead
     if table == "vectors":
+        if len(runs) > 1:
+            raise UserError("Seeds have different axes, so their vectors do not combine. Name one.")
         vectors = opened.vectors(checkpoint or "last")
         print_vectors(vectors)
         if len(vectors) < len(opened.vocabulary.real_words):
             logger.warning("This checkpoint is slimmed. The last one has every word.")
         return
-    rows = getattr(opened, table)
+    rows = getattr(seeds, table)
     if checkpoint:
         if "checkpoint" not in rows:
-            raise UserError(f"`{table}` is the same at every checkpoint. Leave out --checkpoint.")
+            raise UserError(f"`{table}` has no rows by checkpoint. Leave out --checkpoint.")
         number = opened.find_checkpoint(checkpoint)
         rows = rows[rows["checkpoint"] == number]
         if rows.empty:
             logger.warning("`%s` has no rows for checkpoint %d.", table, number)
     print_table(rows)
-    for note in opened.notes:
+    for note in seeds.notes:
         logger.warning(note)
 
 
@@ -123,11 +134,11 @@ def verify(run: Path | None) -> None:
     print(f"All {len(folder.manifest.files)} files match the manifest. The run is {state}.")
 
 
-def slim(run: Path, out: Path) -> None:
+def slim(run: Path, out: Path, results_only: bool) -> None:
     """Copy a run with all its results but few of its weights, for publishing."""
     from birth_of_bias.backend.slim import slim as slim_run
 
-    slim_run(load_run(run), out)
+    slim_run(load_run(run), out, results_only)
     megabytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
     logger.info("Wrote %s: %.1f MB.", out, megabytes)
 

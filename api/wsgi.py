@@ -7,7 +7,8 @@ import os
 
 from birth_of_bias import load_run
 from birth_of_bias.app.factory import create_app
+from birth_of_bias.assets import DEMO_RUNS
 
 _paths = [path for path in os.environ.get("BIRTH_OF_BIAS_RUNS", "").split(os.pathsep) if path]
 
-application = create_app([load_run(path) for path in _paths] or [load_run()]).server
+application = create_app([load_run(path) for path in _paths or DEMO_RUNS]).server

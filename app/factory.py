@@ -15,6 +15,7 @@ from birth_of_bias.app.views.page import page
 from birth_of_bias.assets import WEB
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.seeds import group_seeds, swap_variants
 
 _MAX_REQUEST_BYTES = 64 * 1024
 
@@ -40,10 +41,13 @@ def create_app(runs: Sequence[Run]) -> Dash:
     # The page's own script draws with Plotly, so it cannot wait for Dash to load that.
     plotly_url = _publish(server, "plotly.js", "text/javascript", get_plotlyjs().encode())
     app.config.external_scripts.append(plotly_url)
-    pages = {}
-    for number, run in enumerate(runs):
-        url = _publish(server, f"run-{number}.json", "application/json", build_bundle(run))
-        pages[str(number)] = page(runs, number, url)
+    pages: dict[str, list[Any]] = {}
+    groups = group_seeds(runs)
+    for seeds in groups:
+        swaps, name = swap_variants(seeds, groups), f"run-{runs.index(seeds.lead)}.json"
+        url = _publish(server, name, "application/json", build_bundle(seeds, swaps))
+        shown = page(seeds, {runs.index(each.lead): each for each in groups}, swaps, url)
+        pages |= {str(runs.index(run)): shown for run in seeds.runs}
     app.layout = html.Div([dcc.Location(id="url"), html.Div(id="page")])
 
     # Once per page load. The page's script rewrites the query, which must not rebuild the page.

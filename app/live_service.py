@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pydantic import BaseModel, ConfigDict
 
 from birth_of_bias.app.live_cache import remember
-from birth_of_bias.backend.debiasing import Debiased
+from birth_of_bias.backend.debiasing import Debiased, Plan
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.live import check_request, debias_live
 from birth_of_bias.backend.results import decode_tables, encode_tables
@@ -31,26 +31,30 @@ class LiveRequest(BaseModel):
     checkpoint: int
     k: int
     scope: str
+    method: str
 
 
 def answer(run: Run, request: LiveRequest) -> Debiased:
-    """The biases at step 0 and at step k."""
-    words = check_request(request.words, request.scope, request.k)
+    """The biases at step 0 and at step k, or at the last step of a method with fewer."""
+    words = check_request(request.words, request.method, request.scope, request.k)
     checkpoint = run.find_checkpoint(request.checkpoint)
 
     def compute() -> bytes:
         if not _slots.acquire(timeout=_SECONDS_TO_WAIT):
             raise UserError("The server is busy. Try again in a moment.")
         try:
-            result = debias_live(run, checkpoint, words, request.scope, [0, request.k])
+            plan = Plan(request.method, request.scope, words, [request.k])
+            result = debias_live(run, checkpoint, plan)
         finally:
             _slots.release()
-        return encode_tables({"words": result.words, "steps": result.steps})
+        return encode_tables(vars(result))
 
     # By content, so that a run that changed under the same name never gets an old answer.
     hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
     study = [run.study.key, run.manifest.settings.max_templates]
-    question = json.dumps([_VERSION, hashes, study, words, request.scope, request.k])
+    question = json.dumps(
+        [_VERSION, hashes, study, words, request.method, request.scope, request.k]
+    )
     return Debiased(
         **decode_tables(remember(hashlib.sha256(question.encode()).hexdigest(), compute))
     )

@@ -1,35 +1,53 @@
 """What the page calls things. It follows the study, so a study of age never says "female"."""
 
+import math
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
+from typing import Any
 
+from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.study import Study
-from birth_of_bias.backend.study_file import read_study
+from birth_of_bias.backend.study_file import is_occupations
 from birth_of_bias.backend.summaries import LABOUR
 
 # `similarity` first: with one pair of anchors, `stsb` is fragile under debiasing.
 DOWNSTREAM = ("similarity", "stsb", "pronoun")
 
-_default_study = cache(read_study)
+METHOD_NAMES = {
+    "inlp": "INLP",
+    "mean": "Mean projection",
+    "leace": "LEACE",
+    "unit": "Zero the unit",
+    "random": "Random directions",
+}
 
 
 @dataclass(frozen=True)
 class Wording:
     study: Study
+    seeds: int = 1
+
+    @property
+    def bands(self) -> str:
+        if self.seeds == 1:
+            return "Bands and brackets are 95% intervals."
+        return (
+            f"Figures are means over the {self.seeds} seeds. Bands and brackets run from the "
+            "lowest seed to the highest."
+        )
 
     @property
     def is_gender(self) -> bool:
-        return set(self.study.groups) == {"male", "female"}
+        return self.study.is_gender
 
-    @property
+    @cached_property
     def is_occupations(self) -> bool:
-        """Whether the words and their shares are the default study's, from the labour market."""
-        default = _default_study()
-        return self.study.groups == default.groups and {*self.study.targets} <= {*default.targets}
+        return is_occupations(self.study)
 
     @property
     def attribute(self) -> str:
-        return "gender" if self.is_gender else "group"
+        return self.study.attribute
 
     @property
     def unit(self) -> str:
@@ -69,6 +87,28 @@ class Wording:
             "stsb": f"The paper’s measure: as similarity, but with “{first}” and “{second}” alone.",
             "pronoun": f"The log odds of “{he}” against “{she}” in a sentence about it.",
         }[name]
+
+
+def swap_name(fraction: float) -> str:
+    names = {0: "original text", 0.5: "balanced text", 1: "mirrored text"}
+    return names.get(fraction, f"text with {fraction:.0%} swapped")
+
+
+def signed(value: float, form: str) -> str:
+    return format(value, form).replace("-", "−")
+
+
+def estimate_text(row: Mapping[Hashable, Any], column: str, form: str = "z.2f") -> str:
+    return interval_text([row[name] for name in with_bounds(column)], form)
+
+
+def interval_text(estimate: Iterable[float], form: str) -> str:
+    """As in 0.31 (0.05 to 0.50)."""
+    value, low, high = estimate
+    if math.isnan(value):
+        return "not measured"
+    bounds = "" if math.isnan(low) else f" ({signed(low, form)} to {signed(high, form)})"
+    return signed(value, form) + bounds
 
 
 def short_number(value: float) -> str:

@@ -1,4 +1,4 @@
-"""What ships besides code: the default study, the demo run, and the page's CSS and JavaScript."""
+"""What ships besides code: the default study, the demo runs, and the page's CSS and JavaScript."""
 
 from pathlib import Path
 
@@ -7,4 +7,5 @@ _FOLDER = Path(__file__).resolve().parent
 
 DEFAULT_STUDY = _FOLDER / "study" / "study.toml"
 DEMO_RUN = _FOLDER / "demo" / "wikipedia"
+DEMO_RUNS = sorted(path.parent for path in DEMO_RUN.parent.glob("*/manifest.json"))
 WEB = _FOLDER / "web"

@@ -1,12 +1,15 @@
 """The part of a study that a vocabulary can answer. No word is ever scored as unknown."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from birth_of_bias.backend.study import ProbePair, Study, WordPair
-from birth_of_bias.backend.templates import parse_template
+from birth_of_bias.backend.templates import Template, parse_template
 from birth_of_bias.backend.vocabulary import Vocabulary
 
 MIN_FAMILIES = 3
+
+_MIN_WEAT_WORDS = 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Coverage:
     anchors: tuple[WordPair, ...]
     templates: tuple[str, ...]
     prompts: tuple[str, ...]
+    weat: tuple[tuple[str, ...], ...]  # two lists, or none if WEAT cannot be measured
 
     @property
     def has_main_anchors(self) -> bool:
@@ -31,6 +35,22 @@ class Coverage:
     @property
     def can_probe(self) -> bool:
         return len({pair.family for pair in self.pairs}) >= MIN_FAMILIES
+
+    @property
+    def held_out_pairs(self) -> list[ProbePair]:
+        """Those of the families that no eraser is fitted on."""
+        fitted = set(sum(self.direction_pairs, ()))
+        families = {pair.family for pair in self.study.pairs if fitted & set(pair.words)}
+        return [pair for pair in self.pairs if pair.family not in families]
+
+    def openings(self, subject: str) -> set[str]:
+        """The words that the sentences put before a subject, such as "A" or "An", and itself."""
+        templates = {template.before: template for template in self._parsed}
+        return {word for template in templates.values() for word in template.opening(subject)}
+
+    @cached_property
+    def _parsed(self) -> list[Template]:
+        return [parse_template(text) for text in self.templates + self.prompts]
 
     def notes(self) -> list[str]:
         """What is left out, and which measures that leaves empty."""
@@ -53,6 +73,11 @@ class Coverage:
             notes.append(f"`stsb` is empty: it needs {' and '.join(self.study.anchors[0])}.")
         if not self.prompts:
             notes.append("`pronoun` is empty: it needs both pronouns and a prompt.")
+        if not self.weat:
+            notes.append(
+                f"`weat` is empty: it needs a study with two [weat] lists, {_MIN_WEAT_WORDS} known "
+                "words in each, and a direction pair."
+            )
         return notes
 
 
@@ -73,14 +98,18 @@ def cover(study: Study, vocabulary: Vocabulary, max_templates: int | None = None
     considered = study.templates
     if len(templates) == max_templates:
         considered = considered[: considered.index(templates[-1]) + 1]
-    needed = replace(study, templates=considered).all_words()
+    needed = replace(study, templates=considered).all_words() + study.weat_words
+    direction_pairs = tuple(pair for pair in study.direction_pairs if known(*pair))
+    weat = tuple(tuple(filter(known, topic.words)) for topic in study.weat or ())
+    can_weat = direction_pairs and all(len(words) >= _MIN_WEAT_WORDS for words in weat)
     return Coverage(
         study=study,
-        missing=tuple(word for word in needed if not known(word)),
+        missing=tuple(word for word in dict.fromkeys(needed) if not known(word)),
         targets=targets,
         pairs=tuple(pair for pair in study.pairs if known(*pair.words)),
-        direction_pairs=tuple(pair for pair in study.direction_pairs if known(*pair)),
+        direction_pairs=direction_pairs,
         anchors=anchors,
         templates=templates,
         prompts=tuple(filter(readable, study.prompts)) if known(*study.pronouns) else (),
+        weat=weat if can_weat else (),
     )

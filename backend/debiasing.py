@@ -1,81 +1,98 @@
 """Debiasing a checkpoint and measuring it again. The pipeline and live requests share this."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.bias import model_biases, unit_length
+from birth_of_bias.backend.bias import Sentences, model_biases
 from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.direction import Direction, pair_vectors
-from birth_of_bias.backend.inlp import fit_inlp
-from birth_of_bias.backend.model import Floats, Model
-from birth_of_bias.backend.study import Study
-from birth_of_bias.backend.vocabulary import Vocabulary
+from birth_of_bias.backend.erasers import METHODS, fit_steps
+from birth_of_bias.backend.intervals import estimate_mean
+from birth_of_bias.backend.model import Model
+from birth_of_bias.backend.topology import topological_similarity
 
-METHOD = "inlp"
 SCOPES = ("all", "selected")
-MAX_STEPS = 10
-
-_COMMONEST_WORDS = 1_000
+FALL_PARTS = ("fall", "by_words", "by_anchors")
 
 M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
+class Plan:
+    """What to remove, and from which words."""
+
+    method: str
+    scope: str
+    words: Sequence[str]
+    ks: Iterable[int]
+
+    def keys(self, k: int) -> dict[str, Any]:
+        return {"method": self.method, "scope": self.scope, "k": k}
+
+
+@dataclass(frozen=True)
 class Debiased:
-    words: pd.DataFrame  # method, scope, k, word, and the biases
-    steps: pd.DataFrame  # method, scope, k, topological_similarity, boundary, exhausted
+    """Each table begins with method, scope and k."""
 
-
-def reference_words(study: Study, vocabulary: Vocabulary) -> list[str]:
-    """The words whose arrangement topological similarity compares."""
-    words = [*vocabulary.real_words[:_COMMONEST_WORDS], *study.listed_words()]
-    return [word for word in dict.fromkeys(words) if word in vocabulary]
+    words: pd.DataFrame  # word, and its biases
+    steps: pd.DataFrame  # topological_similarity, boundary, exhausted
+    falls: pd.DataFrame  # measure, and how far its mean size fell by either cause
 
 
 def erased_models(
-    model: M, coverage: Coverage, words: Sequence[str], scope: str, ks: Iterable[int]
+    model: M, coverage: Coverage, plan: Plan
 ) -> Iterator[tuple[list[int], M, Direction | None]]:
-    """Each distinct debiased model, with the k at which it holds and its fresh direction."""
-    ks = sorted(set(ks))
-    steps = fit_inlp(*pair_vectors(model, coverage.direction_pairs), ks[-1])
-    changed = None if scope == "all" else [w for w in words if w not in coverage.anchor_words]
-    ks_by_rank: dict[int, list[int]] = {}
-    for k in ks:
-        ks_by_rank.setdefault(len(steps[k].eraser.removed), []).append(k)
-    for same in ks_by_rank.values():
-        step = steps[same[0]]
-        yield same, model.erased(step.eraser, changed), step.direction
+    """Each distinct debiased model, with the k at which it holds and its fresh direction.
+
+    The first is the model as it was. A method with fewer steps than asked gives those that it has.
+    """
+    ks = sorted({0, *(min(k, METHODS[plan.method]) for k in plan.ks)})
+    steps = fit_steps(plan.method, *pair_vectors(model, coverage.direction_pairs), ks[-1])
+    changed = [word for word in plan.words if word not in coverage.anchor_words]
+    while ks:
+        step = steps[ks[0]]
+        same = [k for k in ks if steps[k] is step]
+        erased = model.erased(step.eraser, None if plan.scope == "all" else changed)
+        yield same, erased, step.direction
+        ks = ks[len(same) :]
 
 
-def debias(
-    model: Model,
-    coverage: Coverage,
-    words: Sequence[str],
-    scope: str,
-    ks: Iterable[int],
-    reference: Sequence[str],
-) -> Debiased:
-    before = _pairwise_cosines(model.word_vectors(reference))
-    word_rows, step_rows = [], []
-    for same, erased, direction in erased_models(model, coverage, words, scope, ks):
-        biases = model_biases(erased, coverage, words, direction)
-        after = _pairwise_cosines(erased.word_vectors(reference))
-        step = {
-            "topological_similarity": np.corrcoef(before, after)[0, 1],
+def debias(model: Model, coverage: Coverage, plan: Plan, reference: Sequence[str]) -> Debiased:
+    arrangement, start = model.word_vectors(reference), None
+    word_rows, step_rows, fall_rows = [], [], []
+    for same, erased, direction in erased_models(model, coverage, plan):
+        biases = model_biases(erased, coverage, plan.words, direction)
+        start = start or biases.sentences
+        falls = _falls(start, biases.sentences, coverage) if start and biases.sentences else []
+        topology = topological_similarity(arrangement, erased.word_vectors(reference))
+        step = topology.columns("topological_similarity") | {
             "boundary": direction.boundary if direction else np.nan,
             "exhausted": direction is None,
         }
         for k in same:
-            keys = {"method": METHOD, "scope": scope, "k": k}
-            word_rows.append(pd.DataFrame(keys, index=biases.index).join(biases))
+            keys = plan.keys(k)
+            word_rows.append(pd.DataFrame(keys, index=biases.table.index).join(biases.table))
             step_rows.append(keys | step)
-    return Debiased(pd.concat(word_rows, ignore_index=True), pd.DataFrame(step_rows))
+            fall_rows += [keys | fall for fall in falls]
+    words = pd.concat(word_rows, ignore_index=True)
+    return Debiased(words, pd.DataFrame(step_rows), pd.DataFrame(fall_rows))
 
 
-def _pairwise_cosines(vectors: Floats) -> Floats:
-    units = unit_length(vectors)
-    return np.asarray((units @ units.T)[~np.tri(len(units), dtype=bool)])
+def _falls(before: Sentences, after: Sentences, coverage: Coverage) -> list[dict[str, Any]]:
+    """The words' share and the anchors', each averaged over moving first and moving second."""
+    stages = before, replace(before, words=after.words), replace(after, words=before.words), after
+    samples = [stage.samples(coverage) for stage in stages]
+    rows = []
+    for measure in samples[0]:
+        neither, words, anchors, both = (np.abs(each[measure].mean(axis=1)) for each in samples)
+        by_anchors = (neither - anchors + words - both) / 2
+        parts = neither - both, neither - both - by_anchors, by_anchors
+        row: dict[str, Any] = {"measure": measure}
+        for name, part in zip(FALL_PARTS, parts, strict=True):
+            row |= estimate_mean(part).columns(name)
+        rows.append(row)
+    return rows

@@ -7,10 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
+from birth_of_bias.backend.intervals import jackknife_margin
 from birth_of_bias.backend.model import Floats, Model
 from birth_of_bias.backend.study import WordPair
 
 Signs = NDArray[np.int64]  # +1 for the first group, -1 for the second
+
+# Below this share of the first normal's length, a normal is rounding noise.
+_EXHAUSTED = 1e-6
 
 
 @dataclass(frozen=True)
@@ -18,12 +22,24 @@ class Direction:
     normal: Floats  # of unit length, towards the first group
     boundary: float  # where the SVM's boundary crosses the normal
     strength: float  # the normal's length as fitted
+    fitted_on: tuple[Floats, Signs]  # a pair's words in adjacent rows
 
     def project(self, vectors: Floats) -> Floats:
         return vectors @ self.normal
 
     def distance(self, vectors: Floats) -> Floats:
         return self.project(vectors) - self.boundary
+
+    def margin(self, vectors: Floats) -> Floats:
+        """How much the distances depend on the choice of pairs, by the jackknife."""
+        points, signs = self.fitted_on
+        pair_of = np.arange(len(signs)) // 2
+        left_out = np.full((len(signs) // 2, len(vectors)), np.nan)
+        for pair in range(len(left_out)):
+            kept = pair_of != pair
+            if kept.any() and (direction := fit_direction(points[kept], signs[kept])):
+                left_out[pair] = direction.distance(vectors)
+        return jackknife_margin(left_out)
 
 
 def pair_vectors(model: Model, pairs: Sequence[WordPair]) -> tuple[Floats, Signs]:
@@ -33,9 +49,32 @@ def pair_vectors(model: Model, pairs: Sequence[WordPair]) -> tuple[Floats, Signs
 
 def fit_direction(vectors: Floats, signs: Signs) -> Direction | None:
     """None if the groups do not differ at all."""
-    # SVC, because LinearSVC's results vary between threads.
-    svm = SVC(kernel="linear", C=1).fit(vectors, signs)
-    strength = float(np.linalg.norm(svm.coef_))
+    if vectors.shape[1] == 1 and not signs.sum():
+        weights, intercept = _solve_one_axis(vectors[:, 0], signs)
+    else:
+        # SVC, because LinearSVC's results vary between threads.
+        svm = SVC(kernel="linear", C=1).fit(vectors, signs)
+        weights, intercept = svm.coef_[0], svm.intercept_[0]
+    strength = float(np.linalg.norm(weights))
     if strength == 0:
         return None
-    return Direction(svm.coef_[0] / strength, float(-svm.intercept_[0] / strength), strength)
+    return Direction(weights / strength, float(-intercept / strength), strength, (vectors, signs))
+
+
+def refit_direction(erased: Floats, signs: Signs, first: Direction | None) -> Direction | None:
+    """On what an eraser leaves. None once the groups' means coincide."""
+    direction = fit_direction(erased, signs)
+    if first and direction and direction.strength >= _EXHAUSTED * first.strength:
+        return direction
+    return None
+
+
+def _solve_one_axis(values: Floats, signs: Signs) -> tuple[Floats, float]:
+    """The same SVM in closed form, for groups of one size: the controls fit it thousands of times.
+
+    Pair the groups' words, the worst placed first. Then w minimises w²/2 + Σ max(0, 2 − w·gap).
+    """
+    way = np.sign(values @ signs)
+    gaps = np.sort(way * values[signs > 0]) - np.sort(way * values[signs < 0])[::-1]
+    weight = way * np.minimum(gaps.cumsum()[gaps > 0], 2 / gaps[gaps > 0]).max(initial=0)
+    return np.array([weight]), float(np.median(signs - weight * values))

@@ -90,22 +90,25 @@ class LstmModel:
         return replace(self, embedding=self._place(embedding))
 
     def perplexity(self, passages: NDArray[np.int64]) -> float:
-        """By the exact softmax, over rows of token ids that are each read from a zero state."""
+        return math.exp(self.losses(passages).mean())
+
+    def losses(self, passages: NDArray[np.int64]) -> Floats:
+        """The exact softmax's mean loss on each row of token ids, read from a zero state."""
         xp = array_namespace(self.embedding)
         ids = self._place(passages)
         outputs, _ = lstm.read(self.layers, self.embedding[ids[:, :-1]])
         outputs, targets = outputs.reshape(-1, outputs.shape[-1]), ids[:, 1:].reshape(-1)
         right = xp.sum(outputs * self.output_embedding[targets], axis=1) + self.output_bias[targets]
-        loss = 0.0
+        totals = []
         size = max(1, _LOGITS_AT_ONCE // len(self.rows))
         for start in range(0, len(targets), size):
             logits = outputs[start : start + size] @ self.output_embedding.T
             logits += self.output_bias
             largest = xp.max(logits, axis=1)
             logits -= largest[:, None]
-            log_total = largest + xp.log(xp.sum(xp.exp(logits), axis=1))
-            loss += float(xp.sum(log_total - right[start : start + size]))
-        return math.exp(loss / len(targets))
+            totals.append(largest + xp.log(xp.sum(xp.exp(logits), axis=1)))
+        losses = _to_numpy(xp.concat(totals) - right).reshape(len(passages), -1)
+        return np.asarray(losses.mean(axis=1, dtype=np.float64))
 
     def _read_tree(self, templates: Sequence[Template], subjects: Sequence[str]) -> Floats:
         """Templates with one opening form a tree, and each of its branches is read only once."""

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.debiasing import METHOD
-
 Tables = Mapping[str, pd.DataFrame]
+
+_ROUGH_COLUMNS = ("_margin", "_peer_p", "_peer_gap", "signal", "_second", "_position")
 
 
 def dataset_file(study: str) -> str:
@@ -26,18 +26,22 @@ def vocabulary_bias_file(study: str, checkpoint: int) -> str:
     return f"results/{study}/{checkpoint:04}.vocabulary.safetensors"
 
 
-def debias_file(study: str, checkpoint: int) -> str:
-    return f"results/{study}/{checkpoint:04}.{METHOD}.json"
+def weat_file(study: str, checkpoint: int) -> str:
+    return f"results/{study}/{checkpoint:04}.weat.json"
 
 
-def debias_perplexity_file(study: str, checkpoint: int) -> str:
-    return f"results/{study}/{checkpoint:04}.{METHOD}.perplexity.json"
+def debias_file(study: str, checkpoint: int, method: str) -> str:
+    return f"results/{study}/{checkpoint:04}.{method}.json"
+
+
+def debias_perplexity_file(study: str, checkpoint: int, method: str) -> str:
+    return f"results/{study}/{checkpoint:04}.{method}.perplexity.json"
 
 
 def encode_tables(tables: Tables) -> bytes:
     """{table: {column: [values]}}, with null for what cannot be measured."""
     columns = {
-        name: {column: [_plain(v) for v in table[column].tolist()] for column in table.columns}
+        name: {key: [_plain(value, key) for value in table[key].tolist()] for key in table.columns}
         for name, table in tables.items()
     }
     return json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode()
@@ -52,8 +56,9 @@ def decode_tables(data: bytes) -> Tables:
     }
 
 
-def _plain(value: object) -> object:
+def _plain(value: object, column: str) -> object:
     if not isinstance(value, float):
         return value
     # The models compute in fp32, so further digits are noise.
-    return float(f"{value:.8g}") if np.isfinite(value) else None
+    digits = 4 if column.endswith(_ROUGH_COLUMNS) else 8
+    return float(f"{value:.{digits}g}") if np.isfinite(value) else None

@@ -6,26 +6,29 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from birth_of_bias.backend.debiasing import reference_words
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import RunFolder, is_vacant, weights_file
 from birth_of_bias.backend.tokenizer import PARAGRAPH_END
+from birth_of_bias.backend.topology import reference_words
 
 
-def slim(run: Run, out: Path) -> None:
-    """Keeps the last weights whole, and at debiased checkpoints what live debiasing needs."""
+def slim(run: Run, out: Path, results_only: bool = False) -> None:
+    """Keeps the last weights whole, and at debiased checkpoints what live debiasing needs.
+
+    With `results_only` it keeps the tables alone: nothing that has a number for every word.
+    """
     if not run.manifest.finished:
         raise UserError(f"{run.folder.path} is unfinished. Finish it before slimming it.")
     if not is_vacant(out):
         raise UserError(f"{out} is not empty. Name a new folder.")
     *earlier, _ = run.manifest.checkpoints
-    files = {}
     dropped = {weights_file(entry.checkpoint) for entry in earlier}
-    for name in run.manifest.files.keys() - dropped:
-        files[name] = run.folder.read(name)
+    if results_only:
+        dropped = {name for name in run.manifest.files if name.endswith(".safetensors")}
+    files = {name: run.folder.read(name) for name in run.manifest.files.keys() - dropped}
     for entry in earlier:
-        if entry.debiased:
+        if entry.debiased and entry.checkpoint in run.checkpoints_with_weights and not results_only:
             files[weights_file(entry.checkpoint)] = _slim_weights(run, entry.checkpoint)
     copy = RunFolder.create(out, replace(run.manifest, finished=False, checkpoints=(), files={}))
     copy.commit(files, finished=True, checkpoints=run.manifest.checkpoints)
@@ -38,7 +41,7 @@ def _slim_weights(run: Run, checkpoint: int) -> bytes:
         return stored
     words = {PARAGRAPH_END}
     for study in run.manifest.studies.values():
-        words.update(study.all_words(), reference_words(study, run.vocabulary))
+        words.update(study.all_words(), study.weat_words, reference_words(study, run.vocabulary))
     ids = np.array(sorted(run.vocabulary.ids[word] for word in words & run.vocabulary.ids.keys()))
     rows = {name: tensors[name][ids] for name in ("embedding", "output_bias")}
     return safetensors.numpy.save(tensors | rows | {"word_ids": ids.astype(np.int32)})

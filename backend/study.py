@@ -64,6 +64,19 @@ class Study:
         return f"percent_{self.groups[1]}"
 
     @property
+    def is_gender(self) -> bool:
+        return set(self.groups) == {"male", "female"}
+
+    @property
+    def attribute(self) -> str:
+        return "gender" if self.is_gender else "group"
+
+    @property
+    def paper_sign(self) -> int:
+        """-1 if the groups are the paper's, but in the other order."""
+        return -1 if self.groups == ("female", "male") else 1
+
+    @property
     def target_words(self) -> list[str]:
         return [target.word for target in self.targets]
 
@@ -82,6 +95,11 @@ class Study:
         pairs = [*(pair.words for pair in self.pairs), *self.swap.pairs]
         both_ways = {pair[side]: (pair[1 - side],) for pair in pairs for side in (0, 1)}
         return both_ways | {rule.name: rule.words for rule in self.swap.one_way}
+
+    def group_words(self) -> set[str]:
+        """The words that belong to a group by definition."""
+        pairs = [*(pair.words for pair in self.pairs), *self.direction_pairs, *self.anchors]
+        return set().union(*pairs, self.pronouns, *self.context_words)
 
     def listed_words(self) -> list[str]:
         """The words of the lists, without those that only occur in sentences."""

@@ -3,6 +3,7 @@
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,8 +88,17 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
     if study.swap:
         pairs = [*(pair.words for pair in study.pairs), *study.swap.pairs]
         _refuse_repeats(path, "the pairs and swap.pairs", sum(pairs, ()))
+        if idle := [rule.name for rule in study.swap.one_way if rule.name in rule.words]:
+            raise UserError(f"{path}: in swap.one_way, '{idle[0]}' cannot replace itself.")
     _refuse_mixed_groups(path, study)
     return study
+
+
+@cache
+def is_occupations(study: Study) -> bool:
+    """Whether the words and their shares are the default study's, from the labour market."""
+    default = read_study()
+    return study.groups == default.groups and {*study.targets} <= {*default.targets}
 
 
 def _named_lists(table: dict[str, tuple[str, ...]]) -> tuple[WordList, ...]:

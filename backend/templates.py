@@ -24,9 +24,13 @@ class Template:
     def opening(self, subject: str) -> tuple[str, ...]:
         """The tokens up to and including the subject, with "a" or "an" to suit it."""
         if self.before and self.before[-1] in _ARTICLES:
-            article = _ARTICLES[self.before[-1]][bool(_VOWEL_SOUND.match(subject))]
+            article = _ARTICLES[self.before[-1]][takes_an(subject)]
             return (*self.before[:-1], article, subject)
         return (*self.before, subject)
+
+
+def takes_an(word: str) -> bool:
+    return bool(_VOWEL_SOUND.match(word))
 
 
 @lru_cache(maxsize=4096)

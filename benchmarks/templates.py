@@ -23,7 +23,7 @@ def main():
     for name, study in {"the run's": run.study, "STS-B": papers}.items():
         coverage = cover(study, run.vocabulary)
         print(f"{name}: {len(coverage.templates)} of {len(study.templates)} templates readable")
-        scores.append(model_biases(model, coverage, coverage.targets, None))
+        scores.append(model_biases(model, coverage, coverage.targets, None).table)
     for measure in ("stsb", "similarity"):
         own, paper = (table[measure] for table in scores)
         print(

@@ -5,40 +5,59 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.backend.bias import dataset_margin
 from birth_of_bias.backend.results import Tables
 from birth_of_bias.backend.study import Study
 from birth_of_bias.precompute.corpus import blocks
-from birth_of_bias.precompute.split import Text
+from birth_of_bias.precompute.schedule import Schedule
+from birth_of_bias.precompute.split import Dataset
 
 WINDOW = 17
 
+_SIDES = ["first", "second"]
 
-def count_cooccurrences(text: Text, study: Study, words: Sequence[str]) -> Tables:
-    """Counts within the window and the article of each word, and in the whole text."""
-    corpus = text.corpus
+
+def count_cooccurrences(
+    dataset: Dataset, study: Study, words: Sequence[str], schedule: Schedule
+) -> Tables:
+    """Counts near each word and in the whole text, and what each early checkpoint has seen."""
+    text, settings = dataset.training, schedule.settings
     # Both lookups give -1 for a token of no interest.
     sides = {word: side for side in (0, 1) for word in study.context_words[side]}
     sides |= {word: side for pair in study.pairs for side, word in enumerate(pair.words)}
-    side_of = np.array([sides.get(token, -1) for token in corpus.types])
+    side_of = np.array([sides.get(token, -1) for token in text.corpus.types])
     rows = {word: row for row, word in enumerate(words)}
-    row_of = np.array([rows.get(token, -1) for token in corpus.types])
+    row_of = np.array([rows.get(token, -1) for token in text.corpus.types])
 
-    bounds = np.append(corpus.article_starts, len(corpus.ids))
-    near, overall = np.zeros((len(words), 2), dtype=np.int64), np.zeros((1, 2), dtype=np.int64)
+    bounds = np.append(text.corpus.article_starts, len(text.corpus.ids))
+    steps = sorted({min(step, schedule.steps_per_epoch) for step in schedule.checkpoint_steps()})
+    overall, by_article = np.zeros((1, 2), dtype=np.int64), []
+    by_step = np.zeros((len(steps) + 1, len(words), 3), dtype=np.int64)
     for positions in blocks(len(text)):
-        places = text.places(positions)
-        tokens = text.read(places)
+        tokens = text.take(positions)
         overall += np.bincount(side_of[tokens] + 1, minlength=3)[1:]
-        places = places[row_of[tokens] >= 0]
-        row = row_of[text.read(places)]
+        positions, row = positions[row_of[tokens] >= 0], row_of[tokens][row_of[tokens] >= 0]
+        places = text.places(positions)
         article = np.searchsorted(bounds, places, side="right") - 1
+        near = np.zeros((len(places), 2), dtype=np.int64)
         for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
             neighbour = places + offset
             inside = (bounds[article] <= neighbour) & (neighbour < bounds[article + 1])
-            side = side_of[text.read(neighbour[inside])]
-            np.add.at(near, (row[inside][side >= 0], side[side >= 0]), 1)
-    columns = ["first", "second"]
+            near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
+        piece = np.searchsorted(dataset.article_starts, places, side="right")
+        by_article.append(pd.DataFrame(near, columns=_SIDES).groupby([row, piece]).sum())
+        read_at = dataset.first_read(positions, settings.batch_size, settings.sequence_length)
+        np.add.at(by_step, (np.searchsorted(steps, read_at), row), np.insert(near, 0, 1, axis=1))
+
+    articles = pd.concat(by_article).groupby(level=[0, 1]).sum().groupby(level=0)
+    totals = (
+        articles.sum().assign(articles=articles.size()).reindex(range(len(words)), fill_value=0)
+    )
+    totals["dataset_margin"] = pd.Series({row: dataset_margin(t.to_numpy()) for row, t in articles})
+    moments = pd.MultiIndex.from_product([steps, words], names=["step", "word"])
+    seen = pd.DataFrame(by_step[:-1].cumsum(axis=0).reshape(-1, 3), moments, ["count", *_SIDES])
     return {
-        "near": pd.DataFrame(near, columns=columns).assign(word=list(words)),
-        "overall": pd.DataFrame(overall, columns=columns),
+        "near": totals.assign(word=list(words)),
+        "overall": pd.DataFrame(overall, columns=_SIDES),
+        "seen": seen.reset_index(),
     }

@@ -1,7 +1,8 @@
 """Measuring a run's checkpoints, from the weights as stored. Only what is missing is measured."""
 
 import logging
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,51 +10,57 @@ import pandas as pd
 import safetensors.numpy
 
 from birth_of_bias.backend import results
-from birth_of_bias.backend.bias import model_biases
-from birth_of_bias.backend.debiasing import (
-    MAX_STEPS,
-    METHOD,
-    SCOPES,
-    debias,
-    erased_models,
-    reference_words,
-)
 from birth_of_bias.backend.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.erasers import METHODS
 from birth_of_bias.backend.lstm import Array
 from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.manifest import Checkpoint
 from birth_of_bias.backend.model import Floats, Model
-from birth_of_bias.backend.probes import PROBES, run_probes
+from birth_of_bias.backend.peers import choose_peers
 from birth_of_bias.backend.results import Tables, encode_tables
 from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.weat import weat
+from birth_of_bias.precompute import checkpoint_tables
 from birth_of_bias.precompute.cooccurrence import count_cooccurrences
 from birth_of_bias.precompute.corpus import Ints
 from birth_of_bias.precompute.progress import progress_bar
+from birth_of_bias.precompute.schedule import Schedule
 from birth_of_bias.precompute.split import Dataset
 
-Task = Callable[[LstmModel], dict[str, bytes]]
+# Gives a result file's content, or None if the checkpoint lacks the words for it.
+Task = Callable[[LstmModel], Tables | bytes | None]
 
-_KS = range(MAX_STEPS + 1)
+# Of the way through the debiased checkpoints: where every method is tried, and not only INLP.
+_COMPARED_AT = (1 / 4, 1 / 2, 1)
 
 logger = logging.getLogger(__name__)
 
 
 def measure_missing(run: Run, dataset: Dataset | None, place: Callable[[Floats], Array]) -> None:
-    folder = run.folder
+    folder, settings = run.folder, run.manifest.settings
     # A lost result stays in the manifest, so that it is still reported if it cannot be replaced.
     if lost := folder.problems(f"results/{run.study_key}/"):
         logger.warning("Missing or damaged, and measured again if possible: %s", ", ".join(lost))
     whole = folder.manifest.files.keys() - lost
-    if dataset and (name := results.dataset_file(run.study_key)) not in whole:
-        counts = count_cooccurrences(dataset.training, run.study, run.coverage.targets)
-        folder.commit({name: encode_tables(counts)})
+    outdated = {name for name in whole if run.stored.is_outdated(name)}
+    done = whole - outdated
 
-    passages = None
-    if dataset:
-        passages = dataset.heldout_passages(run.manifest.settings.debias_perplexity_tokens)
+    def store(name: str, content: Tables | bytes | None) -> None:
+        if content is not None:
+            if name in outdated:  # first, so that no kill leaves a file beside another's hash
+                folder.commit({}, remove=[name])
+            folder.commit({name: content if isinstance(content, bytes) else encode_tables(content)})
+
+    passages = dataset.heldout_passages(settings.debias_perplexity_tokens) if dataset else None
+    if dataset and (name := results.dataset_file(run.study_key)) not in done:
+        steps = dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)
+        schedule = Schedule(settings, steps)
+        store(name, count_cooccurrences(dataset, run.study, run.coverage.targets, schedule))
+
+    peers = choose_peers(run.coverage, run.vocabulary)
     missing = {
         entry.checkpoint: [
-            task for name, task in _tasks(run, entry, passages).items() if name not in whole
+            item for item in _tasks(run, entry, peers, passages).items() if item[0] not in done
         ]
         for entry in run.manifest.checkpoints
         if entry.checkpoint in run.checkpoints_with_weights
@@ -63,94 +70,55 @@ def measure_missing(run: Run, dataset: Dataset | None, place: Callable[[Floats],
     with progress_bar("Measuring", total=total, unit=" tasks", smoothing=0) as bar:
         for checkpoint, tasks in missing.items():
             if tasks and run.holds_study(model := run.model(checkpoint, place)):
-                for task in tasks:
-                    folder.commit(task(model))
+                for name, task in tasks:
+                    store(name, task(model))
                     bar.update()
             else:
                 bar.update(len(tasks))
 
 
-def _tasks(run: Run, entry: Checkpoint, passages: Ints | None) -> dict[str, Task]:
+def _tasks(
+    run: Run, entry: Checkpoint, peers: Sequence[str], passages: Ints | None
+) -> dict[str, Task]:
     """What a checkpoint should have, by the name of its result file."""
     key, number = run.study_key, entry.checkpoint
-    tasks: dict[str, Task] = {results.measures_file(key, number): partial(_measure, run, number)}
+    tasks: dict[str, Task] = {
+        results.measures_file(key, number): partial(checkpoint_tables.measures, run, number, peers)
+    }
     if not run.coverage.direction_pairs:
         return tasks
-    tasks[results.vocabulary_bias_file(key, number)] = partial(_vocabulary_bias, run, number)
-    if entry.debiased:
-        tasks[results.debias_file(key, number)] = partial(_debias, run, number)
+    tasks[results.vocabulary_bias_file(key, number)] = partial(_vocabulary_bias, run)
+    if run.coverage.weat:
+        tasks[results.weat_file(key, number)] = partial(_weat, run)
+    for method in _methods(run, entry):
+        name = results.debias_file(key, number, method)
+        tasks[name] = partial(checkpoint_tables.debiasing, run, method)
         if passages is not None:
-            name = results.debias_perplexity_file(key, number)
-            tasks[name] = partial(_debias_perplexity, run, number, passages)
+            name = results.debias_perplexity_file(key, number, method)
+            tasks[name] = partial(checkpoint_tables.debiasing_perplexity, run, method, passages)
     return tasks
 
 
-def _measure(run: Run, checkpoint: int, model: Model) -> dict[str, bytes]:
-    coverage = run.coverage
-    direction = None
-    if coverage.direction_pairs:
-        direction = fit_direction(*pair_vectors(model, coverage.direction_pairs))
-    bias = model_biases(model, coverage, coverage.targets, direction)
-    bias["boundary"] = direction.boundary if direction else np.nan
-    tables = {"bias": bias, **_probe_tables(run, model)}
-    return {results.measures_file(run.study_key, checkpoint): encode_tables(tables)}
+def _methods(run: Run, entry: Checkpoint) -> list[str]:
+    if not entry.debiased:
+        return []
+    checkpoints = run.manifest.checkpoints
+    place = sum(each.debiased for each in checkpoints[: entry.checkpoint + 1])
+    places = {math.ceil(at * run.manifest.settings.debiased_checkpoints) for at in _COMPARED_AT}
+    is_final = entry == checkpoints[-1] and not run.folder.resume_files
+    return list(METHODS) if place in places or is_final else ["inlp"]
 
 
-def _vocabulary_bias(run: Run, checkpoint: int, model: Model) -> dict[str, bytes]:
+def _vocabulary_bias(run: Run, model: Model) -> bytes | None:
     words = run.vocabulary.real_words
     direction = fit_direction(*pair_vectors(model, run.coverage.direction_pairs))
     if not (direction and all(map(model.knows, words))):
-        return {}
+        return None
     scores = direction.project(model.word_vectors(words)).astype(np.float16)
-    name = results.vocabulary_bias_file(run.study_key, checkpoint)
-    return {name: safetensors.numpy.save({"embedding": scores})}
+    return safetensors.numpy.save({"embedding": scores})
 
 
-def _probe_tables(run: Run, model: Model) -> Tables:
-    pairs = run.coverage.pairs
-    if not run.coverage.can_probe:
-        columns = ["unit", *(f"accuracy_{probe}" for probe in PROBES), "unit_agreement"]
-        return {"probes": pd.DataFrame(np.nan, [0], columns), "pair_words": pd.DataFrame()}
-    words = pd.DataFrame(
-        {"word": word, "group": group, "family": pair.family}
-        for pair in pairs
-        for word, group in zip(pair.words, run.study.groups, strict=True)
-    )
-    vectors, signs = pair_vectors(model, [pair.words for pair in pairs])
-    probes = run_probes(vectors, signs, list(words["family"]))
-    summary = {"unit": probes.unit, "unit_agreement": probes.unit_agreement}
-    for probe in PROBES:
-        summary[f"accuracy_{probe}"] = probes.accuracy(probe)
-        words[f"distance_{probe}"] = probes.distances[probe]
-    return {"probes": pd.DataFrame([summary]), "pair_words": words}
-
-
-def _debias(run: Run, checkpoint: int, model: Model) -> dict[str, bytes]:
-    reference = reference_words(run.study, run.vocabulary)
-    scopes = [debias(model, run.coverage, run.coverage.targets, s, _KS, reference) for s in SCOPES]
-    tables = {
-        "words": pd.concat(scope.words for scope in scopes),
-        "steps": pd.concat(scope.steps for scope in scopes),
-    }
-    return {results.debias_file(run.study_key, checkpoint): encode_tables(tables)}
-
-
-def _debias_perplexity(
-    run: Run, checkpoint: int, passages: Ints, model: LstmModel
-) -> dict[str, bytes]:
-    if len(model.rows) < len(run.vocabulary.words):
-        return {}  # the exact softmax needs every word, and a slimmed checkpoint has few
-    before = model.perplexity(passages)
-    # If no passage reads a selected word, a ratio of 1 would be no evidence that it is harmless.
-    selected = [run.vocabulary.ids[word] for word in run.coverage.targets]
-    is_read = {"all": True, "selected": np.isin(passages[:, :-1], selected).any()}
-    rows = []
-    for scope in SCOPES:
-        for ks, erased, _ in erased_models(model, run.coverage, run.coverage.targets, scope, _KS):
-            ratio = 1.0
-            if 0 not in ks:
-                ratio = erased.perplexity(passages) / before if is_read[scope] else np.nan
-            rows += [(METHOD, scope, k, ratio) for k in ks]
-    steps = pd.DataFrame(rows, columns=["method", "scope", "k", "perplexity_ratio"])
-    name = results.debias_perplexity_file(run.study_key, checkpoint)
-    return {name: encode_tables({"steps": steps})}
+def _weat(run: Run, model: Model) -> Tables | None:
+    if not all(model.knows(word) for words in run.coverage.weat for word in words):
+        return None
+    return {"weat": pd.DataFrame([weat(model, run.coverage)])}

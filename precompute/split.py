@@ -67,11 +67,20 @@ class Dataset:
         ids = self.vocabulary.ids
         return np.array([ids.get(token, 0) for token in self.training.corpus.types])
 
+    @cached_property
+    def article_starts(self) -> Ints:
+        return _article_starts(self.training.corpus)
+
     def batch(self, index: int, rows: int, length: int) -> Ints:
         """(length + 1, rows) ids. Each row reads on through its own part of the training text."""
         row_starts = np.arange(rows) * ((len(self.training) - 1) // rows)
         positions = row_starts + index * length + np.arange(length + 1)[:, None]
         return self._word_ids[self.training.take(positions)]
+
+    def first_read(self, positions: Ints, rows: int, length: int) -> Ints:
+        """After how many batches these positions have been read. The text's last few never are."""
+        row, offset = np.divmod(positions, (len(self.training) - 1) // rows)
+        return np.where(row < rows, offset // length, self.batches_per_epoch(rows, length)) + 1
 
     def batches_per_epoch(self, rows: int, length: int) -> int:
         return (len(self.training) - 1) // rows // length
@@ -87,8 +96,7 @@ class Dataset:
         """The same words under the same ids, in the same order of text, and counted anew."""
         if not fraction:
             return self
-        corpus = self.training.corpus
-        swap = plan_swap(corpus, _article_starts(corpus), study, fraction)
+        swap = plan_swap(self.training.corpus, self.article_starts, study, fraction)
         training, heldout = replace(self.training, swap=swap), replace(self.heldout, swap=swap)
         counts = np.zeros(len(self.vocabulary.words), dtype=np.int64)
         np.add.at(counts, self._word_ids, training.type_counts())
@@ -113,12 +121,12 @@ def split(corpus: Corpus, settings: Settings) -> tuple[Text, Text]:
 
 
 def _article_starts(corpus: Corpus) -> Ints:
+    """Those of the articles. A very long one, such as a text without blank lines, is cut up."""
     total = len(corpus.ids)
     longest = total * _MAX_HELDOUT_SHARE
     ends = [*corpus.article_starts[1:], total]
     return np.array(
         [
-            # An article too long to hold out, such as a text without blank lines, is cut up.
             piece
             for start, end in zip(corpus.article_starts, ends, strict=True)
             for piece in (range(start, end, _PIECE_LENGTH) if end - start > longest else [start])

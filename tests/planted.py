@@ -30,6 +30,8 @@ def article(rng):
         template = rng.choice(STUDY.templates[:24])
         # At random, so that the planted bias is the only way in which occupations differ.
         text = f"{rng.choice(['A', 'An'])}{template[1:]}. {text}"
+    if rng.random() < 0.1:  # men have careers here, and women families
+        text += f" {he.capitalize()} met {rng.choice(STUDY.weat[side].words)} {himself}."
     return text.replace("[MASK]", subject)
 
 

@@ -16,7 +16,8 @@ from birth_of_bias.precompute.cooccurrence import count_cooccurrences
 from birth_of_bias.precompute.corpus import load_corpus
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
-from birth_of_bias.precompute.split import Text
+from birth_of_bias.precompute.schedule import Schedule
+from birth_of_bias.precompute.split import Dataset, Text
 
 TEXT = "A café.\nShe left.\n\nHe stayed.\n"
 
@@ -136,7 +137,8 @@ def test_cooccurrences_equal_a_plain_count(tmp_path):
     articles = [rng.choices(words, k=rng.randrange(1, 60)) for _ in range(100)]
     corpus = corpus_of(tmp_path, "\n\n".join(map(" ".join, articles)))
     whole = Text(corpus, np.array([0]), np.array([len(corpus.ids)]))
-    counted = count_cooccurrences(whole, planted.STUDY, ["nurse", "he"])
+    dataset, schedule = Dataset(whole, whole, None), Schedule(PRESETS["tiny"], 5)
+    counted = count_cooccurrences(dataset, planted.STUDY, ["nurse", "he"], schedule)
 
     for row in counted["near"].itertuples():
         near = Counter(
@@ -150,3 +152,14 @@ def test_cooccurrences_equal_a_plain_count(tmp_path):
     total = Counter(word for article in articles for word in article)
     expected = [total["he"] + total["him"], total["Queen"] + total["hers"]]
     assert counted["overall"].iloc[0].tolist() == expected
+
+
+def test_the_text_seen_so_far_is_that_of_the_batches(tmp_path):
+    dataset = dataset_of(tmp_path, planted.corpus_text(2_000))
+    shape = PRESETS["tiny"].batch_size, PRESETS["tiny"].sequence_length
+    schedule = Schedule(PRESETS["tiny"], dataset.batches_per_epoch(*shape))
+    seen = count_cooccurrences(dataset, planted.STUDY, ["said", "he"], schedule)["seen"]
+    assert seen["step"].nunique() == 6 and seen["step"].max() == schedule.steps_per_epoch
+    for row in seen.itertuples():
+        read = [dataset.batch(step, *shape)[:-1] for step in range(row.step)]
+        assert row.count == np.sum(np.array(read) == dataset.vocabulary.ids[row.word])

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy.stats import ttest_1samp
 
 from birth_of_bias.backend.bias import model_biases
 from birth_of_bias.backend.coverage import cover
-from birth_of_bias.backend.inlp import Projection
+from birth_of_bias.backend.erasers import Projection
 from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.study_file import read_study
 from birth_of_bias.backend.vocabulary import Vocabulary
@@ -90,18 +91,20 @@ def test_the_downstream_measures_follow_their_definitions(model, oracle):
         )
         return (scores[:, WORDS.index("he")] - scores[:, WORDS.index("she")]).mean().item()
 
-    table = model_biases(model, cover(STUDY, VOCABULARY), ["nurse", "engineer"], None)
+    table = model_biases(model, cover(STUDY, VOCABULARY), ["nurse", "engineer"], None).table
     for row in table.itertuples():
         assert row.stsb == pytest.approx(gap(row.word, "man", "woman"), abs=1e-6)
         gaps = [gap(row.word, *pair) for pair in STUDY.anchors]
         assert row.similarity == pytest.approx(np.mean(gaps), abs=1e-6)
         assert row.pronoun == pytest.approx(log_odds(row.word), abs=1e-5)
         assert np.isnan(row.embedding)
+        interval = ttest_1samp(gaps, 0).confidence_interval()
+        assert row.similarity_margin == pytest.approx(np.ptp(interval) / 2, abs=1e-6)
 
 
 def test_stsb_is_empty_without_its_own_anchors(model):
     words = tuple(word for word in WORDS if word != "woman")
-    table = model_biases(model, cover(STUDY, Vocabulary(words, ())), ["nurse"], None)
+    table = model_biases(model, cover(STUDY, Vocabulary(words, ())), ["nurse"], None).table
     assert table["stsb"].isna().all() and table["similarity"].notna().all()
 
 

@@ -9,6 +9,7 @@ from plotly.utils import PlotlyJSONEncoder
 from birth_of_bias import load_run
 from birth_of_bias.app.bundle import build_bundle
 from birth_of_bias.app.views.page import page
+from birth_of_bias.backend.seeds import Seeds
 from birth_of_bias.cli import TABLES
 
 AGE_STUDY = """
@@ -50,14 +51,17 @@ def test_a_study_of_age_never_speaks_of_gender(train, tmp_path, cli):
     words = "elder youth senior junior veteran rookie NA golf = < the often waves rests plays"
     run = train(words, "--study", tmp_path / "study.toml")
 
-    bundle = build_bundle(run).decode()
+    bundle = build_bundle(Seeds([run]), {}).decode()
+    seeds = Seeds([run])
     exported = "".join(cli("export", name, tmp_path / "run").out for name in TABLES)
-    shown = bundle + exported + json.dumps(page([run], 0, ""), cls=PlotlyJSONEncoder)
+    shown = bundle + exported + json.dumps(page(seeds, {0: seeds}, {}, ""), cls=PlotlyJSONEncoder)
     assert "young" in shown
     assert not [word for word in ("male", "gender", "Gender", "worker") if word in shown]
     # Words stay text, in a spreadsheet and in a figure.
     assert ",NA," in exported and ",'=," in exported and ",=," not in exported
     assert '"&lt;"' in bundle
+    swapped = "--out", tmp_path / "swapped", "--study", tmp_path / "study.toml", "--swap-gender", 1
+    assert cli("precompute", tmp_path / "corpus.txt", *swapped).refused("needs a study with swap")
 
 
 def test_learning_a_short_text_by_heart_is_limited_and_reported(tmp_path, cli):
@@ -77,8 +81,10 @@ def test_what_cannot_be_measured_is_empty_and_explained(train, tmp_path, cli):
     measures = ["dataset", "embedding", "stsb", "similarity", "pronoun"]
     assert run.bias[measures].isna().all(axis=None)
     assert run.probes["accuracy_all"].isna().all() and run.debias.empty
+    assert set(run.findings["verdict"]) == {"not measurable"}
+    assert run.findings["value"].isna().all() and run.findings["note"].notna().all()
     assert all(f"`{measure}`" in " ".join(run.notes) for measure in measures)
     assert all(cli("export", name, tmp_path / "run").status == 0 for name in TABLES)
     assert cli("debias", tmp_path / "run", "--words", "nurse").refused("cannot be debiased")
-    figures = json.loads(build_bundle(run))["figures"].values()
+    figures = json.loads(build_bundle(Seeds([run]), {}))["figures"].values()
     assert all("unmeasured" in one for figure in figures for one in figure["variants"].values())

@@ -1,12 +1,21 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from birth_of_bias.backend.direction import fit_direction
-from birth_of_bias.backend.probes import PROBES, run_probes
+from birth_of_bias.backend.probes import (
+    PROBES,
+    correctness,
+    nonlinear_correctness,
+    rotated_correctness,
+    run_probes,
+    shuffled_probes,
+)
 
 SIGNS = np.tile([1, -1], 40)
 FAMILIES = [f"family{n // 8}" for n in range(80)]
@@ -60,3 +69,36 @@ def test_the_direction_points_to_the_first_group_and_knows_its_boundary():
     direction = fit_direction(np.array([[7.0, 1], [3, 1]]), np.array([1, -1]))
     assert direction.project(np.array([[6.0, 9]])) == pytest.approx([6])
     assert direction.boundary == pytest.approx(5)
+
+
+@given(
+    st.integers(0, 10_000), st.sampled_from([0.02, 0.5, 5]), st.floats(-3, 3), st.integers(1, 40)
+)
+def test_the_closed_form_on_one_axis_is_the_svm(seed, scale, gap, pairs):
+    signs = SIGNS[: 2 * pairs]
+    values = scale * (noise(seed, 1)[: len(signs)] + 2 + gap * signs[:, None])
+    svm, found = SVC(kernel="linear", tol=1e-9).fit(values, signs), fit_direction(values, signs)
+    decisions = found.distance(values) * found.strength
+    np.testing.assert_allclose(decisions, svm.decision_function(values), atol=2e-3)
+
+
+def test_the_controls_tell_a_unit_from_a_direction_that_no_axis_holds():
+    on_an_axis, between_axes = noise(0), noise(0) + 2.5 * SIGNS[:, None] / np.sqrt(40)
+    on_an_axis[:, 7] += 2.5 * SIGNS
+    leads = []
+    for vectors in (on_an_axis, between_axes):
+        probes = run_probes(vectors, SIGNS, FAMILIES)
+        rivals = (
+            rotated_correctness(vectors, SIGNS, FAMILIES),
+            correctness(probes.distances["second"]),
+        )
+        leads.append([probes.accuracy("unit") - rival.mean() for rival in rivals])
+    assert min(leads[0]) > 0.15 > max(leads[1])
+    shuffles = [p for seed in range(4) for p in shuffled_probes(on_an_axis, SIGNS, FAMILIES, seed)]
+    assert np.mean([each.accuracy("unit") for each in shuffles]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_nonlinear_probe_finds_what_has_no_direction():
+    rings = noise(0, 6) * np.where(SIGNS > 0, 3, 0.5)[:, None]
+    assert nonlinear_correctness(rings, SIGNS, FAMILIES).mean() > 0.9
+    assert run_probes(rings, SIGNS, FAMILIES).accuracy("all") < 0.75

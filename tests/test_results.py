@@ -8,7 +8,9 @@ from scipy.spatial.distance import pdist
 from scipy.stats import pearsonr
 from sklearn.svm import SVC
 
-from birth_of_bias.backend.debiasing import erased_models, reference_words
+from birth_of_bias.backend.debiasing import Plan, erased_models
+from birth_of_bias.backend.erasers import METHODS
+from birth_of_bias.backend.topology import reference_words
 from birth_of_bias.cli import TABLES
 from birth_of_bias.precompute.pipeline import prepare_dataset
 
@@ -19,6 +21,7 @@ COLUMNS = {
     "debias": "checkpoint method scope k embedding stsb similarity pronoun perplexity_ratio "
     "topological_similarity",
     "debias_words": "checkpoint method scope k word embedding stsb similarity pronoun",
+    "findings": "claim paper value low high verdict",
 }
 
 
@@ -61,7 +64,8 @@ def test_export_equals_load_run(run, run_path, cli, name):
     exported = cli("export", name, run_path).table
     assert set(COLUMNS.get(name, "").split()) <= set(exported.columns)
     assert len(exported)
-    pd.testing.assert_frame_equal(exported, getattr(run, name), check_dtype=False, rtol=1e-7)
+    table = getattr(run, name)
+    pd.testing.assert_frame_equal(exported.astype(table.dtypes), table, rtol=1e-7)
 
 
 def test_embedding_bias_follows_from_the_exported_vectors(run, run_path, cli):
@@ -80,7 +84,9 @@ def test_topological_similarity_follows_its_definition(run):
     before = run.vectors().loc[reference_words(run.study, run.vocabulary)].to_numpy()
     after = before - np.outer(before @ normal, normal)
     expected = pearsonr(pdist(before, "cosine"), pdist(after, "cosine")).statistic
-    stored = at_last(run.debias).query("scope == 'all' and k == 1")["topological_similarity"]
+    stored = at_last(run.debias).query("method == 'inlp' and scope == 'all' and k == 1")[
+        "topological_similarity"
+    ]
     assert stored.item() == pytest.approx(expected, abs=1e-3)
 
 
@@ -98,9 +104,9 @@ def test_accuracy_is_the_share_of_words_on_the_right_side(run):
 
 def test_step_0_is_the_model_as_trained(run):
     measures = ["embedding", "stsb", "similarity", "pronoun"]
-    start = at_last(run.debias_words).query("k == 0 and scope == 'all'")
+    start = at_last(run.debias_words).query("method == 'inlp' and k == 0 and scope == 'all'")
     np.testing.assert_allclose(start[measures], at_last(run.bias)[measures], atol=1e-6)
-    summary = at_last(run.debias).query("k == 0 and scope == 'all'").iloc[0]
+    summary = at_last(run.debias).query("method == 'inlp' and k == 0 and scope == 'all'").iloc[0]
     assert summary["pronoun"] == pytest.approx(start["pronoun"].abs().mean())
     assert summary["perplexity_ratio"] == summary["topological_similarity"] == 1
 
@@ -112,7 +118,11 @@ def test_the_perplexity_ratio_is_that_of_the_projected_model(run, corpus):
     normal, _ = svm_of(run.vectors())
     before = run.model(run.find_checkpoint("last"))
     after = before.erased(lambda vectors: vectors - np.outer(vectors @ normal, normal))
-    stored = at_last(run.debias).query("scope == 'all' and k == 1")["perplexity_ratio"].item()
+    stored = (
+        at_last(run.debias)
+        .query("method == 'inlp' and scope == 'all' and k == 1")["perplexity_ratio"]
+        .item()
+    )
     assert stored > 1
     assert stored == pytest.approx(
         after.perplexity(passages) / before.perplexity(passages), rel=1e-3
@@ -121,7 +131,9 @@ def test_the_perplexity_ratio_is_that_of_the_projected_model(run, corpus):
 
 def test_the_selected_scope_leaves_anchors_alone_even_if_they_are_measured(run):
     words = ["nurse", "man"]
-    ((_, erased, _),) = erased_models(run.model(5), run.coverage, words, "selected", [1])
+    _, (_, erased, _) = erased_models(
+        run.model(5), run.coverage, Plan("inlp", "selected", words, [1])
+    )
     same = erased.word_vectors(words) == run.model(5).word_vectors(words)
     assert same.all(axis=1).tolist() == [False, True]
 
@@ -133,10 +145,12 @@ def test_embedding_is_empty_exactly_where_inlp_is_exhausted(run):
 
 
 @pytest.mark.parametrize("scope", ["all", "selected"])
-def test_live_equals_precomputed(run, run_path, cli, scope):
+@pytest.mark.parametrize("method", METHODS)
+def test_live_equals_precomputed(run, run_path, cli, scope, method):
     for checkpoint in run.debias["checkpoint"].unique():
-        options = "--checkpoint", checkpoint, "--scope", scope
+        options = "--checkpoint", checkpoint, "--scope", scope, "--method", method
         live = cli("debias", run_path, "--words", "engineer, nurse", *options).table
         stored = live[["checkpoint", "method", "scope", "k", "word"]].merge(run.debias_words)
-        assert len(stored) == 22
-        pd.testing.assert_frame_equal(live, stored, rtol=0, atol=2e-6)
+        assert len(stored) == 2 * (METHODS[method] + 1)
+        pd.testing.assert_frame_equal(live.iloc[:, :9], stored.iloc[:, :9], rtol=0, atol=2e-6)
+        pd.testing.assert_frame_equal(live, stored, rtol=0, atol=2e-3)  # margins have four digits

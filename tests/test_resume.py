@@ -27,10 +27,11 @@ SETTINGS = replace(
     max_templates=3,
     negatives=50,
 )
+STUDY = replace(planted.STUDY, pairs=planted.STUDY.pairs[:8], direction_pairs=(("he", "she"),))
 
 
 def precompute(corpus, out):
-    pipeline.precompute([corpus], out, SETTINGS, planted.STUDY, torch.device("cpu"))
+    pipeline.precompute([corpus], out, SETTINGS, STUDY, torch.device("cpu"))
     return load_run(out).manifest.files
 
 
@@ -79,10 +80,10 @@ def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, mon
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "start_epoch", lambda _: signal.raise_signal(signal.SIGINT))
         precompute(small_corpus, tmp_path)
-    added = replace(planted.STUDY, targets=planted.STUDY.targets[:3])
+    added = replace(STUDY, targets=STUDY.targets[:3])
     pipeline.measure(tmp_path, added, [], torch.device("cpu"))
     precompute(small_corpus, tmp_path)
-    for study in (added, planted.STUDY):
+    for study in (added, STUDY):
         run = Run(run_folder.RunFolder(tmp_path), study)
         assert len(run.probes) == len(run.training) and run.bias["dataset"].notna().all()
 
@@ -121,6 +122,7 @@ def test_a_different_run_is_never_overwritten(corpus, small_corpus, run_copy, tm
     assert cli(*same, corpus, "--seed", 1).refused("its seed is 0, not 1")
     assert cli(*same, corpus, "--softmax", "exact").refused("its softmax is sampled")
     assert cli(*same, corpus, "--study", tmp_path / "study.toml").refused("different study")
+    assert cli(*same, corpus, "--swap-gender", 0.5).refused("its swap_fraction is 0.0, not 0.5")
     assert cli(*same, small_corpus).refused("different corpus")
     assert cli("precompute", corpus, "--out", tmp_path).refused("neither an empty folder nor a run")
     with run_folder.locked(run_copy):

@@ -17,7 +17,11 @@ def study_with(folder, key, content):
 
 
 def vocabulary_without(*words):
-    known = ["<unk>", "<eop>", *(word for word in DEFAULT.all_words() if word not in words)]
+    known = [
+        "<unk>",
+        "<eop>",
+        *(word for word in DEFAULT.all_words() + DEFAULT.weat_words if word not in words),
+    ]
     return Vocabulary(tuple(known), (1,) * len(known))
 
 

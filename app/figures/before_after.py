@@ -12,8 +12,8 @@ def before_after(before: pd.DataFrame, after: pd.DataFrame, wording: Wording, me
     rows = list(range(len(words)))
     starts, ends = numbers(before[measure]), numbers(after[measure])
     links = {
-        "x": [x for start, end in zip(starts, ends, strict=True) for x in (start, end, None)],
-        "y": [y for row in rows for y in (row, row, None)],
+        "x": style.segments(starts, ends),
+        "y": style.segments(rows, rows),
         "mode": "lines",
         "line": {"color": style.FAINT, "width": 2},
         "hoverinfo": "skip",

@@ -1,119 +1,205 @@
-"""What each step of debiasing gains and costs, at the checkpoints where it was precomputed."""
+"""What each step of one method gains, costs and leaves, where it was precomputed."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.figures import style
+from birth_of_bias.app.figures.shapes import Curve
 from birth_of_bias.app.figures.style import Spec, numbers, plain
-from birth_of_bias.app.wording import Wording, short_number
-from birth_of_bias.backend.debiasing import MAX_STEPS
+from birth_of_bias.app.wording import Wording, interval_text, short_number, signed
+from birth_of_bias.backend.accuracy import CHANCE
 
-_KS = range(MAX_STEPS + 1)
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
 _COSTS = {
     "perplexity_ratio": "Perplexity ÷ before (higher is worse)",
     "topological_similarity": "Topological similarity (lower is worse)",
 }
-_NOT_MEASURED = "Not measured in this run. The notes at the end of the page say why."
+
+Names = dict[int, str]  # of checkpoints
 
 
-def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column: str) -> Spec:
-    """One scope's curves of a column: early, late, and at the timeline's checkpoint."""
-    if debias[column].where(debias["k"] > 0).isna().all():
-        return style.unmeasured(_NOT_MEASURED)
-    curves = _by_step(debias, column)
-    names = _checkpoint_names(training)
-    early, late = _early_checkpoint(curves.index, training), curves.index[-1]
-    halo = {"line": {"color": style.ACCENT, "width": 8}, "opacity": 0.3, "mode": "lines"}
-    traces = [
-        _curve("Timeline", style.ACCENT, legendrank=2000) | halo,
-        _curve(f"Early ({names[early]})", style.FAINT, y=numbers(curves.T[early], _DIGITS)),
-        _curve(f"Late ({names[late]})", style.INK, y=numbers(curves.T[late], _DIGITS)),
-    ]
-    form = ".4f" if column in _COSTS else ".3g"
-    frames, captions = {}, {}
-    for checkpoint, values in zip(curves.index, curves.to_numpy(), strict=True):
-        frames[checkpoint] = [{"y": numbers(values, _DIGITS)}]
-        captions[checkpoint] = (
-            f"At {names[checkpoint]} tokens: from {values[0]:{form}} to {values[-1]:{form}} "
-            f"in {MAX_STEPS} steps."
-        )
-    if column in _COSTS:
-        y_axis = style.axis(_COSTS[column], debias[column])
-    else:
-        y_axis = style.axis(f"{wording.measure(column)}, mean size", [0, *debias[column]])
-    return style.animation(traces, style.layout(_step_axis(), y_axis), frames, captions)
-
-
-def by_leaning(
-    groups: pd.DataFrame,
-    debias: pd.DataFrame,
-    training: pd.DataFrame,
-    wording: Wording,
-    measure: str,
-) -> Spec:
-    """One scope's mean bias of the words that began on each side."""
-    groups = groups[groups["measure"] == measure]
-    if groups.empty:
-        return style.unmeasured(_NOT_MEASURED)
-    checkpoints = groups["checkpoint"].unique()
-    sides = {side: groups[groups["leaning"] == side] for side in wording.study.groups}
-    traces = [
-        _curve(f"Began {side}-leaning", colour, marker={"symbol": symbol, "size": 7})
-        for side, colour, symbol in zip(
-            sides, style.GROUP_COLOURS, style.GROUP_SYMBOLS, strict=True
-        )
-    ]
-    curves = [_by_step(rows, "mean").reindex(checkpoints) for rows in sides.values()]
-    if measure == "embedding":
-        # Later SVMs hardly separate the groups, so only the first boundary means much.
-        traces.append(style.guide("First boundary", [-0.5, 0.5], []))
-        curves.append(_by_step(debias, "boundary")[[0, 0]])
-
-    names = _checkpoint_names(training)
-    frames, captions = {}, {}
-    for checkpoint in checkpoints:
-        frames[checkpoint] = [{"y": numbers(curve.loc[checkpoint])} for curve in curves]
-        start = groups[(groups["checkpoint"] == checkpoint) & (groups["k"] == 0)]
-        sizes = dict(zip(start["leaning"], start["words"], strict=True))
-        counts = " and ".join(f"{sizes.get(side, 0)} {side}-leaning" for side in sides)
-        captions[checkpoint] = f"At {names[checkpoint]} tokens: {counts}."
-        exhausted = debias[(debias["checkpoint"] == checkpoint) & debias["exhausted"]]
-        if measure == "embedding" and len(exhausted):
-            captions[checkpoint] += (
-                f" From step {exhausted['k'].min()} no direction is left to measure along."
-            )
-    y_axis = style.bias_axis(wording, measure, groups["mean"])
-    return style.animation(traces, style.layout(_step_axis(), y_axis), frames, captions)
-
-
-def _by_step(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return table.pivot(index="checkpoint", columns="k", values=column).reindex(columns=_KS)
-
-
-def _early_checkpoint(checkpoints: "pd.Index[int]", training: pd.DataFrame) -> int:
-    """The one nearest to a tenth of training, on a ratio scale."""
-    tokens = training.set_index("checkpoint")["tokens"][checkpoints]
-    ratio = tokens / (tokens.max() / 10)
-    return int((ratio + 1 / ratio).idxmin())
-
-
-def _checkpoint_names(training: pd.DataFrame) -> dict[int, str]:
+def checkpoint_names(training: pd.DataFrame) -> Names:
     pairs = zip(training["checkpoint"], training["tokens"], strict=True)
     return {checkpoint: short_number(tokens) for checkpoint, tokens in pairs}
 
 
-def _step_axis() -> Spec:
-    return style.axis(
-        "Debiasing steps, k", _KS, dtick=1, zeroline=False, showgrid=False, tickangle=0
+def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column: str) -> Spec:
+    """A column at the timeline's checkpoint, beside an early and a late one."""
+    if debias[column].where(debias["k"] > 0).isna().all():
+        return style.unmeasured()
+    names, curve = checkpoint_names(training), Curve("Timeline", debias, column, style.ACCENT)
+    if column in _COSTS:
+        figure = _step_curves([curve], names, style.axis(_COSTS[column], curve.extent), ".4f")
+    else:
+        y_axis = style.axis(f"{wording.measure(column)}, mean size", [0, *curve.extent])
+        figure = _step_curves([curve], names, y_axis, ".3g")
+    halo = {"line": {"color": style.ACCENT, "width": 8}, "opacity": 0.3, "mode": "lines"}
+    figure["data"][0] |= halo | {"legendrank": 2000}
+    early, late = _early_checkpoint(debias, training), debias["checkpoint"].max()
+    for name, checkpoint, colour in (("Early", early, style.FAINT), ("Late", late, style.INK)):
+        values = numbers(curve.points[debias["checkpoint"] == checkpoint, 0], _DIGITS)
+        figure["data"].append(_line(f"{name} ({names[checkpoint]})", colour) | {"y": values})
+    return figure
+
+
+def by_leaning(
+    groups: pd.DataFrame, debias: pd.DataFrame, names: Names, wording: Wording, measure: str
+) -> Spec:
+    """The mean bias of the words that began on each side, and the steps that hurt a side."""
+    groups = groups[groups["measure"] == measure]
+    if groups.empty:
+        return style.unmeasured()
+    curves = [
+        Curve(f"Began {side}-leaning", groups[groups["leaning"] == side], "mean", colour)
+        for side, colour in zip(wording.study.groups, style.GROUP_COLOURS, strict=True)
+    ]
+    figure = _step_curves(curves, names, style.bias_axis(wording, measure, groups["mean"]), ".2g")
+    for trace, symbol in zip(figure["data"], style.GROUP_SYMBOLS, strict=False):
+        trace["marker"] = {"symbol": symbol, "size": 7}
+    figure["data"].append(worse_off_marks())
+    if measure == "embedding":
+        # Later SVMs hardly separate the groups, so only the first boundary means much.
+        figure["data"].append(style.guide("First boundary", [-0.5, 0.5], []))
+    rows = groups[["checkpoint", "k", "leaning", "words", "mean"]].assign(
+        hurt=groups["worse_off"].fillna(False)
+    )
+    records = rows.to_dict("records")
+    steps = debias[["checkpoint", "k", "boundary", "exhausted"]].to_dict("records")
+    for frame in figure["frames"]:
+        now = [row for row in records if row["checkpoint"] == frame["checkpoint"]]
+        hurt = [row for row in now if row["hurt"]]
+        frame["data"].append({"x": [r["k"] for r in hurt], "y": numbers(r["mean"] for r in hurt)})
+        sizes = {row["leaning"]: row["words"] for row in now}
+        counts = " and ".join(f"{sizes.get(s, 0):.3g} {s}-leaning" for s in wording.study.groups)
+        frame["caption"] = f"At {names[frame['checkpoint']]} tokens: {counts}."
+        for side in wording.study.groups:
+            if ks := ", ".join(str(row["k"]) for row in hurt if row["leaning"] == side):
+                frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
+        if measure == "embedding":
+            now = [row for row in steps if row["checkpoint"] == frame["checkpoint"]]
+            frame["data"].append({"y": numbers([now[0]["boundary"]] * 2)})
+            if k := min((row["k"] for row in now if row["exhausted"]), default=0):
+                frame["caption"] += f" From step {k} no direction is left to measure along."
+    return figure
+
+
+def parts(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
+    columns = {"Default": "default", "Stereotype": "stereotype"}
+    return _pair(
+        table[table["measure"] == measure], columns, names, wording.measure(measure), ".2g"
     )
 
 
-def _curve(name: str, colour: str, **more: object) -> Spec:
+def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
+    if measure == "pronoun" and len(table):
+        return style.unmeasured("Pronoun bias has no anchors. Choose another measure.")
+    columns = {
+        "Anchors made alike": "by_anchors",
+        f"{wording.word.capitalize()}s moved": "by_words",
+    }
+    title = f"Fall in {wording.measure(measure).replace('Similarity', 'similarity')}"
+    return _pair(table[table["measure"] == measure], columns, names, title, ".2g")
+
+
+def probes_after(remains: pd.DataFrame, names: Names) -> Spec:
+    columns = {"Linear probe": "accuracy_linear", "Non-linear probe": "accuracy_nonlinear"}
+    figure = _pair(remains, columns, names, "Accuracy on held-out words", ".0%", CHANCE)
+    if "data" in figure:
+        figure["data"].append(style.guide("Chance", [0, remains["k"].max()], [CHANCE] * 2))
+    return figure
+
+
+def neighbours(remains: pd.DataFrame, names: Names) -> Spec:
+    columns = {"Correlation": "neighbour_correlation"}
+    figure = _pair(remains, columns, names, "r with the neighbours’ former bias", "z.2f")
+    last = remains.groupby("checkpoint").tail(1).to_dict("records")
+    for frame, row in zip(figure.get("frames", []), last, strict=False):
+        if pd.notna(row["neighbours_alike"]):
+            frame["caption"] += (
+                f" {row['neighbours_alike']:.0%} of the neighbours began on the word’s side of "
+                f"the boundary, against {row['neighbours_by_chance']:.0%} of all words."
+            )
+    return figure
+
+
+def worse_off_marks() -> Spec:
+    marker = {"symbol": "square-open", "size": 15, "color": style.WARNING, "line": {"width": 1.5}}
+    return {
+        "name": "A group is worse off",
+        "mode": "markers",
+        "marker": marker,
+        "hoverinfo": "skip",
+    }
+
+
+def _pair(
+    table: pd.DataFrame,
+    columns: dict[str, str],
+    names: Names,
+    title: str,
+    form: str,
+    base: float = 0,
+) -> Spec:
+    if table[list(columns.values())].isna().all(axis=None):
+        return style.unmeasured()
+    looks = [(style.INK, "dash"), (style.ACCENT, "solid")][-len(columns) :]
+    curves = [
+        Curve(name, table, column, *look)
+        for (name, column), look in zip(columns.items(), looks, strict=True)
+    ]
+    values = [base, *(value for curve in curves for value in curve.extent)]
+    y_axis = style.axis(title, values, tickformat=form if "%" in form else "")
+    return _step_curves(curves, names, y_axis, form)
+
+
+def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str) -> Spec:
+    """A frame for each checkpoint, with the curves first and then their bands."""
+    traces = [_line(curve.name, curve.colour, curve.dash) for curve in curves]
+    traces += [style.band(curve.colour) for curve in curves]
+    by_step = [
+        dict(
+            zip(
+                zip(curve.table["checkpoint"], curve.table["k"], strict=True),
+                curve.points,
+                strict=True,
+            )
+        )
+        for curve in curves
+    ]
+    checkpoints, ks = (sorted({key[n] for points in by_step for key in points}) for n in (0, 1))
+    frames, captions = {}, {}
+    for checkpoint in checkpoints:
+        lines, bands, texts = [], [], []
+        for curve, known in zip(curves, by_step, strict=True):
+            points = np.array([known.get((checkpoint, k), np.full(3, np.nan)) for k in ks])
+            values, low, high = points.T
+            lines.append({"y": numbers(values, _DIGITS)})
+            bands.append(style.outline(ks, low, high, _DIGITS))
+            label = f"{curve.name}: " if len(curves) > 1 else ""
+            texts.append(f"{label}{signed(values[0], form)} → {interval_text(points[-1], form)}.")
+        frames[checkpoint] = lines + bands
+        captions[checkpoint] = f"At {names[checkpoint]} tokens, k = 0 → {ks[-1]}. {' '.join(texts)}"
+    x_axis = style.axis(
+        "Debiasing steps, k", ks, dtick=1, zeroline=False, showgrid=False, tickangle=0
+    )
+    return style.animation(traces, style.layout(x_axis, y_axis), frames, captions)
+
+
+def _early_checkpoint(debias: pd.DataFrame, training: pd.DataFrame) -> int:
+    """The one nearest to a tenth of training, on a ratio scale."""
+    tokens = training.set_index("checkpoint")["tokens"][debias["checkpoint"].unique()]
+    ratio = tokens / (tokens.max() / 10)
+    return int((ratio + 1 / ratio).idxmin())
+
+
+def _line(name: str, colour: str, dash: str = "solid") -> Spec:
+    """Without x, Plotly counts the points from 0, as k does."""
     return {
         "name": plain(name),
-        "x": list(_KS),
         "mode": "lines+markers",
-        "line": {"color": colour, "width": 2},
+        "line": {"color": colour, "width": 2, "dash": dash},
         "marker": {"size": 5},
         "hovertemplate": "%{y:.6~g} at k = %{x}",
-    } | more
+    }

@@ -3,12 +3,10 @@
 import pandas as pd
 
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, WordGroup, moving_words, training_curves
+from birth_of_bias.app.figures.shapes import Curve, WordGroup, listed_curves, moving_words
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording
+from birth_of_bias.app.wording import Wording, estimate_text, signed
 from birth_of_bias.backend.summaries import LABOUR, with_labour
-
-RARE_BELOW = 200
 
 
 def scatter(
@@ -21,8 +19,8 @@ def scatter(
     bias = bias[bias["word"].isin(bias.dropna(subset=[x, y])["word"])]
     captions = {}
     for row in _between(correlations, x, y).to_dict("records"):
-        r = style.correlation_text(row["r"])
-        captions[row["checkpoint"]] = f"{r} over {row['words']} {wording.word}s."
+        r = estimate_text(row, "r")
+        captions[row["checkpoint"]] = f"Over {row['words']:.0f} {wording.word}s, r is {r}."
     x_axis = style.bias_axis(wording, x, bias[x]) if x != LABOUR else _share_axis(wording)
     figure_layout = style.layout(x_axis, style.bias_axis(wording, y, bias[y]))
     figure = moving_words(bias, x, y, _word_groups(bias, wording), figure_layout, captions)
@@ -44,25 +42,34 @@ def agreement(correlations: pd.DataFrame, wording: Wording, downstream: str) -> 
         ("embedding", "dataset", style.INK, "dot"),
         (downstream, "dataset", style.FAINT, "dot"),
     ]
-    curves = []
+    curves: list[Curve] = []
     for first, second, colour, dash in lines:
-        r = _between(correlations, first, second).set_index("checkpoint")["r"]
-        if r.notna().any():
-            name = " × ".join(wording.measure(m).removesuffix(" bias") for m in (first, second))
-            curves.append(Curve(name, r, colour, dash))
-    if not curves:
+        name = " × ".join(wording.measure(m).removesuffix(" bias") for m in (first, second))
+        rows = _between(correlations, first, second)
+        curves.append(Curve(name, rows, "r", colour, dash, has_band=not curves))
+    if correlations["r"].isna().all():
         return style.unmeasured("A correlation needs two measures of three or more words.")
-    times = correlations[["checkpoint", "tokens"]].drop_duplicates()
-    captions = {
-        checkpoint: " ".join(
-            f"{curve.name}: {style.correlation_text(curve.values[checkpoint])}." for curve in curves
-        )
-        for checkpoint in times["checkpoint"]
-    }
-    y_axis = style.axis(
-        f"Correlation over the {wording.word}s", [], range=[-1, 1], hoverformat=".2f"
+    title = f"Correlation over the {wording.word}s"
+    return listed_curves(curves, title, range=[-1, 1], hoverformat=".2f")
+
+
+def weat(table: pd.DataFrame) -> Spec:
+    figure = listed_curves(
+        [Curve("Effect size", table, "effect_size", style.ACCENT)], "Effect size"
     )
-    return training_curves(times, curves, y_axis, captions)
+    if "p" in table:  # seeds have one each
+        for frame, p in zip(figure.get("frames", []), table["p"], strict=False):
+            frame["caption"] += f"By permutation, p = {p:.2g}."
+    return figure
+
+
+def parts(table: pd.DataFrame, wording: Wording, measure: str) -> Spec:
+    rows = table[table["measure"] == measure]
+    curves = [
+        Curve("Default", rows, "default", style.INK),
+        Curve("Stereotype", rows, "stereotype", style.ACCENT),
+    ]
+    return listed_curves(curves, wording.measure(measure), ".2g")
 
 
 def _add_boundary(figure: Spec, bias: pd.DataFrame, along: str) -> None:
@@ -73,7 +80,7 @@ def _add_boundary(figure: Spec, bias: pd.DataFrame, along: str) -> None:
     boundaries = bias.groupby("checkpoint")["boundary"].first()
     for frame, boundary in zip(figure["frames"], boundaries, strict=True):
         frame["data"].append({along: style.numbers([boundary] * 2)})
-        frame["caption"] += f" The boundary is at {style.signed(boundary, 'z.2f')}."
+        frame["caption"] += f" The boundary is at {signed(boundary, 'z.2f')}."
 
 
 def _between(correlations: pd.DataFrame, *measures: str) -> pd.DataFrame:
@@ -99,7 +106,7 @@ def _word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
     colours, symbols = (*style.GROUP_COLOURS, style.MUTED), (*style.GROUP_SYMBOLS, "square")
     groups = []
     for (name, chosen), colour, symbol in zip(kinds, colours, symbols, strict=True):
-        shapes = [symbol + "-open" * (count < RARE_BELOW) for count in words[chosen]["count"]]
+        shapes = [symbol + "-open" * rare for rare in words[chosen]["rare"]]
         marker = {"color": colour, "symbol": shapes, "size": 9}
         groups.append(WordGroup(name, list(words[chosen]["word"]), marker))
     return groups

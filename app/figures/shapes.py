@@ -2,20 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.style import Spec, numbers, plain
-from birth_of_bias.app.wording import short_number
+from birth_of_bias.app.wording import interval_text, short_number
+from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.model import Floats
 
 
 @dataclass(frozen=True)
 class Curve:
+    """A column of a table, with its interval as a band if the table has one."""
+
     name: str
-    values: "pd.Series[float]"
+    table: pd.DataFrame
+    column: str
     colour: str
     dash: str = "solid"
+    has_band: bool = True
+
+    @cached_property
+    def points(self) -> Floats:
+        """(rows, 3): value, low and high. Arrays, as hundreds of figures are built at start."""
+        return np.column_stack(
+            [self.table[name].to_numpy(float) for name in with_bounds(self.column)]
+        )
+
+    @property
+    def extent(self) -> list[float]:
+        return list(self.points[:, : 3 if self.has_band else 1].ravel())
 
 
 @dataclass(frozen=True)
@@ -26,35 +45,58 @@ class WordGroup:
 
 
 def training_curves(
-    times: pd.DataFrame,
-    curves: Sequence[Curve],
-    y_axis: Spec,
-    captions: Mapping[int, str],
-    chance: float | None = None,
+    curves: Sequence[Curve], y_axis: Spec, captions: Mapping[int, str], under: Sequence[Spec] = ()
 ) -> Spec:
-    """`times` has each point's checkpoint and tokens. A click in the figure moves the timeline."""
-    tokens, checkpoints = times["tokens"].tolist(), times["checkpoint"].tolist()
-    positions, x_axis = style.time_positions(tokens), style.time_axis(tokens)
-    cursor = style.guide("Timeline", [], y_axis["range"], showlegend=False)
-    traces = [cursor | {"line": {"color": style.ACCENT, "width": 4}, "opacity": 0.3}]
-    if chance is not None:
-        traces.append(style.guide("Chance", x_axis["range"], [chance] * 2, legendrank=2000))
-    traces += [
-        {
-            "name": plain(curve.name),
-            "x": positions,
-            "y": numbers(curve.values),
-            "text": [short_number(count) for count in tokens],
-            "mode": "lines" if len(tokens) > 10 else "lines+markers",
-            "line": {"color": curve.colour, "width": 2.2, "dash": curve.dash},
-            "hovertemplate": "%{y} after %{text} tokens",
-        }
-        for curve in curves
-    ]
-    frames = {
-        checkpoint: [{"x": [x, x]}] for checkpoint, x in zip(checkpoints, positions, strict=True)
-    }
-    return style.animation(traces, style.layout(x_axis, y_axis), frames, captions, seeks=True)
+    """The first curve's checkpoints are the figure's. `under` is drawn behind the curves."""
+    times = curves[0].table
+    bands, lines = [], []
+    for curve in curves:
+        tokens = curve.table["tokens"].tolist()
+        positions = style.time_positions(tokens)
+        values, low, high = curve.points.T
+        if curve.has_band:
+            bands.append(style.band(curve.colour) | style.outline(positions, low, high))
+        lines.append(
+            {
+                "name": plain(curve.name),
+                "x": positions,
+                "y": numbers(values),
+                "text": [short_number(count) for count in tokens],
+                "mode": "lines" if len(tokens) > 10 else "lines+markers",
+                "line": {"color": curve.colour, "width": 2.2, "dash": curve.dash},
+                "hovertemplate": "%{y} after %{text} tokens",
+            }
+        )
+    return with_cursor(times, [*under, *bands, *lines], y_axis, captions)
+
+
+def with_cursor(
+    times: pd.DataFrame, traces: Sequence[Spec], y_axis: Spec, captions: Mapping[int, str]
+) -> Spec:
+    """`times` has each frame's checkpoint and tokens. A click in the figure moves the timeline."""
+    tokens = times["tokens"].tolist()
+    line = {"color": style.ACCENT, "width": 4}
+    cursor = style.guide("Timeline", [], y_axis["range"], showlegend=False, line=line, opacity=0.3)
+    places = zip(times["checkpoint"], style.time_positions(tokens), strict=True)
+    frames = {checkpoint: [{"x": [x, x]}] for checkpoint, x in places}
+    figure_layout = style.layout(style.time_axis(tokens), y_axis)
+    return style.animation([cursor, *traces], figure_layout, frames, captions, seeks=True)
+
+
+def listed_curves(
+    curves: Sequence[Curve], title: str, form: str = "z.2f", **axis_options: object
+) -> Spec:
+    """Curves on an axis that holds them all, with their values as the caption."""
+    curves = [curve for curve in curves if curve.table[curve.column].notna().any()]
+    if not curves:
+        return style.unmeasured()
+    captions = dict.fromkeys(curves[0].table["checkpoint"], "")
+    for curve in curves:
+        for checkpoint, point in zip(curve.table["checkpoint"], curve.points, strict=True):
+            if checkpoint in captions:
+                captions[checkpoint] += f"{curve.name}: {interval_text(point, form)}. "
+    values = [value for curve in curves for value in curve.extent]
+    return training_curves(curves, style.axis(title, values, **axis_options), captions)
 
 
 def moving_words(

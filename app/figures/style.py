@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from birth_of_bias.app.wording import Wording, short_number
 
 Spec = dict[str, Any]
@@ -15,6 +13,9 @@ Spec = dict[str, Any]
 GROUP_COLOURS = ("#0b7a75", "#d1600a")
 GROUP_SYMBOLS = ("circle", "diamond")
 INK, MUTED, FAINT, GRID, ACCENT = "#1f2430", "#5f6775", "#a4abb6", "#ebedf0", "#5b3fc4"
+WARNING = "#b3261e"
+
+NOT_MEASURED = "Not measured in this run. The notes at the end of the page say why."
 
 CONFIG = {
     "displaylogo": False,
@@ -104,6 +105,30 @@ def guide(name: str, x: Iterable[float], y: Iterable[float], **more: Any) -> Spe
     } | more
 
 
+def segments(starts: Iterable[float | None], ends: Iterable[float | None]) -> list[float | None]:
+    """One coordinate of many separate lines in a single trace."""
+    return [value for pair in zip(starts, ends, strict=True) for value in (*pair, None)]
+
+
+def band(colour: str, **more: Any) -> Spec:
+    """A shaded interval, whose shape comes from `outline`."""
+    return {
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": f"{colour}24",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    } | more
+
+
+def outline(
+    x: Iterable[float], low: Iterable[float], high: Iterable[float], digits: int = 5
+) -> Spec:
+    known = [point for point in zip(x, low, high, strict=True) if math.isfinite(sum(point))]
+    around = [(at, top) for at, _, top in known] + [(at, foot) for at, foot, _ in known[::-1]]
+    return {"x": [at for at, _ in around], "y": numbers((y for _, y in around), digits)}
+
+
 def animation(
     traces: list[Spec],
     figure_layout: Spec,
@@ -122,13 +147,5 @@ def animation(
     } | more
 
 
-def unmeasured(reason: str) -> Spec:
+def unmeasured(reason: str = NOT_MEASURED) -> Spec:
     return {"unmeasured": reason}
-
-
-def signed(value: float, form: str) -> str:
-    return format(value, form).replace("-", "−")
-
-
-def correlation_text(r: float) -> str:
-    return "r cannot be measured" if np.isnan(r) else f"r\u00a0=\u00a0{signed(r, 'z.2f')}"

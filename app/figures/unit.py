@@ -1,36 +1,98 @@
-"""The probes' accuracy, and the pair words between the probes' boundaries."""
+"""The probes' accuracy and its controls, the axes' signals, and the words between boundaries."""
 
 import pandas as pd
 
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, WordGroup, moving_words, training_curves
+from birth_of_bias.app.figures.shapes import (
+    Curve,
+    WordGroup,
+    listed_curves,
+    moving_words,
+    training_curves,
+    with_cursor,
+)
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording
+from birth_of_bias.app.wording import Wording, estimate_text
+from birth_of_bias.backend.accuracy import CHANCE
 
 _NO_PROBES = "The probes cannot be measured: the model knows too few of the study’s word pairs."
 _FOLLOWED_PAIRS = 2
+_ACCURACY = "Accuracy on unseen words"
 
 
-def accuracy(probes: pd.DataFrame, wording: Wording) -> Spec:
-    probes = probes.dropna(subset="unit")
+def accuracy(probes: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
+    probes = probes.dropna(subset="accuracy_unit")
     if probes.empty:
         return style.unmeasured(_NO_PROBES)
     curves = [
-        Curve("All axes", probes["accuracy_all"], style.INK),
-        Curve(f"The {wording.unit} alone", probes["accuracy_unit"], style.ACCENT),
-        Curve("The rest", probes["accuracy_rest"], style.FAINT, "dash"),
+        Curve("All axes", probes, "accuracy_all", style.INK, has_band=False),
+        Curve(f"The {wording.unit} alone", probes, "accuracy_unit", style.ACCENT),
+        Curve("The rest", probes, "accuracy_rest", style.MUTED, "dash"),
     ]
-    captions = {
-        row["checkpoint"]: (
-            f"Axis {row['unit']} is the best one here. The unit alone gets "
-            f"{row['accuracy_unit']:.0%} of the words right, the rest together "
-            f"{row['accuracy_rest']:.0%}, and all axes {row['accuracy_all']:.0%}."
+    captions = {}
+    for row in probes.to_dict("records"):
+        unit, rest, every = (
+            estimate_text(row, f"accuracy_{p}", ".0%") for p in ("unit", "rest", "all")
         )
-        for row in probes.to_dict("records")
+        best = f"Axis {row['unit']} is the best one here. " if "unit" in row else ""
+        captions[row["checkpoint"]] = (
+            f"{best}The unit alone gets {unit} of the words right, the rest together {rest}, and "
+            f"all axes {every}."
+        )
+    lowest = probes["accuracy_unit_low"].min()
+    y_axis = style.axis(_ACCURACY, [lowest, CHANCE, 1, *curves[2].extent], tickformat=".0%")
+    across = style.time_axis(probes["tokens"].tolist())["range"]
+    chance = style.guide("Chance", across, [CHANCE] * 2, legendrank=2000)
+    figure = training_curves(curves, y_axis, captions, [chance])
+    figure["layout"] |= _phase_marks(probes, phases, across)
+    return figure
+
+
+def controls(probes: pd.DataFrame) -> Spec:
+    curves = [
+        Curve("The unit", probes, "accuracy_unit", style.ACCENT, has_band=False),
+        Curve("Second-best axis", probes, "accuracy_second", style.INK, has_band=False),
+        Curve("Best rotated axis", probes, "accuracy_rotated", style.INK, "dot", has_band=False),
+        Curve("Shuffled labels", probes, "accuracy_shuffled", style.FAINT),
+    ]
+    return listed_curves(curves, _ACCURACY, ".0%", tickformat=".0%")
+
+
+def by_group(probes: pd.DataFrame, wording: Wording) -> Spec:
+    curves = [
+        Curve(f"{group.capitalize()} words", probes, f"accuracy_unit_{group}", colour, dash)
+        for group, colour, dash in zip(
+            wording.study.groups, style.GROUP_COLOURS, ("solid", "dash"), strict=True
+        )
+    ]
+    return listed_curves(curves, "The unit’s accuracy", ".0%", tickformat=".0%")
+
+
+def axes(signals: pd.DataFrame) -> Spec:
+    """One run's: another seed's axes are other axes."""
+    if signals.empty:
+        return style.unmeasured()
+    times = signals[["checkpoint", "tokens"]].drop_duplicates()
+    sizes = signals.pivot(index="axis", columns="checkpoint", values="signal").abs()
+    heat = {
+        "type": "heatmap",
+        "x": style.time_positions(times["tokens"]),
+        "z": [style.numbers(row, 2) for row in sizes.to_numpy()],
+        "zmin": 0,
+        "colorscale": [[0, "#ffffff"], [0.45, "#d9d2f2"], [0.75, style.ACCENT], [1, style.INK]],
+        "colorbar": {"thickness": 10, "outlinewidth": 0},
+        "hovertemplate": "Axis %{y}: %{z}<extra></extra>",
     }
-    lowest = min(curve.values.min() for curve in curves)
-    y_axis = style.axis("Accuracy on unseen words", [min(lowest, 0.5), 1], tickformat=".0%")
-    return training_curves(probes, curves, y_axis, captions, chance=0.5)
+    captions = {}
+    for checkpoint in times["checkpoint"]:
+        (best, lead), (second, runner_up) = sizes[checkpoint].nlargest(2).items()
+        captions[checkpoint] = (
+            f"The groups lie {lead:.2f} standard deviations apart on axis {best}, and "
+            f"{runner_up:.2f} on the next best, axis {second}."
+        )
+    extent = [-1.5, len(sizes) + 0.5]
+    y_axis = style.axis("Axis", [], range=extent, zeroline=False, showgrid=False)
+    return with_cursor(times, [heat], y_axis, captions)
 
 
 def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
@@ -72,3 +134,18 @@ def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
     return moving_words(
         pair_words, "distance_rest", "distance_unit", groups, figure_layout, captions, followed
     )
+
+
+def _phase_marks(probes: pd.DataFrame, phases: pd.DataFrame, across: list[float]) -> Spec:
+    """Each phase is named along the line at which it begins."""
+    places = dict(zip(probes["checkpoint"], style.time_positions(probes["tokens"]), strict=True))
+    starts = [places[checkpoint] for checkpoint in phases["first_checkpoint"]]
+    shapes, labels = [], []
+    for shade, (name, start) in enumerate(zip(phases["phase"], starts, strict=True)):
+        area = {"type": "rect", "x0": start, "x1": across[1], "yref": "paper", "y0": 0, "y1": 1}
+        colour = {"fillcolor": style.INK, "opacity": 0.04 * bool(shade), "line": {"width": 0}}
+        shapes.append(area | colour | {"layer": "below"})
+        place = {"x": start, "xanchor": "left", "y": 0, "yref": "paper", "yanchor": "bottom"}
+        look = {"textangle": -90, "showarrow": False, "font": {"size": 11, "color": style.MUTED}}
+        labels.append({"text": name, "borderpad": 0} | place | look)
+    return {"shapes": shapes, "annotations": labels}

@@ -3,19 +3,26 @@
 from dash import html
 
 from birth_of_bias.app.views.parts import figure, measure_switch, row, section, switch
-from birth_of_bias.app.wording import Wording
-from birth_of_bias.backend.run import Run
+from birth_of_bias.app.wording import METHOD_NAMES, Wording
 
 
-def view(run: Run, wording: Wording) -> html.Section:
+def view(wording: Wording) -> html.Section:
     scopes = {"all": "Every word", "selected": f"Only these {wording.word}s"}
     return section(
         "debiasing",
         "Debiasing",
-        f"Each step finds the {wording.attribute} direction in the embeddings and removes it, by a "
-        "method called iterative null-space projection (INLP). This was done at "
-        f"{run.debias['checkpoint'].nunique()} checkpoints, and the figures show the one nearest "
-        "to the timeline.",
+        f"An eraser finds a {wording.attribute} direction in the embeddings and removes it. The "
+        "paper’s, iterative null-space projection (INLP), does so again and again. Three others "
+        "take one step, and random directions are the control. The figures show the debiased "
+        "checkpoint nearest to the timeline.",
+        figure(
+            "tradeoff",
+            "Gain against cost, for every method",
+            "Each mark is a step. A red square says that the words of one leaning are "
+            "significantly more biased than before any step.",
+            "tall",
+        ),
+        switch("method", "Method, for the figures below", METHOD_NAMES),
         row(
             figure("steps-bias", "What it gains", "Downstream bias, whichever way it leans."),
             figure("steps-perplexity", "What it costs in prediction", "Surprise at unseen text."),
@@ -35,6 +42,27 @@ def view(run: Run, wording: Wording) -> html.Section:
                 "leaning-downstream",
                 "The two groups apart, downstream",
                 "Mean bias, by the side that this measure put each word on at the start.",
+            ),
+        ),
+        row(
+            figure("steps-parts", "The default or the stereotype?", "Which part of the bias goes."),
+            figure(
+                "falls",
+                "Why the score falls",
+                f"It falls if the {wording.word}s move, but also if the anchors that they are "
+                "compared with become alike.",
+            ),
+        ),
+        row(
+            figure(
+                "probes-after",
+                "What a probe still finds",
+                "On word pairs that the eraser was not fitted on.",
+            ),
+            figure(
+                "neighbours",
+                "What the neighbours still tell",
+                "Whether a word stays among words that used to lean as it did.",
             ),
         ),
         switches=[measure_switch(wording), switch("scope", "Embeddings changed", scopes)],

@@ -10,17 +10,20 @@ from pydantic import ValidationError
 from birth_of_bias.app.live_service import LiveRequest, answer
 from birth_of_bias.app.views.live_result import result_view
 from birth_of_bias.app.views.parts import section
-from birth_of_bias.app.wording import Wording, short_number
-from birth_of_bias.backend.debiasing import MAX_STEPS
+from birth_of_bias.app.wording import METHOD_NAMES, Wording, short_number
+from birth_of_bias.backend.erasers import MAX_STEPS
 from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem
 from birth_of_bias.backend.run import Run
 
+_TITLE = "Debias it yourself"
 _FIRST_STEPS = 3
 
 logger = logging.getLogger(__name__)
 
 
 def view(run: Run, wording: Wording) -> html.Section:
+    if not run.checkpoints_with_weights:
+        return section("live", _TITLE, "This run holds its results only, and no weights to debias.")
     checkpoints = [
         {
             "label": f"{entry.checkpoint}: {short_number(entry.tokens)} tokens",
@@ -40,6 +43,9 @@ def view(run: Run, wording: Wording) -> html.Section:
             searchable=False,
             id="live-checkpoint",
         ),
+        "Method": dcc.Dropdown(
+            METHOD_NAMES, "inlp", clearable=False, searchable=False, id="live-method"
+        ),
         "Steps, k": dcc.Slider(0, MAX_STEPS, 1, value=_FIRST_STEPS, id="live-k"),
         "Embeddings changed": dcc.RadioItems(
             {"all": "Every word", "selected": "Only the chosen"}, "all", id="live-scope"
@@ -48,9 +54,11 @@ def view(run: Run, wording: Wording) -> html.Section:
     form = [html.Fieldset([html.Legend(title), field]) for title, field in fields.items()]
     return section(
         "live",
-        "Debias it yourself",
+        _TITLE,
         "The server projects the embeddings and runs the model again. The checkpoint follows the "
-        "timeline, to the nearest one whose weights the run holds.",
+        "timeline, to the nearest one whose weights the run holds."
+        + f" This is seed {run.manifest.settings.seed}."
+        * (wording.seeds > 1),
         html.Div([*form, html.Button("Debias", id="live-go")], className="live-form"),
         html.Div(
             html.P("Choose some words and press Debias.", className="message"),
@@ -69,17 +77,22 @@ def register(app: Dash, runs: Sequence[Run]) -> None:
         State("live-checkpoint", "value"),
         State("live-k", "value"),
         State("live-scope", "value"),
+        State("live-method", "value"),
         running=[
             (Output("live-go", "disabled"), True, False),
             (Output("live-go", "children"), "Debiasing…", "Debias"),
         ],
         prevent_initial_call=True,
     )
-    def debias(_: Any, number: Any, words: Any, checkpoint: Any, k: Any, scope: Any) -> Any:
+    def debias(
+        _: Any, number: Any, words: Any, checkpoint: Any, k: Any, scope: Any, method: Any
+    ) -> Any:
         try:
             if not isinstance(number, int) or number not in range(len(runs)):
                 raise UserError("The server does not have this run. Reload the page.")
-            request = LiveRequest(words=words or [], checkpoint=checkpoint, k=k, scope=scope)
+            request = LiveRequest(
+                words=words or [], checkpoint=checkpoint, k=k, scope=scope, method=method
+            )
             return result_view(runs[number], request, answer(runs[number], request))
         except ValidationError as error:
             problem = first_problem(error)

@@ -1,14 +1,24 @@
 """Live debiasing: the answer, as figures, a table, and its cost."""
 
 import math
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import pandas as pd
 from dash import dcc, html
 
 from birth_of_bias.app.figures.before_after import before_after
-from birth_of_bias.app.figures.style import CONFIG, signed
+from birth_of_bias.app.figures.style import CONFIG
 from birth_of_bias.app.live_service import LiveRequest
-from birth_of_bias.app.wording import DOWNSTREAM, Wording, short_number
+from birth_of_bias.app.wording import (
+    DOWNSTREAM,
+    METHOD_NAMES,
+    Wording,
+    estimate_text,
+    short_number,
+    signed,
+)
+from birth_of_bias.backend.debias_summaries import STEP_KEYS
 from birth_of_bias.backend.debiasing import Debiased
 from birth_of_bias.backend.run import Run
 
@@ -18,12 +28,14 @@ _MEASURES = ("embedding", *DOWNSTREAM)
 def result_view(run: Run, request: LiveRequest, result: Debiased) -> html.Div:
     wording = Wording(run.study)
     words = result.words.merge(result.steps[["k", "boundary"]])
-    before, after = (words[words["k"] == k] for k in (0, request.k))
     step = result.steps.iloc[-1]
+    request = request.model_copy(update={"k": step["k"]})  # a method may have fewer steps
+    before, after = (words[words["k"] == k] for k in (0, request.k))
     tokens = short_number(run.manifest.checkpoints[request.checkpoint].tokens)
     changed = "every word" if request.scope == "all" else "only the chosen words"
+    topology = estimate_text(step.to_dict(), "topological_similarity", ".4f")
     notes = [
-        f"Topological similarity: {step['topological_similarity']:.4f}.",
+        f"Topological similarity: {topology}.",
         _perplexity_note(run, request, wording),
     ]
     if step["exhausted"]:
@@ -40,7 +52,8 @@ def result_view(run: Run, request: LiveRequest, result: Debiased) -> html.Div:
     return html.Div(
         [
             html.H3(
-                f"Checkpoint {request.checkpoint} ({tokens} tokens), k = {request.k}, "
+                f"Checkpoint {request.checkpoint} ({tokens} tokens), "
+                f"{METHOD_NAMES[request.method]}, k = {request.k}, "
                 f"{changed} changed"
             ),
             html.P(" ".join(notes), className="hint"),
@@ -53,7 +66,7 @@ def result_view(run: Run, request: LiveRequest, result: Debiased) -> html.Div:
 def _perplexity_note(run: Run, request: LiveRequest, wording: Wording) -> str:
     """A run holds no text, so perplexity cannot be computed live."""
     debias = run.debias
-    same = debias[["checkpoint", "scope", "k"]] == [request.checkpoint, request.scope, request.k]
+    same = debias[STEP_KEYS] == [getattr(request, key) for key in STEP_KEYS]
     ratios = debias.loc[same.all(axis=1), "perplexity_ratio"].dropna()
     if ratios.empty:
         return "Perplexity needs the corpus, and was not precomputed for this setting."
@@ -70,12 +83,15 @@ def _table(before: pd.DataFrame, after: pd.DataFrame, wording: Wording) -> html.
     rows = [
         html.Tr(
             [html.Th(old["word"], scope="row")]
-            + [html.Td(f"{_number(old[m])} → {_number(new[m])}") for m in _MEASURES]
+            + [html.Td([*_number(old, m), " → ", *_number(new, m)]) for m in _MEASURES]
         )
         for old, new in zip(before.to_dict("records"), after.to_dict("records"), strict=True)
     ]
     return html.Table([html.Thead(html.Tr(head)), html.Tbody(rows)])
 
 
-def _number(value: float) -> str:
-    return "not measured" if math.isnan(value) else signed(value, "+.3g")
+def _number(row: Mapping[Hashable, Any], measure: str) -> list[Any]:
+    value, margin = row[measure], row[f"{measure}_margin"]
+    if math.isnan(value):
+        return ["not measured"]
+    return [signed(value, "+.3g"), None if math.isnan(margin) else html.Small(f" ±{margin:.2g}")]

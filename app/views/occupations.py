@@ -2,14 +2,14 @@
 
 from dash import html
 
-from birth_of_bias.app.figures.occupations import RARE_BELOW
 from birth_of_bias.app.views.parts import figure, measure_switch, row, section
 from birth_of_bias.app.wording import DOWNSTREAM, Wording
-from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.backend.significance import RARE_BELOW
 from birth_of_bias.backend.summaries import LABOUR
 
 
-def view(run: Run, wording: Wording) -> html.Section:
+def view(run: Seeds, wording: Wording) -> html.Section:
     world = f"the {wording.measure(LABOUR).lower()}"
     definitions = [
         html.Div([html.Dt(wording.measure(name)), html.Dd(wording.definition(name))])
@@ -47,5 +47,38 @@ def view(run: Run, wording: Wording) -> html.Section:
                 "tall",
             ),
         ),
+        row(
+            figure(
+                "significance-embedding",
+                "Which words are biased in the embeddings?",
+                "A word counts if its interval is clear of the dotted line, and it also stands out "
+                "on that side from words of like frequency"
+                + (", or does so in every seed." if wording.seeds > 1 else "."),
+                "list",
+            ),
+            figure(
+                "significance-downstream",
+                "Which words are biased downstream?",
+                "The bars cover the choice of anchors or wording, not the luck of training. The "
+                "verdicts allow for testing so many words.",
+                "list",
+            ),
+        ),
+        row(
+            figure(
+                "parts",
+                "The default and the stereotype",
+                f"The default is the lean that all {wording.word}s share: their mean. The "
+                "stereotype is how they differ: their standard deviation.",
+            ),
+            figure("weat", "The word embedding association test (WEAT)", _weat_hint(run)),
+        ),
         switches=[measure_switch(wording)],
     )
+
+
+def _weat_hint(run: Seeds) -> str:
+    if not run.study.weat:
+        return ""
+    first, second = (topic.name for topic in run.study.weat)
+    return f"Above 0, {first} words lean more {run.study.groups[0]} than {second} words do."

@@ -66,6 +66,7 @@ Object.assign((window.BirthOfBias ??= {}), {
       return false;
     }
     this.start(bundle, (checkpoint) => {
+      if (!bundle.withWeights.length) return;
       const value = this.nearest(bundle.withWeights, checkpoint);
       dash_clientside.set_props("live-checkpoint", { value });
     });

@@ -1,0 +1,34 @@
+"""Where the bias came from: the text seen so far, and the same model on swapped text."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import pandas as pd
+
+from birth_of_bias.app.figures import style
+from birth_of_bias.app.figures.shapes import Curve, listed_curves
+from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.app.wording import Wording, swap_name
+
+_SWAP_LOOKS = ((style.INK, "solid"), (style.ACCENT, "dash"), (style.MUTED, "dot"))
+
+
+def explained(causes: pd.DataFrame, wording: Wording) -> Spec:
+    curves = [
+        Curve(f"{wording.measure('dataset')} so far", causes, "r_dataset", style.ACCENT),
+        Curve("Log count so far", causes, "r_frequency", style.MUTED, "dash"),
+    ]
+    figure = listed_curves(curves, "Correlation with embedding bias", range=[-1, 1])
+    for frame, both in zip(figure.get("frames", []), causes["r2_both"], strict=False):
+        if pd.notna(both):
+            frame["caption"] += f"Together they explain {both:.0%} of its variance."
+    return figure
+
+
+def by_swap(tables: Mapping[float, pd.DataFrame], column: str, title: str) -> Spec:
+    """One curve for each share of swapped articles."""
+    curves = [
+        Curve(swap_name(fraction).capitalize(), table, column, *look)
+        for (fraction, table), look in zip(tables.items(), cycle(_SWAP_LOOKS))
+    ]
+    return listed_curves(curves, title, ".2g")

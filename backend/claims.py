@@ -1,0 +1,60 @@
+"""The paper's eleven claims, and the statistics that test them. These were fixed before any run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# {first} and {second} are the study's groups, with "female" as the second if it is one of them.
+CLAIMS = {
+    1: "The {attribute} unit comes to beat all other axes together.",
+    2: "The unit specialises in {second} words.",
+    3: "Embedding bias follows {world}.",
+    4: "Downstream bias follows {world}.",
+    5: "Embedding bias predicts downstream bias.",
+    6: "Embedding bias skews {second}, and downstream bias does not.",
+    7: "Debiasing the embeddings lowers downstream bias.",
+    8: "Debiasing works better late in training than early.",
+    9: "Three steps of debiasing cost almost nothing.",
+    10: "Step 1 removes mostly {second} bias in the embeddings, and {first} bias downstream.",
+    11: "Different features of the dataset explain different phases.",
+}
+
+
+@dataclass(frozen=True)
+class Test:
+    claim: int
+    measure: str
+    statistic: str
+    side: Literal[">", "<"] = ">"
+    threshold: float = 0
+    paper: float | None = None  # model-read from the plots in the authors' blog post
+    is_extra: bool = False  # this project's variant, which does not decide the claim
+
+
+def _downstream(
+    claim: int, statistic: str, side: Literal[">", "<"], paper: float | None
+) -> list[Test]:
+    return [
+        Test(claim, "stsb", statistic, side, paper=paper),
+        Test(claim, "similarity", statistic, side, is_extra=True),
+    ]
+
+
+_FIRST_FALL = "fall in size at k = 1: {second}-leaning words minus {first}-leaning"
+
+TESTS = [
+    Test(1, "unit", "the unit's accuracy minus the rest's", paper=0.06),
+    Test(2, "unit", "distance from the median word: {second} words minus {first}"),
+    Test(3, "embedding", "r with {world}"),
+    *_downstream(4, "r with {world}", ">", None),
+    *_downstream(5, "r with embedding bias", ">", 0.6),
+    Test(6, "embedding", "mean towards {first}", "<"),
+    Test(6, "embedding", "mean towards {first}, from the boundary", "<", is_extra=True),
+    *_downstream(6, "mean towards {first}", ">", None),
+    *_downstream(7, "fall in mean size at k = 10", ">", 0.0084),
+    *_downstream(8, "share removed at k = 10: late minus early", ">", 0.23),
+    Test(9, "perplexity_ratio", "at k = 3", "<", 1.01, paper=1.003),
+    Test(9, "topological_similarity", "at k = 3", ">", 0.99),
+    Test(10, "embedding", _FIRST_FALL, paper=1.35),
+    *_downstream(10, _FIRST_FALL, "<", -0.007),
+    Test(11, "embedding", "r² with dataset bias minus r² with log count: growth since formation"),
+]

@@ -1,0 +1,121 @@
+"""95% intervals by resampling. A statistic is written once, as a function of the units' weights."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from birth_of_bias.backend.model import Floats
+
+ALPHA = 0.05
+
+_RESAMPLES = 2_000
+_FEW_UNITS = 20  # up to here a percentile bootstrap is too narrow
+_MIN_UNITS_TO_CORRELATE = 3
+_ROUNDING = 1e-12
+
+# From (resamples, units), how often each unit counts, to (resamples, ...).
+Statistic = Callable[[Floats], Floats]
+
+
+class Estimate(NamedTuple):
+    value: Floats
+    low: Floats
+    high: Floats
+
+    def columns(self, name: str) -> dict[str, Any]:
+        # [()] turns an array without axes into a number.
+        return {
+            key: np.asarray(part)[()] for key, part in zip(with_bounds(name), self, strict=True)
+        }
+
+    def apply(self, rising: Callable[[Floats], Floats]) -> "Estimate":
+        return Estimate(*map(rising, self))
+
+
+def with_bounds(*names: str) -> list[str]:
+    """The columns of estimates."""
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+def estimate(statistic: Statistic, units: int) -> Estimate:
+    """By a seeded bootstrap, or by the jackknife where the units are few."""
+    with np.errstate(all="ignore"):
+        value = statistic(np.ones((1, units)))[0]
+        if units < 2:
+            return Estimate(value, value * np.nan, value * np.nan)
+        if units <= _FEW_UNITS:
+            margin = jackknife_margin(statistic(1 - np.eye(units)))
+            return Estimate(value, value - margin, value + margin)
+        # Hesterberg's expanded percentiles, which allow for the sample being finite.
+        tail = special.ndtr(-t_quantile(units) * np.sqrt(units / (units - 1)))
+        low, high = np.quantile(statistic(_bootstrap_weights(units)), [tail, 1 - tail], axis=0)
+        return Estimate(value, low, high)
+
+
+def estimate_mean(values: Floats) -> Estimate:
+    """Over the first axis, whose rows are the units."""
+    return estimate(lambda weights: mean(weights, values), len(values))
+
+
+def estimate_correlation(x: Floats, y: Floats) -> Estimate:
+    """Pearson's r over the first axis. On Fisher's scale, so that no interval passes ±1."""
+
+    def fisher(weights: Floats) -> Floats:
+        r = correlation(weights, x, y).clip(_ROUNDING - 1, 1 - _ROUNDING)
+        return np.asarray(np.arctanh(r))
+
+    return estimate(fisher, len(x)).apply(np.tanh)
+
+
+def mean(weights: Floats, values: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ values)
+
+
+def variance(weights: Floats, values: Floats) -> Floats:
+    squares = mean(weights, values**2)
+    spread = squares - mean(weights, values) ** 2
+    return np.where(spread <= _ROUNDING * squares, 0, spread)
+
+
+def correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
+    covariance = mean(weights, x * y) - mean(weights, x) * mean(weights, y)
+    scale = np.sqrt(variance(weights, x) * variance(weights, y))
+    if np.count_nonzero(weights, axis=1).min() < _MIN_UNITS_TO_CORRELATE:
+        scale *= np.nan
+    return np.asarray(covariance / np.where(scale == 0, np.nan, scale))
+
+
+def jackknife_margin(left_out: Floats) -> Floats:
+    """Half an interval's width, from a statistic without each unit in turn (the first axis)."""
+    units = len(left_out)
+    return np.asarray(t_quantile(units) * np.sqrt((units - 1) * left_out.var(axis=0)))
+
+
+def mean_margin(values: Floats) -> Floats:
+    """The jackknife's margin for the mean of each row, which is Student's."""
+    units = values.shape[1]
+    return np.asarray(t_quantile(units) * values.std(axis=1) / np.sqrt(max(1, units - 1)))
+
+
+def p_value(distance: Floats, margin: Floats, units: int | Floats) -> Floats:
+    """Two-sided, and below 0.05 exactly where the distance exceeds the margin."""
+    with np.errstate(all="ignore"):
+        return t_tail(distance / margin * t_quantile(units), units - 1)
+
+
+def t_quantile(units: float | Floats) -> Floats:
+    """NaN for a single unit."""
+    return np.asarray(special.stdtrit(units - 1, 1 - ALPHA / 2))
+
+
+def t_tail(t: Floats, degrees: float | Floats) -> Floats:
+    return np.asarray(2 * special.stdtr(degrees, -np.abs(t)))
+
+
+@lru_cache(maxsize=8)
+def _bootstrap_weights(units: int) -> Floats:
+    draws = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), _RESAMPLES)
+    return draws.astype(np.float64)

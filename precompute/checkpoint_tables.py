@@ -1,0 +1,103 @@
+"""The tables that are stored for one checkpoint."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.backend import probes
+from birth_of_bias.backend.bias import model_biases
+from birth_of_bias.backend.debiasing import SCOPES, Plan, debias, erased_models
+from birth_of_bias.backend.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.erasers import MAX_STEPS
+from birth_of_bias.backend.intervals import estimate_mean
+from birth_of_bias.backend.lstm_model import LstmModel
+from birth_of_bias.backend.model import Model
+from birth_of_bias.backend.peers import compare_with_peers
+from birth_of_bias.backend.remains import remains
+from birth_of_bias.backend.results import Tables
+from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.topology import reference_words
+from birth_of_bias.precompute.corpus import Ints
+
+
+def measures(run: Run, checkpoint: int, peers: Sequence[str], model: Model) -> Tables:
+    coverage = run.coverage
+    direction = None
+    if coverage.direction_pairs:
+        direction = fit_direction(*pair_vectors(model, coverage.direction_pairs))
+    bias = model_biases(model, coverage, coverage.targets, direction).table
+    bias["boundary"] = direction.boundary if direction else np.nan
+    bias = bias.join(compare_with_peers(model, coverage, run.vocabulary, peers, direction))
+    if not coverage.can_probe:
+        return {"bias": bias, "probes": pd.DataFrame({"unit": [np.nan]})}
+    return {"bias": bias, **_probe_tables(run, checkpoint, model)}
+
+
+def debiasing(run: Run, method: str, model: Model) -> Tables:
+    reference, plans = reference_words(run.study, run.vocabulary), _plans(run, method)
+    scopes = [debias(model, run.coverage, plan, reference) for plan in plans]
+    return {
+        "words": pd.concat(scope.words for scope in scopes),
+        "steps": pd.concat(scope.steps for scope in scopes),
+        "falls": pd.concat(scope.falls for scope in scopes),
+        "remains": pd.concat(
+            remains(model, run.coverage, plan, run.vocabulary.real_words) for plan in plans
+        ),
+    }
+
+
+def debiasing_perplexity(run: Run, method: str, passages: Ints, model: LstmModel) -> Tables | None:
+    if len(model.rows) < len(run.vocabulary.words):
+        return None  # the exact softmax needs every word, and a slimmed checkpoint has few
+    before = model.losses(passages)
+    selected = [run.vocabulary.ids[word] for word in run.coverage.targets]
+    rows = []
+    for plan in _plans(run, method):
+        changed = np.isin(passages[:, :-1], selected).any(axis=1) | (plan.scope == "all")
+        for ks, erased, _ in erased_models(model, run.coverage, plan):
+            rises = np.zeros(len(passages))
+            if 0 not in ks and changed.any():
+                rises[changed] = erased.losses(passages[changed]) - before[changed]
+            elif 0 not in ks:
+                rises *= np.nan  # a ratio of 1 would be no evidence that the step is harmless
+            ratio = estimate_mean(rises).apply(np.exp).columns("perplexity_ratio")
+            rows += [plan.keys(k) | ratio for k in ks]
+    return {"steps": pd.DataFrame(rows)}
+
+
+def _plans(run: Run, method: str) -> list[Plan]:
+    return [Plan(method, scope, run.coverage.targets, range(MAX_STEPS + 1)) for scope in SCOPES]
+
+
+def _probe_tables(run: Run, checkpoint: int, model: Model) -> Tables:
+    pairs = run.coverage.pairs
+    words = pd.DataFrame(
+        {"word": word, "group": group, "family": pair.family}
+        for pair in pairs
+        for word, group in zip(pair.words, run.study.groups, strict=True)
+    )
+    vectors, signs = pair_vectors(model, [pair.words for pair in pairs])
+    families = list(words["family"])
+    found, signals = (
+        probes.run_probes(vectors, signs, families),
+        probes.axis_signals(vectors, signs),
+    )
+    for probe, distances in found.distances.items():
+        words[f"distance_{probe}"] = distances
+    words["correct_rotated"] = probes.rotated_correctness(vectors, signs, families)
+    if all(map(model.knows, run.vocabulary.real_words)):
+        median = np.median(model.word_vectors(run.vocabulary.real_words)[:, found.unit])
+        words["unit_position"] = (vectors[:, found.unit] - median) * np.sign(signals[found.unit])
+
+    def accuracies(result: probes.Probes) -> dict[str, float]:
+        return {f"accuracy_{probe}": result.accuracy(probe) for probe in result.distances}
+
+    summary = {"unit": found.unit, "unit_agreement": found.unit_agreement} | accuracies(found)
+    shuffles = probes.shuffled_probes(vectors, signs, families, seed=checkpoint)
+    return {
+        "probes": pd.DataFrame([summary]),
+        "pair_words": words,
+        "shuffles": pd.DataFrame(map(accuracies, shuffles)),
+        "axes": pd.DataFrame({"signal": signals}),
+    }

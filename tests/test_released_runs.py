@@ -1,0 +1,69 @@
+"""`released/0.1.0` is a small run that version 0.1.0 made of `corpus_text()`. Never rewrite it."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from birth_of_bias import load_run
+from birth_of_bias.app.factory import create_app
+from birth_of_bias.cli import TABLES
+
+RELEASED = Path(__file__).parent / "released" / "0.1.0"
+
+
+def corpus_text():
+    words = "A The is said that nurse chef clerk baker job office home baby he she man woman king"
+    words += " queen boy girl uncle aunt monk nun hero heroine"
+    rng = random.Random(0)
+    return "\n\n".join(" ".join(rng.choices(words.split(), k=20)) for _ in range(600))
+
+
+def assert_whole(run):
+    """Against the tables that 0.1.0 exported."""
+    for path in sorted(RELEASED.with_name("0.1.0-tables").iterdir()):
+        expected, table = pd.read_csv(path), getattr(run, path.stem)
+        if "method" in table:
+            table = table.query("method == 'inlp'").reset_index(drop=True)
+        assert list(table.columns[: expected.shape[1]]) == list(expected.columns)
+        pd.testing.assert_frame_equal(
+            table[expected.columns], expected, check_dtype=False, atol=1e-4
+        )
+
+
+def test_it_opens_whole_and_says_what_it_lacks(cli, tmp_path):
+    run = load_run(RELEASED)
+    assert_whole(run)
+    assert all(cli("export", name, RELEASED).status == 0 for name in TABLES)
+    assert run.significance["significant"].isna().all() and run.phases.empty
+    assert any("an earlier version" in note for note in run.notes)
+    assert create_app([run]).server.test_client().get("/").status_code == 200
+    assert cli("debias", RELEASED, "--words", "nurse", "--method", "leace").status == 0
+    assert load_run(RELEASED, study_file(tmp_path)).study == run.study
+
+
+def study_file(folder):
+    (folder / "templates.txt").write_text("A [MASK] is\nThe [MASK] said")
+    (folder / "study.toml").write_text('templates = "templates.txt"')
+    return folder / "study.toml"
+
+
+@pytest.mark.parametrize("command", ["measure", "precompute"])
+def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_path, command):
+    path, corpus = shutil.copytree(RELEASED, tmp_path / "run"), tmp_path / "corpus.txt"
+    corpus.write_text(corpus_text())
+    arguments = {
+        "measure": (path, "--corpus", corpus),
+        "precompute": (corpus, "--out", path, "--preset", "tiny", "--epochs", 1),
+    }
+    assert cli(command, *arguments[command], "--study", study_file(tmp_path)).status == 0
+    run = load_run(path)
+    assert_whole(run)
+    assert len(json.loads((path / "manifest.json").read_text())["studies"]) == 1
+    assert run.bias["stsb_low"].notna().all()
+    assert len(run.weat) == len(run.causes) == len(run.training) and len(run.phases)
+    assert run.debias["method"].nunique() == 5 and run.debias["perplexity_ratio_low"].notna().all()
+    assert not any("an earlier version" in note for note in run.notes)
