@@ -17,10 +17,10 @@ from birth_of_bias.backend.vocabulary import Vocabulary
 
 PEER_COLUMNS = [f"{measure}_peer_{part}" for measure in MODEL_MEASURES for part in ("gap", "p")]
 
-_PANEL = 400
-_NEAREST = 60
+_PANEL = 800
+_NEAREST = 40
 _MIN_PEERS = 20
-_TEMPLATES = 16  # a word's scores differ little between templates, and the panel is large
+_TEMPLATES = 8  # a word's scores differ little between templates, and the panel is large
 
 # Of n normal values, the median absolute deviation is as precise as the SD of this share.
 _MAD_EFFICIENCY = 0.37

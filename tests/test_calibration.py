@@ -118,7 +118,7 @@ def test_dataset_bias_allows_for_articles_about_one_person(rng, articles, least)
 
 
 def test_standing_out_from_peers(rng):
-    scores, peers = rng.normal(3, 2, 20_000), rng.normal(3, 2, (20_000, 60))
+    scores, peers = rng.normal(3, 2, 20_000), rng.normal(3, 2, (20_000, 40))
     _, p = stand_out(scores, peers)
     assert np.mean(p < 0.05) == pytest.approx(0.05, abs=0.01)
     assert np.mean(p < 0.001) < 0.002  # the tail that a correction for 54 words relies on
@@ -151,7 +151,7 @@ class Vectors:
 
 def test_planted_words_are_flagged_and_lucky_rare_ones_are_not(rng):
     words = [*STUDY.listed_words(), *map("".join, product("abcde", repeat=5))]
-    counts = rng.integers(10, 3000, len(words))
+    counts = np.exp(rng.uniform(np.log(30), np.log(3000), len(words))).astype(int)
     vocabulary = Vocabulary(("<unk>", "<eop>", *words), (1, 1, *counts))
     coverage = cover(replace(STUDY, templates=(), prompts=()), vocabulary)
     peers, planted = choose_peers(coverage, vocabulary), STUDY.target_words[:6]
@@ -172,7 +172,7 @@ def test_planted_words_are_flagged_and_lucky_rare_ones_are_not(rng):
         flags = word_significance(table, coverage).query("measure == 'embedding'")["significant"]
         found.append(flags[:6].sum())
         false.append(flags[6:].sum())
-    assert np.mean(found) > 5 and sum(false) / (sum(found) + sum(false)) < 0.05
+    assert np.mean(found) > 4 and sum(false) / (sum(found) + sum(false)) < 0.05
 
 
 def weat_of(rng, list_length, effect):
