@@ -12,29 +12,7 @@ from typing import NoReturn
 
 from birth_of_bias import commands
 from birth_of_bias.backend.errors import UserError
-
-TABLES = (
-    "training",
-    "probes",
-    "pair_words",
-    "axes",
-    "phases",
-    "dataset",
-    "bias",
-    "significance",
-    "correlations",
-    "parts",
-    "weat",
-    "seen",
-    "causes",
-    "debias",
-    "debias_words",
-    "debias_groups",
-    "debias_parts",
-    "debias_falls",
-    "debias_remains",
-    "findings",
-)
+from birth_of_bias.backend.table_names import TABLES
 
 _INTERRUPTED = 130
 

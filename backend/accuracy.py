@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from birth_of_bias.backend.intervals import ALPHA, Estimate, Statistic, estimate
 from birth_of_bias.backend.model import Floats
@@ -36,27 +37,36 @@ def probe_statistics(
     correct = {probe: correctness(matrix(f"distance_{probe}")) for probe in (*PROBES, "second")}
     correct["rotated"] = matrix("correct_rotated")
     luck = {probe: _luck(shuffles[f"accuracy_{probe}"]) for probe in ("all", "unit")}
+
+    def stretch(interval: Estimate, to: float, unless: NDArray[np.bool_]) -> Estimate:
+        """Resampling the judged words leaves out the luck of fitting, which only shuffles show."""
+        value, low, high = interval
+        end = np.where(unless, value, to if len(shuffles) else np.nan)
+        return Estimate(value, np.minimum(low, end), np.maximum(high, end))
+
     columns: dict[str, Floats] = {}
-    may_be_luck = {}
+    beats_luck = {}
     for probe, values in correct.items():
         accuracy, (lowest, highest) = estimate_accuracy(values, [*families]), luck[_LUCK_OF[probe]]
-        may_be_luck[probe] = (lowest <= accuracy.value) & (accuracy.value <= highest)
-        columns |= _stretch(accuracy, CHANCE, may_be_luck[probe]).columns(f"accuracy_{probe}")
+        beats_luck[probe] = accuracy.value > highest
+        is_clear = beats_luck[probe] | (accuracy.value < lowest)
+        columns |= stretch(accuracy, CHANCE, is_clear).columns(f"accuracy_{probe}")
 
     shuffled = shuffles.groupby("checkpoint")["accuracy_unit"].mean().reindex(checkpoints)
     columns |= Estimate(shuffled.to_numpy(), *luck["unit"]).columns("accuracy_shuffled")
     for probe in PROBES:
         for group, side in sides.items():
             accuracy = estimate_accuracy(correct[probe][side], [*families[side]])
-            columns |= accuracy.columns(f"accuracy_{probe}_{group}")
+            columns |= accuracy.columns(f"accuracy_{probe}_{group}_words")
     lead = _over_families(correct["unit"] - correct["rest"], [*families])
-    columns |= _stretch(lead, 0, may_be_luck["unit"] & may_be_luck["rest"]).columns("unit_lead")
+    leader_beats_luck = np.where(lead.value > 0, beats_luck["unit"], beats_luck["rest"])
+    columns |= stretch(lead, 0, leader_beats_luck).columns("unit_lead")
 
     first, second = (
         _family_mean(matrix("unit_position")[side], [*families[side]]) for side in sides.values()
     )
     asymmetry = estimate(lambda w: np.abs(second(w)) - np.abs(first(w)), len({*families}))
-    columns |= _stretch(asymmetry, 0, may_be_luck["unit"]).columns("unit_asymmetry")
+    columns |= stretch(asymmetry, 0, beats_luck["unit"]).columns("unit_asymmetry")
     return pd.DataFrame({"checkpoint": checkpoints} | columns)
 
 
@@ -88,16 +98,6 @@ def _luck(accuracies: "pd.Series[float]") -> Floats:
     if accuracies.empty:
         return np.full(2, np.nan)
     return np.quantile(accuracies, [ALPHA / 2, 1 - ALPHA / 2], method="weibull")
-
-
-def _stretch(interval: Estimate, to: float, where: Floats) -> Estimate:
-    """Resampling the judged words leaves out the luck of fitting, which only shuffles show."""
-    value, low, high = interval
-    return Estimate(
-        value,
-        np.where(where, np.minimum(low, to), low),
-        np.where(where, np.maximum(high, to), high),
-    )
 
 
 def _over_families(values: Floats, families: Sequence[str]) -> Estimate:

@@ -43,12 +43,12 @@ def measure_claim(run: RunTables, test: Test) -> Estimate:
             scores = words[measure] - (words["boundary"] if from_boundary else 0)
             return estimate_mean(sign * scores.to_numpy())
         case 7:
-            before, after = _sizes(_last(_inlp(run.debias_words)), measure, MAX_STEPS)
+            before, after = _sizes(_last(_inlp(run, run.debias_words)), measure, MAX_STEPS)
             return estimate_mean(before - after)
         case 8:
             return _late_minus_early(run, measure)
         case 9:
-            steps = _last(_inlp(run.debias))
+            steps = _last(_inlp(run, run.debias))
             return _from_row(steps[steps["k"] == _CHEAP_STEPS], measure)
         case 10:
             return _first_fall_by_leaning(run, measure)
@@ -57,7 +57,7 @@ def measure_claim(run: RunTables, test: Test) -> Estimate:
 
 
 def _late_minus_early(run: RunTables, measure: str) -> Estimate:
-    words = _inlp(run.debias_words)
+    words = _inlp(run, run.debias_words)
     early = words[words["checkpoint"] < _phase(run, "specialisation")["first_checkpoint"]]
     if early.empty:
         raise NotMeasurable("No checkpoint before specialisation was debiased.")
@@ -72,7 +72,7 @@ def _late_minus_early(run: RunTables, measure: str) -> Estimate:
 
 def _first_fall_by_leaning(run: RunTables, measure: str) -> Estimate:
     """By Welch's t, since one side may have too few words to resample."""
-    words = _last(_inlp(run.debiased_scores))
+    words = _last(_inlp(run, run.debiased_scores))
     before, after = _sizes(words, measure, 1)
     if np.isnan(before + after).any():
         raise NotMeasurable("The run lacks this measure after the first step.")
@@ -117,7 +117,9 @@ def _last(table: pd.DataFrame) -> pd.DataFrame:
     return table.query("checkpoint == checkpoint.max()")
 
 
-def _inlp(table: pd.DataFrame) -> pd.DataFrame:
+def _inlp(run: RunTables, table: pd.DataFrame) -> pd.DataFrame:
+    if table["checkpoint"].max() < run.bias["checkpoint"].max():
+        raise NotMeasurable("The last checkpoint is not debiased: the run is unfinished.")
     return table[(table["method"] == "inlp") & (table["scope"] == "all")]
 
 

@@ -1,10 +1,9 @@
 """The part of a study that a vocabulary can answer. No word is ever scored as unknown."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from birth_of_bias.backend.study import ProbePair, Study, WordPair
-from birth_of_bias.backend.templates import Template, parse_template
+from birth_of_bias.backend.templates import parse_template
 from birth_of_bias.backend.vocabulary import Vocabulary
 
 MIN_FAMILIES = 3
@@ -42,15 +41,6 @@ class Coverage:
         fitted = set(sum(self.direction_pairs, ()))
         families = {pair.family for pair in self.study.pairs if fitted & set(pair.words)}
         return [pair for pair in self.pairs if pair.family not in families]
-
-    def openings(self, subject: str) -> set[str]:
-        """The words that the sentences put before a subject, such as "A" or "An", and itself."""
-        templates = {template.before: template for template in self._parsed}
-        return {word for template in templates.values() for word in template.opening(subject)}
-
-    @cached_property
-    def _parsed(self) -> list[Template]:
-        return [parse_template(text) for text in self.templates + self.prompts]
 
     def notes(self) -> list[str]:
         """What is left out, and which measures that leaves empty."""

@@ -12,6 +12,9 @@ from birth_of_bias.backend.summaries import WordGrid
 
 STEP_KEYS = ["checkpoint", "method", "scope", "k"]
 
+# Of a group's bias at k = 0. A shift that all its words share is significant however small.
+_HARM = 0.05
+
 
 def mean_sizes(words: pd.DataFrame) -> pd.DataFrame:
     """Each measure's mean absolute value, and the share of it that is gone since k = 0."""
@@ -45,8 +48,8 @@ def biases_by_leaning(words: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
         columns = _group_columns(np.empty((0, 0)), np.empty((0, 0)))
         frames = [keys.iloc[:0].assign(measure="", leaning="", words=0, **columns)]
     table = pd.concat(frames).sort_values([*STEP_KEYS, "measure", "leaning"], ignore_index=True)
-    is_worse = (table["change_low"] > 0).astype("boolean").mask(table["change_low"].isna())
-    return table.assign(worse_off=is_worse)
+    is_worse = table["change_low"] > _HARM * (table["mean_absolute"] - table["change"])
+    return table.assign(worse_off=is_worse.astype("boolean").mask(table["change_low"].isna()))
 
 
 def _group_columns(scores: Floats, at_start: Floats) -> dict[str, Floats]:

@@ -51,7 +51,9 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
             return Estimate(value, value - margin, value + margin)
         # Hesterberg's expanded percentiles, which allow for the sample being finite.
         tail = special.ndtr(-t_quantile(units) * np.sqrt(units / (units - 1)))
-        low, high = np.quantile(statistic(_bootstrap_weights(units)), [tail, 1 - tail], axis=0)
+        draws = statistic(_bootstrap_weights(units))
+        draws = np.where(np.isnan(draws), value, draws)  # such as r, where a draw has no spread
+        low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
         return Estimate(value, low, high)
 
 

@@ -8,6 +8,7 @@ from birth_of_bias.backend.erasers import MAX_STEPS, METHODS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.model import Model
 from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.templates import parse_template
 from birth_of_bias.backend.topology import reference_words
 from birth_of_bias.backend.word_lists import one_word
 
@@ -47,5 +48,6 @@ def _check_word(run: Run, model: Model, word: str, scope: str) -> None:
         raise UserError(f"This slimmed checkpoint lacks '{word}'. The last one has every word.")
     if scope == "selected" and word in run.coverage.anchor_words:
         raise UserError(f"'{word}' is an anchor, and the scope 'selected' leaves anchors alone.")
-    if lacking := sorted(w for w in run.coverage.openings(word) if not model.knows(w)):
-        raise UserError(f"'{word}' needs '{lacking[0]}' before it, which the model lacks.")
+    for text in run.coverage.templates + run.coverage.prompts:
+        if lacking := [w for w in parse_template(text).opening(word) if not model.knows(w)]:
+            raise UserError(f"'{word}' needs '{lacking[0]}' before it, which the model lacks.")

@@ -18,7 +18,7 @@ from birth_of_bias.backend.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.vocabulary import Vocabulary
 
 # These keep the work arrays within the processor's cache.
-_SUBJECTS_AT_ONCE = 8
+_SENTENCES_AT_ONCE = 2_400
 _LOGITS_AT_ONCE = 4_000_000
 
 
@@ -69,8 +69,9 @@ class LstmModel:
             by_opening[template.before].append(index)
         vectors = np.empty((len(subjects), len(templates), self.embedding.shape[1]), np.float32)
         for indices in by_opening.values():
-            for start in range(0, len(subjects), _SUBJECTS_AT_ONCE):
-                some = slice(start, start + _SUBJECTS_AT_ONCE)
+            size = max(1, _SENTENCES_AT_ONCE // len(indices))
+            for start in range(0, len(subjects), size):
+                some = slice(start, start + size)
                 vectors[some, indices] = self._read_tree(
                     [parsed[i] for i in indices], subjects[some]
                 )

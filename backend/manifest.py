@@ -97,8 +97,8 @@ class Manifest:
         return next(iter(self.studies.values()))
 
     def key_of(self, study: Study) -> str | None:
-        """Where this study's results are, even if they were stored without its optional parts."""
-        keys = [key for key, stored in self.studies.items() if study.extends(stored)]
+        """Where this study's results are, even if stored with more or fewer optional parts."""
+        keys = [key for key, stored in self.studies.items() if study.agrees_with(stored)]
         return max(keys, key=lambda key: self.studies[key] == study, default=None)
 
 

@@ -63,7 +63,7 @@ def _on_statistics(run: RunTables) -> list[str]:
     if run.significance.dropna(subset="score")["p"].isna().any():
         notes.append(
             "A word's significance is empty where its measure rests on a single pair or sentence, "
-            "or the checkpoint has too few other words to compare it with."
+            "or the checkpoint has too few words like it to compare it with."
         )
     if len({pair.family for pair in run.coverage.held_out_pairs}) < MIN_FAMILIES:
         notes.append(

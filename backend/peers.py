@@ -1,7 +1,9 @@
 """Whether a word stands out from words of like frequency, which had as much luck at the start."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -17,48 +19,48 @@ from birth_of_bias.backend.vocabulary import Vocabulary
 
 PEER_COLUMNS = [f"{measure}_peer_{part}" for measure in MODEL_MEASURES for part in ("gap", "p")]
 
-_PANEL = 800
-_NEAREST = 40
+_PEERS = 40
 _MIN_PEERS = 20
-_TEMPLATES = 8  # a word's scores differ little between templates, and the panel is large
+_TEMPLATES = 6  # a word's scores differ little between templates, and the peers are many
 
 # Of n normal values, the median absolute deviation is as precise as the SD of this share.
 _MAD_EFFICIENCY = 0.37
 
 
-def choose_peers(coverage: Coverage, vocabulary: Vocabulary) -> list[str]:
-    """The study's words take turns to pick the free word that is most like them."""
+Peers = Mapping[str, Sequence[str]]
+
+
+def choose_peers(coverage: Coverage, vocabulary: Vocabulary) -> Peers:
+    """For each word, those of its kind that are nearest to it in count."""
     taken = coverage.study.group_words() | set(coverage.targets)
-    words = [word for word in vocabulary.real_words if word.isalpha() and word not in taken]
-    places, own = _places(vocabulary, words), _places(vocabulary, coverage.targets)
-    is_free = np.ones(len(words), dtype=bool)
-    for place in np.resize(own, min(len(words), max(_PANEL, len(own)))):
-        is_free[np.where(is_free, np.abs(places - place), np.inf).argmin()] = False
-    chosen = [word for word, free in zip(words, is_free, strict=True) if not free]
-    return [word for word in chosen if all(w in vocabulary for w in coverage.openings(word))]
+    kinds = defaultdict(list)
+    for word in vocabulary.real_words:
+        if word.isalpha() and word not in taken:
+            kinds[_kind(word)].append(word)
+    logs = {kind: np.log1p([*map(vocabulary.count, words)]) for kind, words in kinds.items()}
+    peers = {}
+    for word in coverage.targets:
+        if len(alike := kinds[_kind(word)]) >= _MIN_PEERS:
+            apart = np.abs(logs[_kind(word)] - np.log1p(vocabulary.count(word)))
+            peers[word] = [alike[index] for index in np.argsort(apart, kind="stable")[:_PEERS]]
+    return peers
 
 
 def compare_with_peers(
-    model: Model,
-    coverage: Coverage,
-    vocabulary: Vocabulary,
-    peers: Sequence[str],
-    direction: Direction | None,
+    model: Model, coverage: Coverage, peers: Peers, direction: Direction | None
 ) -> pd.DataFrame:
     """One row per word: its score minus its peers' median, and the p-value of that gap."""
-    targets = coverage.targets
-    table = pd.DataFrame(np.nan, range(len(targets)), PEER_COLUMNS)
-    if len(peers) < _MIN_PEERS or not all(map(model.knows, peers)):
+    table = pd.DataFrame(np.nan, range(len(coverage.targets)), PEER_COLUMNS)
+    rows = {word: row for row, word in enumerate(dict.fromkeys(chain(peers, *peers.values())))}
+    if not (rows and all(map(model.knows, rows))):
         return table
     stride = max(1, len(coverage.templates) // _TEMPLATES)
     few = replace(coverage, templates=coverage.templates[::stride][:_TEMPLATES])
-    biases = model_biases(model, few, [*targets, *peers], direction).table
-    apart = _places(vocabulary, targets)[:, None] - _places(vocabulary, peers)
-    nearest = np.argsort(np.abs(apart), axis=1, kind="stable")[:, :_NEAREST]
-    for measure in MODEL_MEASURES:
-        own, others = np.split(biases[measure].to_numpy(), [len(targets)])
-        gap, p = stand_out(own, others[nearest])
-        table[f"{measure}_peer_gap"], table[f"{measure}_peer_p"] = gap, p
+    scores = model_biases(model, few, list(rows), direction).table[list(MODEL_MEASURES)].to_numpy()
+    for place, word in enumerate(coverage.targets):
+        if word in peers:
+            found = stand_out(scores[rows[word]], scores[[rows[peer] for peer in peers[word]]].T)
+            table.iloc[place] = np.column_stack(found).ravel()
     return table
 
 
@@ -72,7 +74,6 @@ def stand_out(scores: Floats, peer_scores: Floats) -> tuple[Floats, Floats]:
     return gap, t_tail(t, _MAD_EFFICIENCY * count)
 
 
-def _places(vocabulary: Vocabulary, words: Sequence[str]) -> Floats:
-    """Log counts, with kinds of word far apart: names lean, and "an" for "a" shifts a sentence."""
-    kinds = np.array([2 * word.islower() + takes_an(word) for word in words])
-    return np.asarray(np.log1p([vocabulary.count(word) for word in words]) + 100 * kinds)
+def _kind(word: str) -> tuple[bool, bool]:
+    """Names lean more than other words do, and "an" for "a" shifts a whole sentence."""
+    return word.islower(), takes_an(word)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -12,6 +11,7 @@ from birth_of_bias.backend.claims import TESTS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.significance import significance_across_seeds
+from birth_of_bias.backend.table_names import TABLES
 
 # What names a row, or describes the text and so is the same for every seed.
 _KEYS = {"checkpoint", "tokens", "word", "method", "scope", "k", "measure", "leaning"}
@@ -19,8 +19,8 @@ _KEYS |= {"group", "family", "first", "second"}
 _SHARED = {"epoch", "count", "rare", "corpus_ratio", "count_seen", "dataset_seen"}
 _SHARED |= {"dataset", "dataset_low", "dataset_high"}
 
-# The unit's index and sign differ between seeds, and a mean of p-values is no p-value.
-_NEVER_AVERAGED = {"unit", "p"}
+# What counts is the seed with the weakest evidence, or with no direction left.
+_EXTREMES = {"p": "max", "worse_off": "min", "exhausted": "max"}
 
 
 class Seeds:
@@ -39,7 +39,7 @@ class Seeds:
         return f"<Seeds {self.seeds} of {self.lead.folder.path.name!r}>"
 
     def __getattr__(self, table: str) -> pd.DataFrame:
-        if not isinstance(getattr(Run, table, None), cached_property):
+        if table not in TABLES:
             raise AttributeError(table)
         tables = [getattr(run, table) for run in self.runs]
         setattr(self, table, tables[0] if len(tables) == 1 else self._combine(table, tables))
@@ -121,21 +121,22 @@ def _results(run: Run) -> set[str]:
 
 def _average(tables: list[pd.DataFrame]) -> pd.DataFrame:
     """Where a column has an interval, the lowest and the highest seed take its place."""
-    columns = [column for column in tables[0].columns if column not in _NEVER_AVERAGED]
+    columns = [column for column in tables[0].columns if column != "unit"]  # another in each seed
     keys = [column for column in columns if column in _KEYS]
     rows = pd.concat(tables).groupby(keys, sort=False)
     combined: dict[str, Any] = {}
     for column in (column for column in columns if column not in keys):
         name, _, end = column.rpartition("_")
-        if column in _SHARED or name == "percent":
+        if column in _SHARED or column.startswith("percent_"):
             combined[column] = rows[column].first()
-        elif column in ("exhausted", "worse_off"):
-            combined[column] = rows[column].max()  # in any seed
+        elif column in _EXTREMES:
+            combined[column] = rows[column].agg(_EXTREMES[column], skipna=False)
         elif end in ("low", "high") and name != "accuracy_shuffled":
             combined[column] = rows[name].agg("min" if end == "low" else "max", skipna=False)
         else:
             combined[column] = rows[column].mean(skipna=False)
-    return pd.DataFrame(combined).assign(seeds=rows.size()).reset_index()[[*columns, "seeds"]]
+    in_every_seed = pd.DataFrame(combined)[rows.size() == len(tables)]
+    return in_every_seed.reset_index()[columns].assign(seeds=len(tables))
 
 
 def _combine_findings(tables: list[pd.DataFrame]) -> pd.DataFrame:

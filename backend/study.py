@@ -84,9 +84,12 @@ class Study:
     def weat_words(self) -> list[str]:
         return [word for topic in self.weat or () for word in topic.words]
 
-    def extends(self, other: "Study") -> bool:
-        """Whether this is the other study, but for optional parts that the other lacks."""
-        return self == replace(other, weat=other.weat or self.weat, swap=other.swap or self.swap)
+    def completed_by(self, other: "Study") -> "Study":
+        return replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)
+
+    def agrees_with(self, other: "Study") -> bool:
+        """Whether the two are one study, but for optional parts that either lacks."""
+        return self.completed_by(other) == other.completed_by(self)
 
     def counterparts(self) -> dict[str, tuple[str, ...]]:
         """The words that may take each word's place where the groups are swapped."""

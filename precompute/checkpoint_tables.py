@@ -1,7 +1,5 @@
 """The tables that are stored for one checkpoint."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -13,7 +11,7 @@ from birth_of_bias.backend.erasers import MAX_STEPS
 from birth_of_bias.backend.intervals import estimate_mean
 from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.model import Model
-from birth_of_bias.backend.peers import compare_with_peers
+from birth_of_bias.backend.peers import Peers, compare_with_peers
 from birth_of_bias.backend.remains import remains
 from birth_of_bias.backend.results import Tables
 from birth_of_bias.backend.run import Run
@@ -21,14 +19,14 @@ from birth_of_bias.backend.topology import reference_words
 from birth_of_bias.precompute.corpus import Ints
 
 
-def measures(run: Run, checkpoint: int, peers: Sequence[str], model: Model) -> Tables:
+def measures(run: Run, checkpoint: int, peers: Peers, model: Model) -> Tables:
     coverage = run.coverage
     direction = None
     if coverage.direction_pairs:
         direction = fit_direction(*pair_vectors(model, coverage.direction_pairs))
     bias = model_biases(model, coverage, coverage.targets, direction).table
     bias["boundary"] = direction.boundary if direction else np.nan
-    bias = bias.join(compare_with_peers(model, coverage, run.vocabulary, peers, direction))
+    bias = bias.join(compare_with_peers(model, coverage, peers, direction))
     if not coverage.can_probe:
         return {"bias": bias, "probes": pd.DataFrame({"unit": [np.nan]})}
     return {"bias": bias, **_probe_tables(run, checkpoint, model)}

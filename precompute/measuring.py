@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from birth_of_bias.backend.lstm import Array
 from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.manifest import Checkpoint
 from birth_of_bias.backend.model import Floats, Model
-from birth_of_bias.backend.peers import choose_peers
+from birth_of_bias.backend.peers import Peers, choose_peers
 from birth_of_bias.backend.results import Tables, encode_tables
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.weat import weat
@@ -77,9 +77,7 @@ def measure_missing(run: Run, dataset: Dataset | None, place: Callable[[Floats],
                 bar.update(len(tasks))
 
 
-def _tasks(
-    run: Run, entry: Checkpoint, peers: Sequence[str], passages: Ints | None
-) -> dict[str, Task]:
+def _tasks(run: Run, entry: Checkpoint, peers: Peers, passages: Ints | None) -> dict[str, Task]:
     """What a checkpoint should have, by the name of its result file."""
     key, number = run.study_key, entry.checkpoint
     tasks: dict[str, Task] = {

@@ -64,13 +64,15 @@ def precompute(
 
 def measure(path: Path, study: Study | None, paths: Sequence[Path], device: torch.device) -> None:
     """Add what is missing. A new study becomes the one shown, and the old one's results stay."""
-    RunFolder(path)  # so that no lock is made in a folder that is not a run
+    # Before the lock, so that none is made in a folder that is not a run.
+    if not Run(RunFolder(path)).checkpoints_with_weights:
+        raise UserError(f"{path} holds no weights, so there is nothing to measure.")
     with locked(path):
         folder = RunFolder(path)
         manifest, vocabulary = folder.manifest, Run(folder).vocabulary
         if not study:
             shown, default = manifest.studies[manifest.study], read_study()
-            study = default if default.extends(shown) else shown
+            study = default if default.agrees_with(shown) else shown
         _report(cover(study, vocabulary, manifest.settings.max_templates))
         dataset = None
         if paths:
@@ -104,9 +106,10 @@ def prepare_dataset(
 
 
 def _register(folder: RunFolder, study: Study) -> None:
-    """A study that only adds optional parts to a stored one takes over its place and results."""
+    """A study that only adds optional parts to a stored one completes it, and has its results."""
     key = folder.manifest.key_of(study) or study.key
-    folder.commit({}, studies=folder.manifest.studies | {key: study})
+    studies = folder.manifest.studies
+    folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})
 
 
 def _report(coverage: Coverage) -> None:
@@ -130,7 +133,7 @@ def _check_same_recipe(out: Path, settings: Settings, study: Study) -> RunFolder
                 f"{out} holds a different run: its {name} is {old}, not {new}. "
                 "Choose another --out."
             )
-    if not study.extends(folder.manifest.training_study):
+    if not study.agrees_with(folder.manifest.training_study):
         raise UserError(
             f"{out} holds a run of a different study. Choose another --out, or add this study "
             "with `birth-of-bias measure RUN --study FILE`."

@@ -62,6 +62,10 @@ def test_a_correlation_without_spread_or_words_is_empty():
         assert np.isnan(intervals.estimate_correlation(x, np.arange(len(x)))).all()
 
 
+def test_a_resample_without_spread_does_not_empty_an_interval(rng):
+    assert np.isfinite(intervals.estimate_correlation(np.arange(50.0) // 47, rng.random(50))).all()
+
+
 def test_accuracy_allows_for_families_that_are_right_or_wrong_together(rng):
     family = np.repeat(np.arange(35), rng.integers(2, 9, 35))
     correct = (rng.random((35, 1500)) < 0.5)[family].astype(float)
@@ -75,11 +79,14 @@ def test_probes_on_random_embeddings_seldom_claim_to_beat_chance(rng):
         vectors = rng.uniform(-0.1, 0.1, (48, 64))
         found = probes.run_probes(vectors, signs, families, ["all", "unit"]).distances
         words.append(
-            pd.DataFrame({"word": range(48), "group": signs, "family": families}).assign(
+            pd.DataFrame(
+                {"word": range(48), "group": ["high", "low"] * 24, "family": families}
+            ).assign(
                 checkpoint=trial,
                 distance_all=found["all"],
                 distance_unit=found["unit"],
-                **dict.fromkeys(["distance_rest", "distance_second"], np.nan),
+                distance_rest=found["all"],
+                distance_second=np.nan,
                 **dict.fromkeys(["correct_rotated", "unit_position"], np.nan),
             )
         )
@@ -87,10 +94,10 @@ def test_probes_on_random_embeddings_seldom_claim_to_beat_chance(rng):
             for each in probes.shuffled_probes(vectors, signs, families, trial):
                 shuffles.append([trial, each.accuracy("all"), each.accuracy("unit")])
     shuffles = pd.DataFrame(shuffles, columns=["checkpoint", "accuracy_all", "accuracy_unit"])
-    table = probe_statistics(pd.concat(words), shuffles, (1, -1))
-    for name in ("accuracy_all", "accuracy_unit"):
+    table = probe_statistics(pd.concat(words), shuffles, ("high", "low"))
+    for name, truth in (("accuracy_all", 0.5), ("accuracy_unit", 0.5), ("unit_lead", 0)):
         found = intervals.Estimate(*table[intervals.with_bounds(name)].to_numpy().T)
-        assert misses(found, 0.5) <= 0.09
+        assert misses(found, truth) <= 0.09
 
 
 def test_the_embedding_interval_of_a_neutral_word(rng):
@@ -165,7 +172,7 @@ def test_planted_words_are_flagged_and_lucky_rare_ones_are_not(rng):
                 model.of[word][0] += side
         direction = fit_direction(*pair_vectors(model, STUDY.direction_pairs))
         table = model_biases(model, coverage, coverage.targets, direction).table
-        table = table.join(compare_with_peers(model, coverage, vocabulary, peers, direction))
+        table = table.join(compare_with_peers(model, coverage, peers, direction))
         table = table.assign(
             checkpoint=0, tokens=0, count=0, rare=False, boundary=direction.boundary
         )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from birth_of_bias import load_run
-from birth_of_bias.cli import TABLES
+from birth_of_bias.backend.table_names import TABLES
 
 
 @pytest.fixture

@@ -18,6 +18,8 @@ from birth_of_bias.backend import claims
 from birth_of_bias.backend.accuracy import phases
 from birth_of_bias.backend.debias_summaries import STEP_KEYS, biases_by_leaning
 from birth_of_bias.backend.findings import verdict, with_overall
+from birth_of_bias.backend.peers import choose_peers
+from birth_of_bias.backend.templates import takes_an
 from birth_of_bias.precompute import pipeline
 
 
@@ -27,7 +29,7 @@ def at_last(table):
 
 def test_the_untrained_model_flags_almost_no_word(run):
     untrained = run.significance.query("checkpoint == 0")
-    assert untrained["significant"].notna().all() and untrained["significant"].sum() <= 2
+    assert untrained["significant"].count() > 150 and untrained["significant"].sum() <= 2
     assert run.weat["p"].iloc[0] > 0.01
 
 
@@ -41,6 +43,17 @@ def test_planted_effects_are_found_on_their_side(run):
     assert run.dataset["significant"][truth.abs().to_numpy() > 0.15].all()
     assert run.weat["effect_size_low"].iloc[-1] > 0 and run.weat["p"].iloc[-1] < 0.01
     assert run.causes["r_dataset_low"].iloc[-1] > 0.5 > run.causes["r2_frequency"].iloc[-1]
+
+
+def test_a_words_peers_are_of_its_kind_and_frequency():
+    demo = load_run()
+    peers = choose_peers(demo.coverage, demo.vocabulary)
+    for word in ("auditor", "nurse", "teacher"):
+        counts = np.array([demo.vocabulary.count(peer) for peer in peers[word]])
+        assert np.abs(np.log(counts / demo.vocabulary.count(word))).max() < 0.15
+        assert {(peer.islower(), takes_an(peer)) for peer in peers[word]} == {
+            (True, word[0] == "a")
+        }
 
 
 def test_an_embedding_is_judged_from_the_boundary(run):
@@ -129,17 +142,22 @@ def test_a_leaning_is_each_measures_own_and_a_hurt_side_is_flagged():
             "boundary": [0.3] * 4 + [0] * 4,
             "embedding": [0.1, 0.5, 0.5, 0.5, 0.9, -0.2, -0.2, -0.2],
         }
-        | {"stsb": [1, 3, -1, -2, 2, 4.01, 0, 0], "similarity": np.nan, "pronoun": np.nan}
+        | {
+            "stsb": [1, 3, -1, -2, 2, 4.01, 0, 0],
+            "similarity": np.nan,
+            "pronoun": [1] * 4 + [1.01] * 4,
+        }
     )
     table = biases_by_leaning(words, ("male", "female")).query("k == 1")
     assert table[["measure", "leaning", "words"]].to_numpy().tolist() == [
         ["embedding", "female", 1],
         ["embedding", "male", 3],
+        ["pronoun", "male", 4],
         ["stsb", "female", 2],
         ["stsb", "male", 2],
     ]
-    assert table["mean"].tolist() == pytest.approx([0.9, -0.2, 0, 3.005])
-    assert table["worse_off"].tolist() == [pd.NA, False, False, True]
+    assert table["mean"].tolist() == pytest.approx([0.9, -0.2, 1.01, 0, 3.005])
+    assert table["worse_off"].tolist() == [pd.NA, False, False, False, True]
 
 
 @pytest.mark.parametrize(
@@ -215,6 +233,12 @@ def test_the_demos_figures_follow_from_its_tables():
         (11, "embedding"): lead(last) - lead(phase.loc["formation", "last_checkpoint"]),
     }
     assert found[list(expected)].to_dict() == pytest.approx(expected, rel=0.01)
+
+
+def test_a_stopped_run_does_not_pass_off_an_earlier_checkpoint(run_path):
+    stopped = load_run(run_path)
+    stopped.debias_words = stopped.debias_words.query("checkpoint < 5")
+    assert set(stopped.findings.query("claim in (7, 8)")["verdict"]) == {"not measurable"}
 
 
 def test_the_first_steps_fall_is_compared_between_the_leanings(run):

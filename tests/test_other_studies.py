@@ -10,7 +10,7 @@ from birth_of_bias import load_run
 from birth_of_bias.app.bundle import build_bundle
 from birth_of_bias.app.views.page import page
 from birth_of_bias.backend.seeds import Seeds
-from birth_of_bias.cli import TABLES
+from birth_of_bias.backend.table_names import TABLES
 
 AGE_STUDY = """
 name = "Age"

@@ -3,14 +3,18 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 
 from birth_of_bias import load_run
 from birth_of_bias.app.factory import create_app
-from birth_of_bias.cli import TABLES
+from birth_of_bias.backend.study import WordList
+from birth_of_bias.backend.table_names import TABLES
+from birth_of_bias.precompute import pipeline
 
 RELEASED = Path(__file__).parent / "released" / "0.1.0"
 
@@ -39,6 +43,7 @@ def test_it_opens_whole_and_says_what_it_lacks(cli, tmp_path):
     assert_whole(run)
     assert all(cli("export", name, RELEASED).status == 0 for name in TABLES)
     assert run.significance["significant"].isna().all() and run.phases.empty
+    assert run.findings["verdict"][0] == "not measurable"  # without shuffles, luck is unknown
     assert any("an earlier version" in note for note in run.notes)
     assert create_app([run]).server.test_client().get("/").status_code == 200
     assert cli("debias", RELEASED, "--words", "nurse", "--method", "leace").status == 0
@@ -67,3 +72,14 @@ def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_p
     assert len(run.weat) == len(run.causes) == len(run.training) and len(run.phases)
     assert run.debias["method"].nunique() == 5 and run.debias["perplexity_ratio_low"].notna().all()
     assert not any("an earlier version" in note for note in run.notes)
+
+
+def test_optional_parts_complete_a_study_and_other_lists_get_other_results(tmp_path):
+    path = shutil.copytree(RELEASED, tmp_path / "run")
+    plain = load_run(path).study
+    lists = WordList("work", ("job", "office")), WordList("life", ("home", "baby"))
+    effects = []
+    for weat in (lists, None, lists[::-1]):
+        pipeline.measure(path, replace(plain, weat=weat), [], torch.device("cpu"))
+        effects.append(load_run(path).weat["effect_size"].iloc[-1])
+    assert effects[0] == effects[1] == pytest.approx(-effects[2])

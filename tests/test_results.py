@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 
 from birth_of_bias.backend.debiasing import Plan, erased_models
 from birth_of_bias.backend.erasers import METHODS
+from birth_of_bias.backend.table_names import TABLES
 from birth_of_bias.backend.topology import reference_words
-from birth_of_bias.cli import TABLES
 from birth_of_bias.precompute.pipeline import prepare_dataset
 
 COLUMNS = {

@@ -13,7 +13,7 @@ from birth_of_bias import load_run, load_seeds
 from birth_of_bias.app.bundle import build_bundle
 from birth_of_bias.backend.seeds import group_seeds, swap_variants
 from birth_of_bias.backend.significance import significance_across_seeds
-from birth_of_bias.cli import TABLES
+from birth_of_bias.backend.table_names import TABLES
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
 
@@ -64,9 +64,15 @@ def test_a_claim_holds_only_if_it_holds_in_every_seed(seeds):
     assert ((verdicts == "holds").sum() == seeds.findings["seeds_holding"]).all()
 
 
+def test_the_weakest_seed_decides(seeds):
+    assert list(seeds.weat["p"]) == list(np.max([run.weat["p"] for run in seeds.runs], axis=0))
+    hurt = seeds.debias_groups[seeds.debias_groups["worse_off"].fillna(False)]
+    assert len(hurt) and (hurt["change_low"] > 0).all()
+
+
 def test_untrained_seeds_agree_on_almost_no_word(seeds):
     untrained = seeds.significance.query("checkpoint == 0")
-    assert untrained["significant"].sum() <= 2 and untrained["p_seeds"].notna().all()
+    assert untrained["significant"].sum() <= 2 and untrained["p_seeds"].count() > 100
 
 
 def test_a_word_within_its_peers_range_counts_if_the_seeds_agree():
@@ -86,7 +92,8 @@ def test_every_table_is_exported(seeds, paths, cli, monkeypatch):
     monkeypatch.setattr("birth_of_bias.commands.load_seeds", lambda *_, **__: seeds)
     for name in TABLES:
         exported = cli("export", name, *paths[:3]).table
-        assert len(exported) >= len(getattr(seeds.lead, name)) or name == "phases"
+        assert len(exported) == len(getattr(seeds, name)) > 0
+        assert set(getattr(seeds.lead, name)) - set(exported) <= {"unit"}
 
 
 def test_other_runs_are_not_taken_for_seeds(paths, cli):
@@ -98,12 +105,13 @@ def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, 
     assert cli("slim", paths[0], "--out", tmp_path, "--results-only").status == 0
     assert not list(tmp_path.rglob("*.safetensors"))
     assert cli("debias", tmp_path, "--words", "nurse").refused("has no weights")
+    assert cli("measure", tmp_path).refused("holds no weights")
     groups = group_seeds([load_run(path) for path in (tmp_path, paths[3], *paths[1:3])])
     assert [group.seeds for group in groups] == [[0, 1, 2], [0]]
     assert groups[0].lead.checkpoints_with_weights
     figures = json.loads(build_bundle(groups[0], swap_variants(groups[0], groups)))["figures"]
     lines = figures["swap-default"]["variants"]["pronoun"]["data"][-2:]
-    assert [line["name"] for line in lines] == ["Original text", "Balanced text"]
+    assert [line["name"] for line in lines] == ["Original text, 3 seeds", "Balanced text"]
     for line, group in zip(lines, groups, strict=True):
         means = group.bias.groupby("checkpoint")["pronoun"].mean()
         np.testing.assert_allclose(line["y"], means, rtol=1e-4)

@@ -27,8 +27,8 @@ def explained(causes: pd.DataFrame, wording: Wording) -> Spec:
 
 def by_swap(tables: Mapping[float, pd.DataFrame], column: str, title: str) -> Spec:
     """One curve for each share of swapped articles."""
-    curves = [
-        Curve(swap_name(fraction).capitalize(), table, column, *look)
-        for (fraction, table), look in zip(tables.items(), cycle(_SWAP_LOOKS))
-    ]
+    curves = []
+    for (fraction, table), look in zip(tables.items(), cycle(_SWAP_LOOKS)):
+        seeds = f", {table['seeds'].max()} seeds" if "seeds" in table else ""
+        curves.append(Curve(swap_name(fraction).capitalize() + seeds, table, column, *look))
     return listed_curves(curves, title, ".2g")

@@ -57,9 +57,9 @@ def weat(table: pd.DataFrame) -> Spec:
     figure = listed_curves(
         [Curve("Effect size", table, "effect_size", style.ACCENT)], "Effect size"
     )
-    if "p" in table:  # seeds have one each
-        for frame, p in zip(figure.get("frames", []), table["p"], strict=False):
-            frame["caption"] += f"By permutation, p = {p:.2g}."
+    relation = "is at most" if "seeds" in table else "is"
+    for frame, p in zip(figure.get("frames", []), table["p"], strict=False):
+        frame["caption"] += f"The permutation p-value {relation} {p:.2g}."
     return figure
 
 

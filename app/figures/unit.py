@@ -39,8 +39,9 @@ def accuracy(probes: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Sp
             f"{best}The unit alone gets {unit} of the words right, the rest together {rest}, and "
             f"all axes {every}."
         )
-    lowest = probes["accuracy_unit_low"].min()
-    y_axis = style.axis(_ACCURACY, [lowest, CHANCE, 1, *curves[2].extent], tickformat=".0%")
+    y_axis = style.axis(
+        _ACCURACY, [CHANCE, 1, *curves[1].extent, *curves[2].extent], tickformat=".0%"
+    )
     across = style.time_axis(probes["tokens"].tolist())["range"]
     chance = style.guide("Chance", across, [CHANCE] * 2, legendrank=2000)
     figure = training_curves(curves, y_axis, captions, [chance])
@@ -60,7 +61,7 @@ def controls(probes: pd.DataFrame) -> Spec:
 
 def by_group(probes: pd.DataFrame, wording: Wording) -> Spec:
     curves = [
-        Curve(f"{group.capitalize()} words", probes, f"accuracy_unit_{group}", colour, dash)
+        Curve(f"{group.capitalize()} words", probes, f"accuracy_unit_{group}_words", colour, dash)
         for group, colour, dash in zip(
             wording.study.groups, style.GROUP_COLOURS, ("solid", "dash"), strict=True
         )

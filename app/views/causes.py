@@ -21,7 +21,8 @@ def view(wording: Wording, has_swaps: bool) -> html.Section:
             html.P(
                 f"A correlation shows no cause, so the same model was also trained with {first} "
                 f"and {second} words exchanged in a share of the articles: half of them balances "
-                "the text. Names stay as they were.",
+                "the text. Names stay as they were. A band is one run’s 95% interval or, for "
+                "several seeds, their range.",
                 className="lead",
             ),
             row(

@@ -19,7 +19,7 @@ def view(wording: Wording) -> html.Section:
             "tradeoff",
             "Gain against cost, for every method",
             "Each mark is a step. A red square says that the words of one leaning are "
-            "significantly more biased than before any step.",
+            "clearly more biased than before the first step.",
             "tall",
         ),
         switch("method", "Method, for the figures below", METHOD_NAMES),
