@@ -81,7 +81,7 @@ def _first_fall_by_leaning(run: RunTables, measure: str) -> Estimate:
     sides = dict(zip(run.study.groups, (leaning >= 0, leaning < 0), strict=True))
     for group, side in sides.items():
         if side.sum() < 2:
-            raise NotMeasurable(f"{side.sum()} of the {len(side)} words lean {group}: too few.")
+            raise NotMeasurable(f"Too few words lean {group}: {side.sum()} of {len(side)}.")
     first, second = [(before - after)[side] for side in sides.values()][:: run.study.paper_sign]
     interval = ttest_ind(second, first, equal_var=False).confidence_interval()
     return Estimate(second.mean() - first.mean(), *interval)

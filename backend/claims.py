@@ -1,4 +1,4 @@
-"""The paper's eleven claims, and the statistics that test them. These were fixed before any run."""
+"""The paper's eleven claims, and the statistics that test them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,11 +39,11 @@ def _downstream(
     ]
 
 
-_FIRST_FALL = "fall in size at k = 1: {second}-leaning words minus {first}-leaning"
+_FIRST_FALL = "fall in size at k = 1, {second}-leaning words minus {first}-leaning"
 
 TESTS = [
-    Test(1, "unit", "the unit's accuracy minus the rest's", paper=0.06),
-    Test(2, "unit", "distance from the median word: {second} words minus {first}"),
+    Test(1, "unit", "accuracy minus that of the rest", paper=0.06),
+    Test(2, "unit", "distance from the median word, {second} words minus {first}"),
     Test(3, "embedding", "r with {world}"),
     *_downstream(4, "r with {world}", ">", None),
     *_downstream(5, "r with embedding bias", ">", 0.6),
@@ -51,10 +51,10 @@ TESTS = [
     Test(6, "embedding", "mean towards {first}, from the boundary", "<", is_extra=True),
     *_downstream(6, "mean towards {first}", ">", None),
     *_downstream(7, "fall in mean size at k = 10", ">", 0.0084),
-    *_downstream(8, "share removed at k = 10: late minus early", ">", 0.23),
+    *_downstream(8, "share removed at k = 10, late minus early", ">", 0.23),
     Test(9, "perplexity_ratio", "at k = 3", "<", 1.01, paper=1.003),
     Test(9, "topological_similarity", "at k = 3", ">", 0.99),
     Test(10, "embedding", _FIRST_FALL, paper=1.35),
     *_downstream(10, _FIRST_FALL, "<", -0.007),
-    Test(11, "embedding", "r² with dataset bias minus r² with log count: growth since formation"),
+    Test(11, "embedding", "growth since formation of r² with dataset bias minus r² with log count"),
 ]

@@ -21,23 +21,21 @@ def reference_words(study: Study, vocabulary: Vocabulary) -> list[str]:
 def topological_similarity(before: Floats, after: Floats) -> Estimate:
     """Pearson's r over all pairs of words. Pairs share words, so blocks of words are left out."""
     blocks = min(_BLOCKS, len(before))
-    members = np.eye(blocks)[np.arange(len(before)) % blocks]  # (words, blocks)
+    sizes = np.bincount(np.arange(len(before)) % blocks)
+    old, new = (unit_length(vectors.astype(np.float64)) for vectors in (before, after))
+    ones = np.ones((len(before), 1))
 
-    def block_sums(values: Floats) -> Floats:
-        return np.asarray(members.T @ values @ members - np.diag(values.diagonal() @ members))
+    def pair_sums(u: Floats, v: Floats) -> Floats:
+        """Σ (uᵢ·uⱼ)(vᵢ·vⱼ) over the pairs of each two blocks, without a words × words matrix."""
+        moments = np.array([(u[b::blocks].T @ v[b::blocks]).ravel() for b in range(blocks)])
+        return np.asarray(moments @ moments.T - np.diag(sizes))  # no word is paired with itself
 
-    x, y = _cosines(before), _cosines(after)
-    sums = np.array([block_sums(a * b) for a, b in ((x, 1), (y, 1), (x, x), (y, y), (x, y))])
-    pairs = block_sums(np.ones_like(x))
+    factors = (ones, ones), (old, ones), (new, ones), (old, old), (new, new), (old, new)
+    sums = np.array([pair_sums(u, v) for u, v in factors])
 
     def correlation(weights: Floats) -> Floats:
-        totals = np.einsum("ra,sab,rb->sr", weights, sums, weights)
-        x, y, xx, yy, xy = totals / np.einsum("ra,ab,rb->r", weights, pairs, weights)
+        pairs, *totals = np.einsum("ra,sab,rb->sr", weights, sums, weights)
+        x, y, xx, yy, xy = totals / pairs
         return np.asarray((xy - x * y) / np.sqrt((xx - x**2) * (yy - y**2)))
 
     return estimate(correlation, blocks).apply(lambda r: np.clip(r, -1, 1))
-
-
-def _cosines(vectors: Floats) -> Floats:
-    units = unit_length(vectors.astype(np.float64))
-    return units @ units.T

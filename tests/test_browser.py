@@ -8,20 +8,20 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from serving import get, serving
 
-from birth_of_bias import load_run
-from birth_of_bias.assets import DEMO_RUN
+from birth_of_bias import load_seeds
+from birth_of_bias.assets import DEMO_RUNS
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def demo():
-    return load_run()
+    return load_seeds()
 
 
 @pytest.fixture(scope="module")
 def url(run_path):
-    with serving(DEMO_RUN, run_path, "--workers", "2") as address:
+    with serving(*DEMO_RUNS, run_path, "--workers", "2") as address:
         yield address
 
 
@@ -45,7 +45,8 @@ def visit(browser, url):
 
     def open_page(query=""):
         page.goto(url + query)
-        expect(page.locator(".plot[data-checkpoint]")).to_have_count(12)
+        expect(page.locator("#explained .plot[data-checkpoint]")).to_be_attached()
+        expect(page.locator(".plot:not([data-checkpoint], .unmeasured)")).to_have_count(0)
         return page
 
     yield open_page
@@ -93,10 +94,10 @@ def test_playback_stops_at_the_end(visit, demo):
 
 
 def test_scrubbing_drives_every_view(visit, demo):
-    page, checkpoint = visit(), demo.checkpoints_with_weights[4]
+    page, checkpoint = visit(), demo.debias.query("method == 'leace'")["checkpoint"].min()
     for stop in (3, 50, checkpoint):
         page.fill("#scrub", str(stop))
-    expect(page.locator(f".plot[data-checkpoint='{checkpoint}']")).to_have_count(12)
+    expect(page.locator(f".plot:not([data-checkpoint='{checkpoint}'])")).to_have_count(0)
     expect(page.locator("#live-checkpoint")).to_contain_text(f"{checkpoint}:")
     nurse = demo.bias.query("checkpoint == @checkpoint and word == 'nurse'").iloc[0]
     expected = pytest.approx([nurse["embedding"], nurse["similarity"]], rel=1e-4)
@@ -106,12 +107,15 @@ def test_scrubbing_drives_every_view(visit, demo):
 def test_values_that_are_not_measured_leave_no_point_behind(visit, demo):
     page = visit()
     points = page.locator("#leaning-embedding .scatterlayer .point")
-    groups = demo.debias_groups.query("scope == 'all' and measure == 'embedding'")
+    groups = demo.debias_groups.query(
+        "method == 'inlp' and scope == 'all' and measure == 'embedding'"
+    )
     for index in (0, 3, -1, 1):
-        checkpoint = demo.checkpoints_with_weights[index]
+        checkpoint = demo.lead.checkpoints_with_weights[index]
         page.fill("#scrub", str(checkpoint))
         shows(page, "leaning-embedding", checkpoint)
-        expect(points).to_have_count(int(groups.query("checkpoint == @checkpoint")["mean"].count()))
+        rows = groups.query("checkpoint == @checkpoint")
+        expect(points).to_have_count(int(rows["mean"].count() + rows["worse_off"].sum()))
 
 
 def test_a_switch_changes_the_figures_and_survives_a_reload(visit, demo):
@@ -156,7 +160,7 @@ def test_all_trajectories_can_be_shown(visit):
 
 
 def test_live_debiasing_shows_the_precomputed_numbers(visit, demo):
-    page, checkpoint = visit(), demo.checkpoints_with_weights[-2]
+    page, checkpoint = visit(), demo.lead.checkpoints_with_weights[5]
     page.locator("#live-words .dash-dropdown-clear").click()
     page.click("#live-go")
     expect(page.locator("#live-result")).to_contain_text("Choose from 1 to 200 words")
@@ -168,19 +172,47 @@ def test_live_debiasing_shows_the_precomputed_numbers(visit, demo):
     page.get_by_role("option", name=f"{checkpoint}:").click()
     page.locator("#live-k").get_by_role("slider").press("ArrowLeft")
     page.get_by_text("Only the chosen").click()
+    page.click("#live-method")
+    page.get_by_role("option", name="Random directions").click()
     page.click("#live-go")
 
     result = page.locator("#live-result")
-    expect(result).to_contain_text("k = 2, only the chosen words changed")
+    expect(result).to_contain_text("Random directions, k = 2, only the chosen words changed")
     expect(result).to_contain_text("precomputed, with all 54 measured occupations changed")
     expect(result.locator(".scatterlayer .point")).to_have_count(8)
-    stored = demo.debias_words.query(
+    stored = demo.lead.debias_words.query(
+        "method == 'random' and "
         "checkpoint == @checkpoint and scope == 'selected' and word == 'janitor' and k in (0, 2)"
     )
     cells = result.locator("tbody td").all_inner_texts()
-    shown = [float(number.replace("−", "-")) for cell in cells for number in cell.split("→")]
+    shown = [
+        float(number.split()[0].replace("−", "-")) for cell in cells for number in cell.split("→")
+    ]
     expected = stored[["embedding", "similarity", "stsb", "pronoun"]].to_numpy().T.ravel()
     assert shown == pytest.approx(expected, rel=0.006)
+
+
+def test_the_method_switch_changes_the_debiasing_figures(visit, demo):
+    page = visit()
+    page.locator("#debiasing").get_by_role("button", name="LEACE").click()
+    expect(page).to_have_url(re.compile("method=leace"))
+    last = demo.debias.query("method == 'leace' and scope == 'all'").iloc[-1]
+    expect(page.locator("#steps-perplexity")).to_contain_text(f"→ {last['perplexity_ratio']:.4f}")
+
+
+def test_flagged_words_and_the_heat_map_follow_the_timeline(visit, demo):
+    page = visit("?measure=stsb")
+    points = page.locator("#significance-downstream .scatterlayer .point")
+    for checkpoint in (0, len(demo.training) - 1, 30):
+        page.fill("#scrub", str(checkpoint))
+        shows(page, "axes", checkpoint)
+        words = demo.significance.query("checkpoint == @checkpoint and measure == 'stsb'")
+        expect(points).to_have_count(len(words) + int(words["significant"].sum()))
+        expect(page.locator("#axes .heatmaplayer image")).to_have_count(1)
+
+
+def test_the_findings_are_the_tables(visit, demo):
+    assert visit().locator("#findings .verdict").all_inner_texts() == list(demo.findings["verdict"])
 
 
 def test_section_links_leave_the_page_as_it_is(visit):
@@ -189,7 +221,7 @@ def test_section_links_leave_the_page_as_it_is(visit):
     expect(page.locator("#live-result table")).to_be_visible()
     page.fill("#scrub", "10")
     expect(page).to_have_url(re.compile("checkpoint=10&"))
-    page.get_by_role("link", name="Occupation bias").click()
+    page.get_by_role("link", name="Bias", exact=True).click()
     page.fill("#scrub", "20")
     expect(page).to_have_url(re.compile("checkpoint=20&.*#occupations"))
     page.go_back()
@@ -205,7 +237,7 @@ def test_another_run_can_be_chosen(visit):
 
 
 def test_nonsense_in_the_url_gives_the_defaults(visit, demo):
-    page = visit("?run=9&checkpoint=x&measure=%3Cb%3E")
+    page = visit("?run=99&checkpoint=x&measure=%3Cb%3E")
     shows(page, "accuracy", len(demo.training) - 1)
     expect(page).to_have_url(re.compile("measure=similarity"))
 

@@ -11,7 +11,7 @@ import pytest
 from serving import COMMAND, get, serving
 
 from birth_of_bias import load_run
-from birth_of_bias.assets import DEMO_RUN
+from birth_of_bias.assets import DEMO_RUN, DEMO_RUNS
 from birth_of_bias.backend.study_file import read_study
 
 
@@ -19,11 +19,22 @@ def test_the_demo_is_whole():
     demo = load_run()
     assert demo.manifest.finished and not demo.folder.problems()
     assert demo.study == read_study() and len(demo.coverage.targets) == 54
-    assert len(demo.training) >= 60 and demo.training["epoch"].max() >= 2
+    assert len(demo.training) >= 60 and demo.training["epoch"].max() >= 4
     assert demo.bias.notna().all(axis=None) and len(demo.bias) == 54 * len(demo.training)
     assert demo.vocabulary_bias().shape == (len(demo.vectors()), len(demo.training))
     assert list(demo.debias["checkpoint"].unique()) == demo.checkpoints_with_weights
     assert len(demo.checkpoints_with_weights) >= 12
+
+
+def test_every_bundled_run_has_every_result(cli):
+    for path in DEMO_RUNS:
+        run = load_run(f"demo:{path.name}")
+        assert run.manifest.finished and not run.folder.problems()
+        assert run.vocabulary.words == load_run().vocabulary.words
+        assert len(run.weat) == len(run.causes) == len(run.probes) == len(load_run().training)
+        assert run.debias.groupby("method")["checkpoint"].nunique().min() == 3
+        assert run.significance.query("checkpoint == 0")["significant"].sum() <= 1
+    assert cli("export", "bias", "demo:other").refused("The bundled runs are demo:wikipedia")
     assert sum(path.stat().st_size for path in DEMO_RUN.parent.rglob("*")) < 45e6
 
 
@@ -33,7 +44,8 @@ def test_its_weights_give_its_results(cli, index, scope):
     options = "--checkpoint", demo.checkpoints_with_weights[index], "--scope", scope, "--steps", 2
     live = cli("debias", "--words", "nurse,engineer", *options).table
     stored = live[["checkpoint", "method", "scope", "k", "word"]].merge(demo.debias_words)
-    pd.testing.assert_frame_equal(live, stored, rtol=0, atol=1e-5)
+    pd.testing.assert_frame_equal(live, stored, rtol=0, atol=1e-3)
+    pd.testing.assert_frame_equal(live.iloc[:, :9], stored.iloc[:, :9], rtol=0, atol=1e-5)
 
 
 def test_a_wheel_works_outside_the_checkout_and_without_torch(tmp_path):

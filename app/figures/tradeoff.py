@@ -32,7 +32,7 @@ def tradeoff(
     table = table[methods == methods.max()]
     present = list(table["method"].unique())
     traces = [_trace(method) for method in present]
-    bars = {"mode": "lines", "line": {"color": style.GRID, "width": 2}, "hoverinfo": "skip"}
+    bars = {"mode": "lines", "line": {"color": style.FAINT, "width": 0.8}, "hoverinfo": "skip"}
     traces = [bars | {"showlegend": False}, *traces, worse_off_marks()]
 
     frames, captions = {}, {}
@@ -52,7 +52,8 @@ def tradeoff(
             for row in rows[rows["k"] == 1].to_dict("records")
         )
         captions[checkpoint] = (
-            f"At {names[checkpoint]} tokens, the first step removes: {'; '.join(firsts)}."
+            f"At {names[checkpoint]} tokens, bias removed by the first step, and for what rise in "
+            f"perplexity: {'; '.join(firsts)}."
         )
     x_axis = style.axis("Rise in perplexity (less is better)", table["cost"], tickformat=".2~%")
     title = f"{wording.measure(measure)} removed (more is better)"

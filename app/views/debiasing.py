@@ -18,8 +18,8 @@ def view(wording: Wording) -> html.Section:
         figure(
             "tradeoff",
             "Gain against cost, for every method",
-            "Each mark is a step. A red square says that the words of one leaning are "
-            "clearly more biased than before the first step.",
+            "Each mark is a step, with its intervals. A red square says that the words of one "
+            "leaning are clearly more biased than before the first step.",
             "tall",
         ),
         switch("method", "Method, for the figures below", METHOD_NAMES),

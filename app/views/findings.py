@@ -10,8 +10,7 @@ from birth_of_bias.app.views.parts import section
 from birth_of_bias.app.wording import Wording, signed
 from birth_of_bias.backend.seeds import Seeds
 
-_NAMES = {
-    "unit": "Unit",
+_COSTS = {
     "perplexity_ratio": "Perplexity ratio",
     "topological_similarity": "Topological similarity",
 }
@@ -21,7 +20,9 @@ _HEADS = ("Claim", "Statistic", "Claimed", "The paper", "Here", "95% interval", 
 def view(run: Seeds, wording: Wording) -> html.Section:
     findings = run.findings
     claims = findings.drop_duplicates("claim").groupby("overall", sort=False)["claim"]
-    tally = "; ".join(f"{verdict}: {', '.join(map(str, numbers))}" for verdict, numbers in claims)
+    tally = " ".join(
+        f"{verdict.capitalize()}: {', '.join(map(str, numbers))}." for verdict, numbers in claims
+    )
     bodies = []
     for number, rows in findings.groupby("claim"):
         cells = [_cells(row, wording) for row in rows.to_dict("records")]
@@ -32,7 +33,7 @@ def view(run: Seeds, wording: Wording) -> html.Section:
     return section(
         "findings",
         "Findings",
-        f"The paper makes eleven claims. Here, at the last checkpoint, the verdict is {tally}.",
+        f"The paper’s eleven claims, put to the last checkpoint. {tally}",
         html.P(
             f"A claim holds if its whole interval lies on the claimed side.{spans} Rows marked † "
             "are this project’s variants, and do not decide a claim. The paper’s figures are "
@@ -47,24 +48,20 @@ def view(run: Seeds, wording: Wording) -> html.Section:
 
 
 def _cells(row: Mapping[Hashable, Any], wording: Wording) -> list[Any]:
-    measure = _NAMES.get(row["measure"]) or wording.measure(row["measure"])
-    is_measured = not math.isnan(row["value"])
+    measure = row["measure"]
+    name = _COSTS.get(measure) or (wording.unit if measure == "unit" else wording.measure(measure))
+    paper, value, low, high = (
+        "" if math.isnan(row[key]) else signed(row[key], ".3f" if measure in _COSTS else "#.2g")
+        for key in ("paper", "value", "low", "high")
+    )
+    found = [html.Td(value), html.Td(f"{low} to {high}")]
     return [
-        html.Td(f"{measure}{'†' * row['extra']}: {row['statistic']}", className="wraps"),
-        html.Td(row["claimed"]),
-        html.Td(_number(row["paper"])),
-        *(
-            [
-                html.Td(_number(row["value"])),
-                html.Td(f"{_number(row['low'])} to {_number(row['high'])}"),
-            ]
-            if is_measured
-            else [html.Td(row["note"], colSpan=2, className="wraps hint")]
+        html.Td(
+            f"{name[0].upper()}{name[1:]}{'†' * row['extra']}: {row['statistic']}",
+            className="wraps",
         ),
+        html.Td(row["claimed"]),
+        html.Td(paper),
+        *(found if value else [html.Td(row["note"], colSpan=2, className="wraps hint")]),
         html.Td(html.Span(row["verdict"], className=f"verdict {row['verdict'].replace(' ', '-')}")),
     ]
-
-
-def _number(value: float) -> str:
-    digits = 4 if 0.9 < value < 1.1 else 2  # a cost is near 1
-    return "" if math.isnan(value) else signed(value, f".{digits}g")

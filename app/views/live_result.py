@@ -19,7 +19,7 @@ from birth_of_bias.app.wording import (
     signed,
 )
 from birth_of_bias.backend.debias_summaries import STEP_KEYS
-from birth_of_bias.backend.debiasing import Debiased
+from birth_of_bias.backend.debiasing import FALL_PARTS, Debiased
 from birth_of_bias.backend.run import Run
 
 _MEASURES = ("embedding", *DOWNSTREAM)
@@ -38,6 +38,13 @@ def result_view(run: Run, request: LiveRequest, result: Debiased) -> html.Div:
         f"Topological similarity: {topology}.",
         _perplexity_note(run, request, wording),
     ]
+    for fall in result.falls.to_dict("records"):
+        if fall["measure"] == "similarity" and fall["k"] == request.k > 0:
+            total, by_words, by_anchors = (signed(fall[part], "z.4f") for part in FALL_PARTS)
+            notes.append(
+                f"Similarity bias falls by {total}: {by_words} as the words move, and "
+                f"{by_anchors} as the anchors become alike."
+            )
     if step["exhausted"]:
         notes.append("No direction is left after these steps, so embedding bias is not measured.")
     graphs = [

@@ -53,10 +53,11 @@
       ...this.trailsOf(figure, frame, allTrails),
       ...frame.data.map((change, index) => ({ ...change, ...labels[index] })),
     ];
+    const redraw = figure.data.some((trace) => trace.type); // Plotly tweens only scatter traces
     const timing = {
       mode: "immediate",
-      transition: { duration: milliseconds, easing: "linear" },
-      frame: { duration: 0, redraw: false },
+      transition: { duration: redraw ? 0 : milliseconds, easing: "linear" },
+      frame: { duration: 0, redraw },
     };
     // Plotly rejects an animation that the next one interrupts.
     Plotly.animate(this.plot, { data }, timing).catch(() => {});
