@@ -192,12 +192,13 @@ def weat_of(rng, list_length, effect):
     return weat(model, coverage), model, coverage
 
 
-def test_weat(rng):
-    table = pd.DataFrame([weat_of(rng, 12, 0)[0] for _ in range(120)])
+def test_weat(rng, monkeypatch):
+    monkeypatch.setattr("birth_of_bias.backend.weat._PERMUTATIONS", 199)
+    table = pd.DataFrame([weat_of(rng, 12, 0)[0] for _ in range(600)])
     assert stats.kstest(table["p"], "uniform").pvalue > 0.01
-    assert misses(intervals.Estimate(*table.to_numpy().T[:3])) == pytest.approx(0.05, abs=0.04)
+    assert misses(intervals.Estimate(*table.to_numpy().T[:3])) == FIVE_PERCENT
     planted, *_ = weat_of(rng, 12, 4)
-    assert planted["effect_size_low"] > 1 and planted["p"] < 0.001
+    assert planted["effect_size_low"] > 1 and planted["p"] < 0.01
 
 
 def test_weat_follows_its_definition(rng):

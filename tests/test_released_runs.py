@@ -68,7 +68,7 @@ def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_p
     run = load_run(path)
     assert_whole(run)
     assert len(json.loads((path / "manifest.json").read_text())["studies"]) == 1
-    assert run.bias["stsb_low"].notna().all()
+    assert run.bias["similarity_low"].notna().all()
     assert len(run.weat) == len(run.causes) == len(run.training) and len(run.phases)
     assert run.debias["method"].nunique() == 5 and run.debias["perplexity_ratio_low"].notna().all()
     assert not any("an earlier version" in note for note in run.notes)
