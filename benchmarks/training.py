@@ -51,6 +51,11 @@ def main():
     parser.add_argument("corpus", nargs="+", type=Path)
     parser.add_argument("--tokens", type=int, default=2_000_000)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument(
+        "--baseline-negatives",
+        type=int,
+        help="compare with the product's own step at this many negatives, not with the textbook",
+    )
     options = parser.parse_args()
     limit_threads(options.threads)
 
@@ -60,10 +65,13 @@ def main():
     schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
     cpu, counts = torch.device("cpu"), dataset.vocabulary.counts
     bf16 = has_fast_bf16(cpu)
-    loops = {
-        "textbook": Textbook(settings, counts, cpu, bf16=False),
-        "birth-of-bias": Trainer(settings, counts, cpu, bf16),
-    }
+    if options.baseline_negatives:
+        baseline = Trainer(
+            replace(settings, negatives=options.baseline_negatives), counts, cpu, bf16
+        )
+    else:
+        baseline = Textbook(settings, counts, cpu, bf16=False)
+    loops = {"baseline": baseline, "birth-of-bias": Trainer(settings, counts, cpu, bf16)}
 
     seconds = dict.fromkeys(loops, 0.0)
     for first in trange(0, schedule.total_steps, STEPS_PER_TURN, unit="turn", disable=None):
@@ -86,10 +94,11 @@ def main():
         model = LstmModel.from_tensors(loop.checkpoint_tensors(), dataset.vocabulary)
         perplexity[name] = model.perplexity(passages)
         print(f"{name:<14}{tokens / seconds[name]:>10,.0f}{perplexity[name]:>12.1f}")
-    speed = seconds["textbook"] / seconds["birth-of-bias"]
-    gap = perplexity["birth-of-bias"] / perplexity["textbook"] - 1
-    print(f"\n{speed:.1f} times as fast (target: {20 if bf16 else 10})")
-    print(f"perplexity {gap:+.1%} (target: within 10%)")
+    speed = seconds["baseline"] / seconds["birth-of-bias"]
+    gap = perplexity["birth-of-bias"] / perplexity["baseline"] - 1
+    print(f"\n{speed:.2f} times as fast, perplexity {gap:+.1%}")
+    if not options.baseline_negatives:
+        print(f"targets: {20 if bf16 else 10} times, and within 10%")
 
 
 if __name__ == "__main__":

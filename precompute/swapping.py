@@ -57,7 +57,7 @@ def _commonest_before(corpus: Corpus, candidates: list[int]) -> TypeIds:
         tokens = corpus.ids[places]
         for row, candidate in enumerate(candidates):
             np.add.at(counts[row], _following(corpus, places[tokens == candidate]), 1)
-    return np.take(candidates, counts.argmax(axis=0)).astype(np.uint32)
+    return np.array(np.take(candidates, counts.argmax(axis=0)), dtype=np.uint32)
 
 
 def _following(corpus: Corpus, places: Ints) -> TypeIds:

@@ -31,4 +31,4 @@ def by_swap(tables: Mapping[float, pd.DataFrame], column: str, title: str) -> Sp
     for (fraction, table), look in zip(tables.items(), cycle(_SWAP_LOOKS)):
         seeds = f", {table['seeds'].max()} seeds" if "seeds" in table else ""
         curves.append(Curve(swap_name(fraction).capitalize() + seeds, table, column, *look))
-    return listed_curves(curves, title, ".2g")
+    return listed_curves(curves, title, "#.2g")

@@ -69,7 +69,7 @@ def parts(table: pd.DataFrame, wording: Wording, measure: str) -> Spec:
         Curve("Default", rows, "default", style.INK),
         Curve("Stereotype", rows, "stereotype", style.ACCENT),
     ]
-    return listed_curves(curves, wording.measure(measure), ".2g")
+    return listed_curves(curves, wording.measure(measure), "#.2g")
 
 
 def _add_boundary(figure: Spec, bias: pd.DataFrame, along: str) -> None:

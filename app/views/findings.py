@@ -21,7 +21,8 @@ def view(run: Seeds, wording: Wording) -> html.Section:
     findings = run.findings
     claims = findings.drop_duplicates("claim").groupby("overall", sort=False)["claim"]
     tally = " ".join(
-        f"{verdict.capitalize()}: {', '.join(map(str, numbers))}." for verdict, numbers in claims
+        f"{str(verdict).capitalize()}: {', '.join(map(str, numbers))}."
+        for verdict, numbers in claims
     )
     bodies = []
     for number, rows in findings.groupby("claim"):

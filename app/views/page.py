@@ -17,7 +17,7 @@ def page(
 ) -> list[Any]:
     """`served` has every run of the server, by its number in URLs."""
     wording = Wording(run.study, len(run.runs))
-    sections = [
+    sections: list[Any] = [
         unit.view(run, wording),
         occupations.view(run, wording),
         debiasing.view(wording),
