@@ -5,17 +5,17 @@ from typing import Literal
 
 # {first} and {second} are the study's groups, with "female" as the second if it is one of them.
 CLAIMS = {
-    1: "The {attribute} unit comes to beat all other axes together.",
-    2: "The unit specialises in {second} words.",
-    3: "Embedding bias follows {world}.",
-    4: "Downstream bias follows {world}.",
-    5: "Embedding bias predicts downstream bias.",
-    6: "Embedding bias skews {second}, and downstream bias does not.",
-    7: "Debiasing the embeddings lowers downstream bias.",
-    8: "Debiasing works better late in training than early.",
-    9: "Three steps of debiasing cost almost nothing.",
-    10: "Step 1 removes mostly {second} bias in the embeddings, and {first} bias downstream.",
-    11: "Different features of the dataset explain different phases.",
+    1: "One axis ends up telling the groups apart better than all the others.",
+    2: "That axis mainly marks the {second} words.",
+    3: "The embeddings lean as {world} would predict.",
+    4: "The model's sentences lean as {world} would predict.",
+    5: "A word that leans in the embeddings leans that way downstream.",
+    6: "On average the embeddings lean {second}, but the sentences do not.",
+    7: "Erasing {attribute} from the embeddings leaves less bias downstream.",
+    8: "Erasing achieves more in a trained model than in a young one.",
+    9: "Three steps of erasing barely harm the model.",
+    10: "One step chiefly cuts {second} bias in the embeddings, but {first} bias downstream.",
+    11: "As training goes on, a word's company explains more of its bias, and its count less.",
 }
 
 

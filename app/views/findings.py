@@ -36,7 +36,7 @@ def view(run: Seeds, wording: Wording) -> html.Section:
         "Findings",
         f"The paper’s eleven claims, put to the last checkpoint. {tally}",
         html.P(
-            f"A claim holds if its whole interval lies on the claimed side.{spans} Rows marked † "
+            f"To hold, a claim needs an interval that clears its threshold.{spans} Rows marked † "
             "are this project’s variants, and do not decide a claim. The paper’s figures are "
             "model-read from its authors’ plots.",
             className="hint",
