@@ -48,6 +48,16 @@ def test_its_weights_give_its_results(cli, index, scope):
     pd.testing.assert_frame_equal(live.iloc[:, :9], stored.iloc[:, :9], rtol=0, atol=1e-5)
 
 
+def test_the_manual_gives_its_findings():
+    page = (Path(__file__).parents[1] / "docs" / "findings.md").read_text(encoding="utf-8")
+    lines = page.replace("−", "-").split("\n|---|---|---|---|---|---|---|\n")[1].split("\n\n")[0]
+    for line, row in zip(lines.splitlines(), load_run().findings.itertuples(), strict=True):
+        *_, value, interval, verdict, _ = (cell.strip() for cell in line.split("|"))
+        shown = [float(number or "nan") for number in (value, *interval.partition(" to ")[::2])]
+        assert shown == pytest.approx([row.value, row.low, row.high], rel=0.05, nan_ok=True)
+        assert verdict == row.verdict
+
+
 def test_a_wheel_works_outside_the_checkout_and_without_torch(tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path]
     subprocess.run([*build, Path(__file__).parents[1]], check=True, capture_output=True)

@@ -81,4 +81,7 @@ def _weat_hint(run: Seeds) -> str:
     if not run.study.weat:
         return ""
     first, second = (topic.name for topic in run.study.weat)
-    return f"Above 0, {first} words lean more {run.study.groups[0]} than {second} words do."
+    return (
+        f"Above 0, {first} words lean more {run.study.groups[0]} than {second} words do. The "
+        "effect size has no scale, so a slight lean can score high."
+    )
