@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,11 @@ def model_biases(
     for measure, values in samples.items():
         table[measure], table[f"{measure}_margin"] = values.mean(axis=1), mean_margin(values)
     return Biases(table, sentences)
+
+
+def neutral(table: Any, measure: str) -> Any:
+    """Where a word leans to neither group: the SVM's boundary for `embedding`, and otherwise 0."""
+    return table["boundary"] if measure == "embedding" else 0.0
 
 
 def with_intervals(table: pd.DataFrame) -> pd.DataFrame:

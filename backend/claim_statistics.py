@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind
 
+from birth_of_bias.backend.bias import neutral
 from birth_of_bias.backend.claims import Test
 from birth_of_bias.backend.erasers import MAX_STEPS
 from birth_of_bias.backend.intervals import (
@@ -39,8 +40,7 @@ def measure_claim(run: RunTables, test: Test) -> Estimate:
             return _from_row(rows[rows["first"].isin(pair) & rows["second"].isin(pair)], "r")
         case 6:
             words = _last(run.bias)
-            from_boundary = measure == "embedding" and test.is_extra
-            scores = words[measure] - (words["boundary"] if from_boundary else 0)
+            scores = words[measure] - (neutral(words, measure) if test.is_extra else 0)
             return estimate_mean(sign * scores.to_numpy())
         case 7:
             before, after = _sizes(_last(_inlp(run, run.debias_words)), measure, MAX_STEPS)
@@ -77,7 +77,7 @@ def _first_fall_by_leaning(run: RunTables, measure: str) -> Estimate:
     if np.isnan(before + after).any():
         raise NotMeasurable("The run lacks this measure after the first step.")
     start = words[words["k"] == 0]
-    leaning = start[measure] - (start["boundary"] if measure == "embedding" else 0)
+    leaning = start[measure] - neutral(start, measure)
     sides = dict(zip(run.study.groups, (leaning >= 0, leaning < 0), strict=True))
     for group, side in sides.items():
         if side.sum() < 2:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from birth_of_bias.backend.bias import MODEL_MEASURES
+from birth_of_bias.backend.bias import MODEL_MEASURES, neutral
 from birth_of_bias.backend.intervals import Estimate, estimate, estimate_mean, mean
 from birth_of_bias.backend.model import Floats
 from birth_of_bias.backend.study import WordPair
@@ -34,8 +34,7 @@ def biases_by_leaning(words: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
     keys, frames = grid.keys, []
     for measure in MODEL_MEASURES:
         scores = grid[measure]
-        # The SVM's boundary, not zero, divides the embeddings.
-        leanings = scores - (grid["boundary"] if measure == "embedding" else 0)
+        leanings = scores - neutral(grid, measure)
         for group, leans in zip(groups, (leanings >= 0, leanings < 0), strict=True):
             # All methods and scopes of a checkpoint start from the same scores.
             for steps in keys.groupby("checkpoint").indices.values():

@@ -5,6 +5,7 @@ A name holds all that the result depends on, so what is there never needs measur
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,13 +48,16 @@ def encode_tables(tables: Tables) -> bytes:
     return json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def decode_tables(data: bytes) -> Tables:
+def decode_columns(data: bytes) -> dict[str, dict[str, list[Any]]]:
+    """With NaN for null."""
     return {
-        name: pd.DataFrame(
-            {key: [np.nan if v is None else v for v in values] for key, values in columns.items()}
-        )
+        name: {key: [np.nan if v is None else v for v in values] for key, values in columns.items()}
         for name, columns in json.loads(data).items()
     }
+
+
+def decode_tables(data: bytes) -> Tables:
+    return {name: pd.DataFrame(columns) for name, columns in decode_columns(data).items()}
 
 
 def _plain(value: object, column: str) -> object:

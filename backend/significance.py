@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from birth_of_bias.backend.bias import resampled_units
+from birth_of_bias.backend.bias import neutral, resampled_units
 from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.intervals import ALPHA, mean_margin, p_value
 from birth_of_bias.backend.model import Floats
@@ -21,14 +21,14 @@ def word_significance(biases: pd.DataFrame, coverage: Coverage) -> pd.DataFrame:
     parts = []
     for measure, units in resampled_units(coverage).items():
         score, margin = biases[measure], biases[f"{measure}_margin"]
-        neutral = biases["boundary"] if measure == "embedding" else 0.0
+        middle = neutral(biases, measure)
         part = biases.assign(measure=measure)[_KEYS].assign(
             score=score,
             low=score - margin,
             high=score + margin,
-            neutral=neutral,
+            neutral=middle,
             peer_gap=biases[f"{measure}_peer_gap"],
-            p_interval=p_value((score - neutral).to_numpy(), margin.to_numpy(), units),
+            p_interval=p_value((score - middle).to_numpy(), margin.to_numpy(), units),
             p_peers=biases[f"{measure}_peer_p"],
         )
         parts.append(part)

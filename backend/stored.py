@@ -1,6 +1,5 @@
 """The result files of one study in a run, gathered over the checkpoints into tables."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -21,7 +20,7 @@ class Stored:
     def __init__(self, folder: RunFolder, study_key: str) -> None:
         self._folder, self._key = folder, study_key
         self._numbers = [entry.checkpoint for entry in folder.manifest.checkpoints]
-        self._decode = cache(lambda name: json.loads(folder.read(name)))
+        self._decode = cache(lambda name: results.decode_columns(folder.read(name)))
 
     def dataset(self, table: str, columns: Sequence[str]) -> pd.DataFrame:
         return self._gather([(0, results.dataset_file(self._key))], table, columns)[list(columns)]
@@ -65,9 +64,7 @@ class Stored:
             rows = max(map(len, stored.values()), default=0)
             values["checkpoint"] += [checkpoint] * rows
             for column in columns:
-                values[column] += [
-                    np.nan if v is None else v for v in stored.get(column, [None] * rows)
-                ]
+                values[column] += stored.get(column, [np.nan] * rows)
         if values["checkpoint"]:
             return pd.DataFrame(values)
         return pd.DataFrame(values).astype(

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.bias import MEASURES, MODEL_MEASURES
+from birth_of_bias.backend.bias import MEASURES, MODEL_MEASURES, neutral
 from birth_of_bias.backend.intervals import (
     Estimate,
     estimate,
@@ -64,7 +64,7 @@ def bias_parts(table: pd.DataFrame, keys: Sequence[str], study: Study) -> pd.Dat
     grid = WordGrid(with_labour(table, study), keys)
     parts = []
     for measure in MODEL_MEASURES:
-        scores = grid[measure] - (grid["boundary"] if measure == "embedding" else 0)
+        scores = grid[measure] - neutral(grid, measure)
         columns = estimate_mean(scores).columns("default") | _spread(scores).columns("stereotype")
         for other in ("dataset", LABOUR):
             columns |= grid.correlate(measure, other)[0].columns(f"r_{other}")
