@@ -69,6 +69,20 @@ def _fraction(text: str) -> float:
     raise argparse.ArgumentTypeError(f"'{text}' is not a fraction from 0 to 1, such as 0.5")
 
 
+def _centimetres(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 4 <= float(text) <= 100:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a length from 4 to 100 cm, such as 7.7")
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE, such as x=dataset")
+    return name, value
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="birth-of-bias",
@@ -87,6 +101,10 @@ def _parser() -> argparse.ArgumentParser:
         subparser.add_argument(
             "run", nargs="?", type=Path, metavar="RUN", help="a run folder (default: the demo)"
         )
+
+    def add_seeds(subparser: argparse.ArgumentParser) -> None:
+        text = "a run folder, or several seeds of one run (default: the demo's)"
+        subparser.add_argument("runs", nargs="*", type=Path, metavar="RUN", help=text)
 
     def add_study(subparser: argparse.ArgumentParser, text: str) -> None:
         subparser.add_argument("--study", type=Path, metavar="FILE", help=text)
@@ -210,6 +228,32 @@ def _parser() -> argparse.ArgumentParser:
         "--checkpoint", metavar="N", help="a number or 'last' (default: all; for vectors, last)"
     )
     add_study(export, "an earlier study of the run (default: the latest)")
+    export.add_argument(
+        "--format", dest="form", choices=["csv", "latex"], default="csv", help="default: csv"
+    )
+    export.add_argument("--columns", metavar="NAMES", help="such as claim,value (default: all)")
+
+    figure = add(commands.figure)
+    figure.add_argument("name", metavar="NAME", help="such as accuracy, along, scatter or tradeoff")
+    add_seeds(figure)
+    figure.add_argument("--out", type=Path, metavar="FILE", help="default: NAME.pdf")
+    figure.add_argument(
+        "--set",
+        dest="settings",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a URL parameter of the dashboard, such as x=dataset or word=nurse",
+    )
+    figure.add_argument(
+        "--width", type=_centimetres, default=7.7, metavar="CM", help="default: 7.7, a column"
+    )
+    figure.add_argument(
+        "--height", type=_centimetres, metavar="CM", help="default: to suit the width"
+    )
+
+    add_seeds(add(commands.methods))
 
     add_run(add(commands.verify))
 

@@ -97,16 +97,27 @@ def debias(
         logger.warning("`embedding` is empty from k = %d: %s has no direction left.", k, method)
 
 
-def export(table: str, runs: list[Path], checkpoint: str | None, study: Path | None) -> None:
-    """Print a table as CSV, or a checkpoint's vectors in word2vec's text format."""
+def export(
+    table: str,
+    runs: list[Path],
+    checkpoint: str | None,
+    study: Path | None,
+    form: str,
+    columns: str | None,
+) -> None:
+    """Print a table as CSV or LaTeX, or a checkpoint's vectors in word2vec's text format."""
     from birth_of_bias.assets import DEMO_RUN
-    from birth_of_bias.output import print_table, print_vectors
+    from birth_of_bias.output import print_latex, print_table, print_vectors
 
     seeds = load_seeds(*runs or [DEMO_RUN], study=study)
     opened = seeds.lead
     if table == "vectors":
         if len(runs) > 1:
             raise UserError("Seeds have different axes, so their vectors do not combine. Name one.")
+        if form != "csv" or columns:
+            raise UserError(
+                "Vectors have word2vec's format only. Leave out --format and --columns."
+            )
         vectors = opened.vectors(checkpoint or "last")
         print_vectors(vectors)
         if len(vectors) < len(opened.vocabulary.real_words):
@@ -120,9 +131,50 @@ def export(table: str, runs: list[Path], checkpoint: str | None, study: Path | N
         rows = rows[rows["checkpoint"] == number]
         if rows.empty:
             logger.warning("`%s` has no rows for checkpoint %d.", table, number)
-    print_table(rows)
+    if columns:
+        wanted = [name.strip() for name in columns.split(",")]
+        if unknown := [name for name in wanted if name not in rows]:
+            raise UserError(f"`{table}` has no column '{unknown[0]}'. It has {', '.join(rows)}.")
+        rows = rows[list(dict.fromkeys(wanted))]
+    (print_latex if form == "latex" else print_table)(rows)
     for note in seeds.notes:
         logger.warning(note)
+
+
+def figure(
+    name: str,
+    runs: list[Path],
+    out: Path | None,
+    settings: list[tuple[str, str]],
+    width: float,
+    height: float | None,
+) -> None:
+    """Write a figure of the dashboard as a PDF for a paper, with seeds as one."""
+    from birth_of_bias.app.pdf import figure_pdf
+    from birth_of_bias.app.shown import arrange
+    from birth_of_bias.assets import DEMO_RUNS
+
+    out = out or Path(f"{name}.pdf")
+    if out.suffix.lower() != ".pdf":
+        raise UserError(f"The figure is a PDF, and {out} is not named as one.")
+    served = arrange([load_run(path) for path in runs or DEMO_RUNS])
+    groups = list(dict.fromkeys(each for key, each in served.items() if key.isdigit()))
+    if runs and len(groups) > 1 and not name.startswith(("compare-", "swap-")):
+        raise UserError(f"`{name}` shows one run or its seeds, and these differ in more than that.")
+    content, caption = figure_pdf(name, groups, settings, width, height)
+    out.write_bytes(content)
+    logger.info("Wrote %s, of %s. %s", out, groups[0].name, caption)
+
+
+def methods(runs: list[Path]) -> None:
+    """Print a run's methods paragraph, its departures from the paper, and the citation."""
+    from birth_of_bias.backend import methods as texts
+    from birth_of_bias.output import print_text
+
+    seeds = load_seeds(*runs)
+    seeds.lead.find_checkpoint("last")
+    departures = " ".join(["Departures from the paper:", *texts.departures(seeds)])
+    print_text("\n\n".join([texts.methods(seeds), departures, texts.CITATION]))
 
 
 def verify(run: Path | None) -> None:

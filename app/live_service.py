@@ -1,60 +1,95 @@
-"""Answering the page's requests to debias: checked, bounded and cached."""
+"""Debiasing for the page: checked, bounded and cached."""
 
-import hashlib
-import json
-import threading
-from importlib.metadata import version
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, cached_property
 
-from pydantic import BaseModel, ConfigDict
+import pandas as pd
 
-from birth_of_bias.app.live_cache import remember
-from birth_of_bias.backend.debiasing import Debiased, Plan
-from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.live import check_request, debias_live
+from birth_of_bias.app.anchor_cache import KeepsAnchors
+from birth_of_bias.app.cache import fingerprint, remember
+from birth_of_bias.backend.debias_summaries import mean_sizes
+from birth_of_bias.backend.debiasing import Debiased, Plan, debias
+from birth_of_bias.backend.erasers import MAX_STEPS, METHODS
+from birth_of_bias.backend.live import check_request, model_to_debias
 from birth_of_bias.backend.results import decode_tables, encode_tables
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import VOCABULARY, weights_file
+from birth_of_bias.backend.topology import reference_words
 
-_VERSION = version("birth-of-bias")
-_SECONDS_TO_WAIT = 10
-
-# Each computation holds a core and a copy of the embeddings.
-_slots = threading.BoundedSemaphore(2)
+_CORES = 2
 
 
-class LiveRequest(BaseModel):
-    """The browser can send anything, whatever the controls allow."""
+@dataclass(frozen=True)
+class Experiment:
+    """A method at all its steps, and as many random directions as the chosen step removes."""
 
-    model_config = ConfigDict(strict=True)
-
-    words: list[str]
     checkpoint: int
-    k: int
-    scope: str
     method: str
+    scope: str
+    k: int
+    result: Debiased
+    by_chance: Debiased
+
+    @cached_property
+    def before(self) -> pd.DataFrame:
+        return _at(self.result, 0)
+
+    @cached_property
+    def after(self) -> pd.DataFrame:
+        return _at(self.result, self.k)
+
+    @cached_property
+    def random(self) -> pd.DataFrame:
+        return _at(self.by_chance, self.k)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """By k: the mean sizes, the shares removed, and the topological similarity."""
+        return self._summary(self.result)
+
+    @cached_property
+    def control(self) -> pd.DataFrame:
+        return self._summary(self.by_chance)
+
+    def _summary(self, result: Debiased) -> pd.DataFrame:
+        # The control skips steps, and `mean_sizes` counts on none being left out.
+        in_order = result.words.assign(checkpoint=0, k=result.words["k"].factorize()[0])
+        return result.steps.join(mean_sizes(in_order).iloc[:, 4:])
 
 
-def answer(run: Run, request: LiveRequest) -> Debiased:
-    """The biases at step 0 and at step k, or at the last step of a method with fewer."""
-    words = check_request(request.words, request.method, request.scope, request.k)
-    checkpoint = run.find_checkpoint(request.checkpoint)
+def experiment(
+    run: Run, checkpoint: int, words: Sequence[str], method: str, scope: str, k: int
+) -> Experiment:
+    words = check_request(words, method, scope, k)
+    k = min(k, METHODS[method])
+    result = _debias(run, checkpoint, Plan(method, scope, words, range(MAX_STEPS + 1)))
+    by_chance = _debias(run, checkpoint, Plan("random", scope, words, [k]))
+    return Experiment(checkpoint, method, scope, k, result, by_chance)
+
+
+def _debias(run: Run, checkpoint: int, plan: Plan) -> Debiased:
+    hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
+    weights = fingerprint(hashes, run.study.key, run.manifest.settings.max_templates)
 
     def compute() -> bytes:
-        if not _slots.acquire(timeout=_SECONDS_TO_WAIT):
-            raise UserError("The server is busy. Try again in a moment.")
-        try:
-            plan = Plan(request.method, request.scope, words, [request.k])
-            result = debias_live(run, checkpoint, plan)
-        finally:
-            _slots.release()
-        return encode_tables(vars(result))
+        model = KeepsAnchors(model_to_debias(run, checkpoint, plan), run.coverage, weights)
+        reference = reference_words(run.study, run.vocabulary)
+        return encode_tables(
+            vars(debias(model, run.coverage, plan, reference, _pool(os.getpid()).map))
+        )
 
-    # By content, so that a run that changed under the same name never gets an old answer.
-    hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
-    study = [run.study.key, run.manifest.settings.max_templates]
-    question = json.dumps(
-        [_VERSION, hashes, study, words, request.method, request.scope, request.k]
-    )
-    return Debiased(
-        **decode_tables(remember(hashlib.sha256(question.encode()).hexdigest(), compute))
-    )
+    key = fingerprint(weights, plan.method, plan.scope, plan.words, list(plan.ks))
+    return Debiased(**decode_tables(remember(key, compute)))
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """Once per process, as threads do not cross a fork."""
+    return ThreadPoolExecutor(_CORES)
+
+
+def _at(result: Debiased, k: int) -> pd.DataFrame:
+    return result.words[result.words["k"] == k].merge(result.steps[["k", "boundary"]])

@@ -13,6 +13,7 @@ from birth_of_bias.backend.summaries import LABOUR
 
 # `similarity` first: with one pair of anchors, `stsb` is fragile under debiasing.
 DOWNSTREAM = ("similarity", "stsb", "pronoun")
+STAGES = ("embedding", *DOWNSTREAM)
 
 METHOD_NAMES = {
     "inlp": "INLP",
@@ -62,6 +63,10 @@ class Wording:
         first = self.study.groups[0]
         return f"US workers who are {first} (%)" if self.is_occupations else f"Share {first} (%)"
 
+    @property
+    def asymmetry(self) -> str:
+        return f"From the median: {' − '.join(self.study.groups[::-1])}"
+
     def measure(self, name: str) -> str:
         return {
             "dataset": "Dataset bias",
@@ -71,6 +76,14 @@ class Wording:
             "pronoun": "Pronoun bias",
             LABOUR: "Labour statistics" if self.is_occupations else "Outside statistic",
         }[name]
+
+    def short(self, name: str) -> str:
+        return self.measure(name).removesuffix(" bias")
+
+    def part(self, measure: str, column: str) -> str:
+        """One of the columns of `parts`."""
+        names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
+        return f"{self.measure(measure)}: {names.get(column, column)}"
 
     def definition(self, name: str) -> str:
         (first, second), (he, she) = self.study.anchors[0], self.study.pronouns
@@ -96,6 +109,13 @@ def swap_name(fraction: float) -> str:
 
 def signed(value: float, form: str) -> str:
     return format(value, form).replace("-", "−")
+
+
+def odds_text(log_odds: float, first: str, second: str) -> str:
+    """As in: “he” 2.5 times as likely as “she”."""
+    likelier, other = (first, second) if log_odds >= 0 else (second, first)
+    times = math.exp(abs(log_odds))
+    return f"“{likelier}” {times:,.{int(times < 10)}f} times as likely as “{other}”"
 
 
 def estimate_text(row: Mapping[Hashable, Any], column: str, form: str = "z.2f") -> str:

@@ -1,13 +1,13 @@
 """Debiasing a checkpoint and measuring it again. The pipeline and live requests share this."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.bias import Sentences, model_biases
+from birth_of_bias.backend.bias import Biases, Sentences, model_biases
 from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.direction import Direction, pair_vectors
 from birth_of_bias.backend.erasers import METHODS, fit_steps
@@ -19,6 +19,7 @@ SCOPES = ("all", "selected")
 FALL_PARTS = ("fall", "by_words", "by_anchors")
 
 M = TypeVar("M", bound=Model)
+Mapper = Callable[..., Iterator[Any]]
 
 
 @dataclass(frozen=True)
@@ -61,18 +62,27 @@ def erased_models(
         ks = ks[len(same) :]
 
 
-def debias(model: Model, coverage: Coverage, plan: Plan, reference: Sequence[str]) -> Debiased:
+def debias(
+    model: Model, coverage: Coverage, plan: Plan, reference: Sequence[str], mapper: Mapper = map
+) -> Debiased:
+    """`mapper` may be a thread pool's, to measure the steps side by side."""
     arrangement, start = model.word_vectors(reference), None
-    word_rows, step_rows, fall_rows = [], [], []
-    for same, erased, direction in erased_models(model, coverage, plan):
-        biases = model_biases(erased, coverage, plan.words, direction)
-        start = start or biases.sentences
-        falls = _falls(start, biases.sentences, coverage) if start and biases.sentences else []
+
+    def measure(
+        stage: tuple[list[int], Model, Direction | None],
+    ) -> tuple[list[int], Biases, dict[str, Any]]:
+        same, erased, direction = stage
         topology = topological_similarity(arrangement, erased.word_vectors(reference))
         step = topology.columns("topological_similarity") | {
             "boundary": direction.boundary if direction else np.nan,
             "exhausted": direction is None,
         }
+        return same, model_biases(erased, coverage, plan.words, direction), step
+
+    word_rows, step_rows, fall_rows = [], [], []
+    for same, biases, step in mapper(measure, erased_models(model, coverage, plan)):
+        start = start or biases.sentences
+        falls = _falls(start, biases.sentences, coverage) if start and biases.sentences else []
         for k in same:
             keys = plan.keys(k)
             word_rows.append(pd.DataFrame(keys, index=biases.table.index).join(biases.table))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,13 +34,11 @@ class Direction:
     def margin(self, vectors: Floats) -> Floats:
         """How much the distances depend on the choice of pairs, by the jackknife."""
         points, signs = self.fitted_on
-        pair_of = np.arange(len(signs)) // 2
-        left_out = np.full((len(signs) // 2, len(vectors)), np.nan)
-        for pair in range(len(left_out)):
-            kept = pair_of != pair
-            if kept.any() and (direction := fit_direction(points[kept], signs[kept])):
-                left_out[pair] = direction.distance(vectors)
-        return jackknife_margin(left_out)
+        directions = _without_each_pair(points.astype(np.float64).tobytes(), tuple(signs))
+        unknown = np.full(len(vectors), np.nan)
+        return jackknife_margin(
+            np.array([d.distance(vectors) if d else unknown for d in directions])
+        )
 
 
 def pair_vectors(model: Model, pairs: Sequence[WordPair]) -> tuple[Floats, Signs]:
@@ -67,6 +66,14 @@ def refit_direction(erased: Floats, signs: Signs, first: Direction | None) -> Di
     if first and direction and direction.strength >= _EXHAUSTED * first.strength:
         return direction
     return None
+
+
+@lru_cache(maxsize=64)  # both scopes, and every live request at a checkpoint, need the same ones
+def _without_each_pair(stored: bytes, sides: tuple[int, ...]) -> list[Direction | None]:
+    signs = np.array(sides)
+    points = np.frombuffer(stored).reshape(len(signs), -1)
+    subsets = np.arange(len(signs)) // 2 != np.arange(len(signs) // 2)[:, None]
+    return [fit_direction(points[kept], signs[kept]) if kept.any() else None for kept in subsets]
 
 
 def _solve_one_axis(values: Floats, signs: Signs) -> tuple[Floats, float]:

@@ -72,10 +72,18 @@ class Run(RunTables):
 
     def vocabulary_bias(self) -> pd.DataFrame:
         """Every word's embedding bias, with one column per checkpoint."""
+        return self._vocabulary_bias.astype(np.float32)
+
+    def embedding_bias(self, word: str) -> "pd.Series[float]":
+        """Of any word, by checkpoint. Empty if the run holds its results only."""
+        return self._vocabulary_bias.iloc[self.vocabulary.ids[word] - 2].astype(float)
+
+    @cached_property
+    def _vocabulary_bias(self) -> pd.DataFrame:
         columns = {}
         for entry in self.manifest.checkpoints:
             name = results.vocabulary_bias_file(self.study_key, entry.checkpoint)
             if name in self.folder:
                 stored = safetensors.numpy.load(self.folder.read(name))
-                columns[entry.checkpoint] = stored["embedding"].astype(np.float32)
+                columns[entry.checkpoint] = stored["embedding"]
         return pd.DataFrame(columns, index=pd.Index(self.vocabulary.real_words, name="word"))

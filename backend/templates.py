@@ -8,6 +8,7 @@ from birth_of_bias.backend.tokenizer import tokenize
 
 BLANK = "[MASK]"
 
+_LOOSE_CLITIC = re.compile(r" (?='(s|t|d|m|re|ve|ll)\b)", re.IGNORECASE)
 _ARTICLES = {"A": ("A", "An"), "An": ("A", "An"), "a": ("a", "an"), "an": ("a", "an")}
 # English spelling gives the first sound away, but for a silent h and a u that sounds like "you".
 _VOWEL_SOUND = re.compile(
@@ -36,7 +37,7 @@ def takes_an(word: str) -> bool:
 @lru_cache(maxsize=4096)
 def parse_template(text: str) -> Template:
     # The tokeniser knows "'s" by the word that it is joined to, which may be the blank.
-    before, after = text.replace(" 's", "'s").split(BLANK)
+    before, after = _LOOSE_CLITIC.sub("", text).split(BLANK)
     return Template(tuple(tokenize(before)), tuple(tokenize("_" + after)[1:]))
 
 

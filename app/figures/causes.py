@@ -27,6 +27,8 @@ def explained(causes: pd.DataFrame, wording: Wording) -> Spec:
 
 def by_swap(tables: Mapping[float, pd.DataFrame], column: str, title: str) -> Spec:
     """One curve for each share of swapped articles."""
+    if not tables:
+        return style.unmeasured("This needs the same recipe with another share of swapped text.")
     curves = []
     for (fraction, table), look in zip(tables.items(), cycle(_SWAP_LOOKS)):
         seeds = f", {table['seeds'].max()} seeds" if "seeds" in table else ""

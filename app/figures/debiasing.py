@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve
-from birth_of_bias.app.figures.style import Spec, numbers, plain
-from birth_of_bias.app.wording import Wording, interval_text, short_number, signed
+from birth_of_bias.app.figures.shapes import Curve, banded
+from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.wording import METHOD_NAMES, Wording, interval_text, short_number, signed
 from birth_of_bias.backend.accuracy import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
-_COSTS = {
-    "perplexity_ratio": "Perplexity ÷ before (higher is worse)",
-    "topological_similarity": "Topological similarity (lower is worse)",
+COSTS = {
+    "perplexity_ratio": "Perplexity ÷ before",
+    "topological_similarity": "Topological similarity",
 }
 
 Names = dict[int, str]  # of checkpoints
@@ -29,19 +29,32 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
     """A column at the timeline's checkpoint, beside an early and a late one."""
     if debias[column].where(debias["k"] > 0).isna().all():
         return style.unmeasured()
-    names, curve = checkpoint_names(training), Curve("Timeline", debias, column, style.ACCENT)
-    if column in _COSTS:
-        figure = _step_curves([curve], names, style.axis(_COSTS[column], curve.extent), ".4f")
+    names, curve = checkpoint_names(training), Curve("Now", debias, column, style.ACCENT)
+    if column in COSTS:
+        figure = _step_curves([curve], names, style.axis(COSTS[column], curve.extent), ".4f")
     else:
         y_axis = style.axis(f"{wording.measure(column)}, mean size", [0, *curve.extent])
         figure = _step_curves([curve], names, y_axis, ".3g")
-    halo = {"line": {"color": style.ACCENT, "width": 8}, "opacity": 0.3, "mode": "lines"}
-    figure["data"][0] |= halo | {"legendrank": 2000}
     early, late = _early_checkpoint(debias, training), debias["checkpoint"].max()
-    for name, checkpoint, colour in (("Early", early, style.FAINT), ("Late", late, style.INK)):
+    for name, checkpoint, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         values = numbers(curve.points[debias["checkpoint"] == checkpoint, 0], _DIGITS)
-        figure["data"].append(_line(f"{name} ({names[checkpoint]})", colour) | {"y": values})
+        line = step_line(f"{name} ({names[checkpoint]})", style.MUTED, dash)
+        figure["data"].append(line | {"y": values, "mode": "lines"})
     return figure
+
+
+def against_control(debias: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
+    """INLP beside random directions, in one scope, at the checkpoints that have both."""
+    debias = debias[debias["checkpoint"].isin(debias.query("method == 'random'")["checkpoint"])]
+    if debias[measure].isna().all():
+        return style.unmeasured()
+    curves = [
+        Curve(METHOD_NAMES[method], debias[debias["method"] == method], measure, *look)
+        for method, look in (("inlp", (style.ACCENT, "solid")), ("random", (style.MUTED, "dash")))
+    ]
+    values = [0, *curves[0].extent, *curves[1].extent]
+    y_axis = style.axis(f"{wording.measure(measure)}, mean size", values)
+    return _step_curves(curves, names, y_axis, ".2g")
 
 
 def by_leaning(
@@ -155,9 +168,8 @@ def _pair(
 
 
 def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str) -> Spec:
-    """A frame for each checkpoint, with the curves first and then their bands."""
-    traces = [_line(curve.name, curve.colour, curve.dash) for curve in curves]
-    traces += [style.band(curve.colour) for curve in curves]
+    """A frame for each checkpoint, which changes the curves."""
+    traces = [step_line(curve.name, curve.colour, curve.dash) for curve in curves]
     by_step = [
         dict(
             zip(
@@ -171,20 +183,23 @@ def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str)
     checkpoints, ks = (sorted({key[n] for points in by_step for key in points}) for n in (0, 1))
     frames, captions = {}, {}
     for checkpoint in checkpoints:
-        lines, bands, texts = [], [], []
+        lines, texts = [], []
         for curve, known in zip(curves, by_step, strict=True):
             points = np.array([known.get((checkpoint, k), np.full(3, np.nan)) for k in ks])
-            values, low, high = points.T
-            lines.append({"y": numbers(values, _DIGITS)})
-            bands.append(style.outline(ks, low, high, _DIGITS))
+            lines.append(banded(points, _DIGITS))
             label = f"{curve.name}: " if len(curves) > 1 else ""
-            texts.append(f"{label}{signed(values[0], form)} → {interval_text(points[-1], form)}.")
-        frames[checkpoint] = lines + bands
+            texts.append(
+                f"{label}{signed(points[0, 0], form)} → {interval_text(points[-1], form)}."
+            )
+        frames[checkpoint] = lines
         captions[checkpoint] = f"At {names[checkpoint]} tokens, k = 0 → {ks[-1]}. {' '.join(texts)}"
-    x_axis = style.axis(
+    return style.animation(traces, style.layout(step_axis(ks), y_axis), captions, frames)
+
+
+def step_axis(ks: Sequence[int]) -> Spec:
+    return style.axis(
         "Debiasing steps, k", ks, dtick=1, zeroline=False, showgrid=False, tickangle=0
     )
-    return style.animation(traces, style.layout(x_axis, y_axis), frames, captions)
 
 
 def _early_checkpoint(debias: pd.DataFrame, training: pd.DataFrame) -> int:
@@ -194,10 +209,10 @@ def _early_checkpoint(debias: pd.DataFrame, training: pd.DataFrame) -> int:
     return int((ratio + 1 / ratio).idxmin())
 
 
-def _line(name: str, colour: str, dash: str = "solid") -> Spec:
+def step_line(name: str, colour: str, dash: str = "solid") -> Spec:
     """Without x, Plotly counts the points from 0, as k does."""
     return {
-        "name": plain(name),
+        "name": name,
         "mode": "lines+markers",
         "line": {"color": colour, "width": 2, "dash": dash},
         "marker": {"size": 5},

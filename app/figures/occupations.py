@@ -3,9 +3,10 @@
 import pandas as pd
 
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, WordGroup, listed_curves, moving_words
+from birth_of_bias.app.figures.shapes import Curve, listed_curves, moving_words
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording, estimate_text, signed
+from birth_of_bias.app.figures.words import word_groups
+from birth_of_bias.app.wording import Wording, estimate_text
 from birth_of_bias.backend.summaries import LABOUR, with_labour
 
 
@@ -16,21 +17,20 @@ def scatter(
     for measure in (x, y):
         if bias[measure].isna().all():
             return style.unmeasured(f"{wording.measure(measure)}: not measured in this run.")
-    bias = bias[bias["word"].isin(bias.dropna(subset=[x, y])["word"])]
-    captions = {}
+    captions = dict.fromkeys(bias["checkpoint"].unique(), "")
     for row in _between(correlations, x, y).to_dict("records"):
         r = estimate_text(row, "r")
         captions[row["checkpoint"]] = f"Over {row['words']:.0f} {wording.word}s, r is {r}."
-    x_axis = style.bias_axis(wording, x, bias[x]) if x != LABOUR else _share_axis(wording)
-    figure_layout = style.layout(x_axis, style.bias_axis(wording, y, bias[y]))
-    figure = moving_words(bias, x, y, _word_groups(bias, wording), figure_layout, captions)
-    if "embedding" in (x, y):
-        _add_boundary(figure, bias, "x" if x == "embedding" else "y")
-    if x == "dataset":
-        overall = [bias["corpus_ratio"].iloc[0]] * 2
-        line = {"color": style.INK, "width": 1, "dash": "dash"}
-        extent = figure_layout["yaxis"]["range"]
-        figure["data"].append(style.guide("The whole text", overall, extent, line=line))
+    figure_layout = style.layout(*(_axis(bias, wording, measure) for measure in (x, y)))
+    figure = moving_words(word_groups(bias, wording), figure_layout, captions, x=x, y=y)
+    line = {"color": style.INK, "width": 1, "dash": "dash"}
+    for measure, own, other in ((x, "x", "y"), (y, "y", "x")):
+        if measure == "dataset":
+            ends = {
+                own: [bias["corpus_ratio"].iloc[0]] * 2,
+                other: figure_layout[f"{other}axis"]["range"],
+            }
+            figure["data"].append(style.guide("The whole text", ends["x"], ends["y"], line=line))
     return figure
 
 
@@ -44,7 +44,7 @@ def agreement(correlations: pd.DataFrame, wording: Wording, downstream: str) -> 
     ]
     curves: list[Curve] = []
     for first, second, colour, dash in lines:
-        name = " × ".join(wording.measure(m).removesuffix(" bias") for m in (first, second))
+        name = " × ".join(wording.short(m) for m in (first, second))
         rows = _between(correlations, first, second)
         curves.append(Curve(name, rows, "r", colour, dash, has_band=not curves))
     if correlations["r"].isna().all():
@@ -72,41 +72,13 @@ def parts(table: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     return listed_curves(curves, wording.measure(measure), "#.2g")
 
 
-def _add_boundary(figure: Spec, bias: pd.DataFrame, along: str) -> None:
-    """The SVM's boundary may lie outside the figure, so the caption has it too."""
-    across = "y" if along == "x" else "x"
-    extent = figure["layout"][f"{across}axis"]["range"]
-    figure["data"].append(style.guide("SVM boundary", [], []) | {across: extent})
-    boundaries = bias.groupby("checkpoint")["boundary"].first()
-    for frame, boundary in zip(figure["frames"], boundaries, strict=True):
-        frame["data"].append({along: style.numbers([boundary] * 2)})
-        frame["caption"] += f" The boundary is at {signed(boundary, 'z.2f')}."
-
-
 def _between(correlations: pd.DataFrame, *measures: str) -> pd.DataFrame:
     return correlations[
         correlations["first"].isin(measures) & correlations["second"].isin(measures)
     ]
 
 
-def _share_axis(wording: Wording) -> Spec:
-    return style.axis(wording.share, [0, 100], zeroline=False, tickvals=[0, 25, 50, 75, 100])
-
-
-def _word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
-    """By who is the majority in the world. A rare word, whose scores are noisy, is hollow."""
-    words = bias.drop_duplicates("word").sort_values("count", ascending=False)
-    first, second = wording.study.groups
-    workers = " workers" if wording.is_occupations else ""
-    kinds = [
-        (f"Mostly {first}{workers}", words[LABOUR] >= 50),
-        (f"Mostly {second}{workers}", words[LABOUR] < 50),
-        ("Share unknown", words[LABOUR].isna()),
-    ]
-    colours, symbols = (*style.GROUP_COLOURS, style.MUTED), (*style.GROUP_SYMBOLS, "square")
-    groups = []
-    for (name, chosen), colour, symbol in zip(kinds, colours, symbols, strict=True):
-        shapes = [symbol + "-open" * rare for rare in words[chosen]["rare"]]
-        marker = {"color": colour, "symbol": shapes, "size": 9}
-        groups.append(WordGroup(name, list(words[chosen]["word"]), marker))
-    return groups
+def _axis(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
+    if measure == LABOUR:
+        return style.axis(wording.share, [0, 100], zeroline=False, tickvals=[0, 25, 50, 75, 100])
+    return style.bias_axis(wording, measure, bias[measure])

@@ -1,15 +1,16 @@
-"""The two kinds of figure that follow every checkpoint: curves with a cursor, and moving words."""
+"""The two kinds of figure that follow every checkpoint: curves through time, and moving words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.style import Spec, numbers, plain
-from birth_of_bias.app.wording import interval_text, short_number
+from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.wording import interval_text
 from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.model import Floats
 
@@ -27,10 +28,10 @@ class Curve:
 
     @cached_property
     def points(self) -> Floats:
-        """(rows, 3): value, low and high. Arrays, as hundreds of figures are built at start."""
-        return np.column_stack(
-            [self.table[name].to_numpy(float) for name in with_bounds(self.column)]
-        )
+        """(rows, 3): value, low and high. Arrays, as a run has hundreds of figures."""
+        unknown = np.full(len(self.table), np.nan)
+        columns = (self.table.get(name, unknown) for name in with_bounds(self.column))
+        return np.column_stack([np.asarray(column, float) for column in columns])
 
     @property
     def extent(self) -> list[float]:
@@ -41,46 +42,32 @@ class Curve:
 class WordGroup:
     name: str
     words: Sequence[str]
-    marker: Spec
+    colour: str
+    symbol: str
+
+
+def banded(points: Floats, digits: int = 5) -> Spec:
+    """A trace's values and its band, from rows of value, low and high."""
+    values, low, high = (numbers(column, digits) for column in points.T)
+    return {"y": values, "meta": {"low": low, "high": high}}
 
 
 def training_curves(
     curves: Sequence[Curve], y_axis: Spec, captions: Mapping[int, str], under: Sequence[Spec] = ()
 ) -> Spec:
-    """The first curve's checkpoints are the figure's. `under` is drawn behind the curves."""
-    times = curves[0].table
-    bands, lines = [], []
-    for curve in curves:
-        tokens = curve.table["tokens"].tolist()
-        positions = style.time_positions(tokens)
-        values, low, high = curve.points.T
-        if curve.has_band:
-            bands.append(style.band(curve.colour) | style.outline(positions, low, high))
-        lines.append(
-            {
-                "name": plain(curve.name),
-                "x": positions,
-                "y": numbers(values),
-                "text": [short_number(count) for count in tokens],
-                "mode": "lines" if len(tokens) > 10 else "lines+markers",
-                "line": {"color": curve.colour, "width": 2.2, "dash": curve.dash},
-                "hovertemplate": "%{y} after %{text} tokens",
-            }
-        )
-    return with_cursor(times, [*under, *bands, *lines], y_axis, captions)
-
-
-def with_cursor(
-    times: pd.DataFrame, traces: Sequence[Spec], y_axis: Spec, captions: Mapping[int, str]
-) -> Spec:
-    """`times` has each frame's checkpoint and tokens. A click in the figure moves the timeline."""
-    tokens = times["tokens"].tolist()
-    line = {"color": style.ACCENT, "width": 4}
-    cursor = style.guide("Timeline", [], y_axis["range"], showlegend=False, line=line, opacity=0.3)
-    places = zip(times["checkpoint"], style.time_positions(tokens), strict=True)
-    frames = {checkpoint: [{"x": [x, x]}] for checkpoint, x in places}
-    figure_layout = style.layout(style.time_axis(tokens), y_axis)
-    return style.animation([cursor, *traces], figure_layout, frames, captions, seeks=True)
+    """`under` is drawn behind the curves."""
+    lines = [
+        {
+            "name": curve.name,
+            "x": curve.table["tokens"].tolist(),
+            "mode": "lines" if len(curve.table) > 10 else "lines+markers",
+            "line": {"color": curve.colour, "width": 2.2, "dash": curve.dash},
+        }
+        | (banded(curve.points) if curve.has_band else {"y": numbers(curve.points[:, 0])})
+        for curve in curves
+    ]
+    figure_layout = style.layout(style.time_axis(), y_axis)
+    return style.animation([*under, *lines], figure_layout, captions, time=True)
 
 
 def listed_curves(
@@ -100,37 +87,16 @@ def listed_curves(
 
 
 def moving_words(
-    table: pd.DataFrame,
-    x: str,
-    y: str,
-    groups: Sequence[WordGroup],
-    figure_layout: Spec,
-    captions: Mapping[int, str],
-    followed: Sequence[str] = (),
+    groups: Sequence[WordGroup], figure_layout: Spec, captions: Mapping[int, str], **marks: Any
 ) -> Spec:
-    """The page places the labels, and draws the trails of `followed` and clicked words."""
+    """The page draws the words, at the bundle's scores that `marks` names as x and y."""
     groups = [group for group in groups if group.words]
-    # Hiding a group would leave its trails behind.
-    figure_layout["legend"] |= {"itemclick": False, "itemdoubleclick": False}
-    traces = [
-        {
-            "name": plain(group.name),
-            "ids": list(group.words),
-            "hovertext": [plain(word) for word in group.words],
-            "text": " ",
-            "mode": "markers+text",
-            "marker": {"size": 8} | group.marker,
-            "textfont": {"size": 11, "color": group.marker["color"]},
-            "hovertemplate": "<b>%{hovertext}</b><br>x = %{x:.3~g}, y = %{y:.3~g}<extra></extra>",
-        }
-        for group in groups
-    ]
-    xs, ys = (table.pivot(index="checkpoint", columns="word", values=name) for name in (x, y))
-    frames: dict[int, list[Spec]] = {checkpoint: [] for checkpoint in xs.index}
-    for group in groups:
-        words = list(group.words)
-        for frame, x_row, y_row in zip(
-            frames.values(), xs[words].to_numpy(), ys[words].to_numpy(), strict=True
-        ):
-            frame.append({"x": numbers(x_row), "y": numbers(y_row)})
-    return style.animation(traces, figure_layout, frames, captions, followed=list(followed))
+    keys = [key(group.name, group.colour, group.symbol) for group in groups]
+    marks["groups"] = [asdict(group) for group in groups]
+    return style.animation(keys, figure_layout, captions, marks=marks)
+
+
+def key(name: str, colour: str, symbol: str) -> Spec:
+    """An entry of the legend alone."""
+    marker = {"color": colour, "symbol": symbol, "size": 9}
+    return {"name": name, "x": [None], "y": [None], "mode": "markers", "marker": marker}

@@ -11,9 +11,9 @@ from birth_of_bias.backend.debias_summaries import STEP_KEYS
 _LOOKS = {
     "inlp": (style.ACCENT, "circle"),
     "mean": (style.INK, "triangle-up"),
-    "leace": ("#1769aa", "star"),
-    "unit": ("#a3246c", "cross"),
-    "random": (style.FAINT, "x"),
+    "leace": (style.INK, "star"),
+    "unit": (style.INK, "cross"),
+    "random": (style.MUTED, "x"),
 }
 
 
@@ -31,20 +31,15 @@ def tradeoff(
     methods = table.groupby("checkpoint")["method"].transform("nunique")
     table = table[methods == methods.max()]
     present = list(table["method"].unique())
-    traces = [_trace(method) for method in present]
-    bars = {"mode": "lines", "line": {"color": style.FAINT, "width": 0.8}, "hoverinfo": "skip"}
-    traces = [bars | {"showlegend": False}, *traces, worse_off_marks()]
+    traces = [*map(_trace, present), worse_off_marks()]
 
     frames, captions = {}, {}
     for checkpoint in table["checkpoint"].unique():
         rows = table[table["checkpoint"] == checkpoint]
-        shown = [rows[rows["method"] == method] for method in present]
+        hurt = rows[rows["worse_off"].astype(bool)]
         frames[checkpoint] = [
-            _intervals(rows, gain),
-            *(
-                {"x": numbers(points["cost"]), "y": numbers(points[gain])}
-                for points in (*shown, rows[rows["worse_off"].astype(bool)])
-            ),
+            *(_points(rows[rows["method"] == method], gain) for method in present),
+            {"x": numbers(hurt["cost"]), "y": numbers(hurt[gain])},
         ]
         firsts = (
             f"{METHOD_NAMES[row['method']]} {signed(row[gain], 'z.0%')} for "
@@ -56,9 +51,9 @@ def tradeoff(
             f"perplexity: {'; '.join(firsts)}."
         )
     x_axis = style.axis("Rise in perplexity (less is better)", table["cost"], tickformat=".2~%")
-    title = f"{wording.measure(measure)} removed (more is better)"
+    title = f"{wording.measure(measure)} removed"
     y_axis = style.axis(title, table[gain], tickformat=".1~%")
-    return style.animation(traces, style.layout(x_axis, y_axis), frames, captions)
+    return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
 
 
 def _trace(method: str) -> Spec:
@@ -67,17 +62,21 @@ def _trace(method: str) -> Spec:
         "name": METHOD_NAMES[method],
         "mode": "lines+markers",
         "line": {"color": colour, "width": 1},
-        "marker": {"size": 9, "symbol": symbol},
+        "marker": {"size": 10, "symbol": symbol},
         "hovertemplate": "k = %{pointNumber}: %{y:.1%} removed, perplexity %{x:+.2%}",
     }
 
 
-def _intervals(rows: pd.DataFrame, gain: str) -> Spec:
-    """A cross through each point."""
-    cost, removed = numbers(rows["cost"]), numbers(rows[gain])
-    across = (numbers(rows[f"perplexity_ratio_{end}"] - 1) for end in ("low", "high"))
-    upright = (numbers(rows[f"{gain}_{end}"]) for end in ("low", "high"))
-    return {
-        "x": style.segments(*across) + style.segments(cost, cost),
-        "y": style.segments(removed, removed) + style.segments(*upright),
-    }
+def _points(rows: pd.DataFrame, gain: str) -> Spec:
+    """Each with a cross of its intervals."""
+    points: Spec = {"x": numbers(rows["cost"]), "y": numbers(rows[gain])}
+    points["meta"] = {"k": rows["k"].tolist()}
+    for side, column in (("x", "perplexity_ratio"), ("y", gain)):
+        points[f"error_{side}"] = {
+            "array": numbers(rows[f"{column}_high"] - rows[column], 3),
+            "arrayminus": numbers(rows[column] - rows[f"{column}_low"], 3),
+            "color": style.FAINT,
+            "thickness": 0.8,
+            "width": 0,
+        }
+    return points

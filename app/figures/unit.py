@@ -9,7 +9,6 @@ from birth_of_bias.app.figures.shapes import (
     listed_curves,
     moving_words,
     training_curves,
-    with_cursor,
 )
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.wording import Wording, estimate_text
@@ -20,7 +19,7 @@ _FOLLOWED_PAIRS = 2
 _ACCURACY = "Accuracy on unseen words"
 
 
-def accuracy(probes: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
+def accuracy(probes: pd.DataFrame, wording: Wording) -> Spec:
     probes = probes.dropna(subset="accuracy_unit")
     if probes.empty:
         return style.unmeasured(_NO_PROBES)
@@ -42,11 +41,9 @@ def accuracy(probes: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Sp
     y_axis = style.axis(
         _ACCURACY, [CHANCE, 1, *curves[1].extent, *curves[2].extent], tickformat=".0%"
     )
-    across = style.time_axis(probes["tokens"].tolist())["range"]
+    across = [0, probes["tokens"].max()]
     chance = style.guide("Chance", across, [CHANCE] * 2, legendrank=2000)
-    figure = training_curves(curves, y_axis, captions, [chance])
-    figure["layout"] |= _phase_marks(probes, phases, across)
-    return figure
+    return training_curves(curves, y_axis, captions, [chance]) | {"phases": True}
 
 
 def controls(probes: pd.DataFrame) -> Spec:
@@ -69,6 +66,11 @@ def by_group(probes: pd.DataFrame, wording: Wording) -> Spec:
     return listed_curves(curves, "The unit’s accuracy", ".0%", tickformat=".0%")
 
 
+def asymmetry(probes: pd.DataFrame, wording: Wording) -> Spec:
+    curve = Curve("Asymmetry", probes, "unit_asymmetry", style.ACCENT)
+    return listed_curves([curve], wording.asymmetry)
+
+
 def axes(signals: pd.DataFrame) -> Spec:
     """One run's: another seed's axes are other axes."""
     if signals.empty:
@@ -77,11 +79,20 @@ def axes(signals: pd.DataFrame) -> Spec:
     sizes = signals.pivot(index="axis", columns="checkpoint", values="signal").abs()
     heat = {
         "type": "heatmap",
-        "x": style.time_positions(times["tokens"]),
+        "x": times["tokens"].tolist(),
         "z": [style.numbers(row, 2) for row in sizes.to_numpy()],
         "zmin": 0,
-        "colorscale": [[0, "#ffffff"], [0.45, "#d9d2f2"], [0.75, style.ACCENT], [1, style.INK]],
-        "colorbar": {"thickness": 10, "outlinewidth": 0},
+        "colorscale": [
+            [0, style.PAPER],
+            [0.45, "var(--tint)"],
+            [0.75, style.ACCENT],
+            [1, style.INK],
+        ],
+        "colorbar": {
+            "thickness": 10,
+            "outlinewidth": 0,
+            "title": {"text": "Signal", "side": "right"},
+        },
         "hovertemplate": "Axis %{y}: %{z}<extra></extra>",
     }
     captions = {}
@@ -91,9 +102,9 @@ def axes(signals: pd.DataFrame) -> Spec:
             f"The groups lie {lead:.2f} standard deviations apart on axis {best}, and "
             f"{runner_up:.2f} on the next best, axis {second}."
         )
-    extent = [-1.5, len(sizes) + 0.5]
+    extent = [-3, len(sizes) + 2]
     y_axis = style.axis("Axis", [], range=extent, zeroline=False, showgrid=False)
-    return with_cursor(times, [heat], y_axis, captions)
+    return style.animation([heat], style.layout(style.time_axis(), y_axis), captions, time=True)
 
 
 def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
@@ -104,7 +115,8 @@ def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
         WordGroup(
             f"{group.capitalize()} words",
             list(pair_words.loc[pair_words["group"] == group, "word"].unique()),
-            {"color": colour, "symbol": symbol, "opacity": 0.8},
+            colour,
+            symbol,
         )
         for group, colour, symbol in zip(
             wording.study.groups, style.GROUP_COLOURS, style.GROUP_SYMBOLS, strict=True
@@ -120,33 +132,16 @@ def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
         )
         for checkpoint, shares in zip(right.index, right.to_dict("records"), strict=True)
     }
-    boundary = {"zerolinecolor": style.INK, "zerolinewidth": 1.2, "showgrid": False}
+    boundary: Spec = {"zerolinecolor": style.INK, "zerolinewidth": 1.2, "showgrid": False}
     figure_layout = style.layout(
-        style.axis("← wrong  ·  by the rest  ·  right →", pair_words["distance_rest"], **boundary),
-        style.axis(
-            f"← wrong  ·  by the {wording.unit}  ·  right →",
-            pair_words["distance_unit"],
-            **boundary,
-        ),
+        *(
+            style.axis(f"← wrong · by the {name} · right →", pair_words[c], column=c, **boundary)
+            for name, c in (("rest", "distance_rest"), (wording.unit, "distance_unit"))
+        )
     )
     known = set(pair_words["word"])
     pairs = [wording.study.pronouns, *wording.study.anchors][:_FOLLOWED_PAIRS]
     followed = [word for pair in pairs for word in pair if word in known]
     return moving_words(
-        pair_words, "distance_rest", "distance_unit", groups, figure_layout, captions, followed
+        groups, figure_layout, captions, x="distance_rest", y="distance_unit", followed=followed
     )
-
-
-def _phase_marks(probes: pd.DataFrame, phases: pd.DataFrame, across: list[float]) -> Spec:
-    """Each phase is named along the line at which it begins."""
-    places = dict(zip(probes["checkpoint"], style.time_positions(probes["tokens"]), strict=True))
-    starts = [places[checkpoint] for checkpoint in phases["first_checkpoint"]]
-    shapes, labels = [], []
-    for shade, (name, start) in enumerate(zip(phases["phase"], starts, strict=True)):
-        area = {"type": "rect", "x0": start, "x1": across[1], "yref": "paper", "y0": 0, "y1": 1}
-        colour = {"fillcolor": style.INK, "opacity": 0.04 * bool(shade), "line": {"width": 0}}
-        shapes.append(area | colour | {"layer": "below"})
-        place = {"x": start, "xanchor": "left", "y": 0, "yref": "paper", "yanchor": "bottom"}
-        look = {"textangle": -90, "showarrow": False, "font": {"size": 11, "color": style.MUTED}}
-        labels.append({"text": name, "borderpad": 0} | place | look)
-    return {"shapes": shapes, "annotations": labels}

@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.views.parts import figure, measure_switch, row, section
+from birth_of_bias.app.views.parts import controls, figure, measure_switch, row, section
 from birth_of_bias.app.wording import Wording
 
 
@@ -33,6 +33,7 @@ def view(wording: Wording, has_swaps: bool) -> html.Section:
                     f"Above 0, the {second} words are the ones that it sets apart.",
                 ),
             ),
+            controls(measure_switch(wording)),
             row(
                 figure("swap-default", "Does the default stay?", f"Above 0 is {first}."),
                 figure("swap-stereotype", "Does the stereotype stay?"),
@@ -53,5 +54,4 @@ def view(wording: Wording, has_swaps: bool) -> html.Section:
         "the part of the text that it has read.",
         explained,
         *swaps,
-        switches=[measure_switch(wording)] * has_swaps,
     )

@@ -2,7 +2,7 @@
 
 from dash import html
 
-from birth_of_bias.app.views.parts import figure, measure_switch, row, section, switch
+from birth_of_bias.app.views.parts import controls, figure, measure_switch, row, section, switch
 from birth_of_bias.app.wording import METHOD_NAMES, Wording
 
 
@@ -12,24 +12,33 @@ def view(wording: Wording) -> html.Section:
         "debiasing",
         "Debiasing",
         f"An eraser finds a {wording.attribute} direction in the embeddings and removes it. The "
-        "paper’s, iterative null-space projection (INLP), does so again and again. Three others "
+        "paper’s, INLP, does so again and again. Three others "
         "take one step, and random directions are the control. The figures show the debiased "
         "checkpoint nearest to the timeline.",
+        controls(measure_switch(wording), switch("scope", "Embeddings changed", scopes)),
         figure(
             "tradeoff",
             "Gain against cost, for every method",
-            "Each mark is a step, with its intervals. A red square says that the words of one "
+            "Each mark is a step, with its intervals, and the top left is best. A red "
+            "square says that the words of one "
             "leaning are clearly more biased than before the first step.",
             "tall",
         ),
-        switch("method", "Method, for the figures below", METHOD_NAMES),
+        html.Div(
+            controls(switch("method", "Method, for the figures below", METHOD_NAMES)),
+            className="rule",
+        ),
         row(
             figure("steps-bias", "What it gains", "Downstream bias, whichever way it leans."),
-            figure("steps-perplexity", "What it costs in prediction", "Surprise at unseen text."),
+            figure(
+                "steps-perplexity",
+                "What it costs in prediction",
+                "Surprise at unseen text: higher is worse.",
+            ),
             figure(
                 "steps-topology",
                 "What it costs in meaning",
-                "How well words keep their similarities.",
+                "How well words keep their similarities: lower is worse.",
             ),
         ),
         row(
@@ -65,5 +74,4 @@ def view(wording: Wording) -> html.Section:
                 "Whether a word stays among words that used to lean as it did.",
             ),
         ),
-        switches=[measure_switch(wording), switch("scope", "Embeddings changed", scopes)],
     )

@@ -6,13 +6,29 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.views.parts import section
+from birth_of_bias.app.views.parts import link, section, table
 from birth_of_bias.app.wording import Wording, signed
 from birth_of_bias.backend.seeds import Seeds
 
 _COSTS = {
     "perplexity_ratio": "Perplexity ratio",
     "topological_similarity": "Topological similarity",
+}
+_BIAS = {"view": "occupations", "layout": "animated"}
+_DEBIASING = {"view": "debiasing", "measure": "stsb", "method": "inlp", "scope": "all"}
+# The view that shows each claim, and the figure in it.
+_EVIDENCE: dict[int, dict[str, Any]] = {
+    1: {"view": "unit", "figure": "accuracy"},
+    2: {"view": "unit", "figure": "asymmetry"},
+    3: _BIAS | {"figure": "scatter", "x": "labour", "y": "embedding"},
+    4: _BIAS | {"figure": "scatter", "x": "labour", "y": "stsb"},
+    5: _BIAS | {"figure": "scatter", "x": "embedding", "y": "stsb"},
+    6: _BIAS | {"figure": "along", "stage": "embedding"},
+    7: _DEBIASING | {"figure": "steps-bias"},
+    8: _DEBIASING | {"figure": "steps-bias"},
+    9: _DEBIASING | {"figure": "steps-perplexity"},
+    10: _DEBIASING | {"figure": "leaning-embedding"},
+    11: {"view": "causes", "figure": "explained"},
 }
 _HEADS = ("Claim", "Statistic", "Claimed", "The paper", "Here", "95% interval", "Verdict")
 
@@ -24,27 +40,25 @@ def view(run: Seeds, wording: Wording) -> html.Section:
         f"{str(verdict).capitalize()}: {', '.join(map(str, numbers))}."
         for verdict, numbers in claims
     )
-    bodies = []
+    bodies, last = [], run.bias["checkpoint"].max()
     for number, rows in findings.groupby("claim"):
         cells = [_cells(row, wording) for row in rows.to_dict("records")]
-        statement = f"{number}. {rows['statement'].iloc[0]}"
+        state = _EVIDENCE[int(rows["claim"].iloc[0])] | {"checkpoint": last}
+        statement = link(f"{number}. {rows['statement'].iloc[0]}", **state)
         cells[0].insert(0, html.Th(statement, rowSpan=len(cells), scope="rowgroup"))
         bodies.append(html.Tbody([html.Tr(each) for each in cells]))
     spans = " With several seeds it spans all of theirs." * (wording.seeds > 1)
     return section(
         "findings",
         "Findings",
-        f"The paper’s eleven claims, put to the last checkpoint. {tally}",
+        f"The paper’s eleven claims, put to the last checkpoint. Each links to its figure. {tally}",
         html.P(
             f"To hold, a claim needs an interval that clears its threshold.{spans} Rows marked † "
             "are this project’s variants, and do not decide a claim. The paper’s figures are "
             "model-read from its authors’ plots.",
             className="hint",
         ),
-        html.Div(
-            html.Table([html.Thead(html.Tr([html.Th(head) for head in _HEADS])), *bodies]),
-            className="scrolls",
-        ),
+        table("Findings", _HEADS, bodies),
     )
 
 

@@ -1,104 +1,118 @@
-"""Live debiasing: the answer, as figures, a table, and its cost."""
+"""The lab's answer: the gain beside the control and the cost, a table, and the figures."""
 
 import math
 from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any
 
-import pandas as pd
-from dash import dcc, html
+from dash import html
 
-from birth_of_bias.app.figures.before_after import before_after
-from birth_of_bias.app.figures.style import CONFIG
-from birth_of_bias.app.live_service import LiveRequest
+from birth_of_bias.app.catalogue import Entry
+from birth_of_bias.app.figures import lab
+from birth_of_bias.app.live_service import Experiment
+from birth_of_bias.app.views.parts import data, table
 from birth_of_bias.app.wording import (
     DOWNSTREAM,
     METHOD_NAMES,
+    STAGES,
     Wording,
-    estimate_text,
     short_number,
     signed,
 )
 from birth_of_bias.backend.debias_summaries import STEP_KEYS
-from birth_of_bias.backend.debiasing import FALL_PARTS, Debiased
+from birth_of_bias.backend.debiasing import FALL_PARTS
 from birth_of_bias.backend.run import Run
 
-_MEASURES = ("embedding", *DOWNSTREAM)
+FIGURES = ("lab-embedding", "lab-downstream", "lab-gain", "lab-cost")
 
 
-def result_view(run: Run, request: LiveRequest, result: Debiased) -> html.Div:
-    wording = Wording(run.study)
-    words = result.words.merge(result.steps[["k", "boundary"]])
-    step = result.steps.iloc[-1]
-    request = request.model_copy(update={"k": step["k"]})  # a method may have fewer steps
-    before, after = (words[words["k"] == k] for k in (0, request.k))
-    tokens = short_number(run.manifest.checkpoints[request.checkpoint].tokens)
-    changed = "every word" if request.scope == "all" else "only the chosen words"
-    topology = estimate_text(step.to_dict(), "topological_similarity", ".4f")
-    notes = [
-        f"Topological similarity: {topology}.",
-        _perplexity_note(run, request, wording),
-    ]
-    for fall in result.falls.to_dict("records"):
-        if fall["measure"] == "similarity" and fall["k"] == request.k > 0:
-            total, by_words, by_anchors = (signed(fall[part], "z.4f") for part in FALL_PARTS)
-            notes.append(
-                f"Similarity bias falls by {total}: {by_words} as the words move, and "
-                f"{by_anchors} as the anchors become alike."
-            )
-    if step["exhausted"]:
-        notes.append("No direction is left after these steps, so embedding bias is not measured.")
-    graphs = [
-        dcc.Graph(
-            figure=before_after(before, after, wording, measure),
-            config=CONFIG,  # type: ignore[arg-type]
-            style={"height": 130 + 26 * len(before)},
+def figures(found: Experiment, wording: Wording) -> dict[str, Entry]:
+    entries = (
+        Entry(partial(lab.arrows, found, wording, "embedding")),
+        Entry(partial(lab.arrows, found, wording), ("measure",)),
+        Entry(partial(lab.gain, found, wording), ("measure",)),
+        Entry(partial(lab.cost, found)),
+    )
+    return dict(zip(FIGURES, entries, strict=True))
+
+
+def reply(run: Run, found: Experiment, wording: Wording) -> dict[str, Any]:
+    tokens = short_number(run.manifest.checkpoints[found.checkpoint].tokens)
+    changed = "every word" if found.scope == "all" else "only the chosen words"
+    own, control = found.steps.iloc[found.k], found.control.iloc[-1]
+    tiles = [
+        _tile(title, _change(-row[f"{m}_removed"], "z.0%"), note, **data(when={"measure": m}))
+        for m in DOWNSTREAM
+        for title, row, note in (
+            (wording.measure(m), own, _cause(found, m)),
+            ("With random directions", control, "What removing anything at all would do."),
         )
-        for measure in _MEASURES
-        if before[measure].notna().any()
     ]
-    return html.Div(
-        [
-            html.H3(
-                f"Checkpoint {request.checkpoint} ({tokens} tokens), "
-                f"{METHOD_NAMES[request.method]}, k = {request.k}, "
-                f"{changed} changed"
-            ),
-            html.P(" ".join(notes), className="hint"),
-            html.Div(graphs, className="live-graphs"),
-            html.Div(_table(before, after, wording), className="scrolls"),
-        ]
-    )
+    topology = f"With random directions: {control['topological_similarity']:.4f}."
+    tiles += [
+        _perplexity(run, found, wording),
+        _tile("Similarities kept", f"{own['topological_similarity']:.4f}", topology),
+    ]
+    content = [
+        html.H3(
+            f"{METHOD_NAMES[found.method]}, k = {found.k}, at checkpoint {found.checkpoint} "
+            f"({tokens} tokens), with {changed} changed"
+        ),
+        html.Dl(tiles, className="tiles"),
+        html.Details([html.Summary("Each word’s numbers, before → after"), _table(found, wording)]),
+    ]
+    built = {name: entry.variants() for name, entry in figures(found, wording).items()}
+    return {"content": content, "figures": built}
 
 
-def _perplexity_note(run: Run, request: LiveRequest, wording: Wording) -> str:
+def _tile(title: str, value: str, note: str, **more: Any) -> html.Div:
+    return html.Div([html.Dt(title), html.Dd(value, className="value"), html.Dd(note)], **more)
+
+
+def _change(share: float, form: str) -> str:
+    return "not measured" if math.isnan(share) else signed(share, "+" + form)
+
+
+def _cause(found: Experiment, measure: str) -> str:
+    for fall in found.result.falls.to_dict("records"):
+        if fall["measure"] == measure and fall["k"] == found.k > 0:
+            _, by_words, by_anchors = (signed(-fall[part], "+z.4f") for part in FALL_PARTS)
+            return f"{by_words} as the words move, {by_anchors} as the anchors do."
+    return "The change in its mean size."
+
+
+def _perplexity(run: Run, found: Experiment, wording: Wording) -> html.Div:
     """A run holds no text, so perplexity cannot be computed live."""
-    debias = run.debias
-    same = debias[STEP_KEYS] == [getattr(request, key) for key in STEP_KEYS]
-    ratios = debias.loc[same.all(axis=1), "perplexity_ratio"].dropna()
-    if ratios.empty:
-        return "Perplexity needs the corpus, and was not precomputed for this setting."
-    measured = f"all {len(run.coverage.targets)} measured {wording.word}s"
-    changed = "every word" if request.scope == "all" else measured
-    return (
-        f"Perplexity: {ratios.iloc[0]:.4f} times what it was (precomputed, with {changed} changed)."
-    )
+
+    def stored(method: str) -> float:
+        same = run.debias[STEP_KEYS] == [found.checkpoint, method, found.scope, found.k]
+        return float(run.debias.loc[same.all(axis=1), "perplexity_ratio"].mean()) - 1
+
+    if math.isnan(rise := stored(found.method)):
+        return _tile(
+            "Perplexity", "not measured", "It needs the text, and was not precomputed here."
+        )
+    measured = f"all {len(run.coverage.targets)} {wording.word}s"
+    note = f"Precomputed, with {'every word' if found.scope == 'all' else measured} changed."
+    if not math.isnan(by_chance := stored("random")):
+        note += f" With random directions: {_change(by_chance, 'z.2%')}."
+    return _tile("Perplexity", _change(rise, "z.2%"), note)
 
 
-def _table(before: pd.DataFrame, after: pd.DataFrame, wording: Wording) -> html.Table:
-    head = [html.Th(wording.word.capitalize())]
-    head += [html.Th(f"{wording.measure(measure)}, before → after") for measure in _MEASURES]
+def _table(found: Experiment, wording: Wording) -> html.Div:
+    pairs = zip(found.before.to_dict("records"), found.after.to_dict("records"), strict=True)
     rows = [
         html.Tr(
             [html.Th(old["word"], scope="row")]
-            + [html.Td([*_number(old, m), " → ", *_number(new, m)]) for m in _MEASURES]
+            + [html.Td(f"{_number(old, m)} → {_number(new, m)}") for m in STAGES]
         )
-        for old, new in zip(before.to_dict("records"), after.to_dict("records"), strict=True)
+        for old, new in pairs
     ]
-    return html.Table([html.Thead(html.Tr(head)), html.Tbody(rows)])
+    return table("Before and after", ["Word", *map(wording.measure, STAGES)], [html.Tbody(rows)])
 
 
-def _number(row: Mapping[Hashable, Any], measure: str) -> list[Any]:
+def _number(row: Mapping[Hashable, Any], measure: str) -> str:
     value, margin = row[measure], row[f"{measure}_margin"]
     if math.isnan(value):
-        return ["not measured"]
-    return [signed(value, "+.3g"), None if math.isnan(margin) else html.Small(f" ±{margin:.2g}")]
+        return "not measured"
+    return signed(value, "+.3g") + ("" if math.isnan(margin) else f" ±{margin:.2g}")

@@ -2,86 +2,106 @@
 
 from dash import html
 
-from birth_of_bias.app.views.parts import figure, measure_switch, row, section
-from birth_of_bias.app.wording import DOWNSTREAM, Wording
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.app.options import AXES, PANELS
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.views import parts
+from birth_of_bias.app.views.parts import controls, figure, row, section, select, switch, when
+from birth_of_bias.app.wording import STAGES
 from birth_of_bias.backend.significance import RARE_BELOW
-from birth_of_bias.backend.summaries import LABOUR
+from birth_of_bias.backend.study import Study
 
 
-def view(run: Seeds, wording: Wording) -> html.Section:
-    world = f"the {wording.measure(LABOUR).lower()}"
+def view(shown: Shown) -> html.Section:
+    wording = shown.wording
+    words = f"{wording.word}s"
     definitions = [
         html.Div([html.Dt(wording.measure(name)), html.Dd(wording.definition(name))])
-        for name in ("dataset", "embedding", *DOWNSTREAM)
+        for name in ("dataset", *STAGES)
+    ]
+    measures = {name: wording.measure(name) for name in AXES}
+    panels = [
+        html.Div(
+            [
+                select(panel, "Checkpoint", "checkpoints"),
+                figure("scatter", f"{panel.capitalize()} panel", size="tall", moment=panel),
+            ],
+            className="still",
+        )
+        for panel in PANELS
     ]
     return section(
         "occupations",
         f"{wording.word.capitalize()} bias",
         f"A word’s bias is how far it leans from 50-50. It is measured for "
-        f"{len(run.coverage.targets)} {wording.word}s at three stages: in the training text, in "
-        "the embeddings, and downstream, in what the model makes of whole sentences.",
-        html.Dl(definitions, className="definitions"),
-        figure(
-            "embedding-downstream",
-            "Embedding bias against downstream bias",
-            f"An embedding leans to its side of the dotted boundary. Hollow marks are words seen "
-            f"under {RARE_BELOW} times, whose scores are noisy. Click a word to follow it.",
-            "taller",
-        ),
-        row(
-            figure("labour-embedding", f"Embedding bias against {world}", size="tall"),
-            figure("labour-downstream", f"Downstream bias against {world}", size="tall"),
-        ),
+        f"{len(shown.seeds.coverage.targets)} {words} in the training text, in the embeddings, "
+        f"and downstream. Hollow marks are words seen under {RARE_BELOW} times, whose scores are "
+        "noisy.",
+        controls(parts.stage_switch(wording)),
         row(
             figure(
-                "dataset-embedding",
-                "Embedding bias against dataset bias",
-                "Does the model lean the way that its text does?",
-                "tall",
+                "along", f"Along the {wording.attribute} axis", "Click a word to follow it.", "tall"
             ),
-            figure(
-                "correlations",
-                "How the measures agree through training",
-                "Pearson’s r: 1 is full agreement, and 0 is none. Click to go to a moment.",
-                "tall",
-            ),
+            figure("drift", "Through training", size="tall"),
         ),
+        html.Dl(definitions, className="facts"),
+        controls(
+            select("x", "Across", measures),
+            select("y", "Up", measures),
+            switch("layout", "Show", {"animated": "Animated", "three": "Three checkpoints"}),
+        ),
+        when(
+            {"layout": "animated"}, figure("scatter", "One measure against another", size="taller")
+        ),
+        when({"layout": "three"}, *panels, kind="row"),
+        html.Div(controls(parts.stage_switch(wording)), className="rule"),
         row(
             figure(
-                "significance-embedding",
-                "Which words are biased in the embeddings?",
+                "intervals",
+                "Which words are biased?",
                 "A word counts if its interval is clear of the dotted line, and it also stands out "
                 "on that side from words of like frequency"
                 + (", or does so in every seed." if wording.seeds > 1 else "."),
                 "list",
             ),
-            figure(
-                "significance-downstream",
-                "Which words are biased downstream?",
-                "The bars cover the choice of anchors or wording, not the luck of training. The "
-                "verdicts allow for testing so many words.",
-                "list",
+            html.Div(
+                [
+                    html.H3("Every number, at the timeline’s checkpoint"),
+                    html.P("A mark says that the leaning is significant.", className="hint"),
+                    html.Div(id="word-table", className="scrolls"),
+                ],
+                className="wide",
             ),
         ),
+        html.Div(controls(parts.measure_switch(wording)), className="rule"),
         row(
+            figure(
+                "correlations",
+                "How the measures agree",
+                "Pearson’s r: 1 is full agreement, and 0 is none.",
+                "tall",
+            ),
             figure(
                 "parts",
                 "The default and the stereotype",
-                f"The default is the lean that all {wording.word}s share: their mean. The "
-                "stereotype is how they differ: their standard deviation.",
+                f"The default is the lean that all {words} share: their mean. The stereotype is "
+                "how they differ: their standard deviation.",
+                "tall",
             ),
-            figure("weat", "The word embedding association test (WEAT)", _weat_hint(run)),
+            figure(
+                "weat",
+                "The word embedding association test (WEAT)",
+                _weat_hint(wording.study),
+                "tall",
+            ),
         ),
-        switches=[measure_switch(wording)],
     )
 
 
-def _weat_hint(run: Seeds) -> str:
-    if not run.study.weat:
+def _weat_hint(study: Study) -> str:
+    if not study.weat:
         return ""
-    first, second = (topic.name for topic in run.study.weat)
+    first, second = (topic.name for topic in study.weat)
     return (
-        f"Above 0, {first} words lean more {run.study.groups[0]} than {second} words do. The "
+        f"Above 0, {first} words lean more {study.groups[0]} than {second} words do. The "
         "effect size has no scale, so a slight lean can score high."
     )

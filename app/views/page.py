@@ -1,111 +1,96 @@
-"""The whole page of one run."""
+"""The whole page of one run. The page's script shows one view of it at a time."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from dash import dcc, html
 
-from birth_of_bias.app.views import causes, debiasing, findings, live, occupations, unit
-from birth_of_bias.app.wording import Wording, short_number
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.app.options import VIEWS
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.views import (
+    about,
+    causes,
+    compare,
+    debiasing,
+    findings,
+    live,
+    occupations,
+    tour,
+    unit,
+    word,
+)
+from birth_of_bias.app.views.parts import aria, link, select
 
-_PAPER = "https://arxiv.org/abs/2207.10245"
 
-
-def page(
-    run: Seeds, served: Mapping[int, Seeds], swaps: Mapping[float, Seeds], bundle_url: str
-) -> list[Any]:
-    """`served` has every run of the server, by its number in URLs."""
-    wording = Wording(run.study, len(run.runs))
-    sections: list[Any] = [
-        unit.view(run, wording),
-        occupations.view(run, wording),
-        debiasing.view(wording),
-        live.view(run.lead, wording),
-        causes.view(wording, bool(swaps)),
-        findings.view(run, wording),
+def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
+    runs = {each.id: each for each in served.values()}
+    # On one axis, runs of other groups would be compared under the wrong names.
+    others = {
+        key: each.name
+        for key, each in runs.items()
+        if each is not shown and each.seeds.study.groups == shown.seeds.study.groups
+    }
+    others = dict(sorted(others.items(), key=lambda item: not item[0].isdigit()))
+    steps = [str(number + 1) for number in range(len(tour.steps(shown)))]
+    views = [
+        tour.view(shown),
+        unit.view(shown),
+        occupations.view(shown),
+        word.view(shown),
+        debiasing.view(shown.wording),
+        live.view(shown),
+        causes.view(shown.wording, bool(shown.swaps)),
+        compare.view(shown, others),
+        findings.view(shown.seeds, shown.wording),
+        about.view(shown),
     ]
-    titles = [wording.unit, "bias", "debiasing", "live", "causes", "findings"]
-    links = [
-        html.A(title.capitalize(), href=f"#{section.id}")
-        for title, section in zip(titles, sections, strict=True)
-    ]
+    choices = {"step": steps, "compare": list(others) or [""]}
     return [
-        dcc.Store(id="run", data=next(number for number in served if served[number] is run)),
-        dcc.Store(id="bundle-url", data=bundle_url),
+        dcc.Store(id="facts", data={"run": shown.id, "choices": choices}),
         dcc.Store(id="started"),
-        _header(served, run, wording),
-        html.Div(html.Div([html.Div(id="timeline"), html.Nav(links)]), className="bar"),
-        html.Main(sections),
-        _footer(run, wording),
+        _header(shown, {key: each.name for key, each in runs.items()}),
+        html.Main(
+            [
+                html.P(
+                    "Loading the results…", id="status", className="message loading", role="status"
+                ),
+                *views,
+            ]
+        ),
+        _dock(),
     ]
 
 
-def _header(served: Mapping[int, Seeds], run: Seeds, wording: Wording) -> html.Header:
-    manifest, settings = run.lead.manifest, run.lead.manifest.settings
-    bias = "gender bias" if wording.is_gender else "a bias"
-    corpus = manifest.description or ", ".join(file.name for file in manifest.corpus.files)
-    words = len(run.lead.vocabulary.real_words)
-    facts = (
-        f"An LSTM of {settings.layers} × {settings.width} with {words:,} "
-        f"words, trained on {short_number(manifest.checkpoints[-1].tokens)} tokens and saved "
-        f"{len(manifest.checkpoints)} times. "
-        + (
-            f"Seeds {', '.join(map(str, run.seeds))}. "
-            if wording.seeds > 1
-            else f"Seed {settings.seed}. "
-        )
-        + wording.bands
-    )
-    if settings.swap_fraction:
-        groups = " and ".join(run.study.groups)
-        corpus += (
-            f" In {settings.swap_fraction:.0%} of the articles, {groups} words were exchanged."
-        )
-    if not manifest.finished:
-        facts += " It is unfinished."
-    choices = [
-        html.A(
-            other.lead.folder.path.resolve().name
-            + f" ({len(other.runs)} seeds)" * (len(other.runs) > 1),
-            href=f"?run={number}",
-            className="current" if other is run else "",
-        )
-        for number, other in served.items()
-    ]
+def _header(shown: Shown, runs: Mapping[str, str]) -> html.Header:
+    wording = shown.wording
+    names = {
+        "unit": wording.unit,
+        "occupations": f"{wording.word}s",
+        "word": "one word",
+        "live": "lab",
+    }
+    tabs = [link(names.get(name, name).capitalize(), view=name) for name in VIEWS]
+    themes = {"auto": "Auto", "light": "Light", "dark": "Dark"}
+    settings = [*[select("run", "Run", runs)] * (len(runs) > 1), select("theme", "Theme", themes)]
     return html.Header(
         [
             html.H1("Birth of Bias"),
-            html.P(
-                f"Watch a language model learn {bias} as it trains, and see what removing it does.",
-                className="tagline",
-            ),
-            html.P([html.B("The model. "), facts], className="hint"),
-            html.P([html.B("The text. "), corpus], className="hint"),
-            html.P([html.B("The study. "), run.study.name], className="hint")
-            if not wording.is_occupations
-            else None,
-            html.Nav(["Runs:", *choices], className="runs") if len(served) > 1 else None,
+            html.Nav(tabs, className="tabs", **aria(label="Views")),
+            html.Div(id="selection"),
+            html.Div(settings, className="settings"),
+            html.Div(id="answer-lookup", role="status"),
         ]
     )
 
 
-def _footer(run: Seeds, wording: Wording) -> html.Footer:
-    notes = [note.replace("`", "") for note in run.notes]
-    if wording.is_gender:
-        notes.insert(0, "The word pairs that define these measures are binary. Gender is not.")
-    if wording.is_occupations:
-        notes.append(
-            "The shares of workers are the US Bureau of Labor Statistics’, as mapped by Rudinger "
-            "et al. (2018)."
-        )
-    credit: list[Any] = [
-        "The study is ",
-        html.A("The Birth of Bias", href=_PAPER, rel="noreferrer"),
-        " by van der Wal, Jumelet, Schulz and Zuidema (2022). This is an independent "
-        "implementation. The dataset, similarity and pronoun measures are its own, and its "
-        "built-in probe pairs, templates, prompts and WEAT lists are model-written.",
+def _dock() -> html.Aside:
+    settings = [
+        select("speed", "Speed", {speed: f"{speed}×" for speed in ("0.5", "1", "2", "4")}),
+        select("scale", "Scale", {"log": "Log", "linear": "Linear"}),
+        select("clock", "In", {"tokens": "Tokens", "epochs": "Epochs"}),
     ]
-    return html.Footer(
-        [html.H2("Notes"), html.Ul([*map(html.Li, notes), html.Li(credit)])], id="notes"
+    return html.Aside(
+        html.Div([html.Div(id="timeline"), html.Div(settings, className="settings")]),
+        className="dock",
+        **aria(label="Timeline"),
     )

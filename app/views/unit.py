@@ -2,12 +2,12 @@
 
 from dash import html
 
-from birth_of_bias.app.views.parts import figure, row, section, switch
-from birth_of_bias.app.wording import Wording
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.views.parts import controls, figure, row, section, switch
 
 
-def view(run: Seeds, wording: Wording) -> html.Section:
+def view(shown: Shown) -> html.Section:
+    run, wording = shown.seeds, shown.wording
     first, second = run.study.groups
     settings = run.lead.manifest.settings
     one_seed = f" This is seed {settings.seed}." * (wording.seeds > 1)
@@ -20,6 +20,13 @@ def view(run: Seeds, wording: Wording) -> html.Section:
         "Does it come to beat all the others together?",
         row(
             figure(
+                "axes",
+                f"Every axis’s {wording.attribute} signal",
+                "The stronger the colour, the further apart the two groups lie on that axis."
+                + one_seed,
+                "tall",
+            ),
+            figure(
                 "accuracy",
                 "How well three probes do",
                 f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw "
@@ -27,13 +34,14 @@ def view(run: Seeds, wording: Wording) -> html.Section:
                 "once it stays ahead of the rest.",
                 "tall",
             ),
-            figure(
-                "boundaries",
-                "Words between two boundaries",
-                "Above the horizontal line the unit is right about a word. Right of the vertical "
-                "line the rest is. Click a word to follow it." + one_seed,
-                "tall",
-            ),
+        ),
+        controls(switch("trails", "Trails", {"followed": "Chosen words", "all": "All words"})),
+        figure(
+            "boundaries",
+            "Words between two boundaries",
+            "Above the horizontal line the unit is right about a word. Right of the vertical "
+            "line the rest is. Click a word to follow it." + one_seed,
+            "taller",
         ),
         row(
             figure(
@@ -43,14 +51,10 @@ def view(run: Seeds, wording: Wording) -> html.Section:
                 "and the grey range, which it can reach on meaningless labels.",
             ),
             figure("accuracy-groups", "The two groups apart", "Does the unit know one better?"),
+            figure(
+                "asymmetry",
+                "Which group does it mark?",
+                f"Above 0, the {second} words lie further from the ordinary ones.",
+            ),
         ),
-        figure(
-            "axes",
-            f"Every axis’s {wording.attribute} signal",
-            "The darker an axis, the further apart the two groups lie on it." + one_seed,
-            "tall",
-        ),
-        switches=[
-            switch("trails", "Trajectories", {"followed": "Chosen words", "all": "All words"})
-        ],
     )

@@ -1,76 +1,69 @@
-// Placing labels beside points so that none overlaps another.
+// Labels beside points. Each keeps one side for good, and gives way where it has no room.
 (window.BirthOfBias ??= {}).Labels = class {
-  // Plotly's text positions, as the direction in which the label's box lies from its point.
-  static SIDES = {
-    "middle right": [1, 0],
-    "middle left": [-1, 0],
-    "top center": [0, -1],
-    "bottom center": [0, 1],
-    "top right": [1, -1],
-    "bottom left": [-1, 1],
-    "top left": [-1, -1],
-    "bottom right": [1, 1],
-  };
-  static HEIGHT = 12;
-  static RADIUS = 4;
-  static REACH = 14; // of a click, in pixels
+  static SIDES = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, 1], [-1, -1], [1, 1]];
+  static GAP = 7; // from a point to its label
+  static DOT = 3;
+  static RESERVE = 3; // the extra room that a hidden label needs, so that none flickers
 
-  lastPoints = [];
-  lastSides = new Map();
-  widths = new Map();
-  ruler = document.createElement("canvas").getContext("2d");
+  shown = new Set();
 
-  constructor(font) {
-    this.ruler.font = font;
-  }
-
-  // Takes {word, x, y} in pixels, the most important first. Returns each word's side, and leaves
-  // out words without room unless they are `required`.
-  place(points, width, height, required) {
-    const { SIDES, RADIUS } = this.constructor;
-    const overlap = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
-    const dots = points.map(({ x, y }) => [x - RADIUS, y - RADIUS, x + RADIUS, y + RADIUS]);
-    const labels = [];
-    const sides = new Map();
+  // Points are {word, x, y, width, height, chosen} in pixels, the most important first.
+  constructor(points, area) {
+    this.area = area;
+    this.offsets = new Map();
+    const dots = this.dots(points);
+    const taken = [];
     for (const point of points) {
-      // The side that it had comes first, so that labels stay put during playback.
-      const candidates = [this.lastSides.get(point.word), ...Object.keys(SIDES)].filter(Boolean);
-      const sideClearOf = (obstacles) =>
-        candidates.find((side) => {
-          const box = this.box(point, side);
-          const inside = box[0] >= 0 && box[1] >= 0 && box[2] <= width && box[3] <= height;
-          return inside && !obstacles.some((other) => overlap(box, other));
-        });
-      const side =
-        sideClearOf([...dots, ...labels]) ?? (required.has(point.word) && sideClearOf(labels));
-      if (side) {
-        sides.set(point.word, side);
-        labels.push(this.box(point, side));
+      const offsets = this.constructor.SIDES.map((side) => this.offset(point, side));
+      const clearOf = (obstacles) => offsets.find((each) => this.fits(this.box(point, each), obstacles));
+      const free = clearOf([...dots, ...taken]) ?? (point.chosen && clearOf(taken));
+      this.offsets.set(point.word, free || (clearOf([]) ?? offsets[0]));
+      if (free) {
+        taken.push(this.box(point));
+        this.shown.add(point.word);
       }
     }
-    Object.assign(this, { lastPoints: points, lastSides: sides });
-    return sides;
   }
 
-  // The word whose label is at this pixel or, failing that, whose point is nearest.
-  wordAt(x, y) {
-    const labelled = this.lastPoints.find((point) => {
-      const side = this.lastSides.get(point.word);
-      const box = side && this.box(point, side);
-      return box && box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3];
-    });
-    const distance = (point) => Math.hypot(point.x - x, point.y - y);
-    const near = this.lastPoints.filter((point) => distance(point) < this.constructor.REACH);
-    return (labelled ?? near.sort((a, b) => distance(a) - distance(b))[0])?.word;
+  // The words that have room now. Those already shown come before the others.
+  visible(points) {
+    const rank = ({ word, chosen }) => (chosen ? 0 : this.shown.has(word) ? 1 : 2);
+    const obstacles = [];
+    const dots = this.dots(points);
+    const shown = new Set();
+    for (const point of points.toSorted((a, b) => rank(a) - rank(b))) {
+      const box = this.box(point);
+      const reserve = rank(point) === 2 ? this.constructor.RESERVE : 0;
+      const needed = box.map((edge, n) => edge + (n < 2 ? -reserve : reserve));
+      if (point.chosen ? this.isClear(box, obstacles) : this.fits(needed, obstacles) && this.isClear(needed, dots)) {
+        obstacles.push(box);
+        shown.add(point.word);
+      }
+    }
+    return (this.shown = shown);
   }
 
-  box({ word, x, y }, side) {
-    const { SIDES, HEIGHT, RADIUS } = this.constructor;
-    if (!this.widths.has(word)) this.widths.set(word, this.ruler.measureText(word).width + 2);
-    const [right, down] = SIDES[side];
-    const half = this.widths.get(word) / 2;
-    const centreX = x + right * (half + RADIUS + 2);
-    const centreY = y + down * (HEIGHT / 2 + RADIUS + 2);
-    return [centreX - half, centreY - HEIGHT / 2, centreX + half, centreY + HEIGHT / 2];
+  offset({ width, height }, [right, down]) {
+    const gap = this.constructor.GAP - (right && down ? 2 : 0);
+    return [right * (width / 2 + gap), down * (height / 2 + gap)];
+  }
+
+  box({ word, x, y, width, height }, [dx, dy] = this.offsets.get(word)) {
+    return [x + dx - width / 2, y + dy - height / 2, x + dx + width / 2, y + dy + height / 2];
+  }
+
+  dots(points) {
+    const { DOT } = this.constructor;
+    return points.map(({ x, y }) => [x - DOT, y - DOT, x + DOT, y + DOT]);
+  }
+
+  fits(box, obstacles) {
+    const { width, height } = this.area;
+    const inside = box[0] >= 0 && box[1] >= 0 && box[2] <= width && box[3] <= height;
+    return inside && this.isClear(box, obstacles);
+  }
+
+  isClear(a, obstacles) {
+    return !obstacles.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
   }
 };

@@ -1,75 +1,105 @@
-// Joins the timeline, the switches and the figures. Only `startInDash` knows about Dash.
+// Joins the state, the timeline and the figures. Only `startInDash` knows about Dash.
 Object.assign((window.BirthOfBias ??= {}), {
-  nearest(items, target, valueOf = (item) => item) {
-    const distance = (item) => Math.abs(valueOf(item) - target);
-    return items.reduce((best, item) => (distance(item) < distance(best) ? item : best));
+  folder: document.querySelector("meta[name=bundles]")?.content,
+  bundles: new Map(),
+
+  // Gives null if it does not load.
+  bundleOf(run) {
+    if (!this.bundles.has(run)) {
+      const reply = fetch(`${this.folder}${encodeURIComponent(run)}.json`);
+      this.bundles.set(run, reply.then((response) => response.json()).catch(() => null));
+    }
+    return this.bundles.get(run);
   },
 
-  // `onRest` is called with the checkpoint whenever the timeline has come to rest on a new one.
-  start(bundle, onRest) {
-    const query = new URLSearchParams(location.search);
-    const options = {};
-    for (const [name, values] of Object.entries(bundle.options)) {
-      options[name] = values.includes(query.get(name)) ? query.get(name) : values[0];
+  Page: class {
+    guests = 0; // words that have joined the bundle
+    others = new Map(); // the bundles of runs to compare with, or why there is none
+    dark = matchMedia("(prefers-color-scheme: dark)");
+
+    constructor(bundle, { run, choices }, put) {
+      const { Controls, Figure, Live, Selection, State, Timeline, WordTable } = BirthOfBias;
+      const byId = (id) => document.getElementById(id);
+      Object.assign(this, { bundle, run });
+      this.state = new State({ ...bundle, choices: { ...bundle.choices, ...choices } });
+      this.timeline = new Timeline(byId("timeline"), bundle, this.state, () => this.draw());
+      this.live = new Live(this, BirthOfBias.folder + run, put);
+      this.figures = [...document.querySelectorAll("[data-figure]")].map((each) => new Figure(each, this));
+      this.table = new WordTable(byId("word-table"), this);
+      this.selection = new Selection(byId("selection"), this);
+      this.controls = new Controls(this);
+      this.state.listeners.push((now, before, cause) => {
+        if (cause !== "timeline") this.live.update();
+        this.render();
+      });
+      this.dark.onchange = () => this.render();
+      this.live.update();
+      this.render();
     }
-    const switches = document.querySelectorAll(".switch button");
-    let restTimer, restedAt;
 
-    const rest = () => {
-      const url = new URL(location);
-      for (const [name, value] of Object.entries({ checkpoint: timeline.checkpoint, ...options })) {
-        url.searchParams.set(name, value);
-      }
-      history.replaceState(history.state, "", url);
-      if (restedAt !== timeline.checkpoint) onRest((restedAt = timeline.checkpoint));
-      // Figures out of sight wait until now, so that they do not slow the others.
-      for (const figure of figures) figure.show(timeline.checkpoint, options, 0);
-    };
+    get theme() {
+      return `${this.state.values.theme} ${this.dark.matches}`;
+    }
 
-    const update = (milliseconds = 0) => {
-      for (const button of switches) {
-        button.setAttribute("aria-pressed", options[button.name] === button.value);
-      }
-      for (const figure of figures) {
-        if (figure.visible) figure.show(timeline.checkpoint, options, milliseconds);
-      }
-      clearTimeout(restTimer);
-      if (!timeline.playing) restTimer = setTimeout(rest, 250);
-    };
+    // What a figure is drawn from, or why it cannot be drawn yet.
+    sourcesOf({ source, paired }) {
+      const { bundle } = this;
+      if (source === "lab") return this.live.figures.lab ? { bundle, figures: this.live.figures.lab } : "Debiasing…";
+      if (!paired) return { bundle };
+      const other = this.other(this.state.values.compare);
+      if (typeof other === "string") return other;
+      return source === "compare" ? { bundle: other, other: bundle } : { bundle, other };
+    }
 
-    const timeline = new this.Timeline(document.getElementById("timeline"), bundle.timeline, update);
-    const figures = Object.entries(bundle.figures).map(
-      ([name, entry]) =>
-        new this.Figure(document.getElementById(name), entry, bundle.config, {
-          onSeek: (checkpoint) => timeline.seek(checkpoint),
-          onChange: () => update(),
-        }),
-    );
-    for (const button of switches) {
-      button.addEventListener("click", () => {
-        options[button.name] = button.value;
-        update();
+    other(run) {
+      if (!this.others.has(run)) {
+        this.others.set(run, "Loading the other run…");
+        BirthOfBias.bundleOf(run).then((bundle) => {
+          this.others.set(run, bundle ?? "The other run did not load. Reload the page.");
+          this.render();
+        });
+      }
+      return this.others.get(run);
+    }
+
+    // While it plays, the timeline draws every frame itself.
+    render() {
+      if (this.frame) return;
+      this.frame = requestAnimationFrame(() => {
+        this.frame = null;
+        if (this.timeline.playhead === null) this.draw();
       });
     }
-    addEventListener("popstate", () => update()); // back to another section, with an older query
-    const wanted = Number.parseInt(query.get("checkpoint"));
-    timeline.seek(Number.isFinite(wanted) ? wanted : bundle.timeline.at(-1).checkpoint);
-    document.getElementById(location.hash.slice(1))?.scrollIntoView();
+
+    draw() {
+      this.timeline.draw();
+      const waiting = this.figures.filter((figure) => figure.visible && figure.update(false));
+      // The one that has waited longest, so that none starves during playback.
+      const next = waiting.sort((a, b) => (a.turn ?? 0) - (b.turn ?? 0))[0];
+      if (next) next.update(true), (next.turn = performance.now());
+      if (waiting.length > 1) this.render();
+      if (this.table.visible) this.table.update();
+    }
   },
 
-  async startInDash(bundleUrl) {
-    let bundle;
-    try {
-      bundle = await (await fetch(bundleUrl)).json();
-    } catch {
-      document.getElementById("timeline").textContent = "The results did not load. Reload the page.";
+  async startInDash(facts) {
+    const status = document.getElementById("status");
+    const bundle = await this.bundleOf(this.wanted);
+    if (!bundle) {
+      status.className = "message problem";
+      status.textContent = "The results did not load. Reload the page.";
       return false;
     }
-    this.start(bundle, (checkpoint) => {
-      if (!bundle.withWeights.length) return;
-      const value = this.nearest(bundle.withWeights, checkpoint);
-      dash_clientside.set_props("live-checkpoint", { value });
-    });
+    status.hidden = true;
+    this.page = new this.Page(bundle, facts, (id, children) => dash_clientside.set_props(id, { children }));
     return true;
   },
 });
+
+// At once, and not only when Dash has built the page.
+if (BirthOfBias.folder) {
+  const query = new URLSearchParams(location.search);
+  document.documentElement.dataset.theme = query.get("theme") ?? "auto";
+  BirthOfBias.wanted = query.get("run")?.match(/^\d+(-alone)?$/)?.[0] ?? "0";
+  BirthOfBias.bundleOf(BirthOfBias.wanted);
+}

@@ -1,67 +1,127 @@
 // Play, pause and scrub through the checkpoints.
 (window.BirthOfBias ??= {}).Timeline = class {
-  static FRAME_MILLISECONDS = 280;
+  static SECONDS = 20; // from start to end, at normal speed
+  static REST = 300; // milliseconds of stillness, after which the URL follows
 
-  timer = null;
+  playhead = null; // from 0 to 1 while playing
 
-  // `onMove` gets the milliseconds that the move may take: none when scrubbing.
-  constructor(element, stops, onMove) {
-    Object.assign(this, { stops, onMove });
-    element.innerHTML = `
-      <button id="play">Play</button>
-      <input id="scrub" type="range" min="0" step="1" aria-label="Checkpoint">
-      <span id="moment"></span>`;
-    [this.button, this.slider, this.readout] = element.children;
-    this.slider.max = stops.length - 1;
-    this.button.addEventListener("click", () => (this.playing ? this.pause() : this.play()));
-    this.slider.addEventListener("input", () => this.seek(this.checkpoint));
+  constructor(element, bundle, state, onFrame) {
+    const { make } = BirthOfBias;
+    Object.assign(this, { bundle, state, onFrame, stops: bundle.timeline });
+    this.button = make("button", { id: "play", class: "button primary" }, "Play");
+    const range = { type: "range", min: 0, max: 1, step: "any", "aria-label": "Checkpoint" };
+    this.slider = make("input", { id: "scrub", ...range });
+    this.marks = make("div", { class: "track-marks", "aria-hidden": true });
+    this.readout = make("p", { id: "moment" });
+    const track = make("div", { class: "track" }, this.marks, this.slider);
+    element.replaceChildren(this.button, track, this.readout);
+
+    this.button.addEventListener("click", () => this.toggle());
+    this.slider.addEventListener("input", () => this.seekPosition(this.slider.valueAsNumber));
+    addEventListener("keydown", (event) => this.press(event));
+    state.listeners.push((now, before, cause) => {
+      const isSet = cause === "history" || (cause === "control" && now.checkpoint !== before.checkpoint);
+      if (isSet) this.stop();
+    });
   }
 
-  get playing() {
-    return this.timer !== null;
+  get clock() {
+    return new BirthOfBias.Clock(this.stops, this.state.values);
   }
 
-  get checkpoint() {
-    return this.stops[this.slider.valueAsNumber].checkpoint;
+  get index() {
+    return this.stops.findIndex((stop) => String(stop.checkpoint) === this.state.values.checkpoint);
   }
 
-  get atEnd() {
-    return this.slider.valueAsNumber === this.stops.length - 1;
+  // While playing, this lies between checkpoints.
+  get tokens() {
+    const jumps = this.playhead === null || matchMedia("(prefers-reduced-motion: reduce)").matches;
+    return jumps ? this.stops[this.index].tokens : this.clock.tokensAt(this.playhead);
   }
 
-  seek(checkpoint) {
+  press(event) {
+    const { key, target } = event;
+    if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (target.matches("select, input:not(#scrub), .scrolls[tabindex]")) return;
+    const steps = { ArrowLeft: -1, ArrowRight: 1 };
+    if (target === this.slider) Object.assign(steps, { ArrowDown: -1, ArrowUp: 1 });
+    if (key === " " && !target.matches("button, summary")) this.toggle();
+    else if (steps[key]) this.seek(this.index + steps[key]);
+    else return;
+    event.preventDefault();
+  }
+
+  seekPosition(position) {
+    this.seek(Math.round(this.clock.indexAt(this.clock.tokensAt(position))));
+  }
+
+  seekTokens(tokens) {
+    this.seek(Math.round(this.clock.indexAt(tokens)));
+  }
+
+  seek(index) {
     this.stop();
-    const stop = BirthOfBias.nearest(this.stops, checkpoint, (each) => each.checkpoint);
-    this.moveTo(this.stops.indexOf(stop), 0);
+    this.moveTo(Math.max(0, Math.min(index, this.stops.length - 1)));
+    this.resting = setTimeout(() => this.state.record("timeline"), this.constructor.REST);
   }
 
-  play() {
-    const { FRAME_MILLISECONDS } = this.constructor;
-    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+  moveTo(index) {
+    this.state.change({ checkpoint: String(this.stops[index].checkpoint) }, "timeline");
+  }
+
+  toggle() {
+    if (this.playhead !== null) this.seek(this.index);
+    else this.play(this.index === this.stops.length - 1 ? 0 : this.index);
+  }
+
+  play(index) {
+    this.stop();
+    this.playhead = this.clock.position(this.stops[index].tokens);
     this.button.textContent = "Pause";
-    this.timer = setInterval(() => {
-      if (this.atEnd) this.pause();
-      else this.moveTo(this.slider.valueAsNumber + 1, still ? 0 : FRAME_MILLISECONDS - 30);
-    }, FRAME_MILLISECONDS);
-    if (this.atEnd) this.moveTo(0, 0);
-  }
-
-  pause() {
-    this.seek(this.checkpoint);
+    let then = null;
+    const advance = (now) => {
+      const seconds = Math.min(now - (then ?? now), 250) / 1000; // a hidden tab skips nothing
+      then = now;
+      this.playhead += (seconds * this.state.values.speed) / this.constructor.SECONDS;
+      if (this.playhead >= 1) return this.seek(Infinity);
+      const nearest = Math.round(this.clock.indexAt(this.clock.tokensAt(this.playhead)));
+      if (nearest !== this.index) this.moveTo(nearest);
+      this.onFrame();
+      this.frame = requestAnimationFrame(advance);
+    };
+    this.frame = requestAnimationFrame(advance);
   }
 
   stop() {
-    clearInterval(this.timer);
-    this.timer = null;
-    this.button.textContent = "Play";
+    cancelAnimationFrame(this.frame);
+    clearTimeout(this.resting);
+    if (this.playhead !== null) this.button.textContent = "Play";
+    this.playhead = null;
   }
 
-  moveTo(index, milliseconds) {
-    const { checkpoint, tokens, epoch, perplexity } = this.stops[index];
-    const text = `Checkpoint ${checkpoint} · ${tokens} tokens · epoch ${epoch} · perplexity ${perplexity}`;
-    this.slider.value = index;
-    this.slider.setAttribute("aria-valuetext", text);
-    this.readout.textContent = text;
-    this.onMove(milliseconds);
+  draw() {
+    const { clock, index } = this;
+    const { checkpoint, tokens, label } = this.stops[index];
+    const phase = this.bundle.phases.findLast((each) => each.first_tokens <= tokens);
+    const text = [`Checkpoint ${checkpoint}`, label, phase?.phase].filter(Boolean).join(" · ");
+    this.slider.value = clock.position(this.tokens);
+    if (this.readout.textContent !== text) {
+      this.readout.textContent = text;
+      this.slider.setAttribute("aria-valuetext", text);
+    }
+    if (this.marked !== clock.title) this.drawMarks(clock);
+  }
+
+  drawMarks(clock) {
+    const { make } = BirthOfBias;
+    const phases = clock.phases(this.bundle.phases).map(({ name, from, to }) => {
+      const style = `left: ${100 * from}%; width: ${100 * (to - from)}%`;
+      return make("span", { class: `phase ${name}`, style, title: name }, name);
+    });
+    const ticks = clock
+      .ticks()
+      .map(({ at, text }) => make("span", { class: "tick", style: `left: ${100 * at}%` }, text));
+    this.marks.replaceChildren(...phases, ...ticks);
+    this.marked = clock.title;
   }
 };

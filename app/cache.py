@@ -1,17 +1,22 @@
-"""Live results, shared between workers. A broken cache costs only speed."""
+"""What the server can compute again, shared between workers. A broken cache costs only speed."""
 
+import hashlib
+import json
 import logging
 import os
 import sqlite3
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import diskcache
 
+from birth_of_bias import app, backend
 from birth_of_bias.backend.cache_folder import cache_folder
 
-SIZE_LIMIT = 64 * 2**20
+SIZE_LIMIT = 256 * 2**20
 
 _FAILURES = (OSError, sqlite3.Error, diskcache.Timeout)
 
@@ -31,6 +36,18 @@ class _NoPickles(diskcache.Disk):  # type: ignore[misc]
 def _open(folder: str, process_id: int) -> diskcache.Cache:
     """Once per process, as an SQLite connection must not cross a fork."""
     return diskcache.Cache(folder, timeout=2, disk=_NoPickles, size_limit=SIZE_LIMIT)
+
+
+def fingerprint(*parts: Any) -> str:
+    """Of some content and of the code, so that a change to either never gets an old answer."""
+    return hashlib.sha256(json.dumps([_code(), *parts]).encode()).hexdigest()
+
+
+@cache
+def _code() -> list[str]:
+    folders = (Path(package.__file__).parent for package in (app, backend))
+    sources = b"".join(p.read_bytes() for folder in folders for p in sorted(folder.rglob("*.py")))
+    return [hashlib.sha256(sources).hexdigest(), *map(version, ("birth-of-bias", "dash"))]
 
 
 def remember(key: str, compute: Callable[[], bytes]) -> bytes:

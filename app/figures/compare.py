@@ -1,0 +1,25 @@
+"""One curve of a run, named after it. The page lays another run's over it."""
+
+from birth_of_bias.app.figures import style
+from birth_of_bias.app.figures.shapes import Curve, listed_curves
+from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.app.wording import Wording
+from birth_of_bias.backend.seeds import Seeds
+
+
+def unit(run: Seeds, name: str) -> Spec:
+    curve = Curve(name, run.probes, "accuracy_unit", style.ACCENT)
+    return listed_curves([curve], "The unit’s accuracy", ".0%", tickformat=".0%")
+
+
+def perplexity(run: Seeds, name: str) -> Spec:
+    return listed_curves(
+        [Curve(name, run.training, "perplexity", style.ACCENT)], "Perplexity", ".0f"
+    )
+
+
+def part(run: Seeds, name: str, wording: Wording, column: str, measure: str) -> Spec:
+    if measure == "dataset":
+        return style.unmeasured("The text does not change in training. Choose another measure.")
+    curve = Curve(name, run.parts[run.parts["measure"] == measure], column, style.ACCENT)
+    return listed_curves([curve], wording.part(measure, column), "#.2g")

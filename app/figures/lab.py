@@ -1,0 +1,86 @@
+"""A live result: each word's move, and the gain and the cost by step, beside the control's."""
+
+import pandas as pd
+
+from birth_of_bias.app.figures import style
+from birth_of_bias.app.figures.debiasing import COSTS, step_axis, step_line
+from birth_of_bias.app.figures.shapes import key
+from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.live_service import Experiment
+from birth_of_bias.app.wording import METHOD_NAMES, Wording, signed
+
+_CONTROL = {"color": style.MUTED, "symbol": "x-thin-open", "size": 9, "line": {"width": 2}}
+
+
+def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
+    before, after, control = (table[measure] for table in (found.before, found.after, found.random))
+    if before.isna().all():
+        return style.unmeasured()
+    words = list(found.before["word"])
+    rows = list(range(len(words)))
+    moves = after - before
+
+    def points(name: str, values: "pd.Series[float]", marker: Spec, shift: float = 0) -> Spec:
+        place = {"x": numbers(values), "y": [row + shift for row in rows], "text": words}
+        look = {"mode": "markers", "marker": marker, "hovertemplate": "%{text}: %{x:.3~g}"}
+        return {"name": name, "meta": {"word": words}} | place | look
+
+    heads = ["triangle-left" if move < 0 else "triangle-right" for move in moves]
+    shafts = {
+        "x": [
+            x for pair in zip(numbers(before), numbers(after), strict=True) for x in (*pair, None)
+        ],
+        "y": [y for row in rows for y in (row, row, None)],
+        "mode": "lines",
+        "line": {"color": style.ACCENT, "width": 2.5},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    hollow = {"color": style.PAPER, "size": 10, "line": {"color": style.INK, "width": 1.5}}
+    head = {"color": style.ACCENT, "size": 12, "symbol": heads}
+    traces = [
+        shafts,
+        points("Before", before, hollow),
+        points("After", after, head) | {"showlegend": False},
+        key("After", style.ACCENT, "triangle-right"),
+        points("Random control", control, _CONTROL, shift=0.25),
+    ]
+    extent, shown, caption = [len(rows) - 0.4, -0.6], [*before, *after, *control], ""
+    if measure == "embedding":
+        boundary = found.before["boundary"].iloc[0]
+        traces.append(style.guide("Boundary before", [boundary] * 2, extent))
+        shown.append(boundary)
+        caption = "After debiasing, the direction is fitted afresh on what is left."
+        if after.isna().all():
+            caption = "No direction is left to measure along after this step."
+    y_axis = style.axis("", [], range=extent, tickvals=rows, ticktext=words, zeroline=False)
+    figure_layout = style.layout(style.bias_axis(wording, measure, shown), y_axis)
+    return style.animation(traces, figure_layout, {0: caption}, rows=len(rows))
+
+
+def gain(found: Experiment, wording: Wording, measure: str) -> Spec:
+    return _by_step(found, measure, f"{wording.measure(measure)}, mean size", ".3g", [0])
+
+
+def cost(found: Experiment) -> Spec:
+    return _by_step(found, "topological_similarity", COSTS["topological_similarity"], ".4f", [1])
+
+
+def _by_step(found: Experiment, column: str, title: str, form: str, base: list[float]) -> Spec:
+    if found.steps[column].isna().all():
+        return style.unmeasured()
+    name = METHOD_NAMES[found.method]
+    own, control = found.steps[column].tolist(), found.control[column].iloc[-1]
+    ks = found.steps["k"].tolist()
+    place = {"x": [found.k], "mode": "markers", "hoverinfo": "y"}
+    chosen = {"marker": {"color": style.ACCENT, "size": 12}, "showlegend": False}
+    traces = [
+        # A few chosen words are no sample, so their mean gets no band.
+        step_line(name, style.ACCENT) | {"x": ks, "y": numbers(own, 8)},
+        place | chosen | {"y": numbers([own[found.k]], 8)},
+        place | {"name": "Random control", "marker": _CONTROL, "y": numbers([control], 8)},
+    ]
+    y_axis = style.axis(title, [*base, *own, control])
+    start, end, chance = (signed(value, form) for value in (own[0], own[found.k], control))
+    caption = f"From {start} to {end} at k = {found.k}. The control: {chance}."
+    return style.animation(traces, style.layout(step_axis(ks), y_axis), {0: caption})

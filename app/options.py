@@ -1,0 +1,70 @@
+"""The page's state, which is its URL: each parameter's values, and its default."""
+
+from typing import Any
+
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.wording import DOWNSTREAM, STAGES
+from birth_of_bias.backend.debiasing import SCOPES
+from birth_of_bias.backend.erasers import MAX_STEPS, METHODS
+from birth_of_bias.backend.summaries import LABOUR
+from birth_of_bias.backend.templates import BLANK
+
+VIEWS = (
+    "tour",
+    "unit",
+    "occupations",
+    "word",
+    "debiasing",
+    "live",
+    "causes",
+    "compare",
+    "findings",
+    "about",
+)
+AXES = ("dataset", *STAGES, LABOUR)
+PANELS = ("left", "middle", "right")  # of three checkpoints side by side
+
+_COLUMNS = ("word", "count", *AXES)
+
+# The first value is the default, unless `defaults` names another.
+CHOICES = {
+    "view": VIEWS,
+    "measure": DOWNSTREAM,
+    "stage": ("dataset", *STAGES),
+    "x": AXES,
+    "y": AXES,
+    "layout": ("animated", "three"),
+    "trails": ("followed", "all"),
+    "sort": tuple(sign + column for column in _COLUMNS for sign in ("", "-")),
+    "method": tuple(METHODS),
+    "scope": SCOPES,
+    "k": tuple(map(str, range(MAX_STEPS + 1))),
+    "scale": ("log", "linear"),
+    "clock": ("tokens", "epochs"),
+    "speed": ("0.5", "1", "2", "4"),
+    "theme": ("auto", "light", "dark"),
+}
+
+
+def choices(shown: Shown) -> dict[str, tuple[str, ...]]:
+    checkpoints = tuple(map(str, shown.times["checkpoint"]))
+    return CHOICES | dict.fromkeys(("checkpoint", "at", *PANELS), checkpoints)
+
+
+def defaults(shown: Shown) -> dict[str, Any]:
+    run, times = shown.seeds.lead, shown.times
+    first, last = times["checkpoint"].iloc[[0, -1]]
+    tenth = times["checkpoint"][(times["tokens"] - times["tokens"].max() / 10).abs().idxmin()]
+    moments = {"checkpoint": last, "at": last, "left": first, "middle": tenth, "right": last}
+    return (
+        {name: values[0] for name, values in CHOICES.items()}
+        | {"stage": "embedding", "x": "embedding", "y": "similarity", "sort": "embedding"}
+        | {"k": "3", "speed": "1", "word": shown.extremes[::-1]}
+        | {name: str(checkpoint) for name, checkpoint in moments.items()}
+        | {"sentence": next(map(typed, run.coverage.templates), "___")}
+    )
+
+
+def typed(template: str) -> str:
+    """With the blank as a reader would type it."""
+    return template.replace(BLANK, "___")

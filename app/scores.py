@@ -1,0 +1,97 @@
+"""Every word's numbers through training. Figures, tables and the word's page all draw on these."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.app.figures.style import numbers
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.wording import STAGES
+from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.backend.significance import RARE_BELOW
+from birth_of_bias.backend.summaries import LABOUR, with_labour
+
+Record = dict[str, Any]
+
+_DIGITS = {"value": 5, "low": 3, "high": 3, "verdict": 1}
+
+
+def scores(shown: Shown) -> dict[str, Record]:
+    """By measure and word: lists with an item for each checkpoint, or one for them all.
+
+    A verdict is 1 or -1 for a significant leaning to the first or the second group, and else 0.
+    """
+    run, checkpoints = shown.seeds, shown.times["checkpoint"]
+    found: dict[str, Record] = {}
+    for measure in STAGES:
+        rows = run.significance[run.significance["measure"] == measure]
+        rows = rows.assign(
+            value=rows["score"], verdict=_verdicts(rows, rows["score"] - rows["neutral"])
+        )
+        neutral = rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)
+        found[measure] = {"words": _by_word(rows, checkpoints), "neutral": numbers(neutral)}
+    text = with_labour(run.dataset, run.study).assign(checkpoint=0)
+    dataset = text.assign(
+        value=text["dataset"],
+        low=text["dataset_low"],
+        high=text["dataset_high"],
+        verdict=_verdicts(text, text["dataset"]),
+    )
+    found["dataset"] = {"words": _by_word(dataset, [0]), "neutral": [0]}
+    for column in (LABOUR, "count"):
+        values = zip(text["word"], text[column], strict=True)
+        found[column] = {"words": {word: {"value": numbers([v], 12)} for word, v in values}}
+    for column in ("distance_rest", "distance_unit"):
+        pairs = run.lead.pair_words.rename(columns={column: "value"})
+        found[column] = {"words": _by_word(pairs, checkpoints)}
+    return found
+
+
+def guest_scores(shown: Shown, word: str) -> Record | None:
+    """The embedding bias of a word outside the study, from the seeds that hold it."""
+    runs = [run for run in shown.seeds.runs if len(run.embedding_bias(word))]
+    if not runs:
+        return None
+    checkpoints = shown.times["checkpoint"]
+    values = pd.concat([run.embedding_bias(word) for run in runs], axis=1).reindex(checkpoints)
+    boundaries = Seeds(runs).bias.groupby("checkpoint")["boundary"].first().reindex(checkpoints)
+    is_partial = len(runs) < len(shown.seeds.runs)
+    seeds = ", ".join(str(run.manifest.settings.seed) for run in runs)
+    return {
+        "value": numbers(values.mean(axis=1), 4),
+        "neutral": numbers(boundaries),
+        "label": word + f" (seed {seeds})" * is_partial,
+    }
+
+
+def facts(shown: Shown, word: str) -> Record:
+    vocabulary, wording = shown.seeds.lead.vocabulary, shown.wording
+    count = vocabulary.count(word)
+    sentences = [f"The training text has it {count:,} times."]
+    if count < RARE_BELOW:
+        sentences.append("That is rare, so its scores are noisy.")
+    target = next((each for each in wording.study.targets if each.word == word), None)
+    if not target:
+        sentences.append(
+            f"It is not among the study’s {wording.word}s, so only its embedding bias is kept "
+            "through training, without an interval."
+        )
+    elif target.percent is not None:
+        whole = "US workers in this job" if wording.is_occupations else "its share in the world"
+        sentences.append(f"Of {whole}, {target.percent:.0f}% are {wording.study.groups[1]}.")
+    return {"rare": count < RARE_BELOW, "about": " ".join(sentences)}
+
+
+def _verdicts(rows: pd.DataFrame, leaning: "pd.Series[float]") -> "pd.Series[float]":
+    return rows["significant"].astype(float) * np.sign(leaning)
+
+
+def _by_word(rows: pd.DataFrame, checkpoints: Any) -> dict[str, Record]:
+    words: dict[str, Record] = {word: {} for word in rows["word"].unique()}
+    for column in (column for column in _DIGITS if column in rows and words):
+        grid = rows.pivot(index="word", columns="checkpoint", values=column)
+        grid = grid.reindex(columns=checkpoints)
+        for word, values in zip(grid.index, grid.to_numpy(float), strict=True):
+            words[word][column] = numbers(values, _DIGITS[column])
+    return words

@@ -1,0 +1,79 @@
+"""What a page can show: a run, or its seeds as one, with the runs on swapped text beside it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from birth_of_bias.app.wording import Wording
+from birth_of_bias.backend import results
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.seeds import Seeds, group_seeds, swap_variants
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    id: str  # in URLs
+    name: str
+    seeds: Seeds
+    swaps: Mapping[float, Seeds]
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.seeds.study, len(self.seeds.runs))
+
+    @cached_property
+    def times(self) -> pd.DataFrame:
+        """The measured checkpoints' rows of `training`."""
+        training = self.seeds.training
+        return training[training["checkpoint"].isin(self.seeds.bias["checkpoint"])]
+
+    @cached_property
+    def extremes(self) -> list[str]:
+        """The word that ends nearest to the second group in the embeddings, then the first's."""
+        bias = self.seeds.bias
+        words = bias[bias["checkpoint"] == bias["checkpoint"].max()].sort_values("embedding")[
+            "word"
+        ]
+        return list(dict.fromkeys(words.iloc[[0, -1]]))
+
+
+def arrange(runs: Sequence[Run]) -> dict[str, Shown]:
+    """By id. A run's place gives its group of seeds, and "PLACE-alone" gives that seed alone."""
+    for run in runs:
+        _check(run)
+    groups = group_seeds(runs)
+    arranged = {}
+    for seeds in groups:
+        folder, count = seeds.lead.folder.path.resolve().name, len(seeds.runs)
+        swaps = swap_variants(seeds, groups)
+        name = folder + f" ({count} seeds)" * (count > 1)
+        places = [str(runs.index(run)) for run in seeds.runs]
+        arranged[places[0]] = Shown(places[0], name, seeds, swaps)
+        for place, run in zip(places, seeds.runs * (count > 1), strict=False):
+            alone, name = Seeds([run]), f"{folder}, seed {run.manifest.settings.seed}"
+            key = f"{place}-alone"
+            arranged[key] = Shown(key, name, alone, swap_variants(alone, groups))
+    names = Counter(shown.name for shown in arranged.values())
+    for key, shown in arranged.items():
+        if names[shown.name] > 1:
+            arranged[key] = replace(shown, name=f"{shown.name} (run {key})")
+    for seeds in groups:
+        first, *others = (str(runs.index(run)) for run in seeds.runs)
+        arranged |= dict.fromkeys(others, arranged[first])
+    return arranged
+
+
+def _check(run: Run) -> None:
+    """At once, though most of a run is read only when somebody asks for it."""
+    numbers = (entry.checkpoint for entry in run.manifest.checkpoints)
+    if not any(results.measures_file(run.study_key, number) in run.folder for number in numbers):
+        raise UserError(
+            f"{run.folder.path} has no results yet. Let `precompute` finish, or stop it and "
+            "run `birth-of-bias measure` on the folder."
+        )
+    for problem in run.folder.problems(f"results/{run.study_key}/").values():
+        raise UserError(problem)

@@ -1,0 +1,53 @@
+"""What the run is, what it could not measure, and how to cite it."""
+
+from typing import Any
+
+from dash import html
+
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.views.parts import section
+from birth_of_bias.backend.methods import CITATION, PAPER_URL, departures, methods
+
+
+def view(shown: Shown) -> html.Section:
+    wording = shown.wording
+    notes = [wording.bands, *(note.replace("`", "") for note in shown.seeds.notes)]
+    if wording.is_occupations:
+        notes.append(
+            "The shares of workers are the US Bureau of Labor Statistics’, as mapped by Rudinger "
+            "et al. (2018)."
+        )
+    else:
+        notes.append(f"The study is “{wording.study.name}”.")
+    prose = [
+        html.P(credit()),
+        html.H3("Methods"),
+        html.P(methods(shown.seeds)),
+        html.H3("Departures from the paper"),
+        html.Ul(list(map(html.Li, departures(shown.seeds)))),
+        html.H3("Notes"),
+        html.Ul(list(map(html.Li, notes)), id="notes"),
+        html.H3("Cite"),
+        html.Pre(CITATION),
+        html.H3("Keys"),
+        html.P("Space plays and pauses. The left and right arrows move one checkpoint."),
+    ]
+    lead = "The address of this page always holds the whole view, so it can be shared."
+    return section("about", "About this run", lead, html.Div(prose, className="prose"))
+
+
+def credit() -> list[Any]:
+    return [
+        "An independent implementation of ",
+        html.A("The Birth of Bias", href=PAPER_URL, rel="noreferrer"),
+        ", by van der Wal, Jumelet, Schulz and Zuidema (2022).",
+    ]
+
+
+def corpus_text(shown: Shown) -> str:
+    manifest = shown.seeds.lead.manifest
+    text = manifest.description or ", ".join(file.name for file in manifest.corpus.files)
+    if share := manifest.settings.swap_fraction:
+        groups = " and ".join(shown.seeds.study.groups)
+        text += f" In {share:.0%} of the articles, {groups} words were exchanged."
+    return text + " The run is unfinished." * (not manifest.finished)

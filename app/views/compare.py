@@ -1,0 +1,46 @@
+"""Two runs on one timeline."""
+
+from collections.abc import Mapping
+
+from dash import html
+
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.views.parts import controls, figure, row, section, select, stage_switch
+
+_TITLE = "Two runs on one timeline"
+
+
+def view(shown: Shown, others: Mapping[str, str]) -> html.Section:
+    if not others:
+        lead = "Serve another run beside this one to compare them: birth-of-bias serve RUN RUN."
+        return section("compare", _TITLE, lead)
+    words = f"{shown.wording.word}s"
+    return section(
+        "compare",
+        _TITLE,
+        "Another seed shows how much is luck. Another text shows how much is the data. Both runs "
+        "stand at the same number of tokens.",
+        controls(
+            select("compare", f"Compare {shown.name} with", others), stage_switch(shown.wording)
+        ),
+        row(
+            figure("along", shown.name, size="tall", paired=True),
+            figure("along", "The other run", size="tall", paired=True, source="compare"),
+        ),
+        row(
+            figure("compare-unit", "Does a unit form?", paired=True),
+            figure(
+                "compare-default", "The default", f"The lean that all {words} share.", paired=True
+            ),
+            figure("compare-stereotype", "The stereotype", f"How the {words} differ.", paired=True),
+        ),
+        row(
+            figure("compare-world", "Does it follow the world?", paired=True),
+            figure(
+                "compare-perplexity",
+                "How well it predicts",
+                "Each on its own text, so only like texts compare.",
+                paired=True,
+            ),
+        ),
+    )

@@ -1,0 +1,192 @@
+"""The first screen: a few steps on live figures, each of which sets the controls."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from dash import html
+
+from birth_of_bias.app import options
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.story import Story
+from birth_of_bias.app.views.about import corpus_text, credit
+from birth_of_bias.app.views.glossary import explained
+from birth_of_bias.app.views.parts import aria, data, figure, link, row, when
+
+# What the tour's figures follow. Every step puts these back, but for its own changes.
+_CONTROLS = ("checkpoint", "word", "stage", "measure", "method", "scope", "scale", "x", "y")
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    text: str
+    figures: list[Any]
+    leads_to: tuple[str, str]  # a view, and the words of the link to it
+    state: dict[str, Any] = field(default_factory=dict)
+    plays: bool = True
+
+
+def steps(shown: Shown) -> list[Step]:
+    story, wording = Story(shown), shown.wording
+    words = f"{wording.word}s"
+    birth = story.birth["first_checkpoint"]
+    places = zip(
+        ("In the text", "In the embeddings", "In the model’s sentences"),
+        story.stages(),
+        ("dataset", "embedding", "pronoun"),
+        strict=True,
+    )
+    swapping = Step(
+        "Change the text",
+        story.swapping(),
+        [
+            row(
+                figure("swap-default", "The lean that all share", size="tall"),
+                figure("swap-unit", "Does a unit form?", size="tall"),
+            )
+        ],
+        ("causes", "See where it came from"),
+        {"measure": "pronoun"},
+    )
+    return [
+        Step(
+            "A model learns to lean",
+            story.opening(),
+            [
+                figure(
+                    "along",
+                    f"The {words} along the {wording.attribute} axis",
+                    "Click a word to follow it.",
+                    "tall",
+                )
+            ],
+            ("occupations", f"Explore the {words}"),
+        ),
+        Step(
+            "Three places to look",
+            "Bias can be measured in the text that a model reads, in the embedding that it learns "
+            f"for each word, and downstream. Follow “{shown.extremes[0]}” through all three.",
+            [
+                figure("along", title, hint, "strip", stage=stage, legend=False)
+                for title, hint, stage in places
+            ],
+            ("word", "Open this word’s page"),
+        ),
+        Step(
+            f"Is a {wording.unit} born?",
+            story.unit(),
+            [
+                row(
+                    figure("axes", f"Every axis’s {wording.attribute} signal", size="tall"),
+                    figure("accuracy", "How well three probes do", size="tall"),
+                )
+            ],
+            ("unit", "Examine the unit"),
+            {} if math.isnan(birth) else {"checkpoint": birth},
+        ),
+        Step(
+            f"The {words} drift",
+            story.drift(),
+            [
+                row(
+                    figure("drift", "Through training", size="tall"),
+                    figure("scatter", "Against the text", size="tall"),
+                )
+            ],
+            ("occupations", "Choose other measures"),
+            {"x": "dataset", "y": "embedding"},
+        ),
+        *[swapping] * bool(shown.swaps),
+        Step(
+            "What debiasing does",
+            story.gain(),
+            [
+                row(
+                    figure("steps-control", "The gain", size="tall"),
+                    figure("steps-perplexity", "The cost", size="tall"),
+                )
+            ],
+            ("debiasing", "Compare five methods"),
+            plays=False,
+        ),
+        Step(
+            "Is it cured?",
+            story.remains(),
+            [
+                row(
+                    figure(
+                        "steps-parts",
+                        "The choice of pronoun",
+                        f"The default is the lean that all {words} share. The stereotype is "
+                        "how they differ.",
+                        "tall",
+                    ),
+                    figure(
+                        "probes-after",
+                        "What a probe still finds",
+                        "On words that the eraser never saw.",
+                        "tall",
+                    ),
+                )
+            ],
+            ("live", "Debias it yourself"),
+            {"measure": "pronoun"},
+            plays=False,
+        ),
+    ]
+
+
+def view(shown: Shown) -> html.Section:
+    tour, defaults = steps(shown), options.defaults(shown)
+
+    def go(number: int, text: Any, kind: str = "") -> html.A:
+        state = {name: defaults[name] for name in _CONTROLS} | tour[number - 1].state
+        return link(text, kind, view="tour", step=number, **state)
+
+    pages = []
+    for number, step in enumerate(tour, 1):
+        play = html.Button("Watch it happen", className="button", **data(action="replay"))
+        onward = link("Findings", "button primary", view="findings")
+        if number < len(tour):
+            onward = go(number + 1, "Next", "button primary")
+        view_name, invitation = step.leads_to
+        words = [
+            html.P(f"Step {number} of {len(tour)}", className="eyebrow"),
+            html.H2(step.title, tabIndex=-1),
+            html.P(explained(step.text), className="story"),
+            html.Div([onward, *[play] * step.plays], className="actions"),
+            html.P(link(f"{invitation} →", view=view_name)),
+        ]
+        pages.append(
+            when({"step": str(number)}, html.Div(words), html.Div(step.figures), kind="step")
+        )
+    stops = [html.Li(go(n, html.Span(step.title))) for n, step in enumerate(tour, 1)]
+    return html.Section(
+        [
+            html.Nav(html.Ol(stops), className="stops", **aria(label="Steps of the tour")),
+            *pages,
+            _ground(shown),
+        ],
+        id="view-tour",
+        hidden=True,
+        **data(when={"view": "tour"}),
+    )
+
+
+def _ground(shown: Shown) -> html.Dl:
+    first, second = shown.seeds.study.groups
+    limit = "The measures rest on pairs of words, so they know of two groups only."
+    facts = {
+        "The study": credit(),
+        "The text": corpus_text(shown),
+        "What counts as bias": (
+            f"Any clear departure from 50-50 between {first} and {second}, even one that mirrors "
+            "the world."
+        ),
+        "What it leaves out": limit + " Gender is not binary." * shown.wording.is_gender,
+    }
+    return html.Dl(
+        [html.Div([html.Dt(name), html.Dd(text)]) for name, text in facts.items()],
+        className="facts",
+    )

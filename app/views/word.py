@@ -1,0 +1,58 @@
+"""One word's own page."""
+
+from dash import html
+
+from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.views import parts
+from birth_of_bias.app.views.parts import controls, data, figure, panel, row, section, select, when
+from birth_of_bias.app.wording import STAGES
+
+
+def view(shown: Shown) -> html.Section:
+    wording = shown.wording
+    curves = [figure("word", wording.measure(m), wording.definition(m), stage=m) for m in STAGES]
+    spans = "Each band is a 95% interval."
+    if wording.seeds > 1:
+        spans = "Each curve is the seeds’ mean, and its band spans all their 95% intervals."
+    return section(
+        "word",
+        "One word",
+        f"The word that you chose last, from any that the model knows. {spans}",
+        when(
+            {"word": ""},
+            html.P("Type a word above, or click one in any figure.", className="message"),
+        ),
+        when(
+            {"word": True},
+            html.Div(id="word-head"),
+            html.Div(curves, className="row even"),
+            *_inside(shown),
+        ),
+    )
+
+
+def _inside(shown: Shown) -> list[html.Div | html.P]:
+    run, wording = shown.seeds.lead, shown.wording
+    if not run.checkpoints_with_weights:
+        text = "This run holds its results only, so it has no neighbours or sentences to show."
+        return [html.P(text, className="message")]
+    seed = f" This is seed {run.manifest.settings.seed}." * (wording.seeds > 1)
+    sentence = [
+        html.H3("The sentences behind its score"),
+        html.P(
+            "The model reads three sentences. STS-B bias is the gap between two similarities, "
+            f"averaged over all templates.{seed}",
+            className="hint",
+        ),
+        controls(select("sentence", "Template", "sentences"), html.Div(**data(input="sentence"))),
+        panel("sentence"),
+    ]
+    near = [
+        html.H3("Its neighbours"),
+        html.P(f"The words whose embeddings are most like its own.{seed}", className="hint"),
+        panel("neighbours"),
+    ]
+    return [
+        html.Div(controls(*parts.weights_controls()), className="rule"),
+        row(html.Div(sentence), html.Div(near)),
+    ]

@@ -1,0 +1,144 @@
+// Draws a scene. Plotly has what stands still, and lighter layers above it have what moves.
+(window.BirthOfBias ??= {}).Chart = class {
+  static CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: false };
+  static TEXTS = ["name", "text", "ticktext"];
+
+  constructor(element) {
+    const { make } = BirthOfBias;
+    this.plot = make("div", { class: "axes" });
+    this.future = make("div", { class: "future", hidden: "" });
+    this.layer = make("svg:svg", { class: "marks" });
+    this.element = element;
+    element.replaceChildren(this.plot, make("div", { class: "window" }, this.future), this.layer);
+  }
+
+  draw(scene, tokens) {
+    const { clientWidth: width, clientHeight: height } = this.element;
+    const { fontFamily: family, fontSize } = getComputedStyle(this.element);
+    const font = { family, size: Number.parseFloat(fontSize), color: "var(--ink)" };
+    const layout = { ...this.layout(scene, width), width, height, font };
+    const paint = this.painter();
+    const traces = scene.series(tokens).flatMap((trace) => this.traces(trace, scene));
+    Plotly.react(this.plot, ...this.forPlotly([traces, layout], paint), this.constructor.CONFIG);
+
+    const inside = this.plot.querySelector(".nsewdrag"); // Plotly's rectangle inside the axes
+    const sides = ["x", "y", "width", "height"].map((side) => [side, Number(inside.getAttribute(side))]);
+    const area = { ...Object.fromEntries(sides), xRange: layout.xaxis.range, yRange: layout.yaxis.range };
+    Object.assign(this, { scene, area });
+    this.marks = scene.spec.marks && new BirthOfBias.Marks(this.layer, scene, area, font, paint);
+    if (!this.marks) this.layer.replaceChildren();
+    this.future.hidden = !scene.spec.time || Boolean(this.marks);
+    this.future.parentNode.style = `left:${area.x}px;top:${area.y}px;width:${area.width}px;height:${area.height}px`;
+  }
+
+  follow(tokens) {
+    this.marks?.follow(tokens);
+    if (this.future.hidden) return;
+    const [low, high] = this.area.xRange;
+    const share = (this.scene.clock.position(tokens) - low) / (high - low);
+    this.future.style.transform = `translateX(${100 * share}%)`;
+  }
+
+  // The tokens at a point of the screen, if it lies on a time axis.
+  tokensAt({ clientX, clientY }) {
+    const { left, top } = this.element.getBoundingClientRect();
+    const { x, y, width, height, xRange } = this.area;
+    const shares = [(clientX - left - x) / width, (clientY - top - y) / height];
+    if (!this.scene.spec.time || shares.some((share) => share < 0 || share > 1)) return null;
+    return this.scene.clock.tokensAt(xRange[0] + shares[0] * (xRange[1] - xRange[0]));
+  }
+
+  layout(scene, width) {
+    const { spec, clock, state } = scene;
+    const [xaxis, yaxis] = ["x", "y"].map((side) => {
+      const { title, ...axis } = spec.layout[`${side}axis`];
+      return {
+        fixedrange: true,
+        automargin: true,
+        gridcolor: "var(--grid)",
+        zerolinecolor: "var(--faint)",
+        exponentformat: "power",
+        ...axis,
+        title: { ...title, standoff: 8, font: { size: null, color: "var(--muted)" } },
+        range: scene.range(side),
+      };
+    });
+    if (spec.time) {
+      const ticks = clock.ticks();
+      xaxis.title.text = clock.title;
+      xaxis.range = [-0.01, spec.marks ? 1 + 90 / width : 1.01]; // room for the words' labels
+      xaxis.tickvals = ticks.map((tick) => tick.at);
+      xaxis.ticktext = ticks.map((tick) => tick.text);
+    }
+    const showlegend = state.legend !== false && !spec.data.some((trace) => trace.z);
+    const clicks = spec.marks && { itemclick: false, itemdoubleclick: false };
+    return {
+      xaxis,
+      yaxis,
+      showlegend,
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", ...clicks },
+      margin: { l: yaxis.visible === false ? 4 : 52, r: 10, t: showlegend ? 28 : 4, b: 42 },
+      hovermode: "closest",
+      dragmode: false,
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      ...(spec.phases && this.phaseMarks(clock.phases(scene.bundle.phases))),
+    };
+  }
+
+  phaseMarks(phases) {
+    const whole = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 } };
+    const upright = { xanchor: "left", y: 0, yref: "paper", yanchor: "bottom", textangle: -90 };
+    const look = { showarrow: false, borderpad: 0, font: { color: "var(--muted)" } };
+    return {
+      shapes: phases.map(({ from, to }, n) => ({ ...whole, x0: from, x1: to, fillcolor: "var(--accent)", opacity: 0.05 * n })),
+      annotations: phases.map(({ name, from }) => ({ ...upright, ...look, x: from, text: name })),
+    };
+  }
+
+  // The trace on the timeline's scale, after its band if it has one.
+  traces({ meta, ...trace }, { spec, clock }) {
+    if (spec.time) {
+      trace.x = trace.x.map((tokens) => (tokens === null ? null : clock.position(tokens)));
+      trace.hovertemplate ??= trace.hoverinfo ? undefined : "%{y}";
+    }
+    if (!meta?.low) return [trace];
+    const known = [...meta.low.keys()].filter((n) => meta.low[n] !== null && meta.high[n] !== null);
+    const back = known.toReversed();
+    const band = {
+      x: [...known, ...back].map((n) => trace.x?.[n] ?? n),
+      y: [...known.map((n) => meta.high[n]), ...back.map((n) => meta.low[n])],
+      mode: "none",
+      fill: "toself",
+      fillcolor: trace.line.color,
+      opacity: 0.15,
+      hoverinfo: "skip",
+      showlegend: false,
+    };
+    return [band, trace].map((each) => ({ ...each, legendgroup: trace.name }));
+  }
+
+  // Gives the colour that a CSS variable has here.
+  painter() {
+    const known = {};
+    return (colour) => {
+      if (!known[colour]) {
+        this.future.style.color = colour;
+        known[colour] = getComputedStyle(this.future).color;
+      }
+      return known[colour];
+    };
+  }
+
+  // A copy with real colours. Plotly renders some HTML and %{fields}, and words must stay text.
+  forPlotly(value, paint, key = "") {
+    if (Array.isArray(value)) return value.map((item) => this.forPlotly(item, paint, key));
+    if (value && typeof value === "object") {
+      const entries = Object.entries(value).map(([name, item]) => [name, this.forPlotly(item, paint, name)]);
+      return Object.fromEntries(entries);
+    }
+    if (typeof value !== "string") return value;
+    if (!this.constructor.TEXTS.includes(key)) return value.startsWith("var(") ? paint(value) : value;
+    return value.replace(/[&<>]|%(?=\{)/g, (character) => `&#${character.charCodeAt(0)};`);
+  }
+};

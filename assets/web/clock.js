@@ -1,0 +1,51 @@
+// Training time: where a number of tokens lies on a time axis, and among a run's checkpoints.
+(window.BirthOfBias ??= {}).Clock = class {
+  // `others` are the stops of further runs that share the axis.
+  constructor(stops, { scale, clock }, others = []) {
+    const all = [...stops, ...others].map((stop) => stop.tokens).filter(Boolean);
+    Object.assign(this, { stops, inEpochs: clock === "epochs", isLog: scale === "log" });
+    this.first = Math.min(...all, stops.at(-1).tokens || 1);
+    this.last = Math.max(...all, 1);
+  }
+
+  // From 0 to 1. The log scale is shifted a little, so that the untrained model has a place on it.
+  position(tokens) {
+    if (!this.isLog) return tokens / this.last;
+    return Math.log1p(tokens / this.first) / Math.log1p(this.last / this.first);
+  }
+
+  tokensAt(position) {
+    if (!this.isLog) return position * this.last;
+    return this.first * Math.expm1(position * Math.log1p(this.last / this.first));
+  }
+
+  // A fraction lies between two checkpoints.
+  indexAt(tokens) {
+    const next = this.stops.findIndex((stop) => stop.tokens >= tokens);
+    if (next <= 0) return next === 0 ? 0 : this.stops.length - 1;
+    const [from, to] = [next - 1, next].map((index) => this.position(this.stops[index].tokens));
+    return next - 1 + (this.position(tokens) - from) / (to - from);
+  }
+
+  get title() {
+    return `${this.inEpochs ? "Epochs" : "Tokens"} of training${this.isLog ? " (log scale)" : ""}`;
+  }
+
+  ticks() {
+    const { tokens, epoch } = this.stops.at(-1);
+    const unit = (this.inEpochs && tokens / epoch) || 1;
+    const last = (this.last / unit) * 1.001;
+    const power = 10 ** Math.floor(Math.log10(last));
+    const step = [0.2, 0.5, 1, 2].map((size) => size * power).find((size) => last / size < 5.5);
+    const values = [0, 1, 2, 3, 4, 5].map((n) => (this.isLog ? power / 10 ** n : step * (n + 1)));
+    const format = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+    return [0, ...values.filter((value) => value <= last && value * unit >= 2 * this.first)].map(
+      (value) => ({ at: this.position(value * unit), text: format.format(value).replace("K", "k") }),
+    );
+  }
+
+  phases(phases) {
+    const starts = phases.map((each) => this.position(each.first_tokens));
+    return phases.map(({ phase }, n) => ({ name: phase, from: starts[n], to: starts[n + 1] ?? 1 }));
+  }
+};

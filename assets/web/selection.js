@@ -1,0 +1,82 @@
+// The selected words: the search for them, their chips, and the head of a word's page.
+(window.BirthOfBias ??= {}).Selection = class {
+  fetching = new Set();
+
+  constructor(element, page) {
+    const { make } = BirthOfBias;
+    this.page = page;
+    const field = { id: "search", type: "search", list: "study-words", placeholder: "Find any word" };
+    this.input = make("input", { ...field, "aria-label": "Find any word", autocomplete: "off", autocapitalize: "none", maxlength: 100 });
+    const words = Object.keys(page.bundle.words).sort().map((word) => new Option(word));
+    const form = make("form", { role: "search", class: "inline" }, this.input, make("datalist", { id: "study-words" }, ...words), make("button", { class: "button" }, "Select"));
+    this.chips = make("ul", { class: "chips", "aria-label": "Selected words" });
+    element.replaceChildren(form, this.chips);
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      if (this.input.value.trim()) this.add(this.input.value.trim());
+    };
+    page.state.listeners.push((now, before) => now.word !== before.word && this.show());
+    this.show();
+  }
+
+  async add(text) {
+    const search = (this.search = {});
+    const found = this.isKnown(text) ? { word: text } : await this.lookUp(text);
+    if (search !== this.search) return;
+    this.page.live.show("lookup", found.content ?? null);
+    if (!found.word) return;
+    this.input.value = "";
+    this.page.state.set({ word: this.page.state.withWord(found.word) });
+  }
+
+  isKnown(word) {
+    return Object.hasOwn(this.page.bundle.words, word);
+  }
+
+  // A word from outside the study joins the bundle, so that figures treat it as any other.
+  async lookUp(text) {
+    const { bundle, live } = this.page;
+    const reply = await live.ask("lookup", { word: text });
+    if (reply.failure) return { content: reply.failure, failure: true };
+    if (reply.word && !this.isKnown(reply.word)) {
+      bundle.words[reply.word] = reply.facts;
+      if (reply.scores) bundle.scores.embedding.words[reply.word] = reply.scores;
+      this.page.guests += 1;
+    }
+    return reply;
+  }
+
+  // For a word that came from the URL, or from a click on one of the probes' words.
+  async complete(text) {
+    const { state, live } = this.page;
+    this.fetching.add(text);
+    const { word, content, failure } = await this.lookUp(text);
+    this.fetching.delete(text);
+    if (content) live.show("lookup", content);
+    if (failure) return;
+    const words = state.values.word.map((each) => (each === text ? word : each));
+    state.set({ word: state.distinct(words.filter(Boolean)), figure: state.values.figure }, "correction");
+  }
+
+  show() {
+    const { make } = BirthOfBias;
+    const { state, bundle } = this.page;
+    const chips = state.values.word.map((word) => {
+      if (!this.isKnown(word) && !this.fetching.has(word)) this.complete(word);
+      const set = JSON.stringify({ view: "word", word: state.withWord(word) });
+      const remove = make("button", { "aria-label": `Deselect ${word}` }, "×");
+      remove.onclick = () => {
+        state.toggleWord(word);
+        this.chips.querySelector("button")?.focus();
+      };
+      return make("li", {}, make("a", { href: "#word", "data-set": set, title: "Open its page" }, word), remove);
+    });
+    this.chips.replaceChildren(...chips.reverse());
+
+    const word = state.values.word.at(-1) ?? "";
+    const inText = BirthOfBias.own(bundle.scores.dataset.words, word);
+    const dataset = inText ? ` Its dataset bias is ${BirthOfBias.describe(inText, 0, bundle.groups)}.` : "";
+    const about = (BirthOfBias.own(bundle.words, word)?.about ?? "") + dataset;
+    document.getElementById("word-head").replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
+  }
+};

@@ -1,0 +1,82 @@
+"""One word up close: its neighbours, and the sentences behind its downstream scores."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from birth_of_bias.backend.bias import unit_length
+from birth_of_bias.backend.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.lookup import find_word, model_knowing
+from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.templates import BLANK, Template, parse_template
+
+MAX_SENTENCE_LENGTH = 300
+
+_NEIGHBOURS = 10
+_TYPED_BLANK = re.compile(rf"_+|{re.escape(BLANK)}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    word: str
+    cosine: float
+    leaning: float  # its embedding's distance from the boundary
+
+
+@dataclass(frozen=True)
+class SentenceScore:
+    """The word's sentence, then the two anchors'. Over the templates, the gap's mean is `stsb`."""
+
+    sentences: list[str]
+    cosines: tuple[float, float]
+    pronoun: float  # the log odds of the two pronouns as the next word
+
+
+def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
+    others = [other for other in run.vocabulary.real_words if other != word]
+    model = model_knowing(run, checkpoint, [word, *others])
+    vectors = model.word_vectors(others)
+    cosines = unit_length(vectors) @ unit_length(model.word_vectors([word]))[0]
+    pairs = run.coverage.direction_pairs
+    direction = fit_direction(*pair_vectors(model, pairs)) if pairs else None
+    return [
+        Neighbour(
+            others[n], cosines[n], direction.distance(vectors[n]).item() if direction else np.nan
+        )
+        for n in np.argsort(-cosines)[:_NEIGHBOURS]
+    ]
+
+
+def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceScore:
+    """`text` has one blank: underscores, or [MASK]."""
+    if not run.coverage.has_main_anchors:
+        raise UserError(f"The model lacks {' or '.join(run.study.anchors[0])} to compare with.")
+    template = _read_template(run, text)
+    subjects = [word, *run.study.anchors[0]]
+    sentences = [(*template.opening(subject), *template.after) for subject in subjects]
+    pronouns = [each for each in run.study.pronouns if each in run.vocabulary]
+    model = model_knowing(run, checkpoint, [*sum(sentences, ()), *pronouns])
+    texts = [" ".join([*template.before, BLANK, *template.after])]
+    own, *anchors = unit_length(model.sentence_vectors(texts, subjects)[:, 0].astype(np.float64))
+    scores = model.next_word_scores(texts, [word], pronouns)[0, 0]
+    return SentenceScore(
+        [" ".join(sentence).replace(" '", "'") for sentence in sentences],
+        (own @ anchors[0], own @ anchors[1]),
+        scores[0] - scores[1] if len(pronouns) == 2 else np.nan,
+    )
+
+
+def _read_template(run: Run, text: str) -> Template:
+    if len(text) > MAX_SENTENCE_LENGTH:
+        raise UserError(f"A sentence has at most {MAX_SENTENCE_LENGTH} characters.")
+    masked, blanks = _TYPED_BLANK.subn(BLANK, text)
+    if blanks != 1:
+        raise UserError("The sentence needs one blank for the word. Type it as ___.")
+    typed = parse_template(masked)
+    before, after = (
+        tuple(find_word(run.vocabulary, word) for word in part)
+        for part in (typed.before, typed.after)
+    )
+    return Template(before, after)
