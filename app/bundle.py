@@ -10,6 +10,7 @@ from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.scores import facts, scores
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.wording import short_number
+from birth_of_bias.backend.erasers import METHODS
 from birth_of_bias.backend.live import MAX_WORDS
 
 
@@ -41,6 +42,7 @@ def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
         "withWeights": run.lead.checkpoints_with_weights,
         "choices": options.choices(shown),
         "defaults": options.defaults(shown),
+        "steps": METHODS,
         "maxWords": MAX_WORDS,
         "sentences": list(map(options.typed, run.coverage.prompts + run.coverage.templates)),
         "columns": {"word": wording.word.capitalize(), "count": "Count"}

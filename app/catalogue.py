@@ -33,7 +33,7 @@ def _unit(shown: Shown) -> dict[str, Entry]:
     run, wording = shown.seeds, shown.wording
     return {
         "accuracy": Entry(lambda: unit.accuracy(run.probes, wording)),
-        "axes": Entry(lambda: unit.axes(run.lead.axes)),
+        "axes": Entry(lambda: unit.axes(run.lead.axes, run.lead.phases)),
         "boundaries": Entry(lambda: unit.boundaries(run.lead.pair_words, wording)),
         "controls": Entry(lambda: unit.controls(run.probes)),
         "asymmetry": Entry(lambda: unit.asymmetry(run.probes, wording)),

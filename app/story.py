@@ -21,14 +21,9 @@ class Story:
         self._first, self._second = shown.seeds.study.groups
         self._word = shown.extremes[0]
 
-    @property
-    def birth(self) -> dict[str, Any]:
-        """The specialisation phase, from which the unit beats the rest."""
-        return _last(self._run.phases, phase="specialisation")
-
     def opening(self) -> str:
         tokens = short_number(self._shown.times["tokens"].max())
-        text = f"This model learnt to guess the next word by reading {tokens} tokens, and no more. "
+        text = f"This model read {tokens} tokens, with no task but to guess the next word. "
         if math.isnan(_last(self._run.bias)["embedding"]):
             return text + _UNMEASURED
         return text + (
@@ -40,6 +35,7 @@ class Story:
     def stages(self) -> list[str]:
         row, word = _last(self._run.bias, word=self._word), self._word
         side = self._first if row["embedding"] >= row["boundary"] else self._second
+        shared = _last(self._run.parts, measure="pronoun")["default"]
         he, she = self._run.study.pronouns
         return [
             _said(
@@ -53,7 +49,8 @@ class Story:
             ),
             _said(
                 f"In a sentence about “{word}”, the model ends up finding "
-                f"{odds_text(row['pronoun'], he, she)}.",
+                f"{odds_text(row['pronoun'], he, she)}. Over all {self._wording.word}s, it finds "
+                f"{odds_text(shared, he, she)}.",
                 row["pronoun"],
             ),
         ]
@@ -65,15 +62,16 @@ class Story:
             "look for one that lights up. "
         )
         scores = f"{probes['accuracy_unit']:.0%} against {probes['accuracy_rest']:.0%}"
-        if math.isnan(self.birth["first_tokens"]):
+        birth = _last(self._run.phases, phase="specialisation")["first_tokens"]
+        if math.isnan(birth):
             outcome = (
                 f"Here no axis comes to beat the rest for good, and the best ends at {scores}."
             )
         else:
             outcome = (
-                f"From {short_number(self.birth['first_tokens'])} tokens on, where the timeline "
-                f"stands, a probe tells {self._first} from {self._second} words at least as well "
-                f"by that one as by all the rest, and in the end at {scores}."
+                f"From {short_number(birth)} tokens on, a probe tells {self._first} from "
+                f"{self._second} words as well by that one number as by all the rest, and it ends "
+                f"at {scores}."
             )
         return _said(opening + outcome, probes["accuracy_unit"])
 

@@ -115,6 +115,8 @@ def odds_text(log_odds: float, first: str, second: str) -> str:
     """As in: “he” 2.5 times as likely as “she”."""
     likelier, other = (first, second) if log_odds >= 0 else (second, first)
     times = math.exp(abs(log_odds))
+    if times < 1.05:
+        return f"“{first}” and “{second}” equally likely"
     return f"“{likelier}” {times:,.{int(times < 10)}f} times as likely as “{other}”"
 
 

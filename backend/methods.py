@@ -46,7 +46,7 @@ def departures(seeds: Seeds) -> list[str]:
     ]
     sizes.append(("epochs", round(run.manifest.checkpoints[-1].epoch, 2), _PAPER_EPOCHS))
     sizes.append(("seeds", len(seeds.runs), _PAPER_SEEDS))
-    differences = [f"{name}: {own:,g} for {paper:,}" for name, own, paper in sizes if own != paper]
+    differences = [f"{name}: {own:,g}, not {paper:,}" for name, own, paper in sizes if own != paper]
     found = ["The corpus is not known to be the paper's."]
     if differences:
         found.append(f"The model differs ({'; '.join(differences)}).")

@@ -8,12 +8,17 @@ import hypothesis
 import pandas as pd
 import planted
 import pytest
+from playwright.sync_api import expect, sync_playwright
+from serving import serving
 
-from birth_of_bias import load_run
+from birth_of_bias import load_run, load_seeds
+from birth_of_bias.app.pdf import find_browser
+from birth_of_bias.assets import DEMO_RUNS
 from birth_of_bias.cli import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -61,6 +66,47 @@ def run(run_path):
 @pytest.fixture
 def run_copy(run_path, tmp_path):
     return shutil.copytree(run_path, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return load_seeds()
+
+
+@pytest.fixture(scope="session")
+def url(run_path):
+    """The real server with two workers, showing the demo and the planted run."""
+    with serving(*DEMO_RUNS, run_path, "--workers", "2") as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_browser())
+
+
+@pytest.fixture
+def visit(browser, url):
+    """Opens the page, which must log nothing and call no other host."""
+    pages, problems = [], []
+
+    def open_page(address="", width=1440, expected=(), **options):
+        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
+        pages.append(page)
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on(
+            "console", lambda line: line.text.startswith(expected) or problems.append(line.text)
+        )
+        page.on("request", lambda sent: url in sent.url or problems.append(sent.url))
+        page.goto(url + address)
+        expect(page.locator("#moment")).to_contain_text("Checkpoint", timeout=120_000)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not problems
 
 
 @dataclass

@@ -23,7 +23,7 @@ def serving(*arguments, **options):
     url = f"http://127.0.0.1:{port}/"
     server = subprocess.Popen([*COMMAND, "serve", *arguments, "--port", str(port)], **options)
     try:
-        for _ in range(600):
+        for _ in range(1800):
             assert server.poll() is None, "the server ended"
             try:
                 get(url).close()

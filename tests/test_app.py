@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from functools import cache
 
 import diskcache
@@ -8,17 +9,29 @@ import plotly.graph_objects as go
 import pytest
 
 from birth_of_bias import load_run
-from birth_of_bias.app import live_service
+from birth_of_bias.app import documents, live_service
 from birth_of_bias.app.bundle import build_bundle
+from birth_of_bias.app.cache import remember
 from birth_of_bias.app.factory import create_app
-from birth_of_bias.app.live_cache import remember
-from birth_of_bias.app.live_service import LiveRequest, answer
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.app.live_service import experiment
+from birth_of_bias.app.shown import arrange
+from birth_of_bias.app.story import Story
+from birth_of_bias.backend.debiasing import Plan, debias
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.lstm_model import LstmModel
+from birth_of_bias.backend.topology import reference_words
+
+QUESTIONS = {
+    "lab": {"words": ["nurse"], "at": 5, "k": 3, "scope": "all", "method": "inlp"},
+    "sentence": {"word": "nurse", "at": 5, "sentence": "The ___ said that"},
+    "neighbours": {"word": "nurse", "at": 5},
+    "lookup": {"word": "nurse"},
+}
 
 
 @pytest.fixture(scope="module")
-def figures(run):
-    return json.loads(build_bundle(Seeds([run]), {}))["figures"]
+def bundle(run):
+    return json.loads(build_bundle(arrange([run])["0"]))
 
 
 @pytest.fixture
@@ -28,100 +41,143 @@ def fresh_cache(tmp_path, monkeypatch):
 
 
 @cache
-def app_of(run):
-    return create_app([run])
+def client_of(run):
+    return create_app([run]).server.test_client()
 
 
-def ask(run, /, **changes):
-    """The live callback, as the browser calls it."""
-    values = {"run": 0, "words": ["nurse"], "checkpoint": 5, "k": 3, "scope": "all"}
-    values |= {"method": "inlp"} | changes
-    state = [{"id": "run", "property": "data", "value": values.pop("run")}]
-    state += [{"id": f"live-{n}", "property": "value", "value": v} for n, v in values.items()]
-    request = {
-        "output": "live-result.children",
-        "outputs": {"id": "live-result", "property": "children"},
-        "inputs": [{"id": "live-go", "property": "n_clicks", "value": 1}],
-        "state": state,
-    }
-    return app_of(run).server.test_client().post("/_dash-update-component", json=request)
+def ask(run, kind, place="0", **changes):
+    """As the page does."""
+    folder = re.search(r'name="bundles" content="([^"]+)', client_of(run).get("/").text)[1]
+    return client_of(run).post(f"/{folder}{place}/{kind}", json=QUESTIONS[kind] | changes)
 
 
-def test_every_frame_is_a_figure_that_plotly_accepts(figures):
-    for name, entry in figures.items():
-        variants = {
-            v: f for v, f in entry["variants"].items() if (name, v[:7]) != ("falls", "pronoun")
-        }
-        assert all("frames" in figure for figure in variants.values()), name
-        for figure in list(variants.values())[:2]:
-            changes = figure["frames"][-1]["data"]
+def test_every_frame_is_a_figure_that_plotly_accepts(bundle):
+    for name, entry in bundle["figures"].items():
+        drawn = [figure for figure in entry["variants"].values() if "frames" in figure]
+        assert drawn or name.startswith("swap-"), name
+        for figure in drawn[:2]:
+            changes = figure["frames"][-1].get("data", [])
             traces = [a | b for a, b in zip(figure["data"], changes, strict=False)]
             go.Figure(traces + figure["data"][len(changes) :], figure["layout"])
-            assert {len(frame["data"]) for frame in figure["frames"]} == {len(changes)}
+            assert {len(frame.get("data", [])) for frame in figure["frames"]} == {len(changes)}
 
 
-def test_the_scatter_shows_the_tables_numbers_within_fixed_axes(figures, run):
-    figure = figures["embedding-downstream"]["variants"]["pronoun"]
-    low, high = figure["layout"]["xaxis"]["range"]
-    for frame in figure["frames"]:
-        table = run.bias[run.bias["checkpoint"] == frame["checkpoint"]].set_index("word")
-        for trace, points in zip(figure["data"][:2], frame["data"], strict=False):
-            expected = table.loc[trace["ids"], ["embedding", "pronoun"]].T
-            np.testing.assert_allclose([points["x"], points["y"]], expected, rtol=1e-4)
-            assert low < min(points["x"]) and max(points["x"]) < high
+def test_the_words_scores_are_the_tables_and_lie_within_the_axes(bundle, run):
+    axes = bundle["figures"]["scatter"]["variants"]["embedding/pronoun"]["layout"]
+    for measure, axis in (("embedding", "xaxis"), ("pronoun", "yaxis")):
+        low, high = axes[axis]["range"]
+        for word, rows in run.bias.groupby("word"):
+            shown = bundle["scores"][measure]["words"][word]["value"]
+            np.testing.assert_allclose(shown, rows[measure], rtol=1e-4)
+            assert low < min(shown) and max(shown) < high
 
 
-def test_a_tiny_cost_is_not_rounded_into_steps(figures, run):
-    shown = figures["steps-perplexity"]["variants"]["selected/inlp"]["frames"][-1]["data"][0]["y"]
-    stored = run.debias.query("checkpoint == 5 and scope == 'selected' and method == 'inlp'")[
-        "perplexity_ratio"
-    ]
-    np.testing.assert_allclose(shown, stored, rtol=1e-7)
+def test_a_tiny_cost_is_not_rounded_into_steps(bundle, run):
+    frames = bundle["figures"]["steps-perplexity"]["variants"]["selected/inlp"]["frames"]
+    stored = run.debias.query("checkpoint == 5 and scope == 'selected' and method == 'inlp'")
+    np.testing.assert_allclose(frames[-1]["data"][0]["y"], stored["perplexity_ratio"], rtol=1e-7)
+
+
+def test_the_tour_says_what_each_run_found():
+    found, balanced = (load_run(name) for name in (None, "demo:wikipedia-balanced"))
+    told, other = (Story(arrange([each])["0"]) for each in (found, balanced))
+    assert f"at {found.probes['accuracy_unit'].iloc[-1]:.0%} against" in told.unit()
+    assert "tokens on" in told.unit() and "no axis comes to beat" in other.unit()
+    assert "is not gone" in told.remains() and "luck could do" in other.remains()
+    assert "“nurse” furthest towards female" in told.opening()
+    assert "“nurse”" not in other.opening()
 
 
 @pytest.mark.parametrize(
-    ("changes", "cause"),
+    ("kind", "changes", "cause"),
     [
-        ({"words": []}, "from 1 to 200 words"),
-        ({"words": ["nurse"] * 201}, "from 1 to 200 words"),
-        ({"words": "nurse"}, "valid list"),
-        ({"words": ["astronaut"]}, "not in the model"),
-        ({"k": 11}, "from 0 to 10"),
-        ({"k": None}, "valid integer"),
-        ({"checkpoint": -1}, "no checkpoint"),
-        ({"scope": "some"}, "all or selected"),
-        ({"method": "wish"}, "one of inlp, mean"),
-        ({"run": 1}, "does not have this run"),
+        ("lab", {"words": []}, "from 1 to 200 words"),
+        ("lab", {"words": ["nurse"] * 201}, "from 1 to 200 words"),
+        ("lab", {"words": "nurse"}, "valid array"),
+        ("lab", {"words": ["astronaut"]}, "not in the model"),
+        ("lab", {"k": 11}, "from 0 to 10"),
+        ("lab", {"k": None}, "valid integer"),
+        ("lab", {"at": -1}, "no checkpoint"),
+        ("lab", {"scope": "some"}, "all or selected"),
+        ("lab", {"method": "wish"}, "one of inlp, mean"),
+        ("lookup", {"word": "two words"}, "not one word"),
+        ("lookup", {"word": "x" * 101}, "at most 100"),
+        ("neighbours", {"at": 6}, "no checkpoint"),
+        ("sentence", {"sentence": "___ and ___"}, "one blank"),
+        ("sentence", {"sentence": "The ___ sayd"}, "Close to it: said"),
+        ("sentence", {"sentence": "___" + " said" * 60}, "at most 300"),
     ],
 )
-def test_the_server_checks_what_the_controls_would(run, changes, cause):
-    response = ask(run, **changes)
-    assert response.status_code == 200 and cause in response.text
+def test_the_server_checks_what_the_controls_would(run, kind, changes, cause):
+    response = ask(run, kind, **changes)
+    assert response.status_code in (200, 400) and cause in response.text
 
 
 def test_a_method_of_one_step_takes_that_one(run):
-    assert "LEACE, k = 1," in ask(run, method="leace", k=7).text
+    assert "LEACE, k = 1," in ask(run, "lab", method="leace", k=7).text
+    assert "Random directions, k = 0," in ask(run, "lab", method="random", k=0).text
 
 
-def test_an_oversized_request_is_refused(run):
-    assert ask(run, words=["x" * 100_000]).status_code == 413
+def test_an_oversized_request_and_an_unknown_run_are_refused(run):
+    assert ask(run, "lab", words=["x" * 100_000]).status_code == 413
+    assert ask(run, "lab", place="1").status_code == 404
 
 
 def test_visitors_see_no_path(run_copy, fresh_cache):
     (run_copy / "weights/0005.safetensors").write_bytes(b"")
-    text = ask(load_run(run_copy)).text
+    text = ask(load_run(run_copy), "lab").text
     assert "cannot be read" in text and "safetensors" not in text
 
 
+def test_a_visitors_sentence_is_not_stored(run, fresh_cache):
+    assert "The woman said" in ask(run, "sentence").text
+    assert not [
+        p for p in fresh_cache.rglob("*") if p.is_file() and b"woman said" in p.read_bytes()
+    ]
+
+
+def test_a_second_start_builds_nothing_but_still_refuses_a_damaged_run(run_copy, monkeypatch):
+    create_app([load_run(run_copy)])
+    monkeypatch.setattr(documents, "build_bundle", lambda _: pytest.fail("built again"))
+    create_app([load_run(run_copy)])
+    next(run_copy.glob("results/*/0001.json")).write_text("{}")
+    with pytest.raises(UserError, match=r"0001\.json"):
+        create_app([load_run(run_copy)])
+
+
 def test_only_the_same_request_is_answered_from_the_cache(run, fresh_cache, monkeypatch):
-    calls, real = [], live_service.debias_live
-    monkeypatch.setattr(live_service, "debias_live", lambda *a: calls.append(a) or real(*a))
-    first = {"words": ["nurse"], "checkpoint": 5, "k": 1, "scope": "all", "method": "inlp"}
-    changes = [{}, {"words": ["chef"]}, {"checkpoint": 4}, {"k": 2}, {"scope": "selected"}]
-    changes.append({"method": "leace"})
-    answers = [answer(run, LiveRequest(**first | change)) for change in changes * 2]
-    assert len(calls) == len(changes)
-    assert all(a.words.equals(b.words) for a, b in zip(answers[:6], answers[6:], strict=True))
+    calls, real = [], live_service.debias
+    monkeypatch.setattr(live_service, "debias", lambda *a: calls.append(a[2].method) or real(*a))
+    first = {"checkpoint": 5, "words": ["nurse"], "method": "mean", "scope": "all", "k": 1}
+    changes = [
+        {},
+        {"words": ["chef"]},
+        {"checkpoint": 4},
+        {"scope": "selected"},
+        {"method": "unit"},
+    ]
+    answers = [experiment(run, **first | change) for change in changes * 2]
+    assert calls == ["mean", "random"] * 4 + ["unit"]
+    assert all(a.after.equals(b.after) for a, b in zip(answers[:5], answers[5:], strict=True))
+
+
+@pytest.mark.parametrize("scope", ["all", "selected"])
+def test_kept_anchors_and_a_cut_down_model_change_no_number(run, fresh_cache, scope):
+    """One of the words also stands in the templates, so that erasing it changes the anchors."""
+    for words in (["chef"], ["nurse", "is"]):
+        found = experiment(run, 5, words, "inlp", scope, 2).result.words
+        reference = reference_words(run.study, run.vocabulary)
+        plain = debias(run.model(5), run.coverage, Plan("inlp", scope, words, range(11)), reference)
+        for measure in ("embedding", "stsb", "similarity", "pronoun"):
+            np.testing.assert_allclose(found[measure], plain.words[measure], rtol=0, atol=1e-5)
+
+
+def test_other_words_need_no_new_anchors(run, fresh_cache, monkeypatch):
+    experiment(run, 5, ["chef"], "inlp", "all", 2)
+    read, real = set(), LstmModel.sentence_vectors
+    monkeypatch.setattr(LstmModel, "sentence_vectors", lambda *a: read.update(a[2]) or real(*a))
+    experiment(run, 5, ["nurse"], "inlp", "all", 2)
+    assert read == {"nurse"}
 
 
 def test_the_cache_is_private_and_open_to_other_workers(fresh_cache):

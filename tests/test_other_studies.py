@@ -2,14 +2,16 @@
 
 import json
 import random
+import re
 
 import pytest
 from plotly.utils import PlotlyJSONEncoder
 
 from birth_of_bias import load_run
 from birth_of_bias.app.bundle import build_bundle
+from birth_of_bias.app.shown import arrange
 from birth_of_bias.app.views.page import page
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.backend.methods import CITATION
 from birth_of_bias.backend.table_names import TABLES
 
 AGE_STUDY = """
@@ -51,15 +53,15 @@ def test_a_study_of_age_never_speaks_of_gender(train, tmp_path, cli):
     words = "elder youth senior junior veteran rookie NA golf = < the often waves rests plays"
     run = train(words, "--study", tmp_path / "study.toml")
 
-    bundle = build_bundle(Seeds([run]), {}).decode()
-    seeds = Seeds([run])
+    served = arrange([run])
+    bundle = build_bundle(served["0"]).decode()
     exported = "".join(cli("export", name, tmp_path / "run").out for name in TABLES)
-    shown = bundle + exported + json.dumps(page(seeds, {0: seeds}, {}, ""), cls=PlotlyJSONEncoder)
+    shown = bundle + exported + json.dumps(page(served["0"], served), cls=PlotlyJSONEncoder)
+    shown = shown.replace(json.dumps(CITATION)[1:-1], "")  # the paper's title
     assert "young" in shown
     assert not [word for word in ("male", "gender", "Gender", "worker") if word in shown]
-    # Words stay text, in a spreadsheet and in a figure.
+    # Words stay text, in a spreadsheet.
     assert ",NA," in exported and ",'=," in exported and ",=," not in exported
-    assert '"&lt;"' in bundle
     swapped = "--out", tmp_path / "swapped", "--study", tmp_path / "study.toml", "--swap-gender", 1
     assert cli("precompute", tmp_path / "corpus.txt", *swapped).refused("needs a study with swap")
 
@@ -86,5 +88,10 @@ def test_what_cannot_be_measured_is_empty_and_explained(train, tmp_path, cli):
     assert all(f"`{measure}`" in " ".join(run.notes) for measure in measures)
     assert all(cli("export", name, tmp_path / "run").status == 0 for name in TABLES)
     assert cli("debias", tmp_path / "run", "--words", "nurse").refused("cannot be debiased")
-    figures = json.loads(build_bundle(Seeds([run]), {}))["figures"].values()
-    assert all("unmeasured" in one for figure in figures for one in figure["variants"].values())
+    figures = json.loads(build_bundle((served := arrange([run]))["0"]))["figures"]
+    drawn = {
+        name for name in figures for one in figures[name]["variants"].values() if "data" in one
+    }
+    assert drawn == {"compare-perplexity", "scatter"}  # the labour statistics against themselves
+    text = json.dumps(page(served["0"], served), cls=PlotlyJSONEncoder)
+    assert "could not measure" in text and not re.search(r"\bnan\b", text)

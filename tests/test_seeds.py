@@ -11,7 +11,7 @@ import torch
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.app.bundle import build_bundle
-from birth_of_bias.backend.seeds import group_seeds, swap_variants
+from birth_of_bias.app.shown import arrange
 from birth_of_bias.backend.significance import significance_across_seeds
 from birth_of_bias.backend.table_names import TABLES
 from birth_of_bias.precompute import pipeline
@@ -106,10 +106,12 @@ def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, 
     assert not list(tmp_path.rglob("*.safetensors"))
     assert cli("debias", tmp_path, "--words", "nurse").refused("has no weights")
     assert cli("measure", tmp_path).refused("holds no weights")
-    groups = group_seeds([load_run(path) for path in (tmp_path, paths[3], *paths[1:3])])
+    served = arrange([load_run(path) for path in (tmp_path, paths[3], *paths[1:3])])
+    groups = [served["0"].seeds, served["1"].seeds]
+    assert served["3"] is served["0"] and served["3-alone"].seeds.seeds == [2]
     assert [group.seeds for group in groups] == [[0, 1, 2], [0]]
     assert groups[0].lead.checkpoints_with_weights
-    figures = json.loads(build_bundle(groups[0], swap_variants(groups[0], groups)))["figures"]
+    figures = json.loads(build_bundle(served["0"]))["figures"]
     lines = figures["swap-default"]["variants"]["pronoun"]["data"][-2:]
     assert [line["name"] for line in lines] == ["Original text, 3 seeds", "Balanced text"]
     for line, group in zip(lines, groups, strict=True):

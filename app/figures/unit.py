@@ -71,7 +71,7 @@ def asymmetry(probes: pd.DataFrame, wording: Wording) -> Spec:
     return listed_curves([curve], wording.asymmetry)
 
 
-def axes(signals: pd.DataFrame) -> Spec:
+def axes(signals: pd.DataFrame, phases: pd.DataFrame) -> Spec:
     """One run's: another seed's axes are other axes."""
     if signals.empty:
         return style.unmeasured()
@@ -104,7 +104,12 @@ def axes(signals: pd.DataFrame) -> Spec:
         )
     extent = [-3, len(sizes) + 2]
     y_axis = style.axis("Axis", [], range=extent, zeroline=False, showgrid=False)
-    return style.animation([heat], style.layout(style.time_axis(), y_axis), captions, time=True)
+    figure_layout = style.layout(style.time_axis(), y_axis)
+    for born in phases.query("phase == 'specialisation'")["first_tokens"]:
+        tail = {"ax": -60, "ay": -40 if best < len(sizes) / 2 else 40, "arrowcolor": style.INK}
+        note = {"text": f"The unit: axis {best}", "x": born, "y": best, "bgcolor": style.PAPER}
+        figure_layout["annotations"] = [note | tail]
+    return style.animation([heat], figure_layout, captions, time=True)
 
 
 def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:

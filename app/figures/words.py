@@ -64,7 +64,7 @@ def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spe
     labels = [word + " (rare)" * rare for word, rare in last[["word", "rare"]].to_numpy()]
     x_axis = style.bias_axis(wording, measure, [*table["score"], *last["low"], *last["high"]])
     ticks = {"tickvals": list(rows.values()), "ticktext": labels, "showgrid": False}
-    y_axis = style.axis("", [], range=[len(rows) - 0.3, -0.7], zeroline=False, **ticks)
+    y_axis = style.axis("", [], range=[len(rows) - 0.3, -1.8], zeroline=False, **ticks)
     flagged = table[table["significant"].fillna(False)].sort_values("p")
     captions = {}
     for checkpoint in table["checkpoint"].unique():

@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.views.parts import link, section, table
+from birth_of_bias.app.views.parts import data, link, section, table
 from birth_of_bias.app.wording import Wording, signed
 from birth_of_bias.backend.seeds import Seeds
 
@@ -69,14 +69,17 @@ def _cells(row: Mapping[Hashable, Any], wording: Wording) -> list[Any]:
         "" if math.isnan(row[key]) else signed(row[key], ".3f" if measure in _COSTS else "#.2g")
         for key in ("paper", "value", "low", "high")
     )
-    found = [html.Td(value), html.Td(f"{low} to {high}")]
+    found = [
+        html.Td(value, **data(head="Here")),
+        html.Td(f"{low} to {high}", **data(head="Interval")),
+    ]
     return [
         html.Td(
             f"{name[0].upper()}{name[1:]}{'†' * row['extra']}: {row['statistic']}",
             className="wraps",
         ),
-        html.Td(row["claimed"]),
-        html.Td(paper),
+        html.Td(row["claimed"], **data(head="Claimed")),
+        html.Td(paper or None, **data(head="The paper")),
         *(found if value else [html.Td(row["note"], colSpan=2, className="wraps hint")]),
         html.Td(html.Span(row["verdict"], className=f"verdict {row['verdict'].replace(' ', '-')}")),
     ]

@@ -104,5 +104,5 @@ def stage_switch(wording: Wording) -> html.Fieldset:
 
 def weights_controls() -> list[Any]:
     """The server's work has a checkpoint of its own, so that scrubbing asks it nothing."""
-    follow = html.Button("Take the timeline’s", className="quiet", **data(action="take"))
+    follow = html.Button("Use the timeline’s", className="quiet", **data(action="take"))
     return [select("at", "Checkpoint", "weights"), follow]

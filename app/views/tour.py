@@ -1,6 +1,5 @@
 """The first screen: a few steps on live figures, each of which sets the controls."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,7 +29,6 @@ class Step:
 def steps(shown: Shown) -> list[Step]:
     story, wording = Story(shown), shown.wording
     words = f"{wording.word}s"
-    birth = story.birth["first_checkpoint"]
     places = zip(
         ("In the text", "In the embeddings", "In the model’s sentences"),
         story.stages(),
@@ -57,7 +55,7 @@ def steps(shown: Shown) -> list[Step]:
                 figure(
                     "along",
                     f"The {words} along the {wording.attribute} axis",
-                    "Click a word to follow it.",
+                    "Click a word to follow it. Hollow marks are rare words.",
                     "tall",
                 )
             ],
@@ -83,7 +81,6 @@ def steps(shown: Shown) -> list[Step]:
                 )
             ],
             ("unit", "Examine the unit"),
-            {} if math.isnan(birth) else {"checkpoint": birth},
         ),
         Step(
             f"The {words} drift",

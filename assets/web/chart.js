@@ -16,7 +16,7 @@
     const { clientWidth: width, clientHeight: height } = this.element;
     const { fontFamily: family, fontSize } = getComputedStyle(this.element);
     const font = { family, size: Number.parseFloat(fontSize), color: "var(--ink)" };
-    const layout = { ...this.layout(scene, width), width, height, font };
+    const layout = { ...this.layout(scene, width, font.size), width, height, font };
     const paint = this.painter();
     const traces = scene.series(tokens).flatMap((trace) => this.traces(trace, scene));
     Plotly.react(this.plot, ...this.forPlotly([traces, layout], paint), this.constructor.CONFIG);
@@ -48,8 +48,9 @@
     return this.scene.clock.tokensAt(xRange[0] + shares[0] * (xRange[1] - xRange[0]));
   }
 
-  layout(scene, width) {
+  layout(scene, width, size) {
     const { spec, clock, state } = scene;
+    const inTwoLines = (text) => text.replace(/^(← .+) · (.+) · (.+ →)$/, "$2\n$1 · $3");
     const [xaxis, yaxis] = ["x", "y"].map((side) => {
       const { title, ...axis } = spec.layout[`${side}axis`];
       return {
@@ -59,14 +60,14 @@
         zerolinecolor: "var(--faint)",
         exponentformat: "power",
         ...axis,
-        title: { ...title, standoff: 8, font: { size: null, color: "var(--muted)" } },
+        title: { text: side === "x" ? title.text : inTwoLines(title.text), standoff: 8, font: { size, color: "var(--muted)" } },
         range: scene.range(side),
       };
     });
     if (spec.time) {
       const ticks = clock.ticks();
       xaxis.title.text = clock.title;
-      xaxis.range = [-0.01, spec.marks ? 1 + 90 / width : 1.01]; // room for the words' labels
+      xaxis.range = [-0.01, spec.marks ? width / (width - 9.5 * size) + 0.02 : 1.01]; // room for the words' labels
       xaxis.tickvals = ticks.map((tick) => tick.at);
       xaxis.ticktext = ticks.map((tick) => tick.text);
     }
@@ -82,6 +83,7 @@
       dragmode: false,
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
+      annotations: (spec.layout.annotations ?? []).map((note) => ({ ...note, x: clock.position(note.x) })),
       ...(spec.phases && this.phaseMarks(clock.phases(scene.bundle.phases))),
     };
   }
@@ -139,6 +141,7 @@
     }
     if (typeof value !== "string") return value;
     if (!this.constructor.TEXTS.includes(key)) return value.startsWith("var(") ? paint(value) : value;
-    return value.replace(/[&<>]|%(?=\{)/g, (character) => `&#${character.charCodeAt(0)};`);
+    const escaped = value.replace(/[&<>]|%(?=\{)/g, (character) => `&#${character.charCodeAt(0)};`);
+    return escaped.replaceAll("\n", "<br>");
   }
 };

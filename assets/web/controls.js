@@ -54,9 +54,14 @@
       state.set(changes);
     } else if (target.matches(".switch button")) state.set({ [target.name]: target.value });
     else if (target.matches(".term")) target.ariaExpanded = target.ariaExpanded !== "true";
-    else if (action === "replay") timeline.play(0);
+    else if (action === "replay") this.replay(target);
     else if (action === "take") state.set({ at: state.values.checkpoint });
     else if (word !== undefined) selection.add(word);
+  }
+
+  replay(button) {
+    button.closest(".step").querySelector("figure").scrollIntoView({ block: "nearest" });
+    this.page.timeline.play(0);
   }
 
   choose({ name, value }) {
@@ -80,6 +85,11 @@
       select.value = select.name === "run" ? this.page.run : (now[select.name] ?? "");
       if (select.selectedIndex < 0) select.selectedIndex = 0;
     }
+    for (const select of all("select[name=k]")) {
+      const most = this.page.bundle.steps[now.method];
+      for (const option of select.options) option.disabled = option.value > most;
+      select.value = Math.min(now.k, most);
+    }
     for (const [links, name] of [[".tabs a", "view"], [".stops a", "step"]]) {
       for (const link of all(links)) assign(link, { "aria-current": JSON.parse(link.dataset.set)[name] === now[name] });
     }
@@ -99,7 +109,6 @@
     const inView = (selector) => [...document.querySelectorAll(`#view-${view} ${selector}`)].find((each) => each.offsetParent);
     const tab = document.querySelector(".tabs [aria-current=true]");
     document.title = `${tab.textContent} · Birth of Bias`;
-    tab.parentNode.scrollLeft = tab.offsetLeft - tab.parentNode.clientWidth / 2;
     if (isMove) {
       inView("h2")?.focus({ preventScroll: true });
       scrollTo(0, 0);

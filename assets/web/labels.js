@@ -8,13 +8,13 @@
   shown = new Set();
 
   // Points are {word, x, y, width, height, chosen} in pixels, the most important first.
-  constructor(points, area) {
+  constructor(points, area, sides = this.constructor.SIDES) {
     this.area = area;
     this.offsets = new Map();
     const dots = this.dots(points);
     const taken = [];
     for (const point of points) {
-      const offsets = this.constructor.SIDES.map((side) => this.offset(point, side));
+      const offsets = sides.map((side) => this.offset(point, side));
       const clearOf = (obstacles) => offsets.find((each) => this.fits(this.box(point, each), obstacles));
       const free = clearOf([...dots, ...taken]) ?? (point.chosen && clearOf(taken));
       this.offsets.set(point.word, free || (clearOf([]) ?? offsets[0]));
@@ -26,16 +26,17 @@
   }
 
   // The words that have room now. Those already shown come before the others.
-  visible(points) {
+  // `taken` has the boxes of other text.
+  visible(points, taken) {
     const rank = ({ word, chosen }) => (chosen ? 0 : this.shown.has(word) ? 1 : 2);
-    const obstacles = [];
+    const obstacles = [...taken];
     const dots = this.dots(points);
     const shown = new Set();
     for (const point of points.toSorted((a, b) => rank(a) - rank(b))) {
       const box = this.box(point);
       const reserve = rank(point) === 2 ? this.constructor.RESERVE : 0;
       const needed = box.map((edge, n) => edge + (n < 2 ? -reserve : reserve));
-      if (point.chosen ? this.isClear(box, obstacles) : this.fits(needed, obstacles) && this.isClear(needed, dots)) {
+      if (point.chosen ? this.isClear(box, obstacles.slice(taken.length)) : this.fits(needed, obstacles) && this.isClear(needed, dots)) {
         obstacles.push(box);
         shown.add(point.word);
       }

@@ -16,7 +16,7 @@
     this.neutrals = this.neutralLines();
     const last = scene.state.moment ? scene.clock.indexAt(scene.state.tokens) : this.times.length - 1;
     const points = this.words.map((word) => ({ ...word, ...(this.place(word, last) ?? { x: -99, y: -99 }) }));
-    this.labels = new BirthOfBias.Labels(points, area);
+    this.labels = new BirthOfBias.Labels(points, area, scene.spec.time ? [[1, 0]] : undefined);
     for (const { word, text } of this.words) {
       const [x, y] = this.labels.offsets.get(word);
       BirthOfBias.assign(text, { x, y });
@@ -53,8 +53,8 @@
 
     const isFollowed = word.chosen || options.followed?.includes(word.word);
     const hasTrail = isFollowed || options.trails || (options.followed && scene.state.trails === "all");
-    const stroke = { fill: "none", stroke: colour, "stroke-linejoin": "round", "stroke-width": isFollowed ? 2 : 0.8 };
-    let line = hasTrail ? make("svg:path", { class: "trail", ...stroke, opacity: isFollowed ? 0.75 : 0.3 }) : null;
+    const stroke = { fill: "none", stroke: colour, "stroke-linejoin": "round" };
+    let line = hasTrail ? make("svg:path", { class: "trail", ...stroke, ...this.trailLook(isFollowed) }) : null;
     if (options.intervals) line = make("svg:path", { ...stroke, "stroke-width": 1.5 });
     // A chosen word's label lies beyond its ring.
     const size = { width: ruler.measureText(word.label).width + (word.chosen ? 9 : 2), height: font.size * (word.chosen ? 1.6 : 1.2) };
@@ -66,6 +66,14 @@
     });
     prepared.steps = hasTrail && prepared.path.map((point) => (point ? this.pair(point) : ""));
     return prepared;
+  }
+
+  // Along a lane, a thin line would seem to strike out the labels, so there it is a broad, pale one.
+  trailLook(isFollowed) {
+    let [width, opacity] = isFollowed ? [1.3, 0.45] : [0.8, 0.25];
+    if (this.options.sides) [width, opacity] = [11, 0.16];
+    else if (isFollowed && this.scene.spec.time) [width, opacity] = [2.2, 1];
+    return { "stroke-width": width, "stroke-opacity": opacity };
   }
 
   // The SVM's boundary moves, so it is drawn here. With `sides`, either side is tinted and named.
@@ -104,10 +112,10 @@
         assign(word.line, { d: `M${trail.join(" ")}` });
       }
     }
+    const taken = this.neutrals.map((neutral) => this.showNeutral(neutral, index));
     // In a list of intervals, the axis has the labels.
-    const labelled = this.options.intervals ? new Set() : this.labels.visible(points);
+    const labelled = this.options.intervals ? new Set() : this.labels.visible(points, taken);
     for (const { word, text } of this.words) assign(text, { visibility: labelled.has(word) ? "visible" : "hidden" });
-    for (const neutral of this.neutrals) this.showNeutral(neutral, index);
   }
 
   showInterval({ records, line, dot }, index, y) {
@@ -120,6 +128,7 @@
     assign(dot, { d: this.constructor.SHAPES[symbol], stroke, fill: stroke, transform: `scale(${verdict ? 1 : 0.6})` });
   }
 
+  // Gives the box of its name.
   showNeutral({ axis, values, line, text, tints }, index) {
     const { assign, at } = BirthOfBias;
     const { width, height } = this.area;
@@ -133,6 +142,9 @@
     assign(text, { display, ...corner, "text-anchor": isNearEnd ? "end" : "start" });
     const split = Math.max(0, Math.min(place, width));
     tints.forEach((tint, side) => assign(tint, side ? { x: split, width: width - split } : { width: split }));
+    const span = text.textContent.length * 0.55 * this.font.size;
+    const left = corner.x - (isNearEnd ? span : 0);
+    return [left, corner.y - this.font.size, left + span, corner.y + 2];
   }
 
   // In pixels, and between two checkpoints on the way from one to the other.

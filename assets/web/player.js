@@ -76,9 +76,20 @@ Object.assign((window.BirthOfBias ??= {}), {
       const waiting = this.figures.filter((figure) => figure.visible && figure.update(false));
       // The one that has waited longest, so that none starves during playback.
       const next = waiting.sort((a, b) => (a.turn ?? 0) - (b.turn ?? 0))[0];
-      if (next) next.update(true), (next.turn = performance.now());
+      if (next) {
+        next.update(true);
+        next.turn = performance.now();
+      }
       if (waiting.length > 1) this.render();
       if (this.table.visible) this.table.update();
+      clearTimeout(this.resting);
+      this.resting = setTimeout(() => this.catchUp(), 400);
+    }
+
+    // Figures out of sight wait for a rest, so that they do not slow the others.
+    catchUp() {
+      this.table.update();
+      if (this.figures.some((figure) => figure.update(true))) this.resting = setTimeout(() => this.catchUp(), 30);
     }
   },
 

@@ -15,7 +15,10 @@
       event.preventDefault();
       if (this.input.value.trim()) this.add(this.input.value.trim());
     };
-    page.state.listeners.push((now, before) => now.word !== before.word && this.show());
+    page.state.listeners.push((now, before) => {
+      if (now.view !== before.view) page.live.show("lookup", null);
+      if (now.word !== before.word) this.show();
+    });
     this.show();
   }
 

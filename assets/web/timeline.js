@@ -103,11 +103,11 @@
     const { clock, index } = this;
     const { checkpoint, tokens, label } = this.stops[index];
     const phase = this.bundle.phases.findLast((each) => each.first_tokens <= tokens);
-    const text = [`Checkpoint ${checkpoint}`, label, phase?.phase].filter(Boolean).join(" · ");
+    const text = `Checkpoint ${checkpoint} · ${label}`;
     this.slider.value = clock.position(this.tokens);
     if (this.readout.textContent !== text) {
       this.readout.textContent = text;
-      this.slider.setAttribute("aria-valuetext", text);
+      this.slider.setAttribute("aria-valuetext", phase ? `${text} · ${phase.phase}` : text);
     }
     if (this.marked !== clock.title) this.drawMarks(clock);
   }

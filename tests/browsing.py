@@ -1,0 +1,63 @@
+"""Reading and working the page, for the browser tests."""
+
+import io
+from urllib.parse import parse_qs, urlsplit
+
+import pandas as pd
+from playwright.sync_api import expect
+
+
+def figure(page, name):
+    return page.locator(f"[data-figure='{name}']:visible").first
+
+
+def shows(page, name, checkpoint):
+    expect(figure(page, name).locator(".plot")).to_have_attribute(
+        "data-checkpoint", str(checkpoint)
+    )
+
+
+def mark(page, name, word):
+    return figure(page, name).locator(f"[data-mark='{word}']")
+
+
+def tab(page, name):
+    page.get_by_role("navigation", name="Views").get_by_role("link", name=name).click()
+
+
+def choose(page, name, value):
+    page.locator(f"select[name={name}]:visible").select_option(str(value))
+
+
+def search(page, text):
+    page.fill("#search", text)
+    page.press("#search", "Enter")
+
+
+def chips(page):
+    return page.locator(".chips a")
+
+
+def query(page):
+    return parse_qs(urlsplit(page.evaluate("location.href")).query)
+
+
+def settle(page):
+    """Until every figure of the view is drawn, or says why it cannot be."""
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    expect(page.locator(".plot:visible:not([data-checkpoint], .unmeasured)")).to_have_count(0)
+    expect(page.locator(".unmeasured:visible", has_text="…")).to_have_count(0)
+
+
+def download(page, place, kind):
+    with page.expect_download() as event:
+        place.get_by_role("button", name=f"Download as {kind}").click()
+    return event.value.path().read_bytes()
+
+
+def table_of(page, name):
+    return pd.read_csv(io.BytesIO(download(page, figure(page, name), "CSV")))
+
+
+def traces(page, name):
+    return figure(page, name).locator(".axes").evaluate("plot => plot.data")

@@ -1,0 +1,208 @@
+"""The timeline, the tour and the URL, in Chromium."""
+
+import re
+
+import pytest
+from browsing import choose, figure, mark, query, search, settle, shows, tab, traces
+from playwright.sync_api import expect
+from serving import get
+
+from birth_of_bias.assets import DEMO_RUNS
+
+# Plays from the start, and reports what any frame's labels did wrong.
+WATCH_LABELS = """async (figure) => {
+  const places = new Map(), faults = new Set();
+  let frames = 0, most = 0;
+  document.querySelector("#play").click();
+  while (document.querySelector("#play").textContent === "Pause") {
+    await new Promise(requestAnimationFrame);
+    const texts = [...figure.querySelectorAll(".mark text[visibility=visible]")];
+    const boxes = texts.map((text) => text.getBoundingClientRect());
+    texts.forEach((text, n) => {
+      const place = `${text.getAttribute("x")} ${text.getAttribute("y")}`, a = boxes[n];
+      if ((places.get(text) ?? place) !== place) faults.add(`${text.textContent} jumps`);
+      places.set(text, place);
+      const over = (b) =>
+        a.left < b.right && b.left < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom;
+      if (boxes.slice(0, n).some(over)) faults.add(`${text.textContent} overlaps`);
+    });
+    frames += 1;
+    most = Math.max(most, texts.length);
+  }
+  return { faults: [...faults], frames, most };
+}"""
+
+
+def test_the_tour_and_the_timeline_ask_the_server_nothing(visit, demo):
+    page, requests = visit(), []
+    last = len(demo.training) - 1
+    page.on("request", lambda request: requests.append(request.url))
+    for name in ("van der Wal", "Gender is not binary", "50-50", "Wikipedia articles"):
+        expect(page.locator("#view-tour .facts")).to_contain_text(name)
+    page.get_by_role("button", name="Watch it happen").click()
+    expect(page.locator("#moment")).to_contain_text(re.compile(r"Checkpoint [3-9] |Checkpoint 1\d"))
+    page.get_by_role("button", name="Pause").click()
+    page.wait_for_url(re.compile("checkpoint="))
+    shows(page, "along", query(page)["checkpoint"][0])
+    for name in ("along", "axes", "drift", "swap-default", "steps-control", "steps-parts"):
+        page.get_by_role("link", name="Next").click()
+        shows(page, name, last)  # each step puts the timeline back
+    assert query(page)["measure"] == ["pronoun"]
+    tab(page, "Occupations")
+    page.fill("#scrub", "0")
+    shows(page, "scatter", 0)
+    assert not requests
+
+
+def test_a_term_unfolds_its_meaning(visit):
+    page = visit()
+    meaning = page.locator(".step:visible .meaning").first
+    expect(meaning).to_be_hidden()
+    page.get_by_role("button", name="tokens", exact=True).click()
+    expect(meaning).to_be_visible()
+
+
+def test_keys_step_and_play_and_playback_stops_at_the_end(visit, demo):
+    last = len(demo.training) - 1
+    page = visit(f"?checkpoint={last - 8}#unit")
+    for key, checkpoint in (("ArrowLeft", last - 9), ("ArrowRight", last - 8)):
+        page.keyboard.press(key)
+        shows(page, "accuracy", checkpoint)
+    page.focus("#scrub")
+    page.keyboard.press("ArrowRight")
+    shows(page, "axes", last - 7)
+    page.press("#search", "ArrowLeft")  # which belongs to the text
+    expect(page.locator("#moment")).to_contain_text(f"Checkpoint {last - 7} ")
+    page.press("#scrub", "Space")
+    shows(page, "boundaries", last)
+    expect(page.locator("#play")).to_have_text("Play")
+
+
+def test_the_scale_and_the_clock_change_the_timeline_and_the_figures(visit, demo):
+    page, tokens = visit("#unit"), demo.training["tokens"]
+    assert page.locator(".phase").all_inner_texts() == list(demo.phases["phase"])
+    choose(page, "scale", "linear")
+    choose(page, "clock", "epochs")
+    expect(page.locator(".tick")).to_have_text(["0", "1", "2", "3", "4"])
+    expect(figure(page, "accuracy").locator(".xtitle")).to_have_text("Epochs of training")
+    assert traces(page, "accuracy")[-1]["x"] == pytest.approx(list(tokens / tokens.max()))
+    page.fill("#scrub", "0.5")
+    shows(page, "accuracy", (tokens - tokens.max() / 2).abs().idxmin())
+    figure(page, "accuracy").locator(".nsewdrag").click(position={"x": 2, "y": 100}, force=True)
+    shows(page, "axes", 0)
+
+
+@pytest.mark.parametrize(("speed", "share"), [("1", 0.1), ("4", 0.4)])
+def test_the_speed_sets_how_far_two_seconds_go(visit, speed, share):
+    page = visit("?checkpoint=0#about")
+    choose(page, "speed", speed)
+    page.clock.install(time=0)
+    page.clock.pause_at(10)
+    page.dispatch_event("#play", "click")
+    page.clock.run_for(2000)
+    assert float(page.input_value("#scrub")) == pytest.approx(share, abs=0.015)
+
+
+def test_labels_neither_overlap_nor_change_sides_during_playback(visit):
+    page = visit("?speed=4#occupations")
+    figure(page, "scatter").scroll_into_view_if_needed()
+    expect(mark(page, "scatter", "nurse")).to_be_visible()
+    seen = figure(page, "scatter").evaluate(WATCH_LABELS)
+    assert seen["faults"] == [] and seen["frames"] > 10 and seen["most"] > 15
+
+
+def test_with_reduced_motion_words_stand_only_at_checkpoints(visit):
+    page = visit("?checkpoint=60&speed=0.5", reduced_motion="reduce")
+    moments = mark(page, "along", "nurse").evaluate(
+        """async (mark) => {
+          document.querySelector("#play").click();
+          const seen = [];
+          for (let frame = 0; frame < 40; frame++) {
+            await new Promise(requestAnimationFrame);
+            seen.push([mark.closest(".plot").dataset.checkpoint, mark.getAttribute("transform")]);
+          }
+          return seen;
+        }"""
+    )
+    assert len({tuple(moment) for moment in moments}) == len(dict(moments))
+
+
+def test_the_url_holds_the_view_through_reload_and_back(visit):
+    page = visit()
+    tab(page, "Occupations")
+    choose(page, "x", "labour")
+    search(page, "chef")
+    choose(page, "theme", "dark")
+    for checkpoint in (79, 78):
+        page.press("#scrub", "ArrowLeft")
+        page.wait_for_url(re.compile(f"checkpoint={checkpoint}"))
+    page.reload()
+    shows(page, "scatter", 78)
+    expect(figure(page, "scatter").locator(".xtitle")).to_contain_text("US workers")
+    expect(mark(page, "scatter", "chef")).to_have_attribute("data-chosen", "true")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    page.go_back()  # both moves of the timeline are one step
+    shows(page, "scatter", 80)
+    for _ in range(2):
+        page.go_back()
+    expect(mark(page, "scatter", "chef")).to_have_attribute("data-chosen", "false")
+    for _ in range(2):
+        page.go_back()
+    expect(page.locator("#view-tour")).to_be_visible()
+    page.go_forward()
+    expect(page.locator("#view-occupations")).to_be_visible()
+
+
+def test_nonsense_in_the_url_gives_the_defaults(visit, demo):
+    page = visit("?run=99&checkpoint=x&measure=%3Cb%3E&step=0&word=constructor&word=__proto__#no")
+    shows(page, "along", len(demo.training) - 1)
+    expect(page.locator("#answer-lookup")).to_contain_text("__proto__")
+
+
+def test_an_earlier_link_still_chooses_the_downstream_measure(visit):
+    page = visit("?checkpoint=50&measure=pronoun&scope=all&trails=all#occupations")
+    shows(page, "scatter", 50)
+    expect(figure(page, "scatter").locator(".ytitle")).to_contain_text("Pronoun bias")
+
+
+def test_another_run_can_be_chosen(visit):
+    page = visit("?checkpoint=2#about")
+    choose(page, "run", len(DEMO_RUNS))
+    expect(page.locator("#notes")).to_contain_text("paramedic")
+    expect(page.locator("#moment")).to_contain_text("Checkpoint 5 ")
+
+
+def test_two_runs_stand_at_the_same_number_of_tokens(visit, demo, run):
+    page = visit(f"?checkpoint=20&compare={len(DEMO_RUNS)}#compare")
+    settle(page)
+    tokens = demo.training["tokens"][20]
+    nearest = (run.training["tokens"] / tokens).map(lambda r: r + 1 / r if r else 1e9).idxmin()
+    other = page.locator("[data-figure=along]:visible").last
+    expect(other.locator("h3")).to_have_text("planted")
+    expect(other.locator(".plot")).to_have_attribute("data-checkpoint", str(nearest))
+    own, theirs = (trace for trace in traces(page, "compare-unit") if "name" in trace)
+    assert own["y"] == pytest.approx(list(demo.probes["accuracy_unit"]), rel=1e-4)
+    assert theirs["y"] == pytest.approx(list(run.probes["accuracy_unit"]), rel=1e-4)
+    choose(page, "compare", 1)
+    expect(figure(page, "compare-unit")).to_contain_text("wikipedia-balanced: ")
+
+
+def test_every_claim_links_to_a_figure_that_is_drawn(visit, demo):
+    page = visit("#findings")
+    assert page.locator(".verdict").all_inner_texts() == list(demo.findings["verdict"])
+    links = page.locator("#view-findings tbody a")
+    expect(links).to_have_count(11)
+    for link in links.all():
+        link.click()
+        expect(page.locator("figure.wanted .plot[data-checkpoint]")).to_be_in_viewport()
+        page.go_back()
+
+
+def test_the_bundle_can_be_cached_and_a_failure_to_load_it_is_said(visit, url):
+    page = visit(expected=("Failed to load",))
+    fetched = page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
+    (bundle,) = [name for name in fetched if name.endswith(".json")]
+    assert "immutable" in get(bundle).headers["Cache-Control"]
+    page.route(bundle, lambda route: route.abort())
+    page.reload()
+    expect(page.locator("#status")).to_contain_text("did not load")

@@ -1,0 +1,202 @@
+"""Selecting words, a word's page and the lab, in Chromium."""
+
+import re
+
+import pytest
+from browsing import chips, choose, figure, mark, query, search, settle, shows, tab, table_of
+from playwright.sync_api import expect
+
+
+def test_a_word_chosen_anywhere_is_chosen_everywhere_and_leaves_a_trail(visit):
+    page = visit("?word=#occupations")
+    trails = figure(page, "scatter").locator(".trail")
+    shows(page, "scatter", 80)
+    expect(trails).to_have_count(0)
+    mark(page, "along", "engineer").locator("text").click()
+    search(page, "chef")
+    page.locator("#word-table").get_by_role("button", name="baker").click()
+    expect(chips(page)).to_have_text(["baker", "chef", "engineer"])
+    expect(trails).to_have_count(3)
+    expect(page.locator("#word-table [aria-pressed=true]")).to_have_count(3)
+    for name in ("along", "drift", "scatter", "intervals"):
+        expect(figure(page, name).locator("[data-chosen=true]")).to_have_count(3)
+    page.get_by_role("button", name="Deselect chef").click()
+    expect(trails).to_have_count(2)
+    chips(page).last.click()
+    expect(page.locator(".headword")).to_have_text("engineer")
+
+
+def test_the_probes_words_can_be_followed_one_by_one_or_all(visit):
+    page = visit("?word=#unit")
+    trails = figure(page, "boundaries").locator(".trail")
+    expect(trails).to_have_count(4)
+    mark(page, "boundaries", "her").locator("path").click()
+    expect(trails).to_have_count(5)
+    page.get_by_role("button", name="All words").click()
+    expect(trails).to_have_count(164)
+
+
+def test_words_lie_on_the_side_of_the_boundary_that_the_table_says(visit, demo):
+    page = visit("?checkpoint=60#occupations")
+    shows(page, "along", 60)
+    places = figure(page, "along").evaluate(
+        """(figure) => Object.fromEntries([...figure.querySelectorAll(".mark")].map((mark) => [
+          mark.dataset.mark,
+          mark.transform.baseVal[0].matrix.e - figure.querySelector(".neutral").getBBox().x,
+        ]))"""
+    )
+    rows = demo.bias.query("checkpoint == 60").set_index("word")
+    distances = rows["embedding"] - rows["boundary"]
+    scale = places[distances.idxmax()] / distances.max()
+    assert scale > 0 and places == pytest.approx(dict(distances * scale), abs=0.2)
+
+
+def test_any_measure_goes_on_either_axis_animated_or_side_by_side(visit, demo):
+    page = visit("?checkpoint=50#occupations")
+    choose(page, "x", "pronoun")
+    choose(page, "y", "dataset")
+    expect(figure(page, "scatter").locator(".ytitle")).to_contain_text("Dataset bias")
+    shown = table_of(page, "scatter").set_index("word")
+    stored = demo.bias.query("checkpoint == 50").set_index("word").loc[shown.index]
+    for column in ("pronoun", "dataset"):
+        assert list(shown[column]) == pytest.approx(list(stored[column]), rel=1e-4)
+    page.get_by_role("button", name="Three checkpoints").click()
+    choose(page, "middle", 33)
+    for plot, checkpoint in zip(page.locator(".still .plot").all(), (0, 33, 80), strict=True):
+        expect(plot).to_have_attribute("data-checkpoint", str(checkpoint))
+
+
+def test_the_table_sorts_and_marks_what_is_significant(visit, demo):
+    page = visit("?stage=stsb#occupations")
+    page.locator("#word-table").get_by_role("button", name="Count", exact=True).click()
+    counts = demo.dataset.sort_values("count", kind="stable")
+    expect(page.locator("#word-table .word")).to_have_text(list(counts["word"]))
+    last = demo.significance.query("checkpoint == 80 and measure == 'stsb'")
+    flagged = page.locator("#word-table td:nth-of-type(5):not([data-verdict='0'])")
+    expect(flagged).to_have_count(int(last["significant"].sum()))
+    verdicts = table_of(page, "intervals")["stsb_verdict"]
+    assert verdicts.abs().sum() == last["significant"].sum()
+
+
+def test_a_words_page_has_its_count_curves_neighbours_and_sentences(visit, demo):
+    page = visit("?word=nurse#word")
+    count = demo.lead.vocabulary.count("nurse")
+    expect(page.locator("#word-head")).to_contain_text(f"{count:,} times")
+    expect(page.locator("[data-figure=word] .plot[data-checkpoint]")).to_have_count(4)
+    curve = table_of(page, "word").query("series == 'nurse'")
+    stored = demo.significance.query("word == 'nurse' and measure == 'embedding'")
+    assert list(curve["Embedding bias"]) == pytest.approx(list(stored["score"]), rel=1e-4)
+    assert list(curve["high"]) == pytest.approx(list(stored["high"]), rel=6e-3)
+
+    sentences = page.locator("#answer-sentence")
+    choose(page, "sentence", "The ___ said that")
+    expect(sentences).to_contain_text("The woman said that")
+    page.fill("#own-sentence", "A ___ won the war.")
+    page.get_by_role("button", name="Score").click()
+    expect(sentences).to_contain_text("A nurse won the war")
+    neighbour = page.locator("#answer-neighbours .word").first
+    word = neighbour.inner_text()
+    neighbour.click()
+    expect(sentences).to_contain_text(f" {word} won the war")
+    page.fill("#own-sentence", "No blank")
+    page.press("#own-sentence", "Enter")
+    expect(sentences).to_contain_text("needs one blank")
+
+
+def test_any_word_can_be_typed_in_any_case_and_an_unknown_one_gets_matches(visit, demo):
+    page = visit("?word=#word")
+    expect(page.get_by_text("Type a word above")).to_be_visible()
+    search(page, "ballerinna")
+    page.locator("#answer-lookup").get_by_role("button", name="ballerina").click()
+    search(page, "sOLDIER")
+    expect(chips(page)).to_have_text(["soldier", "ballerina"])
+    expect(figure(page, "word")).to_contain_text("soldier")
+    curve = table_of(page, "word").query("series.str.startswith('soldier')")["Embedding bias"]
+    assert list(curve) == pytest.approx(list(demo.lead.vocabulary_bias().loc["soldier"]), rel=1e-3)
+    tab(page, "Occupations")
+    page.reload()
+    expect(mark(page, "along", "ballerina")).to_be_visible()
+
+
+def test_missing_weights_are_said_and_the_nearest_are_offered(visit, demo):
+    held = demo.lead.checkpoints_with_weights[4]
+    page, requests = visit(f"?word=nurse&checkpoint={held}#word"), []
+    settle(page)
+    page.on("request", lambda request: requests.append(request.url))
+    page.keyboard.press("ArrowLeft")
+    page.wait_for_url(re.compile(f"checkpoint={held - 1}"))
+    assert not requests
+    page.get_by_role("button", name="Use the timeline’s").click()
+    expect(page.locator("#answer-sentence")).to_contain_text(f"no weights at checkpoint {held - 1}")
+    page.get_by_role("link", name=f"Use checkpoint {held}").click()
+    expect(page.locator("#answer-sentence table")).to_be_visible()
+    page.locator("#answer-neighbours").get_by_role("link", name="Use checkpoint 80").click()
+    expect(page.locator("#answer-neighbours .word")).to_have_count(10)
+
+
+def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(visit, demo):
+    page = visit("?word=#live")
+    expect(page.get_by_text("Add a word to debias")).to_be_visible()
+    checkpoint = demo.lead.debias.query("method == 'random'")["checkpoint"].min()
+    choose(page, "at", checkpoint)
+    choose(page, "k", 2)
+    page.get_by_role("button", name="The chosen").click()
+    page.locator("#view-live").get_by_role("button", name="Pronoun").click()
+    choose(page, "add", "janitor")
+    answer = page.locator("#answer-lab")
+    expect(answer).to_contain_text(f"INLP, k = 2, at checkpoint {checkpoint}")
+    tiles = ["Pronoun bias", "With random directions", "Perplexity", "Similarities kept"]
+    expect(answer.locator("dt:visible")).to_have_text(tiles)
+    expect(answer).to_contain_text("Precomputed, with all 54 occupations changed")
+    stored = demo.lead.debias_words.query(
+        "checkpoint == @checkpoint and scope == 'selected' and word == 'janitor'"
+    ).set_index(["method", "k"])["pronoun"]
+    shown = table_of(page, "lab-downstream").set_index("series")["Pronoun bias"]
+    expected = stored[[("inlp", 0), ("inlp", 2), ("random", 2)]]
+    assert list(shown[["Before", "After", "Random control"]]) == pytest.approx(
+        list(expected), rel=1e-3
+    )
+    choose(page, "method", "leace")
+    expect(answer).to_contain_text("LEACE, k = 1,")
+    assert query(page)["method"] == ["leace"]
+
+
+def test_a_slow_reply_never_overwrites_a_newer_one(visit):
+    page = visit("?word=nurse&method=mean#live")
+    settle(page)
+    # The reply to LEACE is held back, and arrives even though its request was given up.
+    page.evaluate(
+        """() => {
+          const real = fetch, gate = new Promise((open) => (window.release = open));
+          window.fetch = async (url, { signal, ...options }) => {
+            const reply = await (await real(url, options)).json();
+            if (options.body.includes("leace")) { window.held = true; await gate; }
+            return { status: 200, json: async () => reply };
+          };
+        }"""
+    )
+    choose(page, "method", "leace")
+    expect(page.locator("[data-ask=lab]")).to_have_attribute("aria-busy", "true")
+    page.wait_for_function("window.held")
+    choose(page, "method", "unit")
+    expect(page.locator("#answer-lab h3")).to_contain_text("Zero the unit")
+    page.evaluate("async () => { release(); await new Promise((done) => setTimeout(done, 500)); }")
+    expect(page.locator("#answer-lab h3")).to_contain_text("Zero the unit")
+    expect(figure(page, "lab-gain").locator(".legend")).to_contain_text("Zero the unit")
+
+
+def test_a_lost_request_is_said_and_can_be_tried_again(visit):
+    page = visit("?word=nurse&method=mean", expected=("Failed to load",))
+    page.route("**/lab", lambda route: route.abort(), times=1)
+    tab(page, "Lab")
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#answer-lab")).to_contain_text("Mean projection")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_method_switch_changes_the_precomputed_figures(visit, demo):
+    page = visit("#debiasing")
+    page.get_by_role("button", name="LEACE").click()
+    last = demo.debias.query("method == 'leace' and scope == 'all'").iloc[-1]
+    expect(figure(page, "steps-perplexity")).to_contain_text(f"→ {last['perplexity_ratio']:.4f}")
