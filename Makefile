@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The install links each file by name, so it is stale once a folder's listing changes.
 FOLDERS := $(shell find api app assets backend precompute -type d -not -name __pycache__)
 
-.PHONY: run test lint bench install install-train install-dev
+.PHONY: run test lint bench bench-dashboard install install-train install-dev
 
 run: install  ## the dashboard; ARGS="runs/mine --port 8000" goes to `serve`
 	$(BIN)/birth-of-bias serve $(ARGS)
@@ -27,6 +27,9 @@ bench: install-dev  ## CORPUS is a text file of over 2M tokens
 	@test -n "$(CORPUS)" || { echo "Name a corpus: make bench CORPUS=people.txt.xz" >&2; exit 2; }
 	$(BIN)/python benchmarks/training.py $(CORPUS)
 	$(BIN)/python benchmarks/memory.py $(CORPUS)
+
+bench-dashboard: install-dev
+	$(BIN)/python benchmarks/dashboard.py
 
 install: .venv/installed
 

@@ -33,8 +33,8 @@ def create_app(runs: Sequence[Run]) -> Dash:
         assets_folder=str(WEB),
         index_string=(WEB / "index.html").read_text(encoding="utf-8"),
         meta_tags=[{"name": "bundles", "content": f"data/{documents.key}/"}],
-        # The page's own script draws with Plotly, so it cannot wait for Dash to load that.
-        external_scripts=[plotly_url],
+        # For the page's own script. Deferred, so that the run loads while this does.
+        external_scripts=[{"src": plotly_url, "defer": "defer"}],
         compress=True,
         suppress_callback_exceptions=True,  # the page arrives by a callback
     )

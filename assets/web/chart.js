@@ -22,8 +22,15 @@
     Plotly.react(this.plot, ...this.forPlotly([traces, layout], paint), this.constructor.CONFIG);
 
     const inside = this.plot.querySelector(".nsewdrag"); // Plotly's rectangle inside the axes
-    const sides = ["x", "y", "width", "height"].map((side) => [side, Number(inside.getAttribute(side))]);
-    const area = { ...Object.fromEntries(sides), xRange: layout.xaxis.range, yRange: layout.yaxis.range };
+    const sides = ["x", "y", "width", "height"].map((side) => [
+      side,
+      Number(inside.getAttribute(side)),
+    ]);
+    const area = {
+      ...Object.fromEntries(sides),
+      xRange: layout.xaxis.range,
+      yRange: layout.yaxis.range,
+    };
     Object.assign(this, { scene, area });
     this.marks = scene.spec.marks && new BirthOfBias.Marks(this.layer, scene, area, font, paint);
     if (!this.marks) this.layer.replaceChildren();
@@ -60,7 +67,11 @@
         zerolinecolor: "var(--faint)",
         exponentformat: "power",
         ...axis,
-        title: { text: side === "x" ? title.text : inTwoLines(title.text), standoff: 8, font: { size, color: "var(--muted)" } },
+        title: {
+          text: side === "x" ? title.text : inTwoLines(title.text),
+          standoff: 8,
+          font: { size, color: "var(--muted)" },
+        },
         range: scene.range(side),
       };
     });
@@ -83,7 +94,10 @@
       dragmode: false,
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
-      annotations: (spec.layout.annotations ?? []).map((note) => ({ ...note, x: clock.position(note.x) })),
+      annotations: (spec.layout.annotations ?? []).map((note) => ({
+        ...note,
+        x: clock.position(note.x),
+      })),
       ...(spec.phases && this.phaseMarks(clock.phases(scene.bundle.phases))),
     };
   }
@@ -93,7 +107,13 @@
     const upright = { xanchor: "left", y: 0, yref: "paper", yanchor: "bottom", textangle: -90 };
     const look = { showarrow: false, borderpad: 0, font: { color: "var(--muted)" } };
     return {
-      shapes: phases.map(({ from, to }, n) => ({ ...whole, x0: from, x1: to, fillcolor: "var(--accent)", opacity: 0.05 * n })),
+      shapes: phases.map(({ from, to }, n) => ({
+        ...whole,
+        x0: from,
+        x1: to,
+        fillcolor: "var(--accent)",
+        opacity: 0.05 * n,
+      })),
       annotations: phases.map(({ name, from }) => ({ ...upright, ...look, x: from, text: name })),
     };
   }
@@ -136,11 +156,15 @@
   forPlotly(value, paint, key = "") {
     if (Array.isArray(value)) return value.map((item) => this.forPlotly(item, paint, key));
     if (value && typeof value === "object") {
-      const entries = Object.entries(value).map(([name, item]) => [name, this.forPlotly(item, paint, name)]);
+      const entries = Object.entries(value).map(([name, item]) => [
+        name,
+        this.forPlotly(item, paint, name),
+      ]);
       return Object.fromEntries(entries);
     }
     if (typeof value !== "string") return value;
-    if (!this.constructor.TEXTS.includes(key)) return value.startsWith("var(") ? paint(value) : value;
+    if (!this.constructor.TEXTS.includes(key))
+      return value.startsWith("var(") ? paint(value) : value;
     const escaped = value.replace(/[&<>]|%(?=\{)/g, (character) => `&#${character.charCodeAt(0)};`);
     return escaped.replaceAll("\n", "<br>");
   }

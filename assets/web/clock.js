@@ -38,9 +38,15 @@
     const power = 10 ** Math.floor(Math.log10(last));
     const step = [0.2, 0.5, 1, 2].map((size) => size * power).find((size) => last / size < 5.5);
     const values = [0, 1, 2, 3, 4, 5].map((n) => (this.isLog ? power / 10 ** n : step * (n + 1)));
-    const format = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+    const format = new Intl.NumberFormat("en", {
+      notation: "compact",
+      maximumSignificantDigits: 3,
+    });
     return [0, ...values.filter((value) => value <= last && value * unit >= 2 * this.first)].map(
-      (value) => ({ at: this.position(value * unit), text: format.format(value).replace("K", "k") }),
+      (value) => ({
+        at: this.position(value * unit),
+        text: format.format(value).replace("K", "k"),
+      }),
     );
   }
 

@@ -3,11 +3,17 @@
   constructor(page) {
     const { bundle, state } = (this.page = page);
     for (const select of document.querySelectorAll("select[data-fill]")) {
-      select.append(...this.list(select.dataset.fill, bundle).map(([value, text]) => new Option(text, value)));
+      select.append(
+        ...this.list(select.dataset.fill, bundle).map(([value, text]) => new Option(text, value)),
+      );
     }
-    for (const place of document.querySelectorAll("[data-input=sentence]")) place.append(this.sentenceForm());
+    for (const place of document.querySelectorAll("[data-input=sentence]"))
+      place.append(this.sentenceForm());
     document.addEventListener("click", (event) => this.click(event));
-    document.addEventListener("change", ({ target }) => target.matches("select") && this.choose(target));
+    document.addEventListener(
+      "change",
+      ({ target }) => target.matches("select") && this.choose(target),
+    );
     // So that a link can also be copied, or opened in a new tab.
     for (const type of ["pointerover", "focusin"]) {
       document.addEventListener(type, ({ target }) => {
@@ -21,20 +27,38 @@
 
   list(name, { timeline, withWeights, sentences, words }) {
     const moments = (note) =>
-      timeline.map(({ checkpoint, label }) => [checkpoint, `${checkpoint}: ${label.split(" · ")[0]}${note(checkpoint)}`]);
+      timeline.map(({ checkpoint, label }) => [
+        checkpoint,
+        `${checkpoint}: ${label.split(" · ")[0]}${note(checkpoint)}`,
+      ]);
     return {
       checkpoints: moments(() => ""),
       weights: moments((checkpoint) => (withWeights.includes(checkpoint) ? "" : " (no weights)")),
       sentences: [["", "Your own"], ...sentences.map((text) => [text, text])],
-      words: [["", "Add…"], ...Object.keys(words).sort().map((word) => [word, word])],
+      words: [
+        ["", "Add…"],
+        ...Object.keys(words)
+          .sort()
+          .map((word) => [word, word]),
+      ],
     }[name];
   }
 
   sentenceForm() {
     const { make } = BirthOfBias;
     this.sentence = make("input", { id: "own-sentence", autocomplete: "off", maxlength: 300 });
-    const label = make("label", { class: "field" }, make("span", {}, "Or your own, with ___ for the word"), this.sentence);
-    const form = make("form", { class: "inline" }, label, make("button", { class: "button" }, "Score"));
+    const label = make(
+      "label",
+      { class: "field" },
+      make("span", {}, "Or your own, with ___ for the word"),
+      this.sentence,
+    );
+    const form = make(
+      "form",
+      { class: "inline" },
+      label,
+      make("button", { class: "button" }, "Score"),
+    );
     form.onsubmit = (event) => {
       event.preventDefault();
       this.page.state.set({ sentence: this.sentence.value });
@@ -80,7 +104,8 @@
     const all = (selector) => document.querySelectorAll(selector);
     document.documentElement.dataset.theme = now.theme;
     this.reveal();
-    for (const button of all(".switch button")) assign(button, { "aria-pressed": now[button.name] === button.value });
+    for (const button of all(".switch button"))
+      assign(button, { "aria-pressed": now[button.name] === button.value });
     for (const select of all("select")) {
       select.value = select.name === "run" ? this.page.run : (now[select.name] ?? "");
       if (select.selectedIndex < 0) select.selectedIndex = 0;
@@ -90,8 +115,12 @@
       for (const option of select.options) option.disabled = option.value > most;
       select.value = Math.min(now.k, most);
     }
-    for (const [links, name] of [[".tabs a", "view"], [".stops a", "step"]]) {
-      for (const link of all(links)) assign(link, { "aria-current": JSON.parse(link.dataset.set)[name] === now[name] });
+    for (const [links, name] of [
+      [".tabs a", "view"],
+      [".stops a", "step"],
+    ]) {
+      for (const link of all(links))
+        assign(link, { "aria-current": JSON.parse(link.dataset.set)[name] === now[name] });
     }
     if (this.sentence && now.sentence !== before.sentence) this.sentence.value = now.sentence;
     if (now.view !== before.view || now.step !== before.step) this.arrive(now, "view" in before);
@@ -99,14 +128,16 @@
 
   reveal() {
     const { values } = this.page.state;
-    const holds = ([name, wanted]) => (wanted === true ? values[name].length > 0 : String(values[name]) === wanted);
+    const holds = ([name, wanted]) =>
+      wanted === true ? values[name].length > 0 : String(values[name]) === wanted;
     for (const element of document.querySelectorAll("[data-when]")) {
       element.hidden = !Object.entries(JSON.parse(element.dataset.when)).every(holds);
     }
   }
 
   arrive({ view, figure }, isMove) {
-    const inView = (selector) => [...document.querySelectorAll(`#view-${view} ${selector}`)].find((each) => each.offsetParent);
+    const inView = (selector) =>
+      [...document.querySelectorAll(`#view-${view} ${selector}`)].find((each) => each.offsetParent);
     const tab = document.querySelector(".tabs [aria-current=true]");
     document.title = `${tab.textContent} · Birth of Bias`;
     if (isMove) {

@@ -26,7 +26,8 @@ Object.assign((window.BirthOfBias ??= {}), {
       const url = await Plotly.toImage(chart.plot, { format: "svg", width, height });
       const text = decodeURIComponent(url.slice(url.indexOf(",") + 1));
       const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
-      for (const hidden of chart.layer.querySelectorAll("[visibility=hidden], [display=none]")) hidden.remove();
+      for (const hidden of chart.layer.querySelectorAll("[visibility=hidden], [display=none]"))
+        hidden.remove();
       svg.prepend(this.make("svg:rect", { width, height, fill: "white" }));
       svg.append(...chart.layer.children);
       return new XMLSerializer().serializeToString(svg);
@@ -49,18 +50,29 @@ Object.assign((window.BirthOfBias ??= {}), {
     if (scene.spec.marks) return this.wordRows(scene, tokens);
     const [xName, yName] = scene.spec.layout.meta;
     const { checkpoint, data } = scene.frameAt(tokens);
-    const isData = (trace) => trace.name && trace.hoverinfo !== "skip" && trace.y?.some((y) => y !== null);
+    const isData = (trace) =>
+      trace.name && trace.hoverinfo !== "skip" && trace.y?.some((y) => y !== null);
     return scene.series(tokens).flatMap((trace) => {
       if (trace.z) {
-        return trace.z.flatMap((row, axis) => row.map((signal, n) => ({ tokens: trace.x[n], axis, signal })));
+        return trace.z.flatMap((row, axis) =>
+          row.map((signal, n) => ({ tokens: trace.x[n], axis, signal })),
+        );
       }
       return (isData(trace) ? trace.y : []).map((y, n) => {
-        const row = { ...(data && { checkpoint }), series: trace.name, [xName]: trace.x?.[n] ?? (trace.x ? null : n) };
+        const row = {
+          ...(data && { checkpoint }),
+          series: trace.name,
+          [xName]: trace.x?.[n] ?? (trace.x ? null : n),
+        };
         if (yName) row[yName] = y;
         for (const [name, values] of Object.entries(trace.meta ?? {})) row[name] = values[n];
-        for (const [axis, name] of [["x", xName], ["y", yName]]) {
+        for (const [axis, name] of [
+          ["x", xName],
+          ["y", yName],
+        ]) {
           const { array, arrayminus } = trace[`error_${axis}`] ?? {};
-          if (array) Object.assign(row, { [`${name}: down`]: arrayminus[n], [`${name}: up`]: array[n] });
+          if (array)
+            Object.assign(row, { [`${name}: down`]: arrayminus[n], [`${name}: up`]: array[n] });
         }
         return row;
       });
@@ -75,14 +87,20 @@ Object.assign((window.BirthOfBias ??= {}), {
     return indices.flatMap((index) =>
       scene.words.map((each) => {
         const { checkpoint, tokens } = timeline[index];
-        const row = { checkpoint, tokens, word: each.word, group: marks.intervals ? undefined : each.name };
+        const row = {
+          checkpoint,
+          tokens,
+          word: each.word,
+          group: marks.intervals ? undefined : each.name,
+        };
         for (const axis of ["x", "y"].filter((axis) => each[axis])) {
           const name = marks[axis];
           row[name] = this.at(each[axis].value, index);
           for (const part of ["low", "high", "verdict"]) {
             if (each[axis][part]) row[`${name}_${part}`] = this.at(each[axis][part], index);
           }
-          if (name === "embedding") row.boundary = this.at(each[axis].neutral ?? scores.embedding.neutral, index);
+          if (name === "embedding")
+            row.boundary = this.at(each[axis].neutral ?? scores.embedding.neutral, index);
         }
         return row;
       }),
@@ -92,8 +110,12 @@ Object.assign((window.BirthOfBias ??= {}), {
   // A spreadsheet would run a word such as "=" as a formula. The apostrophe keeps it text.
   csv(rows) {
     const cell = (value) =>
-      typeof value === "string" ? `"${value.replace(/^(?=[=+\-@\t\r])/, "'").replaceAll('"', '""')}"` : (value ?? "");
-    const columns = [...new Set(rows.flatMap((row) => Object.keys(row).filter((name) => row[name] !== undefined)))];
+      typeof value === "string"
+        ? `"${value.replace(/^(?=[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`
+        : (value ?? "");
+    const columns = [
+      ...new Set(rows.flatMap((row) => Object.keys(row).filter((name) => row[name] !== undefined))),
+    ];
     const lines = [columns, ...rows.map((row) => columns.map((column) => row[column]))];
     return lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("");
   },

@@ -14,7 +14,8 @@
     this.caption = make("p");
     const buttons = ["SVG", "PNG", "CSV"].map((kind) => {
       const button = make("button", { "aria-label": `Download as ${kind}: ${title}` }, kind);
-      button.onclick = () => BirthOfBias.download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
+      button.onclick = () =>
+        BirthOfBias.download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
       return button;
     });
     this.downloads = make("div", { class: "downloads", hidden: "" }, ...buttons);
@@ -28,7 +29,8 @@
         if (type === "pointerup" && stayed && press.button === 0 && this.chart) this.click(press);
       };
       const listening = new AbortController();
-      for (const type of ["pointerup", "pointercancel"]) addEventListener(type, release, { signal: listening.signal });
+      for (const type of ["pointerup", "pointercancel"])
+        addEventListener(type, release, { signal: listening.signal });
     });
     new IntersectionObserver(
       (changes) => {
@@ -46,7 +48,9 @@
   get tokens() {
     const { bundle, state, timeline } = this.page;
     if (!this.fixed.moment) return timeline.tokens;
-    return bundle.timeline.find((stop) => String(stop.checkpoint) === state.values[this.fixed.moment]).tokens;
+    return bundle.timeline.find(
+      (stop) => String(stop.checkpoint) === state.values[this.fixed.moment],
+    ).tokens;
   }
 
   click(press) {

@@ -1,6 +1,15 @@
 // Labels beside points. Each keeps one side for good, and gives way where it has no room.
 (window.BirthOfBias ??= {}).Labels = class {
-  static SIDES = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, 1], [-1, -1], [1, 1]];
+  static SIDES = [
+    [1, 0],
+    [-1, 0],
+    [0, -1],
+    [0, 1],
+    [1, -1],
+    [-1, 1],
+    [-1, -1],
+    [1, 1],
+  ];
   static GAP = 7; // from a point to its label
   static DOT = 3;
   static RESERVE = 3; // the extra room that a hidden label needs, so that none flickers
@@ -15,7 +24,8 @@
     const taken = [];
     for (const point of points) {
       const offsets = sides.map((side) => this.offset(point, side));
-      const clearOf = (obstacles) => offsets.find((each) => this.fits(this.box(point, each), obstacles));
+      const clearOf = (obstacles) =>
+        offsets.find((each) => this.fits(this.box(point, each), obstacles));
       const free = clearOf([...dots, ...taken]) ?? (point.chosen && clearOf(taken));
       this.offsets.set(point.word, free || (clearOf([]) ?? offsets[0]));
       if (free) {
@@ -36,7 +46,11 @@
       const box = this.box(point);
       const reserve = rank(point) === 2 ? this.constructor.RESERVE : 0;
       const needed = box.map((edge, n) => edge + (n < 2 ? -reserve : reserve));
-      if (point.chosen ? this.isClear(box, obstacles.slice(taken.length)) : this.fits(needed, obstacles) && this.isClear(needed, dots)) {
+      if (
+        point.chosen
+          ? this.isClear(box, obstacles.slice(taken.length))
+          : this.fits(needed, obstacles) && this.isClear(needed, dots)
+      ) {
         obstacles.push(box);
         shown.add(point.word);
       }

@@ -16,9 +16,14 @@
       const panel = { element, kind: element.dataset.ask, failure: make("span") };
       const again = make("button", { class: "button" }, "Try again");
       again.onclick = () => this.refresh(panel, true);
-      element.prepend(make("p", { class: "message problem failure", role: "alert" }, panel.failure, " ", again));
+      element.prepend(
+        make("p", { class: "message problem failure", role: "alert" }, panel.failure, " ", again),
+      );
       // Content arrives later, and may have parts that depend on the state.
-      new MutationObserver(() => page.controls.reveal()).observe(element.querySelector(".answer"), { childList: true, subtree: true });
+      new MutationObserver(() => page.controls.reveal()).observe(element.querySelector(".answer"), {
+        childList: true,
+        subtree: true,
+      });
       return panel;
     });
   }
@@ -47,9 +52,15 @@
 
   async ask(kind, question, signal) {
     try {
-      const response = await fetch(`${this.address}/${kind}`, { method: "POST", body: JSON.stringify(question), signal });
-      if (response.status === 404) return { failure: "The server has other runs now. Reload the page." };
-      if (response.status === 413) return { failure: "That is more than the server takes at once." };
+      const response = await fetch(`${this.address}/${kind}`, {
+        method: "POST",
+        body: JSON.stringify(question),
+        signal,
+      });
+      if (response.status === 404)
+        return { failure: "The server has other runs now. Reload the page." };
+      if (response.status === 413)
+        return { failure: "That is more than the server takes at once." };
       return await response.json();
     } catch {
       return { failure: "The server did not answer." };

@@ -14,15 +14,24 @@
     this.times = scene.clock.stops.map((stop) => scene.clock.position(stop.tokens));
     this.words = scene.words.map((word) => this.prepare(word));
     this.neutrals = this.neutralLines();
-    const last = scene.state.moment ? scene.clock.indexAt(scene.state.tokens) : this.times.length - 1;
-    const points = this.words.map((word) => ({ ...word, ...(this.place(word, last) ?? { x: -99, y: -99 }) }));
+    const last = scene.state.moment
+      ? scene.clock.indexAt(scene.state.tokens)
+      : this.times.length - 1;
+    const points = this.words.map((word) => ({
+      ...word,
+      ...(this.place(word, last) ?? { x: -99, y: -99 }),
+    }));
     this.labels = new BirthOfBias.Labels(points, area, scene.spec.time ? [[1, 0]] : undefined);
     for (const { word, text } of this.words) {
       const [x, y] = this.labels.offsets.get(word);
       BirthOfBias.assign(text, { x, y });
     }
     const behindFirst = this.words.toReversed();
-    const all = { transform: `translate(${area.x} ${area.y})`, "font-family": font.family, "font-size": font.size };
+    const all = {
+      transform: `translate(${area.x} ${area.y})`,
+      "font-family": font.family,
+      "font-size": font.size,
+    };
     const parts = [
       ...this.neutrals.flatMap((each) => each.parts),
       ...behindFirst.flatMap((word) => word.line ?? []),
@@ -39,30 +48,57 @@
     const weight = word.chosen ? 700 : 400;
     ruler.font = `${weight} ${font.size}px ${font.family}`;
     const fill = word.rare && !options.intervals ? paint("var(--paper)") : colour;
-    const dot = make("svg:path", { d: SHAPES[word.symbol], fill, stroke: colour, "stroke-width": 1.3 });
-    const halo = word.chosen && { stroke: paint("var(--paper)"), "stroke-width": 3, "paint-order": "stroke" };
+    const dot = make("svg:path", {
+      d: SHAPES[word.symbol],
+      fill,
+      stroke: colour,
+      "stroke-width": 1.3,
+    });
+    const halo = word.chosen && {
+      stroke: paint("var(--paper)"),
+      "stroke-width": 3,
+      "paint-order": "stroke",
+    };
     const look = { "text-anchor": "middle", dy: "0.34em", "font-weight": weight, ...halo };
-    const text = make("svg:text", { ...look, fill: paint(word.chosen ? "var(--ink)" : "var(--muted)") }, word.label);
+    const text = make(
+      "svg:text",
+      { ...look, fill: paint(word.chosen ? "var(--ink)" : "var(--muted)") },
+      word.label,
+    );
     const ring = make("svg:circle", {
       r: 8.5,
       fill: "none",
       stroke: word.chosen ? paint("var(--ink)") : "none",
       "stroke-width": 1.3,
     });
-    const group = make("svg:g", { class: "mark", "data-mark": word.word, "data-chosen": word.chosen }, ring, dot, text);
+    const group = make(
+      "svg:g",
+      { class: "mark", "data-mark": word.word, "data-chosen": word.chosen },
+      ring,
+      dot,
+      text,
+    );
 
     const isFollowed = word.chosen || options.followed?.includes(word.word);
-    const hasTrail = isFollowed || options.trails || (options.followed && scene.state.trails === "all");
+    const hasTrail =
+      isFollowed || options.trails || (options.followed && scene.state.trails === "all");
     const stroke = { fill: "none", stroke: colour, "stroke-linejoin": "round" };
-    let line = hasTrail ? make("svg:path", { class: "trail", ...stroke, ...this.trailLook(isFollowed) }) : null;
+    let line = hasTrail
+      ? make("svg:path", { class: "trail", ...stroke, ...this.trailLook(isFollowed) })
+      : null;
     if (options.intervals) line = make("svg:path", { ...stroke, "stroke-width": 1.5 });
     // A chosen word's label lies beyond its ring.
-    const size = { width: ruler.measureText(word.label).width + (word.chosen ? 9 : 2), height: font.size * (word.chosen ? 1.6 : 1.2) };
+    const size = {
+      width: ruler.measureText(word.label).width + (word.chosen ? 9 : 2),
+      height: font.size * (word.chosen ? 1.6 : 1.2),
+    };
     const prepared = { ...word, ...size, records: { x, y }, group, dot, text, line };
     prepared.path = this.times.map((time, index) => {
       const across = x ? BirthOfBias.at(x.value, index) : time;
       const up = y ? BirthOfBias.at(y.value, index) : word.place;
-      return across === null || up === null ? null : { x: this.pixel("x", across), y: this.pixel("y", up) };
+      return across === null || up === null
+        ? null
+        : { x: this.pixel("x", across), y: this.pixel("y", up) };
     });
     prepared.steps = hasTrail && prepared.path.map((point) => (point ? this.pair(point) : ""));
     return prepared;
@@ -84,9 +120,17 @@
     return ["x", "y"]
       .filter((axis) => has(axis) && !scene.spec.time)
       .map((axis) => {
-        const line = make("svg:path", { class: "neutral", stroke: paint("var(--muted)"), "stroke-dasharray": "3 3" });
+        const line = make("svg:path", {
+          class: "neutral",
+          stroke: paint("var(--muted)"),
+          "stroke-dasharray": "3 3",
+        });
         const name = options[axis] === "embedding" ? "SVM boundary" : "50-50";
-        const text = make("svg:text", { fill: paint("var(--muted)"), "font-style": "italic" }, name);
+        const text = make(
+          "svg:text",
+          { fill: paint("var(--muted)"), "font-style": "italic" },
+          name,
+        );
         const tints = (options.sides ? ["var(--second)", "var(--first)"] : []).map((colour) =>
           make("svg:rect", { height: this.area.height, fill: paint(colour), opacity: 0.07 }),
         );
@@ -103,9 +147,20 @@
     const points = [];
     for (const word of this.words) {
       const point = this.place(word, index);
-      assign(word.group, point ? { transform: `translate(${this.pair(point)})`, display: "inline" } : { display: "none" });
+      assign(
+        word.group,
+        point
+          ? { transform: `translate(${this.pair(point)})`, display: "inline" }
+          : { display: "none" },
+      );
       if (!point) continue;
-      points.push({ word: word.word, width: word.width, height: word.height, chosen: word.chosen, ...point });
+      points.push({
+        word: word.word,
+        width: word.width,
+        height: word.height,
+        chosen: word.chosen,
+        ...point,
+      });
       if (this.options.intervals) this.showInterval(word, Math.round(index), point.y);
       else if (word.line) {
         const trail = [...word.steps.slice(0, Math.ceil(index)).filter(Boolean), this.pair(point)];
@@ -115,17 +170,29 @@
     const taken = this.neutrals.map((neutral) => this.showNeutral(neutral, index));
     // In a list of intervals, the axis has the labels.
     const labelled = this.options.intervals ? new Set() : this.labels.visible(points, taken);
-    for (const { word, text } of this.words) assign(text, { visibility: labelled.has(word) ? "visible" : "hidden" });
+    for (const { word, text } of this.words)
+      assign(text, { visibility: labelled.has(word) ? "visible" : "hidden" });
   }
 
   showInterval({ records, line, dot }, index, y) {
     const { assign, at } = BirthOfBias;
-    const [low, high, verdict] = ["low", "high", "verdict"].map((part) => at(records.x[part], index));
-    const ends = [low, high].map((end) => Math.max(0, Math.min(this.pixel("x", end), this.area.width)));
-    const [colour, symbol] = { 1: ["--first", "circle"], "-1": ["--second", "diamond"] }[verdict] ?? ["--faint", "circle"];
+    const [low, high, verdict] = ["low", "high", "verdict"].map((part) =>
+      at(records.x[part], index),
+    );
+    const ends = [low, high].map((end) =>
+      Math.max(0, Math.min(this.pixel("x", end), this.area.width)),
+    );
+    const [colour, symbol] = { 1: ["--first", "circle"], "-1": ["--second", "diamond"] }[
+      verdict
+    ] ?? ["--faint", "circle"];
     const stroke = this.paint(`var(${colour})`);
     assign(line, { d: low === null ? "" : `M${ends[0]} ${y}H${ends[1]}`, stroke });
-    assign(dot, { d: this.constructor.SHAPES[symbol], stroke, fill: stroke, transform: `scale(${verdict ? 1 : 0.6})` });
+    assign(dot, {
+      d: this.constructor.SHAPES[symbol],
+      stroke,
+      fill: stroke,
+      transform: `scale(${verdict ? 1 : 0.6})`,
+    });
   }
 
   // Gives the box of its name.
@@ -138,10 +205,15 @@
     const display = from !== null && place >= 0 && place <= length ? "inline" : "none";
     assign(line, { display, d: axis === "x" ? `M${place} 0V${height}` : `M0 ${place}H${width}` });
     const isNearEnd = axis === "x" && place > width - 7 * this.font.size;
-    const corner = axis === "x" ? { x: place + (isNearEnd ? -4 : 4), y: this.font.size } : { x: 4, y: place - 4 };
+    const corner =
+      axis === "x"
+        ? { x: place + (isNearEnd ? -4 : 4), y: this.font.size }
+        : { x: 4, y: place - 4 };
     assign(text, { display, ...corner, "text-anchor": isNearEnd ? "end" : "start" });
     const split = Math.max(0, Math.min(place, width));
-    tints.forEach((tint, side) => assign(tint, side ? { x: split, width: width - split } : { width: split }));
+    tints.forEach((tint, side) =>
+      assign(tint, side ? { x: split, width: width - split } : { width: split }),
+    );
     const span = text.textContent.length * 0.55 * this.font.size;
     const left = corner.x - (isNearEnd ? span : 0);
     return [left, corner.y - this.font.size, left + span, corner.y + 2];

@@ -7,7 +7,10 @@ Object.assign((window.BirthOfBias ??= {}), {
   bundleOf(run) {
     if (!this.bundles.has(run)) {
       const reply = fetch(`${this.folder}${encodeURIComponent(run)}.json`);
-      this.bundles.set(run, reply.then((response) => response.json()).catch(() => null));
+      this.bundles.set(
+        run,
+        reply.then((response) => response.json()).catch(() => null),
+      );
     }
     return this.bundles.get(run);
   },
@@ -24,7 +27,9 @@ Object.assign((window.BirthOfBias ??= {}), {
       this.state = new State({ ...bundle, choices: { ...bundle.choices, ...choices } });
       this.timeline = new Timeline(byId("timeline"), bundle, this.state, () => this.draw());
       this.live = new Live(this, BirthOfBias.folder + run, put);
-      this.figures = [...document.querySelectorAll("[data-figure]")].map((each) => new Figure(each, this));
+      this.figures = [...document.querySelectorAll("[data-figure]")].map(
+        (each) => new Figure(each, this),
+      );
       this.table = new WordTable(byId("word-table"), this);
       this.selection = new Selection(byId("selection"), this);
       this.controls = new Controls(this);
@@ -44,7 +49,8 @@ Object.assign((window.BirthOfBias ??= {}), {
     // What a figure is drawn from, or why it cannot be drawn yet.
     sourcesOf({ source, paired }) {
       const { bundle } = this;
-      if (source === "lab") return this.live.figures.lab ? { bundle, figures: this.live.figures.lab } : "Debiasing…";
+      if (source === "lab")
+        return this.live.figures.lab ? { bundle, figures: this.live.figures.lab } : "Debiasing…";
       if (!paired) return { bundle };
       const other = this.other(this.state.values.compare);
       if (typeof other === "string") return other;
@@ -89,20 +95,25 @@ Object.assign((window.BirthOfBias ??= {}), {
     // Figures out of sight wait for a rest, so that they do not slow the others.
     catchUp() {
       this.table.update();
-      if (this.figures.some((figure) => figure.update(true))) this.resting = setTimeout(() => this.catchUp(), 30);
+      if (this.figures.some((figure) => figure.update(true)))
+        this.resting = setTimeout(() => this.catchUp(), 30);
     }
   },
 
   async startInDash(facts) {
     const status = document.getElementById("status");
     const bundle = await this.bundleOf(this.wanted);
-    if (!bundle) {
+    if (document.readyState !== "complete")
+      await new Promise((done) => addEventListener("load", done));
+    if (!bundle || !window.Plotly) {
       status.className = "message problem";
       status.textContent = "The results did not load. Reload the page.";
       return false;
     }
     status.hidden = true;
-    this.page = new this.Page(bundle, facts, (id, children) => dash_clientside.set_props(id, { children }));
+    this.page = new this.Page(bundle, facts, (id, children) =>
+      dash_clientside.set_props(id, { children }),
+    );
     return true;
   },
 });

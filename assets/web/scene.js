@@ -13,7 +13,8 @@
   }
 
   get unmeasured() {
-    if (this.spec.wordCurve && !this.record) return `This run keeps no such curve of “${this.word}”.`;
+    if (this.spec.wordCurve && !this.record)
+      return `This run keeps no such curve of “${this.word}”.`;
     return this.spec.unmeasured;
   }
 
@@ -34,7 +35,9 @@
       return `${this.record.label ?? this.word}: ${score}.`;
     }
     const isOverlaid = this.twin && !this.spec.marks;
-    return isOverlaid ? caption + this.frameAt(tokens, this.twin, this.otherClock).caption : caption;
+    return isOverlaid
+      ? caption + this.frameAt(tokens, this.twin, this.otherClock).caption
+      : caption;
   }
 
   // Plotly's traces, with time in tokens and bands in `meta`.
@@ -52,7 +55,14 @@
     const { label, value, low, high, neutral } = this.record;
     const x = this.bundle.timeline.map((stop) => stop.tokens);
     const line = { color: "var(--accent)", width: 2.2 };
-    const curve = { name: label ?? this.word, x, y: value, mode: "lines", line, meta: low && { low, high } };
+    const curve = {
+      name: label ?? this.word,
+      x,
+      y: value,
+      mode: "lines",
+      line,
+      meta: low && { low, high },
+    };
     if (this.spec.wordCurve !== "embedding") return [curve];
     const y = neutral ?? this.bundle.scores.embedding.neutral;
     const dotted = { color: "var(--muted)", width: 1, dash: "dot" };
@@ -63,13 +73,18 @@
   get words() {
     const { marks } = this.spec;
     if (!marks) return [];
-    const members = marks.groups.flatMap(({ words, ...look }) => words.map((word) => ({ word, ...look })));
+    const members = marks.groups.flatMap(({ words, ...look }) =>
+      words.map((word) => ({ word, ...look })),
+    );
     const guests = this.state.word
       .filter((word) => "guestPlace" in marks && !members.some((each) => each.word === word))
       .map((word) => ({ word, name: "Other words", colour: "var(--accent)", symbol: "square" }));
     const words = [...guests, ...members].map((each, index) => {
-      const [x, y] = [marks.x, marks.y].map((measure) => measure && this.recordOf(measure, each.word));
-      const place = BirthOfBias.own(marks.places ?? {}, each.word) ?? marks.guestPlace + (index % 2) * 0.9;
+      const [x, y] = [marks.x, marks.y].map(
+        (measure) => measure && this.recordOf(measure, each.word),
+      );
+      const place =
+        BirthOfBias.own(marks.places ?? {}, each.word) ?? marks.guestPlace + (index % 2) * 0.9;
       const chosen = this.state.word.includes(each.word);
       const rare = BirthOfBias.own(this.bundle.words, each.word)?.rare;
       return { ...each, x, y, place, chosen, rare, label: x?.label ?? y?.label ?? each.word };

@@ -5,10 +5,29 @@
   constructor(element, page) {
     const { make } = BirthOfBias;
     this.page = page;
-    const field = { id: "search", type: "search", list: "study-words", placeholder: "Find any word" };
-    this.input = make("input", { ...field, "aria-label": "Find any word", autocomplete: "off", autocapitalize: "none", maxlength: 100 });
-    const words = Object.keys(page.bundle.words).sort().map((word) => new Option(word));
-    const form = make("form", { role: "search", class: "inline" }, this.input, make("datalist", { id: "study-words" }, ...words), make("button", { class: "button" }, "Select"));
+    const field = {
+      id: "search",
+      type: "search",
+      list: "study-words",
+      placeholder: "Find any word",
+    };
+    this.input = make("input", {
+      ...field,
+      "aria-label": "Find any word",
+      autocomplete: "off",
+      autocapitalize: "none",
+      maxlength: 100,
+    });
+    const words = Object.keys(page.bundle.words)
+      .sort()
+      .map((word) => new Option(word));
+    const form = make(
+      "form",
+      { role: "search", class: "inline" },
+      this.input,
+      make("datalist", { id: "study-words" }, ...words),
+      make("button", { class: "button" }, "Select"),
+    );
     this.chips = make("ul", { class: "chips", "aria-label": "Selected words" });
     element.replaceChildren(form, this.chips);
     form.onsubmit = (event) => {
@@ -58,7 +77,10 @@
     if (content) live.show("lookup", content);
     if (failure) return;
     const words = state.values.word.map((each) => (each === text ? word : each));
-    state.set({ word: state.distinct(words.filter(Boolean)), figure: state.values.figure }, "correction");
+    state.set(
+      { word: state.distinct(words.filter(Boolean)), figure: state.values.figure },
+      "correction",
+    );
   }
 
   show() {
@@ -72,14 +94,23 @@
         state.toggleWord(word);
         this.chips.querySelector("button")?.focus();
       };
-      return make("li", {}, make("a", { href: "#word", "data-set": set, title: "Open its page" }, word), remove);
+      return make(
+        "li",
+        {},
+        make("a", { href: "#word", "data-set": set, title: "Open its page" }, word),
+        remove,
+      );
     });
     this.chips.replaceChildren(...chips.reverse());
 
     const word = state.values.word.at(-1) ?? "";
     const inText = BirthOfBias.own(bundle.scores.dataset.words, word);
-    const dataset = inText ? ` Its dataset bias is ${BirthOfBias.describe(inText, 0, bundle.groups)}.` : "";
+    const dataset = inText
+      ? ` Its dataset bias is ${BirthOfBias.describe(inText, 0, bundle.groups)}.`
+      : "";
     const about = (BirthOfBias.own(bundle.words, word)?.about ?? "") + dataset;
-    document.getElementById("word-head").replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
+    document
+      .getElementById("word-head")
+      .replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
   }
 };

@@ -74,7 +74,9 @@
   }
 
   toggleWord(word) {
-    this.set({ word: this.values.word.includes(word) ? this.withoutWord(word) : this.withWord(word) });
+    this.set({
+      word: this.values.word.includes(word) ? this.withoutWord(word) : this.withWord(word),
+    });
   }
 
   distinct(words) {

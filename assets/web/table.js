@@ -12,22 +12,33 @@
     const { bundle, state } = (this.page = page);
     this.columns = Object.keys(bundle.columns).slice(1);
     this.formats = this.columns.map((column) => {
-      const digits = this.constructor.FORMATS[column] ?? { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+      const digits = this.constructor.FORMATS[column] ?? {
+        minimumFractionDigits: 2,
+        maximumFractionDigits: 2,
+      };
       return new Intl.NumberFormat("en", { signDisplay: "negative", ...digits });
     });
     this.heads = Object.entries(bundle.columns).map(([column, title]) => {
       const button = make("button", {}, title);
-      button.onclick = () => state.set({ sort: state.values.sort === column ? `-${column}` : column });
+      button.onclick = () =>
+        state.set({ sort: state.values.sort === column ? `-${column}` : column });
       return make("th", { scope: "col", "data-column": column }, button);
     });
     this.rows = Object.keys(bundle.scores.count.words).map((word) => {
       const button = make("button", { class: "word" }, word);
       button.onclick = () => state.toggleWord(word);
       const cells = this.columns.map(() => make("td"));
-      return { word, button, cells, row: make("tr", {}, make("th", { scope: "row" }, button), ...cells) };
+      return {
+        word,
+        button,
+        cells,
+        row: make("tr", {}, make("th", { scope: "row" }, button), ...cells),
+      };
     });
     this.body = make("tbody");
-    element.replaceChildren(make("table", {}, make("thead", {}, make("tr", {}, ...this.heads)), this.body));
+    element.replaceChildren(
+      make("table", {}, make("thead", {}, make("tr", {}, ...this.heads)), this.body),
+    );
     new IntersectionObserver((changes) => {
       this.visible = changes.at(-1).isIntersecting;
       page.render();
@@ -45,7 +56,9 @@
     for (const { word, button, cells } of this.rows) {
       assign(button, { "aria-pressed": state.values.word.includes(word) });
       this.columns.forEach((column, n) => {
-        const [value, verdict] = ["value", "verdict"].map((part) => at(record(column, word)?.[part], index));
+        const [value, verdict] = ["value", "verdict"].map((part) =>
+          at(record(column, word)?.[part], index),
+        );
         const text = value === null ? "" : this.formats[n].format(value).replace("-", "−");
         if (cells[n].textContent !== text) cells[n].textContent = text;
         assign(cells[n], { "data-verdict": verdict ?? 0 });
@@ -58,10 +71,14 @@
   sort(order, record) {
     const [column, way] = order.startsWith("-") ? [order.slice(1), -1] : [order, 1];
     const value = ({ word }) => record(column, word)?.value.at(-1) ?? 0;
-    const compare = (a, b) => (column === "word" ? a.word.localeCompare(b.word) : value(a) - value(b));
-    this.body.replaceChildren(...this.rows.toSorted((a, b) => way * compare(a, b)).map(({ row }) => row));
+    const compare = (a, b) =>
+      column === "word" ? a.word.localeCompare(b.word) : value(a) - value(b);
+    this.body.replaceChildren(
+      ...this.rows.toSorted((a, b) => way * compare(a, b)).map(({ row }) => row),
+    );
     for (const head of this.heads) {
-      head.ariaSort = head.dataset.column === column ? (way > 0 ? "ascending" : "descending") : null;
+      head.ariaSort =
+        head.dataset.column === column ? (way > 0 ? "ascending" : "descending") : null;
     }
     this.sorted = order;
   }

@@ -20,7 +20,8 @@
     this.slider.addEventListener("input", () => this.seekPosition(this.slider.valueAsNumber));
     addEventListener("keydown", (event) => this.press(event));
     state.listeners.push((now, before, cause) => {
-      const isSet = cause === "history" || (cause === "control" && now.checkpoint !== before.checkpoint);
+      const isSet =
+        cause === "history" || (cause === "control" && now.checkpoint !== before.checkpoint);
       if (isSet) this.stop();
     });
   }
