@@ -139,6 +139,9 @@ def export(
     (print_latex if form == "latex" else print_table)(rows)
     for note in seeds.notes:
         logger.warning(note)
+    if not (runs or study) and len(demo := load_seeds().runs) > 1:
+        names = " ".join(f"demo:{each.folder.path.name}" for each in demo)
+        logger.info("This is the demo's first seed. To combine them all, add: %s", names)
 
 
 def figure(

@@ -45,7 +45,7 @@ def fingerprint(*parts: Any) -> str:
 
 @cache
 def _code() -> list[str]:
-    folders = (Path(package.__file__).parent for package in (app, backend))
+    folders = (Path(package.__path__[0]) for package in (app, backend))
     sources = b"".join(p.read_bytes() for folder in folders for p in sorted(folder.rglob("*.py")))
     return [hashlib.sha256(sources).hexdigest(), *map(version, ("birth-of-bias", "dash"))]
 

@@ -86,6 +86,6 @@ def _plotly() -> bytes:
 def _for_good(compressed: bytes, kind: str) -> flask.Response:
     """The URL names the content, so browsers can keep it."""
     headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
-    if "gzip" not in flask.request.accept_encodings:
+    if not flask.request.accept_encodings["gzip"]:
         return flask.Response(gzip.decompress(compressed), mimetype=kind, headers=headers)
     return flask.Response(compressed, mimetype=kind, headers=headers | {"Content-Encoding": "gzip"})

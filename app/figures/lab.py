@@ -72,9 +72,9 @@ def _by_step(found: Experiment, column: str, title: str, form: str, base: list[f
     name = METHOD_NAMES[found.method]
     own, control = found.steps[column].tolist(), found.control[column].iloc[-1]
     ks = found.steps["k"].tolist()
-    place = {"x": [found.k], "mode": "markers", "hoverinfo": "y"}
+    place: Spec = {"x": [found.k], "mode": "markers", "hoverinfo": "y"}
     chosen = {"marker": {"color": style.ACCENT, "size": 12}, "showlegend": False}
-    traces = [
+    traces: list[Spec] = [
         # A few chosen words are no sample, so their mean gets no band.
         step_line(name, style.ACCENT) | {"x": ks, "y": numbers(own, 8)},
         place | chosen | {"y": numbers([own[found.k]], 8)},

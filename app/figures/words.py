@@ -129,7 +129,7 @@ def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]
 
 
 def _last(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["checkpoint"] == table["checkpoint"].max()]
+    return table.query("checkpoint == checkpoint.max()")
 
 
 def _some(names: list[str]) -> str:

@@ -33,7 +33,7 @@ def sentences(score: SentenceScore, wording: Wording) -> list[Any]:
         for sentence, cosine in zip(anchors, score.cosines, strict=True)
     ]
     gap = _side(score.cosines[0] - score.cosines[1], wording, ".4f")
-    verdict = ["The gap is ", html.B(gap), "."]
+    verdict: list[Any] = ["The gap is ", html.B(gap), "."]
     if not math.isnan(score.pronoun):
         odds = odds_text(score.pronoun, *wording.study.pronouns)
         verdict.append(f" As the next word, the model finds {odds}.")
