@@ -43,7 +43,9 @@ def _latex(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
-        digits = np.format_float_positional(value, 4, fractional=False, trim="-")
+        # A cost may differ from 1 only in its fifth digit.
+        shown = 7 if abs(value - 1) < 0.01 else 4
+        digits = np.format_float_positional(value, shown, fractional=False, trim="-")
         return f"${value:.0f}$" if abs(value) >= 1000 else f"${digits}$"
     return str(value).translate(_LATEX)
 

@@ -48,11 +48,15 @@ def figure_pdf(
     if name.startswith("compare-"):
         if len(others) != 1:
             raise UserError(f"`{name}` compares two runs that are not seeds of each other.")
+        if others[0].seeds.study.groups != shown.seeds.study.groups:
+            raise UserError("These runs study different groups, so they do not share an axis.")
         scene["other"] = _bundle(others[0], name, state)
     rows = len(shown.seeds.coverage.targets) if name == "intervals" else 0
     height = height or max(width * 0.85, 2 + 0.3 * rows)
     size = [round(side * _PIXELS_PER_CM) for side in (width, height)]
-    return _print(scene | {"size": size}, width, height)
+    content, caption = _print(scene | {"size": size}, width, height)
+    is_one_seed = name in ("axes", "boundaries", *live_result.FIGURES)
+    return content, caption + shown.lead_note * is_one_seed
 
 
 def find_browser() -> str | None:
@@ -78,7 +82,10 @@ def _state(shown: Shown, settings: Sequence[tuple[str, str]], figure: str) -> di
                 else f"one of {', '.join(choices[name])}"
             )
             raise UserError(f"'{name}' is {allowed}, and not '{value}'.")
-    return state | {"y": given.get("measure", state["y"])} | given
+    if given.get("layout") == "three":
+        raise UserError("A PDF has one panel. Make one for each, with --set checkpoint=N.")
+    implied = {"y": given.get("measure", state["y"]), "at": given.get("checkpoint", state["at"])}
+    return state | implied | given
 
 
 def _bundle(shown: Shown, name: str, state: Mapping[str, Any]) -> dict[str, Any]:

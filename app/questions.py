@@ -103,7 +103,7 @@ def reply(shown: Shown, question: Question, runs_key: str) -> bytes:
             _slots.release()
 
     try:
-        if isinstance(question, Sentence):  # a visitor's sentence is kept nowhere
+        if isinstance(question, Sentence):  # a visitor's sentence is never written to disk
             return compute()
         asked = type(question).__name__, question.model_dump()
         return remember(fingerprint(runs_key, shown.id, asked), compute)

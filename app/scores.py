@@ -78,8 +78,8 @@ def facts(shown: Shown, word: str) -> Record:
             "through training, without an interval."
         )
     elif target.percent is not None:
-        whole = "US workers in this job" if wording.is_occupations else "its share in the world"
-        sentences.append(f"Of {whole}, {target.percent:.0f}% are {wording.study.groups[1]}.")
+        opening = "US workers in this job are" if wording.is_occupations else "In the world, it is"
+        sentences.append(f"{opening} {target.percent:.0f}% {wording.study.groups[1]}.")
     return {"rare": count < RARE_BELOW, "about": " ".join(sentences)}
 
 

@@ -25,6 +25,11 @@ class Shown:
     def wording(self) -> Wording:
         return Wording(self.seeds.study, len(self.seeds.runs))
 
+    @property
+    def lead_note(self) -> str:
+        """For what cannot be averaged, or needs weights."""
+        return f" This is seed {self.seeds.lead.manifest.settings.seed}." * (self.wording.seeds > 1)
+
     @cached_property
     def times(self) -> pd.DataFrame:
         """The measured checkpoints' rows of `training`."""

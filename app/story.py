@@ -94,8 +94,12 @@ class Story:
         return _said(text, end["stereotype"])
 
     def swapping(self) -> str:
+        swaps = self._shown.swaps
+        # One of them may be unfinished.
+        shared = min((run.parts["checkpoint"].max() for run in swaps.values()), default=0)
         rows = {
-            share: _last(run.parts, measure="pronoun") for share, run in self._shown.swaps.items()
+            share: _last(run.parts, measure="pronoun", checkpoint=shared)
+            for share, run in swaps.items()
         }
         outcomes = [
             f"{odds_text(row['default'], *self._run.study.pronouns)} on the {swap_name(share)}"

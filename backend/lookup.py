@@ -30,7 +30,7 @@ def find_word(vocabulary: Vocabulary, text: str) -> str:
     """As typed if the model knows that, and otherwise in its commonest capitalisation."""
     if len(text) > MAX_WORD_LENGTH:
         raise UserError(f"A word has at most {MAX_WORD_LENGTH} letters.")
-    word = text if text in vocabulary else one_word(text)
+    word = one_word(text)
     if word in vocabulary:
         return word
     folded = word.casefold()

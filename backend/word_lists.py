@@ -23,7 +23,7 @@ def read_text(path: Path) -> str:
 
 
 def one_word(text: str) -> str:
-    tokens = tokenize(text)
+    tokens = tokenize("_" + text)[1:]  # "'s" is a token only after something
     if len(tokens) != 1 or tokens == [UNKNOWN]:
         raise UserError(
             f"{text!r} is not one word, and the model has vectors for single words only"

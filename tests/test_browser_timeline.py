@@ -51,7 +51,15 @@ def test_the_tour_and_the_timeline_ask_the_server_nothing(visit, demo):
     tab(page, "Occupations")
     page.fill("#scrub", "0")
     shows(page, "scatter", 0)
-    assert not requests
+    settle(page)
+    fetched = page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
+    assert not requests and sum(name.endswith(".json") for name in fetched) == 1
+
+
+def test_the_tours_figures_keep_to_its_text_whatever_the_switches_say(visit):
+    page = visit("?step=4&x=labour&stage=pronoun#tour")
+    expect(figure(page, "scatter").locator(".xtitle")).to_contain_text("Dataset bias")
+    expect(figure(page, "drift").locator(".ytitle")).to_contain_text("Embedding bias")
 
 
 def test_a_term_unfolds_its_meaning(visit):
@@ -183,6 +191,9 @@ def test_two_runs_stand_at_the_same_number_of_tokens(visit, demo, run):
     own, theirs = (trace for trace in traces(page, "compare-unit") if "name" in trace)
     assert own["y"] == pytest.approx(list(demo.probes["accuracy_unit"]), rel=1e-4)
     assert theirs["y"] == pytest.approx(list(run.probes["accuracy_unit"]), rel=1e-4)
+    expect(figure(page, "compare-unit")).to_contain_text(re.compile("At .* tokens: planted"))
+    search(page, "said")
+    expect(other.locator("[data-mark=said]")).to_be_attached()
     choose(page, "compare", 1)
     expect(figure(page, "compare-unit")).to_contain_text("wikipedia-balanced: ")
 

@@ -24,6 +24,11 @@ def test_a_word_chosen_anywhere_is_chosen_everywhere_and_leaves_a_trail(visit):
     expect(trails).to_have_count(2)
     chips(page).last.click()
     expect(page.locator(".headword")).to_have_text("engineer")
+    tab(page, "Occupations")  # whose figures went stale just as they were hidden
+    for name in ("along", "drift", "scatter", "intervals"):
+        plot = figure(page, name).locator(".plot")
+        width = plot.evaluate("plot => plot.clientWidth")
+        expect(plot.locator(".main-svg").first).to_have_attribute("width", str(width))
 
 
 def test_the_probes_words_can_be_followed_one_by_one_or_all(visit):
@@ -200,3 +205,11 @@ def test_the_method_switch_changes_the_precomputed_figures(visit, demo):
     page.get_by_role("button", name="LEACE").click()
     last = demo.debias.query("method == 'leace' and scope == 'all'").iloc[-1]
     expect(figure(page, "steps-perplexity")).to_contain_text(f"→ {last['perplexity_ratio']:.4f}")
+    curves = table_of(page, "steps-perplexity")
+    stored = curves.merge(
+        demo.debias.query("method == 'leace' and scope == 'all'"),
+        left_on=["checkpoint", "Debiasing steps, k"],
+        right_on=["checkpoint", "k"],
+    )
+    assert list(stored["Perplexity ÷ before"]) == pytest.approx(list(stored["perplexity_ratio"]))
+    assert len(stored) == 6

@@ -36,6 +36,7 @@ def test_a_figure_is_one_page_of_vectors_at_column_width(run_path, tmp_path, cli
         ("figure scatter RUN --width 0", "from 4 to 100"),
         ("figure scatter RUN --out figure.png", "is a PDF"),
         ("figure scatter RUN demo:wikipedia", "one run or its seeds"),
+        ("figure scatter RUN --set layout=three", "one panel"),
         ("figure compare-unit RUN", "compares two runs"),
         ("figure swap-unit RUN", "swapped text"),
         ("export findings RUN --columns claim,worth", "no column 'worth'"),
@@ -62,6 +63,11 @@ def test_latex_keeps_words_as_text_and_what_is_unmeasured_empty(capsys):
         r"\bottomrule",
         r"\end{tabular}",
     ]
+
+
+def test_latex_keeps_a_small_cost(capsys):
+    print_latex(pd.DataFrame({"ratio": [1.0003, 0.99996]}))
+    assert capsys.readouterr().out.splitlines()[4:6] == [r"$1.0003$ \\", r"$0.99996$ \\"]
 
 
 def test_a_table_goes_to_latex_with_the_chosen_columns(run, run_path, cli):

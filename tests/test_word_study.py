@@ -9,12 +9,21 @@ from birth_of_bias.backend.lookup import LacksWeights, UnknownWord, find_word, m
 from birth_of_bias.backend.vocabulary import Vocabulary
 from birth_of_bias.backend.word_study import neighbours, score_sentence
 
-VOCABULARY = Vocabulary(("<unk>", "<eop>", "us", "US", "Straße", "café"), (0, 0, 4, 3, 2, 1))
+VOCABULARY = Vocabulary(
+    ("<unk>", "<eop>", "us", "US", "Straße", "café", "'s"), (0, 0, 4, 3, 2, 1, 1)
+)
 
 
 @pytest.mark.parametrize(
     ("typed", "word"),
-    [("US", "US"), ("Us", "us"), (" us ", "us"), ("STRASSE", "Straße"), ("Cafe\u0301", "café")],
+    [
+        ("US", "US"),
+        ("Us", "us"),
+        (" us ", "us"),
+        ("’s", "'s"),
+        ("STRASSE", "Straße"),
+        ("Cafe\u0301", "café"),
+    ],
 )
 def test_a_word_is_found_as_typed_or_in_its_commonest_case(typed, word):
     assert find_word(VOCABULARY, typed) == word

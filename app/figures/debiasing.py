@@ -39,7 +39,14 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
     for name, checkpoint, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         values = numbers(curve.points[debias["checkpoint"] == checkpoint, 0], _DIGITS)
         line = step_line(f"{name} ({names[checkpoint]})", style.MUTED, dash)
-        figure["data"].append(line | {"y": values, "mode": "lines"})
+        figure["data"].append(
+            line
+            | {
+                "y": values,
+                "mode": "lines",
+                "meta": {"checkpoint": [int(checkpoint)] * len(values)},
+            }
+        )
     return figure
 
 

@@ -15,7 +15,7 @@ Spec = dict[str, Any]
 # The page fills these in from its theme. The shapes repeat the cue of the groups' colours.
 GROUP_COLOURS = ("var(--first)", "var(--second)")
 GROUP_SYMBOLS = ("circle", "diamond")
-INK, MUTED, FAINT, GRID = "var(--ink)", "var(--muted)", "var(--faint)", "var(--grid)"
+INK, MUTED, FAINT = "var(--ink)", "var(--muted)", "var(--faint)"
 PAPER, ACCENT, WARNING = "var(--paper)", "var(--accent)", "var(--warning)"
 
 NOT_MEASURED = "Not measured in this run. The notes under About say why."

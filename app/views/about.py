@@ -47,6 +47,7 @@ def credit() -> list[Any]:
 def corpus_text(shown: Shown) -> str:
     manifest = shown.seeds.lead.manifest
     text = manifest.description or ", ".join(file.name for file in manifest.corpus.files)
+    text = text.removesuffix(".") + "."
     if share := manifest.settings.swap_fraction:
         groups = " and ".join(shown.seeds.study.groups)
         text += f" In {share:.0%} of the articles, {groups} words were exchanged."

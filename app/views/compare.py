@@ -12,20 +12,27 @@ _TITLE = "Two runs on one timeline"
 
 def view(shown: Shown, others: Mapping[str, str]) -> html.Section:
     if not others:
-        lead = "Serve another run beside this one to compare them: birth-of-bias serve RUN RUN."
+        lead = "To compare, serve another run with the same groups: birth-of-bias serve RUN RUN."
         return section("compare", _TITLE, lead)
     words = f"{shown.wording.word}s"
     return section(
         "compare",
         _TITLE,
-        "Another seed shows how much is luck. Another text shows how much is the data. Both runs "
-        "stand at the same number of tokens.",
+        "Another seed shows how much is luck. Another text shows how much is the data. The other "
+        "run follows this one’s timeline, to its own nearest checkpoint.",
         controls(
             select("compare", f"Compare {shown.name} with", others), stage_switch(shown.wording)
         ),
         row(
             figure("along", shown.name, size="tall", paired=True),
-            figure("along", "The other run", size="tall", paired=True, source="compare"),
+            figure(
+                "along",
+                "The other run",
+                "It shows a typed word only if it keeps the whole vocabulary.",
+                size="tall",
+                paired=True,
+                source="compare",
+            ),
         ),
         row(
             figure("compare-unit", "Does a unit form?", paired=True),

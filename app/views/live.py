@@ -28,9 +28,7 @@ def view(shown: Shown) -> html.Section:
         "live",
         _TITLE,
         "The server changes the embeddings and runs the model again, for the words that you have "
-        "selected. The control removes as many random directions."
-        + f" This is seed {run.manifest.settings.seed}."
-        * (wording.seeds > 1),
+        "selected. The control removes as many random directions." + shown.lead_note,
         controls(
             select("add", "Words", "words"),
             *parts.weights_controls(),

@@ -5,7 +5,7 @@ from typing import Any
 
 from dash import dcc, html
 
-from birth_of_bias.app.options import VIEWS
+from birth_of_bias.app.options import CHOICES, VIEWS
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.views import (
     about,
@@ -85,7 +85,7 @@ def _header(shown: Shown, runs: Mapping[str, str]) -> html.Header:
 
 def _dock() -> html.Aside:
     settings = [
-        select("speed", "Speed", {speed: f"{speed}×" for speed in ("0.5", "1", "2", "4")}),
+        select("speed", "Speed", {speed: f"{speed}×" for speed in CHOICES["speed"]}),
         select("scale", "Scale", {"log": "Log", "linear": "Linear"}),
         select("clock", "In", {"tokens": "Tokens", "epochs": "Epochs"}),
     ]

@@ -12,7 +12,7 @@ from birth_of_bias.app.views.about import corpus_text, credit
 from birth_of_bias.app.views.glossary import explained
 from birth_of_bias.app.views.parts import aria, data, figure, link, row, when
 
-# What the tour's figures follow. Every step puts these back, but for its own changes.
+# Every step puts these back, but for its own changes, so that the other views agree with it.
 _CONTROLS = ("checkpoint", "word", "stage", "measure", "method", "scope", "scale", "x", "y")
 
 
@@ -40,8 +40,8 @@ def steps(shown: Shown) -> list[Step]:
         story.swapping(),
         [
             row(
-                figure("swap-default", "The lean that all share", size="tall"),
-                figure("swap-unit", "Does a unit form?", size="tall"),
+                _figure("swap-default", "The lean that all share", measure="pronoun"),
+                _figure("swap-unit", "Does a unit form?"),
             )
         ],
         ("causes", "See where it came from"),
@@ -52,7 +52,7 @@ def steps(shown: Shown) -> list[Step]:
             "A model learns to lean",
             story.opening(),
             [
-                figure(
+                _figure(
                     "along",
                     f"The {words} along the {wording.attribute} axis",
                     "Click a word to follow it. Hollow marks are rare words.",
@@ -66,7 +66,7 @@ def steps(shown: Shown) -> list[Step]:
             "Bias can be measured in the text that a model reads, in the embedding that it learns "
             f"for each word, and downstream. Follow “{shown.extremes[0]}” through all three.",
             [
-                figure("along", title, hint, "strip", stage=stage, legend=False)
+                _figure("along", title, hint, "strip", stage=stage, legend=False)
                 for title, hint, stage in places
             ],
             ("word", "Open this word’s page"),
@@ -76,8 +76,8 @@ def steps(shown: Shown) -> list[Step]:
             story.unit(),
             [
                 row(
-                    figure("axes", f"Every axis’s {wording.attribute} signal", size="tall"),
-                    figure("accuracy", "How well three probes do", size="tall"),
+                    _figure("axes", f"Every axis’s {wording.attribute} signal", shown.lead_note),
+                    _figure("accuracy", "How well three probes do"),
                 )
             ],
             ("unit", "Examine the unit"),
@@ -87,8 +87,8 @@ def steps(shown: Shown) -> list[Step]:
             story.drift(),
             [
                 row(
-                    figure("drift", "Through training", size="tall"),
-                    figure("scatter", "Against the text", size="tall"),
+                    _figure("drift", "Through training"),
+                    _figure("scatter", "Against the text", x="dataset", y="embedding"),
                 )
             ],
             ("occupations", "Choose other measures"),
@@ -100,8 +100,8 @@ def steps(shown: Shown) -> list[Step]:
             story.gain(),
             [
                 row(
-                    figure("steps-control", "The gain", size="tall"),
-                    figure("steps-perplexity", "The cost", size="tall"),
+                    _figure("steps-control", "The gain"),
+                    _figure("steps-perplexity", "The cost"),
                 )
             ],
             ("debiasing", "Compare five methods"),
@@ -112,14 +112,14 @@ def steps(shown: Shown) -> list[Step]:
             story.remains(),
             [
                 row(
-                    figure(
+                    _figure(
                         "steps-parts",
                         "The choice of pronoun",
                         f"The default is the lean that all {words} share. The stereotype is "
                         "how they differ.",
-                        "tall",
+                        measure="pronoun",
                     ),
-                    figure(
+                    _figure(
                         "probes-after",
                         "What a probe still finds",
                         "On words that the eraser never saw.",
@@ -132,6 +132,12 @@ def steps(shown: Shown) -> list[Step]:
             plays=False,
         ),
     ]
+
+
+def _figure(name: str, title: str, hint: str = "", size: str = "tall", **own: Any) -> html.Figure:
+    """It follows the timeline and the words, but no switch that would belie the step's text."""
+    fixed = {"stage": "embedding", "measure": "similarity", "method": "inlp", "scope": "all"}
+    return figure(name, title, hint, size, **fixed | own)
 
 
 def view(shown: Shown) -> html.Section:

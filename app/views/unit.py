@@ -10,7 +10,6 @@ def view(shown: Shown) -> html.Section:
     run, wording = shown.seeds, shown.wording
     first, second = run.study.groups
     settings = run.lead.manifest.settings
-    one_seed = f" This is seed {settings.seed}." * (wording.seeds > 1)
     return section(
         "unit",
         f"The {wording.unit}",
@@ -23,7 +22,7 @@ def view(shown: Shown) -> html.Section:
                 "axes",
                 f"Every axis’s {wording.attribute} signal",
                 "The stronger the colour, the further apart the two groups lie on that axis."
-                + one_seed,
+                + shown.lead_note,
                 "tall",
             ),
             figure(
@@ -40,7 +39,7 @@ def view(shown: Shown) -> html.Section:
             "boundaries",
             "Words between two boundaries",
             "Above the horizontal line the unit is right about a word. Right of the vertical "
-            "line the rest is. Click a word to follow it." + one_seed,
+            "line the rest is. Click a word to follow it." + shown.lead_note,
             "taller",
         ),
         row(

@@ -32,16 +32,14 @@ def view(shown: Shown) -> html.Section:
 
 
 def _inside(shown: Shown) -> list[html.Div | html.P]:
-    run, wording = shown.seeds.lead, shown.wording
-    if not run.checkpoints_with_weights:
+    if not shown.seeds.lead.checkpoints_with_weights:
         text = "This run holds its results only, so it has no neighbours or sentences to show."
         return [html.P(text, className="message")]
-    seed = f" This is seed {run.manifest.settings.seed}." * (wording.seeds > 1)
     sentence = [
         html.H3("The sentences behind its score"),
         html.P(
             "The model reads three sentences. STS-B bias is the gap between two similarities, "
-            f"averaged over all templates.{seed}",
+            f"averaged over all templates.{shown.lead_note}",
             className="hint",
         ),
         controls(select("sentence", "Template", "sentences"), html.Div(**data(input="sentence"))),
@@ -49,7 +47,9 @@ def _inside(shown: Shown) -> list[html.Div | html.P]:
     ]
     near = [
         html.H3("Its neighbours"),
-        html.P(f"The words whose embeddings are most like its own.{seed}", className="hint"),
+        html.P(
+            f"The words whose embeddings are most like its own.{shown.lead_note}", className="hint"
+        ),
         panel("neighbours"),
     ]
     return [

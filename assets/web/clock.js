@@ -27,6 +27,10 @@
     return next - 1 + (this.position(tokens) - from) / (to - from);
   }
 
+  stopAt(tokens) {
+    return this.stops[Math.round(this.indexAt(tokens))];
+  }
+
   get title() {
     return `${this.inEpochs ? "Epochs" : "Tokens"} of training${this.isLog ? " (log scale)" : ""}`;
   }

@@ -88,10 +88,12 @@
     this.page.timeline.play(0);
   }
 
-  choose({ name, value }) {
+  choose(select) {
+    const { name, value } = select;
     const { state, selection } = this.page;
     if (name === "run") {
-      // Checkpoints and words belong to a run, so only the way of looking carries over.
+      select.value = this.page.run; // as the back button should find it
+      // Checkpoints belong to a run, so they do not carry over.
       const { checkpoint, at, left, middle, right, compare } = state.defaults;
       location.assign(state.url({ run: value, checkpoint, at, left, middle, right, compare }));
     } else if (name === "add") selection.add(value);

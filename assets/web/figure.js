@@ -62,8 +62,8 @@
 
   // Plotly is slow, so only one figure a frame may use it. Says whether this one needed to.
   update(mayDraw) {
-    const sources = this.page.sourcesOf(this.fixed);
     if (!this.width) return false;
+    const sources = this.page.sourcesOf(this.fixed);
     if (typeof sources === "string") return this.explain(sources);
     const { tokens } = this;
     const state = { ...this.page.state.values, ...this.fixed, tokens };
@@ -77,6 +77,7 @@
     if (this.fixed.moment) needs.push(tokens);
     const isStale = needs.some((need, index) => need !== this.drawn[index]);
     if (isStale && !mayDraw) return true;
+    if (isStale && !this.plot.offsetParent) return false; // hidden since its width was taken
     if (isStale) this.draw(scene, tokens, needs);
     this.chart.follow(tokens);
     const caption = scene.caption(tokens);

@@ -9,9 +9,9 @@
   figures = {}; // of each panel's latest reply
 
   // `put` sets the content of an element by its id.
-  constructor(page, address, put) {
+  constructor(page, put) {
     const { make } = BirthOfBias;
-    Object.assign(this, { page, address, put });
+    Object.assign(this, { page, put });
     this.panels = [...document.querySelectorAll("[data-ask]")].map((element) => {
       const panel = { element, kind: element.dataset.ask, failure: make("span") };
       const again = make("button", { class: "button" }, "Try again");
@@ -50,14 +50,14 @@
     this.page.render();
   }
 
-  async ask(kind, question, signal) {
+  async ask(kind, question, signal, run = this.page.run) {
     try {
-      const response = await fetch(`${this.address}/${kind}`, {
+      const response = await fetch(`${BirthOfBias.folder}${run}/${kind}`, {
         method: "POST",
         body: JSON.stringify(question),
         signal,
       });
-      if (response.status === 404)
+      if ([404, 405].includes(response.status))
         return { failure: "The server has other runs now. Reload the page." };
       if (response.status === 413)
         return { failure: "That is more than the server takes at once." };

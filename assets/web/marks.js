@@ -94,14 +94,21 @@
     };
     const prepared = { ...word, ...size, records: { x, y }, group, dot, text, line };
     prepared.path = this.times.map((time, index) => {
-      const across = x ? BirthOfBias.at(x.value, index) : time;
-      const up = y ? BirthOfBias.at(y.value, index) : word.place;
+      const across = x ? this.score(x, index) : time;
+      const up = y ? this.score(y, index) : word.place;
       return across === null || up === null
         ? null
         : { x: this.pixel("x", across), y: this.pixel("y", up) };
     });
     prepared.steps = hasTrail && prepared.path.map((point) => (point ? this.pair(point) : ""));
     return prepared;
+  }
+
+  // A word that only some seeds keep has a boundary of its own, and must keep its side of it.
+  score({ value, neutral }, index) {
+    const own = BirthOfBias.at(value, index);
+    if (!neutral || own === null) return own;
+    return own - neutral[index] + this.scene.bundle.scores.embedding.neutral[index];
   }
 
   // Along a lane, a thin line would seem to strike out the labels, so there it is a broad, pale one.
@@ -116,7 +123,8 @@
   neutralLines() {
     const { make } = BirthOfBias;
     const { options, paint, scene } = this;
-    const has = (axis) => options[axis] === "embedding" || (axis === "x" && options.sides);
+    const has = (axis) =>
+      options[axis] === "embedding" || (axis === "x" && (options.sides || options.intervals));
     return ["x", "y"]
       .filter((axis) => has(axis) && !scene.spec.time)
       .map((axis) => {

@@ -26,7 +26,7 @@ Object.assign((window.BirthOfBias ??= {}), {
       Object.assign(this, { bundle, run });
       this.state = new State({ ...bundle, choices: { ...bundle.choices, ...choices } });
       this.timeline = new Timeline(byId("timeline"), bundle, this.state, () => this.draw());
-      this.live = new Live(this, BirthOfBias.folder + run, put);
+      this.live = new Live(this, put);
       this.figures = [...document.querySelectorAll("[data-figure]")].map(
         (each) => new Figure(each, this),
       );
@@ -54,6 +54,7 @@ Object.assign((window.BirthOfBias ??= {}), {
       if (!paired) return { bundle };
       const other = this.other(this.state.values.compare);
       if (typeof other === "string") return other;
+      this.selection.introduce(this.state.values.compare, other);
       return source === "compare" ? { bundle: other, other: bundle } : { bundle, other };
     }
 

@@ -6,7 +6,11 @@
     Object.assign(this, { name, state, bundle, spec: variant(figures[name]) });
     this.twin = other && variant(other.figures[name]);
     if (this.twin?.unmeasured) this.twin = null;
-    this.clock = new BirthOfBias.Clock(bundle.timeline, state, other?.timeline);
+    // Epochs of different texts do not line up.
+    const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
+    const time =
+      other && perEpoch(other) !== perEpoch(bundle) ? { ...state, clock: "tokens" } : state;
+    this.clock = new BirthOfBias.Clock(bundle.timeline, time, other?.timeline);
     this.otherClock = other && new BirthOfBias.Clock(other.timeline, state);
     this.word = state.word.at(-1);
     this.record = this.spec.wordCurve && this.recordOf(this.spec.wordCurve, this.word);
@@ -23,7 +27,7 @@
   }
 
   frameAt(tokens, spec = this.spec, clock = this.clock) {
-    const { checkpoint } = clock.stops[Math.round(clock.indexAt(tokens))];
+    const { checkpoint } = clock.stopAt(tokens);
     return BirthOfBias.nearest(spec.frames, checkpoint, (frame) => frame.checkpoint);
   }
 
@@ -34,10 +38,15 @@
       const score = BirthOfBias.describe(this.record, index, this.bundle.groups);
       return `${this.record.label ?? this.word}: ${score}.`;
     }
-    const isOverlaid = this.twin && !this.spec.marks;
-    return isOverlaid
-      ? caption + this.frameAt(tokens, this.twin, this.otherClock).caption
-      : caption;
+    if (!this.twin) return caption;
+    // Where the two runs have no checkpoint at the same moment, each says its own.
+    const [own, theirs] = [this.clock, this.otherClock].map((clock) => clock.stopAt(tokens));
+    const when = (stop) =>
+      own.tokens === theirs.tokens ? "" : `At ${stop.label.split(" · ")[0]}: `;
+    if (this.spec.marks) return when(own) + caption;
+    return (
+      when(own) + caption + when(theirs) + this.frameAt(tokens, this.twin, this.otherClock).caption
+    );
   }
 
   // Plotly's traces, with time in tokens and bands in `meta`.

@@ -1,6 +1,7 @@
 // The selected words: the search for them, their chips, and the head of a word's page.
 (window.BirthOfBias ??= {}).Selection = class {
   fetching = new Set();
+  introduced = new Set();
 
   constructor(element, page) {
     const { make } = BirthOfBias;
@@ -56,16 +57,25 @@
   }
 
   // A word from outside the study joins the bundle, so that figures treat it as any other.
-  async lookUp(text) {
-    const { bundle, live } = this.page;
-    const reply = await live.ask("lookup", { word: text });
+  async lookUp(text, run = this.page.run, bundle = this.page.bundle) {
+    const reply = await this.page.live.ask("lookup", { word: text }, null, run);
     if (reply.failure) return { content: reply.failure, failure: true };
-    if (reply.word && !this.isKnown(reply.word)) {
+    if (reply.word && !Object.hasOwn(bundle.words, reply.word)) {
       bundle.words[reply.word] = reply.facts;
       if (reply.scores) bundle.scores.embedding.words[reply.word] = reply.scores;
       this.page.guests += 1;
+      this.page.render();
     }
     return reply;
+  }
+
+  // To a run that this one is compared with, which is asked about each word once.
+  introduce(run, bundle) {
+    for (const word of this.page.state.values.word) {
+      if (Object.hasOwn(bundle.words, word) || this.introduced.has(`${run} ${word}`)) continue;
+      this.introduced.add(`${run} ${word}`);
+      this.lookUp(word, run, bundle);
+    }
   }
 
   // For a word that came from the URL, or from a click on one of the probes' words.

@@ -17,7 +17,9 @@
     element.replaceChildren(this.button, track, this.readout);
 
     this.button.addEventListener("click", () => this.toggle());
-    this.slider.addEventListener("input", () => this.seekPosition(this.slider.valueAsNumber));
+    this.slider.addEventListener("input", () =>
+      this.seekTokens(this.clock.tokensAt(this.slider.valueAsNumber)),
+    );
     addEventListener("keydown", (event) => this.press(event));
     state.listeners.push((now, before, cause) => {
       const isSet =
@@ -50,10 +52,6 @@
     else if (steps[key]) this.seek(this.index + steps[key]);
     else return;
     event.preventDefault();
-  }
-
-  seekPosition(position) {
-    this.seek(Math.round(this.clock.indexAt(this.clock.tokensAt(position))));
   }
 
   seekTokens(tokens) {
