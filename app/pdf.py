@@ -52,7 +52,7 @@ def figure_pdf(
             raise UserError("These runs study different groups, so they do not share an axis.")
         scene["other"] = _bundle(others[0], name, state)
     rows = len(shown.seeds.coverage.targets) if name == "intervals" else 0
-    height = height or max(width * 0.85, 2 + 0.3 * rows)
+    height = height or max(min(width, 9), 2 + 0.3 * rows)
     size = [round(side * _PIXELS_PER_CM) for side in (width, height)]
     content, caption = _print(scene | {"size": size}, width, height)
     is_one_seed = name in ("axes", "boundaries", *live_result.FIGURES)

@@ -83,7 +83,12 @@ class Wording:
     def part(self, measure: str, column: str) -> str:
         """One of the columns of `parts`."""
         names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
-        return f"{self.measure(measure)}: {names.get(column, column)}"
+        name = f"{self.measure(measure)}: {names.get(column, column)}"
+        return self.between_groups(name) if column == "default" else name
+
+    def between_groups(self, name: str) -> str:
+        first, second = self.study.groups
+        return f"← more {second} · {name} · more {first} →"
 
     def definition(self, name: str) -> str:
         (first, second), (he, she) = self.study.anchors[0], self.study.pronouns

@@ -16,7 +16,14 @@ from birth_of_bias.backend.erasers import MAX_STEPS
 from birth_of_bias.backend.topology import reference_words
 
 _VISITS, _REQUESTS, _WORDS, _SECONDS = 5, 20, 5, 3
-_VIEWS = ("#tour", "?step=4#tour", "#unit", "#occupations", "#debiasing")
+_VIEWS = (
+    "#tour",
+    "?step=4#tour",
+    "#unit",
+    "#occupations",
+    "?figure=intervals#occupations",
+    "#debiasing",
+)
 
 _FIRST_FIGURE = """new MutationObserver((_, observer) => {
   if (!document.querySelector(".plot[data-checkpoint]")) return;

@@ -5,6 +5,7 @@ and the page draws `low` and `high` as a band.
 """
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,6 +20,8 @@ INK, MUTED, FAINT = "var(--ink)", "var(--muted)", "var(--faint)"
 PAPER, ACCENT, WARNING = "var(--paper)", "var(--accent)", "var(--warning)"
 
 NOT_MEASURED = "Not measured in this run. The notes under About say why."
+
+_DIRECTIONS = re.compile(r"^←.*? · | · [^·]*→$")
 
 
 def numbers(values: Iterable[float], digits: int = 5) -> list[float | None]:
@@ -37,15 +40,13 @@ def axis(title: str, values: Iterable[float], **more: Any) -> Spec:
     low, high = min(known), max(known)
     margin = (high - low) * 0.08 or abs(high) * 0.01 or 1
     extent = [float(low - margin), float(high + margin)]
-    return {"title": {"text": title}, "column": title, "range": extent} | more
+    return {"title": {"text": title}, "column": _DIRECTIONS.sub("", title), "range": extent} | more
 
 
 def bias_axis(wording: Wording, measure: str, values: Iterable[float]) -> Spec:
-    first, second = wording.study.groups
-    name = wording.measure(measure)
-    title = f"← more {second} · {name} · more {first} →"
+    title = wording.between_groups(wording.measure(measure))
     # Among embeddings the SVM's boundary is neutral, and a line at zero would mislead.
-    return axis(title, [0, *values], zeroline=measure != "embedding", column=name)
+    return axis(title, [0, *values], zeroline=measure != "embedding")
 
 
 def time_axis() -> Spec:

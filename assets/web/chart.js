@@ -88,7 +88,15 @@
       xaxis,
       yaxis,
       showlegend,
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", ...clicks },
+      legend: {
+        orientation: "h",
+        x: 0,
+        y: 1,
+        yanchor: "bottom",
+        traceorder: "grouped", // each entry is then as wide as its text
+        tracegroupgap: 0,
+        ...clicks,
+      },
       margin: { l: yaxis.visible === false ? 4 : 52, r: 10, t: showlegend ? 28 : 4, b: 42 },
       hovermode: "closest",
       dragmode: false,
@@ -104,7 +112,9 @@
 
   phaseMarks(phases) {
     const whole = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 } };
-    const upright = { xanchor: "left", y: 0, yref: "paper", yanchor: "bottom", textangle: -90 };
+    const upright = { xanchor: "left", yref: "paper", textangle: -90 };
+    // Accuracy starts low and ends high, which leaves room above the first phase and below the rest.
+    const end = (n) => (n ? { y: 0, yanchor: "bottom" } : { y: 1, yanchor: "top" });
     const look = { showarrow: false, borderpad: 0, font: { color: "var(--muted)" } };
     return {
       shapes: phases.map(({ from, to }, n) => ({
@@ -114,7 +124,13 @@
         fillcolor: "var(--accent)",
         opacity: 0.05 * n,
       })),
-      annotations: phases.map(({ name, from }) => ({ ...upright, ...look, x: from, text: name })),
+      annotations: phases.map(({ name, from }, n) => ({
+        ...upright,
+        ...end(n),
+        ...look,
+        x: from,
+        text: name,
+      })),
     };
   }
 
@@ -124,6 +140,7 @@
       trace.x = trace.x.map((tokens) => (tokens === null ? null : clock.position(tokens)));
       trace.hovertemplate ??= trace.hoverinfo ? undefined : "%{y}";
     }
+    trace.legendgroup = trace.name;
     if (!meta?.low) return [trace];
     const known = [...meta.low.keys()].filter((n) => meta.low[n] !== null && meta.high[n] !== null);
     const back = known.toReversed();
@@ -136,8 +153,9 @@
       opacity: 0.15,
       hoverinfo: "skip",
       showlegend: false,
+      legendgroup: trace.name,
     };
-    return [band, trace].map((each) => ({ ...each, legendgroup: trace.name }));
+    return [band, trace];
   }
 
   // Gives the colour that a CSS variable has here.

@@ -50,6 +50,7 @@
     const fill = word.rare && !options.intervals ? paint("var(--paper)") : colour;
     const dot = make("svg:path", {
       d: SHAPES[word.symbol],
+      transform: `scale(${Math.min(1, 0.6 + this.area.width / 1500) * (font.size / 12)})`,
       fill,
       stroke: colour,
       "stroke-width": 1.3,
@@ -66,7 +67,7 @@
       word.label,
     );
     const ring = make("svg:circle", {
-      r: 8.5,
+      r: font.size * 0.7,
       fill: "none",
       stroke: word.chosen ? paint("var(--ink)") : "none",
       "stroke-width": 1.3,
