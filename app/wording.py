@@ -35,7 +35,7 @@ class Wording:
             return "Bands and brackets are 95% intervals."
         return (
             f"Figures are means over the {self.seeds} seeds. Bands and brackets run from the "
-            "lowest seed to the highest."
+            "lowest seed to the highest. Those of a word or a claim span all seeds’ 95% intervals."
         )
 
     @property

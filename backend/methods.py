@@ -92,9 +92,9 @@ def _on_training(run: RunTables) -> list[str]:
         )
     return [
         *sentences,
-        f"The model was trained on {last.tokens:,} tokens ({last.epoch:.3g} epochs) by SGD, from a "
-        f"rate of {settings.learning_rate:g} with gradients clipped at {settings.clip:g}, in "
-        f"batches of {settings.batch_size} × {settings.sequence_length} tokens and with {loss}.",
+        f"The model read {last.tokens:,} tokens, up to epoch {last.epoch:.3g}. It learnt by SGD, "
+        f"from a rate of {settings.learning_rate:g} with gradients clipped at {settings.clip:g}, "
+        f"in batches of {settings.batch_size} × {settings.sequence_length} tokens, with {loss}.",
         f"It was saved {len(manifest.checkpoints)} times."
         + " Its training is unfinished." * (not manifest.finished),
     ]
@@ -128,8 +128,8 @@ def _on_measures(run: RunTables) -> list[str]:
         )
     if debiased := run.debias["checkpoint"].nunique():
         sentences.append(
-            f"At {debiased} checkpoints, the input embeddings were debiased by up to {MAX_STEPS} "
-            "steps of iterative null-space projection (INLP)."
+            f"At {debiased} of the checkpoints, the input embeddings were debiased by up to "
+            f"{MAX_STEPS} steps of iterative null-space projection (INLP)."
         )
     return sentences
 

@@ -11,7 +11,9 @@ import torch
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.app.bundle import build_bundle
+from birth_of_bias.app.questions import encode
 from birth_of_bias.app.shown import arrange
+from birth_of_bias.app.views.page import page
 from birth_of_bias.backend.significance import significance_across_seeds
 from birth_of_bias.backend.table_names import TABLES
 from birth_of_bias.precompute import pipeline
@@ -112,6 +114,7 @@ def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, 
     assert [group.seeds for group in groups] == [[0, 1, 2], [0]]
     assert groups[0].lead.checkpoints_with_weights
     figures = json.loads(build_bundle(served["0"]))["figures"]
+    assert "means over the 3 seeds" in encode(page(served["0"], served)).decode()
     lines = figures["swap-default"]["variants"]["pronoun"]["data"][-2:]
     assert [line["name"] for line in lines] == ["Original text, 3 seeds", "Balanced text"]
     for line, group in zip(lines, groups, strict=True):

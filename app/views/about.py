@@ -11,7 +11,7 @@ from birth_of_bias.backend.methods import CITATION, PAPER_URL, departures, metho
 
 def view(shown: Shown) -> html.Section:
     wording = shown.wording
-    notes = [wording.bands, *(note.replace("`", "") for note in shown.seeds.notes)]
+    notes = [note.replace("`", "") for note in shown.seeds.notes]
     if wording.is_occupations:
         notes.append(
             "The shares of workers are the US Bureau of Labor Statistics’, as mapped by Rudinger "

@@ -73,6 +73,9 @@ def _cells(row: Mapping[Hashable, Any], wording: Wording) -> list[Any]:
         html.Td(value, **data(head="Here")),
         html.Td(f"{low} to {high}", **data(head="Interval")),
     ]
+    kind, holding = row["verdict"].replace(" ", "-"), row.get("seeds_holding", 0)
+    is_split = 0 < holding < wording.seeds
+    seeds = html.Span(f" holds in {holding} of {wording.seeds}", className="hint")
     return [
         html.Td(
             f"{name[0].upper()}{name[1:]}{'†' * row['extra']}: {row['statistic']}",
@@ -81,5 +84,5 @@ def _cells(row: Mapping[Hashable, Any], wording: Wording) -> list[Any]:
         html.Td(row["claimed"], **data(head="Claimed")),
         html.Td(paper or None, **data(head="The paper")),
         *(found if value else [html.Td(row["note"], colSpan=2, className="wraps hint")]),
-        html.Td(html.Span(row["verdict"], className=f"verdict {row['verdict'].replace(' ', '-')}")),
+        html.Td([html.Span(row["verdict"], className=f"verdict {kind}"), *[seeds] * is_split]),
     ]

@@ -55,6 +55,7 @@ def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
                     "Loading the results…", id="status", className="message loading", role="status"
                 ),
                 *views,
+                html.P(shown.wording.bands, className="hint"),
             ]
         ),
         _dock(),

@@ -10,7 +10,7 @@
       id: "search",
       type: "search",
       list: "study-words",
-      placeholder: "Find any word",
+      placeholder: "Any word",
     };
     this.input = make("input", {
       ...field,
