@@ -18,7 +18,7 @@ from birth_of_bias.backend.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.vocabulary import Vocabulary
 
 # These keep the work arrays within the processor's cache.
-_SENTENCES_AT_ONCE = 2_400
+_SENTENCES_AT_ONCE = 1_200
 _LOGITS_AT_ONCE = 4_000_000
 
 

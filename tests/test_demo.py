@@ -26,7 +26,9 @@ def test_the_demo_is_whole():
     assert len(demo.checkpoints_with_weights) >= 12
 
 
-def test_every_bundled_run_has_every_result(cli):
+def test_every_bundled_run_has_every_result(cli, demo):
+    assert demo.seeds == [0, 1, 2] and len(DEMO_RUNS) == 4
+    assert "demo:wikipedia-seed-2" in cli("export", "training").err
     for path in DEMO_RUNS:
         run = load_run(f"demo:{path.name}")
         assert run.manifest.finished and not run.folder.problems()
@@ -48,14 +50,16 @@ def test_its_weights_give_its_results(cli, index, scope):
     pd.testing.assert_frame_equal(live.iloc[:, :9], stored.iloc[:, :9], rtol=0, atol=1e-5)
 
 
-def test_the_manual_gives_its_findings():
+def test_the_manual_gives_its_findings(demo):
     page = (Path(__file__).parents[1] / "docs" / "findings.md").read_text(encoding="utf-8")
-    lines = page.replace("−", "-").split("\n|---|---|---|---|---|---|---|\n")[1].split("\n\n")[0]
-    for line, row in zip(lines.splitlines(), load_run().findings.itertuples(), strict=True):
-        *_, value, interval, verdict, _ = (cell.strip() for cell in line.split("|"))
+    lines = (
+        page.replace("−", "-").split("\n|---|---|---|---|---|---|---|---|\n")[1].split("\n\n")[0]
+    )
+    for line, row in zip(lines.splitlines(), demo.findings.itertuples(), strict=True):
+        *_, value, interval, verdict, seeds, _ = (cell.strip() for cell in line.split("|"))
         shown = [float(number or "nan") for number in (value, *interval.partition(" to ")[::2])]
         assert shown == pytest.approx([row.value, row.low, row.high], rel=0.05, nan_ok=True)
-        assert verdict == row.verdict
+        assert (verdict, int(seeds)) == (row.verdict, row.seeds_holding)
 
 
 def test_a_wheel_works_outside_the_checkout_and_without_torch(tmp_path):

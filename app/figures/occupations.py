@@ -17,10 +17,11 @@ def scatter(
     for measure in (x, y):
         if bias[measure].isna().all():
             return style.unmeasured(f"{wording.measure(measure)}: not measured in this run.")
+    name = "r" if wording.seeds == 1 else "the seeds’ mean r"
     captions = dict.fromkeys(bias["checkpoint"].unique(), "")
     for row in _between(correlations, x, y).to_dict("records"):
         r = estimate_text(row, "r")
-        captions[row["checkpoint"]] = f"Over {row['words']:.0f} {wording.word}s, r is {r}."
+        captions[row["checkpoint"]] = f"Over {row['words']:.0f} {wording.word}s, {name} is {r}."
     figure_layout = style.layout(*(_axis(bias, wording, measure) for measure in (x, y)))
     figure = moving_words(word_groups(bias, wording), figure_layout, captions, x=x, y=y)
     line = {"color": style.INK, "width": 1, "dash": "dash"}

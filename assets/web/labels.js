@@ -12,7 +12,7 @@
   ];
   static GAP = 7; // from a point to its label
   static DOT = 3;
-  static RESERVE = 3; // the extra room that a hidden label needs, so that none flickers
+  static RESERVE = [-4, -0.5, 4, 0.5]; // extra room that a hidden label needs, against flicker
 
   shown = new Set();
 
@@ -33,6 +33,12 @@
         this.shown.add(point.word);
       }
     }
+    this.planned = this.shown;
+  }
+
+  // For the moment that the sides were chosen for, where most labels have room.
+  reset() {
+    this.shown = this.planned;
   }
 
   // The words that have room now. Those already shown come before the others.
@@ -44,8 +50,8 @@
     const shown = new Set();
     for (const point of points.toSorted((a, b) => rank(a) - rank(b))) {
       const box = this.box(point);
-      const reserve = rank(point) === 2 ? this.constructor.RESERVE : 0;
-      const needed = box.map((edge, n) => edge + (n < 2 ? -reserve : reserve));
+      const needed =
+        rank(point) < 2 ? box : box.map((edge, n) => edge + this.constructor.RESERVE[n]);
       if (
         point.chosen
           ? this.isClear(box, obstacles.slice(taken.length))

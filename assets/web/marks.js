@@ -21,6 +21,7 @@
       ...word,
       ...(this.place(word, last) ?? { x: -99, y: -99 }),
     }));
+    this.home = last;
     this.labels = new BirthOfBias.Labels(points, area, scene.spec.time ? [[1, 0]] : undefined);
     for (const { word, text } of this.words) {
       const [x, y] = this.labels.offsets.get(word);
@@ -153,6 +154,7 @@
     const index = this.scene.clock.indexAt(tokens);
     if (index === this.index) return;
     this.index = index;
+    if (index === this.home) this.labels.reset();
     const points = [];
     for (const word of this.words) {
       const point = this.place(word, index);
