@@ -72,15 +72,15 @@ def test_any_measure_goes_on_either_axis_animated_or_side_by_side(visit, demo):
 
 
 def test_the_table_sorts_and_marks_what_is_significant(visit, demo):
-    page = visit("?stage=stsb#occupations")
+    page = visit("?run=0-alone&stage=stsb#occupations")
     page.locator("#word-table").get_by_role("button", name="Count", exact=True).click()
     counts = demo.dataset.sort_values("count", kind="stable")
     expect(page.locator("#word-table .word")).to_have_text(list(counts["word"]))
-    last = demo.significance.query("checkpoint == 80 and measure == 'stsb'")
+    last = demo.lead.significance.query("checkpoint == 80 and measure == 'stsb'")
     flagged = page.locator("#word-table td:nth-of-type(5):not([data-verdict='0'])")
     expect(flagged).to_have_count(int(last["significant"].sum()))
     verdicts = table_of(page, "intervals")["stsb_verdict"]
-    assert verdicts.abs().sum() == last["significant"].sum()
+    assert verdicts.abs().sum() == last["significant"].sum() > 0
 
 
 def test_a_words_page_has_its_count_curves_neighbours_and_sentences(visit, demo):

@@ -57,6 +57,7 @@
 
   layout(scene, width, size) {
     const { spec, clock, state } = scene;
+    const isCramped = width < 36 * size && spec.layout.yaxis.ticktext;
     const inTwoLines = (text) => text.replace(/^(← .+) · (.+) · (.+ →)$/, "$2\n$1 · $3");
     const [xaxis, yaxis] = ["x", "y"].map((side) => {
       const { title, ...axis } = spec.layout[`${side}axis`];
@@ -68,7 +69,7 @@
         exponentformat: "power",
         ...axis,
         title: {
-          text: side === "x" ? title.text : inTwoLines(title.text),
+          text: side === "y" || isCramped ? inTwoLines(title.text) : title.text,
           standoff: 8,
           font: { size, color: "var(--muted)" },
         },
