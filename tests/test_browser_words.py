@@ -123,6 +123,12 @@ def test_any_word_can_be_typed_in_any_case_and_an_unknown_one_gets_matches(visit
     expect(mark(page, "along", "ballerina")).to_be_visible()
 
 
+def test_words_chosen_in_quick_succession_all_stay_in_order(visit):
+    page = visit("?word=#about")
+    page.evaluate("['pilot', 'SAILOR', 'nurse'].forEach((w) => BirthOfBias.page.selection.add(w))")
+    expect(chips(page)).to_have_text(["nurse", "sailor", "pilot"])
+
+
 def test_missing_weights_are_said_and_the_nearest_are_offered(visit, demo):
     held = demo.lead.checkpoints_with_weights[4]
     page, requests = visit(f"?word=nurse&checkpoint={held}#word"), []

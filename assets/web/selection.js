@@ -2,6 +2,7 @@
 (window.BirthOfBias ??= {}).Selection = class {
   fetching = new Set();
   introduced = new Set();
+  adding = Promise.resolve();
 
   constructor(element, page) {
     const { make } = BirthOfBias;
@@ -42,14 +43,16 @@
     this.show();
   }
 
-  async add(text) {
-    const search = (this.search = {});
-    const found = this.isKnown(text) ? { word: text } : await this.lookUp(text);
-    if (search !== this.search) return;
-    this.page.live.show("lookup", found.content ?? null);
-    if (!found.word) return;
-    this.input.value = "";
-    this.page.state.set({ word: this.page.state.withWord(found.word) });
+  // In turn, so that a word whose reply is slow is neither lost nor taken for the last one chosen.
+  add(text) {
+    const typed = this.input.value;
+    this.adding = this.adding.then(async () => {
+      const found = this.isKnown(text) ? { word: text } : await this.lookUp(text);
+      this.page.live.show("lookup", found.content ?? null);
+      if (!found.word) return;
+      if (this.input.value === typed) this.input.value = "";
+      this.page.state.set({ word: this.page.state.withWord(found.word) });
+    });
   }
 
   isKnown(word) {
