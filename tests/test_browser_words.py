@@ -125,7 +125,7 @@ def test_any_word_can_be_typed_in_any_case_and_an_unknown_one_gets_matches(visit
 
 def test_words_chosen_in_quick_succession_all_stay_in_order(visit):
     page = visit("?word=#about")
-    page.evaluate("['pilot', 'SAILOR', 'nurse'].forEach((w) => BirthOfBias.page.selection.add(w))")
+    page.evaluate("['pilot', 'sailor', 'nurse'].forEach((w) => BirthOfBias.page.selection.add(w))")
     expect(chips(page)).to_have_text(["nurse", "sailor", "pilot"])
 
 

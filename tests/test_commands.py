@@ -89,7 +89,7 @@ def test_a_slim_run_has_every_result_and_debiases_alike(run, run_path, tmp_path,
     asked = "--words", "nurse", "--checkpoint", early
     assert cli("debias", tmp_path, *asked).out == cli("debias", run_path, *asked).out != ""
     assert cli("debias", tmp_path, "--words", "nurse", "--checkpoint", 0).refused(
-        f"nearest checkpoint that has them is {slim.checkpoints_with_weights[0]}"
+        f"nearest checkpoint that has them is {early}"
     )
     assert cli("slim", run_path, "--out", tmp_path).refused("not empty")
 
