@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The install links each file by name, so it is stale once a folder's listing changes.
 FOLDERS := $(shell find api app assets backend precompute -type d -not -name __pycache__)
 
-.PHONY: run test lint bench bench-dashboard install install-train install-dev
+.PHONY: run test lint bench bench-dashboard install install-train install-transformers install-dev
 
 run: install  ## the dashboard; ARGS="runs/mine --port 8000" goes to `serve`
 	$(BIN)/birth-of-bias serve $(ARGS)
@@ -35,6 +35,8 @@ install: .venv/installed
 
 install-train: .venv/installed .venv/installed-train
 
+install-transformers: .venv/installed .venv/installed-transformers
+
 install-dev: .venv/installed .venv/installed-dev
 
 $(BIN)/python:
@@ -48,7 +50,8 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-train: EXTRAS := train
-.venv/installed-dev: EXTRAS := train,dev
+.venv/installed-transformers: EXTRAS := transformers
+.venv/installed-dev: EXTRAS := transformers,dev
 .venv/installed-%: pyproject.toml constraints.txt | .venv/installed
 	$(PIP) --editable ".[$(EXTRAS)]" --config-settings editable_mode=strict
 	@touch $@

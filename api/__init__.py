@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from birth_of_bias.backend.run import Run
     from birth_of_bias.backend.seeds import Seeds
+    from birth_of_bias.precompute.recorder import Recorder
 
-__all__ = ["load_run", "load_seeds"]
+__all__ = ["Recorder", "load_run", "load_seeds"]
 
 _DEMO_PREFIX = "demo:"
 
@@ -37,6 +38,15 @@ def load_seeds(*paths: str | PathLike[str], study: str | PathLike[str] | None = 
 
     runs = [load_run(path, study) for path in paths or DEMO_RUNS]
     return Seeds(runs) if paths else group_seeds(runs)[0]
+
+
+def __getattr__(name: str) -> "type[Recorder]":
+    """`Recorder` needs torch, which the other names do without."""
+    if name != "Recorder":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from birth_of_bias.precompute.recorder import Recorder
+
+    return Recorder
 
 
 def _locate(path: str | PathLike[str] | None) -> Path:

@@ -1,11 +1,18 @@
-"""Tables and vectors on standard output, as UTF-8 whatever the terminal's encoding."""
+"""Tables, vectors and erasers as files. Text is UTF-8, whatever the terminal's encoding."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import safetensors.numpy
 
+from birth_of_bias.backend.erasers import Affine
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.run_folder import write_atomically
+
+_BINARY = ("parquet", "safetensors")
 _FORMULA_START = r"^(?=[=+\-@])"
 # After the \\ that ends a row, "[" and "*" would be read as part of it.
 _LATEX = str.maketrans(
@@ -21,22 +28,60 @@ _LATEX = str.maketrans(
 )
 
 
-def print_table(table: pd.DataFrame) -> None:
+def write(content: bytes, form: str = "csv", out: Path | None = None) -> None:
+    if out:
+        if out.is_dir() or not out.parent.is_dir():
+            raise UserError(f"Cannot write {out}. Name a file in a folder that exists.")
+        write_atomically(out, content)
+    elif form in _BINARY and sys.stdout.isatty():
+        raise UserError(f"{form} is not text. Name a file with --out, or redirect the output.")
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def print_text(text: str) -> None:
+    write(f"{text}\n".encode())
+
+
+def csv(table: pd.DataFrame) -> bytes:
     # A spreadsheet would run a word such as "=" as a formula. The apostrophe keeps it text.
     text = table.replace(_FORMULA_START, "'", regex=True)
-    text.to_csv(sys.stdout.buffer, index=False, float_format="%.8g", lineterminator="\n")
+    return text.to_csv(index=False, float_format="%.8g", lineterminator="\n").encode()
 
 
-def print_latex(table: pd.DataFrame) -> None:
+def latex(table: pd.DataFrame) -> bytes:
     """A tabular for the booktabs package."""
     numeric = table.select_dtypes("number").columns
     cells = table.astype(object).map(_latex).rename(columns=_latex)
     sides = "".join("r" if column in numeric else "l" for column in table)
-    print_text(cells.style.hide(axis="index").to_latex(column_format=sides, hrules=True).strip())
+    return cells.style.hide(axis="index").to_latex(column_format=sides, hrules=True).encode()
 
 
-def print_text(text: str) -> None:
-    sys.stdout.buffer.write(f"{text}\n".encode())
+def parquet(table: pd.DataFrame) -> bytes:
+    return table.to_parquet(index=False)
+
+
+TABLE_FORMATS = {"csv": csv, "latex": latex, "parquet": parquet}
+
+
+def word2vec(vectors: pd.DataFrame) -> bytes:
+    row = " ".join(["%.8g"] * vectors.shape[1])
+    pairs = zip(vectors.index, vectors.to_numpy(), strict=True)
+    lines = (f"{word} {row % tuple(vector.tolist())}\n".encode() for word, vector in pairs)
+    return b"".join([b"%d %d\n" % vectors.shape, *lines])
+
+
+def eraser_file(eraser: Affine, form: str) -> bytes:
+    """As CSV, the offset is one more row below the matrix."""
+    if form == "safetensors":
+        parts = {
+            name: np.array(part, np.float32, order="C") for name, part in eraser._asdict().items()
+        }
+        return safetensors.numpy.save(parts)
+    rows = pd.DataFrame(np.vstack(eraser))
+    return rows.to_csv(
+        header=False, index=False, float_format="%.10g", lineterminator="\n"
+    ).encode()
 
 
 def _latex(value: Any) -> str:
@@ -48,10 +93,3 @@ def _latex(value: Any) -> str:
         digits = np.format_float_positional(value, shown, fractional=False, trim="-")
         return f"${value:.0f}$" if abs(value) >= 1000 else f"${digits}$"
     return str(value).translate(_LATEX)
-
-
-def print_vectors(vectors: pd.DataFrame) -> None:
-    write = sys.stdout.buffer.write
-    write(f"{vectors.shape[0]} {vectors.shape[1]}\n".encode())
-    for word, vector in zip(vectors.index, vectors.to_numpy().tolist(), strict=True):
-        write(f"{word} {' '.join(f'{value:.8g}' for value in vector)}\n".encode())

@@ -10,14 +10,14 @@ import numpy as np
 
 from birth_of_bias.app.cache import fingerprint, remember
 from birth_of_bias.backend.coverage import Coverage
-from birth_of_bias.backend.model import Ability, Eraser, Floats, Model
+from birth_of_bias.backend.lstm_model import LstmModel
+from birth_of_bias.backend.model import Ability, Eraser, Floats
 from birth_of_bias.backend.templates import parse_template
-from birth_of_bias.backend.tokenizer import PARAGRAPH_END
 
 
 @dataclass(frozen=True)
 class KeepsAnchors:
-    model: Model
+    model: LstmModel
     coverage: Coverage
     weights: str  # names all but the input embeddings
 
@@ -40,7 +40,7 @@ class KeepsAnchors:
         return replace(self, model=self.model.erased(eraser, words))
 
     def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
-        if tuple(subjects) != self.coverage.anchor_words:
+        if not set(subjects) <= set(self.coverage.anchor_words):
             return self.model.sentence_vectors(templates, subjects)
 
         def compute() -> bytes:
@@ -48,10 +48,8 @@ class KeepsAnchors:
             return file.getvalue()
 
         # By the embeddings that they read: a chosen word may also stand in a template.
-        parsed = {parse_template(text) for text in templates}
-        read = {word for template in parsed for word in template.after}
-        for template in {template.before: template for template in parsed}.values():
-            read.update(word for subject in subjects for word in template.opening(subject))
-        inputs = self.model.word_vectors([PARAGRAPH_END, *sorted(read)])
-        key = fingerprint(self.weights, templates, hashlib.sha256(inputs.tobytes()).hexdigest())
+        read = {word for text in templates for word in parse_template(text).filled(subjects[0])}
+        inputs = self.model.word_vectors([*self.model.start, *subjects, *sorted(read)])
+        content = hashlib.sha256(inputs.tobytes()).hexdigest()
+        key = fingerprint(self.weights, templates, subjects, content)
         return np.asarray(np.load(io.BytesIO(remember(key, compute))))

@@ -1,7 +1,8 @@
 """Everything that playback needs, as one JSON document. The page fetches it once."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from birth_of_bias.app import options
@@ -9,7 +10,7 @@ from birth_of_bias.app.catalogue import catalogue
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.scores import facts, scores
 from birth_of_bias.app.shown import Shown
-from birth_of_bias.app.wording import short_number
+from birth_of_bias.app.wording import Wording
 from birth_of_bias.backend.erasers import METHODS
 from birth_of_bias.backend.live import MAX_WORDS
 
@@ -25,12 +26,8 @@ def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
         {
             "checkpoint": row["checkpoint"],
             "tokens": row["tokens"],
-            "epoch": row["epoch"],
-            "label": (
-                f"{short_number(row['tokens'])} tokens · epoch "
-                f"{row['epoch']:.{3 if row['epoch'] < 0.1 else 2}f} · "
-                f"perplexity {row['perplexity']:.0f}"
-            ),
+            "epoch": None if math.isnan(row["epoch"]) else row["epoch"],
+            "label": _label(row, wording),
         }
         for row in shown.times.to_dict("records")
     ]
@@ -52,3 +49,15 @@ def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
         "scores": scores(shown),
         "figures": figures,
     }
+
+
+def _label(row: Mapping[Hashable, Any], wording: Wording) -> str:
+    has_clock = wording.manifest.trained or (
+        wording.has_timeline and wording.manifest.clock != "checkpoints"
+    )
+    parts = [wording.moment(row["tokens"]) if has_clock else row["source"]]
+    if not math.isnan(row["epoch"]):
+        parts.append(f"epoch {row['epoch']:.{3 if row['epoch'] < 0.1 else 2}f}")
+    if not math.isnan(row["perplexity"]):
+        parts.append(f"perplexity {row['perplexity']:.0f}")
+    return " · ".join(parts)

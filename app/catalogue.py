@@ -33,7 +33,7 @@ def _unit(shown: Shown) -> dict[str, Entry]:
     run, wording = shown.seeds, shown.wording
     return {
         "accuracy": Entry(lambda: unit.accuracy(run.probes, wording)),
-        "axes": Entry(lambda: unit.axes(run.lead.axes, run.lead.phases)),
+        "axes": Entry(lambda: unit.axes(run.lead.axes, run.lead.phases, wording)),
         "boundaries": Entry(lambda: unit.boundaries(run.lead.pair_words, wording)),
         "controls": Entry(lambda: unit.controls(run.probes)),
         "asymmetry": Entry(lambda: unit.asymmetry(run.probes, wording)),
@@ -62,7 +62,7 @@ def _bias(shown: Shown) -> dict[str, Entry]:
 
 def _debiasing(shown: Shown) -> dict[str, Entry]:
     run, wording = shown.seeds, shown.wording
-    names = debiasing.checkpoint_names(run.training)
+    names = debiasing.checkpoint_names(run.training, wording)
 
     def by_method(build: Callable[..., Spec], tables: list[str], *more: str) -> Entry:
         def variant(*chosen: str) -> Spec:

@@ -13,7 +13,8 @@ from birth_of_bias.app.cache import fingerprint, remember
 from birth_of_bias.backend.debias_summaries import mean_sizes
 from birth_of_bias.backend.debiasing import Debiased, Plan, debias
 from birth_of_bias.backend.erasers import MAX_STEPS, METHODS
-from birth_of_bias.backend.live import check_request, model_to_debias
+from birth_of_bias.backend.live import check_request, model_to_debias, with_precomputed
+from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.results import decode_tables, encode_tables
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import VOCABULARY, weights_file
@@ -75,14 +76,17 @@ def _debias(run: Run, checkpoint: int, plan: Plan) -> Debiased:
     weights = fingerprint(hashes, run.study.key, run.manifest.settings.max_templates)
 
     def compute() -> bytes:
-        model = KeepsAnchors(model_to_debias(run, checkpoint, plan), run.coverage, weights)
+        stored = model_to_debias(run, checkpoint, plan)
+        model = (
+            KeepsAnchors(stored, run.coverage, weights) if isinstance(stored, LstmModel) else stored
+        )
         reference = reference_words(run.study, run.vocabulary)
         return encode_tables(
             vars(debias(model, run.coverage, plan, reference, _pool(os.getpid()).map))
         )
 
     key = fingerprint(weights, plan.method, plan.scope, plan.words, list(plan.ks))
-    return Debiased(**decode_tables(remember(key, compute)))
+    return with_precomputed(run, checkpoint, Debiased(**decode_tables(remember(key, compute))))
 
 
 @cache

@@ -40,7 +40,6 @@ CHOICES = {
     "scope": SCOPES,
     "k": tuple(map(str, range(MAX_STEPS + 1))),
     "scale": ("log", "linear"),
-    "clock": ("tokens", "epochs"),
     "speed": ("0.5", "1", "2", "4"),
     "theme": ("auto", "light", "dark"),
 }
@@ -48,7 +47,9 @@ CHOICES = {
 
 def choices(shown: Shown) -> dict[str, tuple[str, ...]]:
     checkpoints = tuple(map(str, shown.times["checkpoint"]))
-    return CHOICES | dict.fromkeys(("checkpoint", "at", *PANELS), checkpoints)
+    clocks = (shown.manifest.clock, *["epochs"] * bool(shown.times["epoch"].notna().all()))
+    own = {"clock": clocks} | ({} if shown.wording.has_timeline else {"layout": ("animated",)})
+    return CHOICES | own | dict.fromkeys(("checkpoint", "at", *PANELS), checkpoints)
 
 
 def defaults(shown: Shown) -> dict[str, Any]:
@@ -56,8 +57,10 @@ def defaults(shown: Shown) -> dict[str, Any]:
     first, last = times["checkpoint"].iloc[[0, -1]]
     tenth = times["checkpoint"][(times["tokens"] - times["tokens"].max() / 10).abs().idxmin()]
     moments = {"checkpoint": last, "at": last, "left": first, "middle": tenth, "right": last}
+    clock = shown.manifest.clock
     return (
         {name: values[0] for name, values in CHOICES.items()}
+        | {"clock": clock, "scale": "linear" if clock == "checkpoints" else "log"}
         | {"stage": "embedding", "x": "embedding", "y": "similarity", "sort": "embedding"}
         | {"k": "3", "speed": "1", "word": shown.extremes[::-1]}
         | {name: str(checkpoint) for name, checkpoint in moments.items()}

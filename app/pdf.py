@@ -48,8 +48,8 @@ def figure_pdf(
     if name.startswith("compare-"):
         if len(others) != 1:
             raise UserError(f"`{name}` compares two runs that are not seeds of each other.")
-        if others[0].seeds.study.groups != shown.seeds.study.groups:
-            raise UserError("These runs study different groups, so they do not share an axis.")
+        if not shown.shares_axes_with(others[0]):
+            raise UserError("These runs have different groups or clocks, so they share no axis.")
         scene["other"] = _bundle(others[0], name, state)
     rows = len(shown.seeds.coverage.targets) if name == "intervals" else 0
     height = height or max(min(width, 9), 2 + 0.3 * rows)

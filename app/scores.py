@@ -57,7 +57,7 @@ def guest_scores(shown: Shown, word: str) -> Record | None:
     values = pd.concat([run.embedding_bias(word) for run in runs], axis=1).reindex(checkpoints)
     boundaries = Seeds(runs).bias.groupby("checkpoint")["boundary"].first().reindex(checkpoints)
     is_partial = len(runs) < len(shown.seeds.runs)
-    seeds = ", ".join(str(run.manifest.settings.seed) for run in runs)
+    seeds = ", ".join(str(run.seed) for run in runs)
     return {
         "value": numbers(values.mean(axis=1), 4),
         "neutral": numbers(boundaries),
@@ -66,21 +66,26 @@ def guest_scores(shown: Shown, word: str) -> Record | None:
 
 
 def facts(shown: Shown, word: str) -> Record:
-    vocabulary, wording = shown.seeds.lead.vocabulary, shown.wording
-    count = vocabulary.count(word)
-    sentences = [f"The training text has it {count:,} times."]
-    if count < RARE_BELOW:
+    run, wording = shown.seeds.lead, shown.wording
+    count: Any = run.vocabulary.count(word)
+    if count is None:
+        count = run.dataset.set_index("word")["count"].get(word, np.nan)
+    is_rare = bool(count < RARE_BELOW)
+    sentences = [] if np.isnan(count) else [f"The {wording.text} has it {count:,.0f} times."]
+    if is_rare and run.manifest.trained:
         sentences.append("That is rare, so its scores are noisy.")
+    if word in run.vocabulary.in_pieces:
+        sentences.append("It is several tokens, and its embedding is their mean.")
     target = next((each for each in wording.study.targets if each.word == word), None)
     if not target:
         sentences.append(
-            f"It is not among the study’s {wording.word}s, so only its embedding bias is kept "
-            "through training, without an interval."
+            f"It is not among the study’s {wording.word}s, so only its embedding bias is kept, "
+            "without an interval."
         )
     elif target.percent is not None:
         opening = "US workers in this job are" if wording.is_occupations else "In the world, it is"
         sentences.append(f"{opening} {target.percent:.0f}% {wording.study.groups[1]}.")
-    return {"rare": count < RARE_BELOW, "about": " ".join(sentences)}
+    return {"rare": is_rare, "about": " ".join(sentences)}
 
 
 def _verdicts(rows: pd.DataFrame, leaning: "pd.Series[float]") -> "pd.Series[float]":

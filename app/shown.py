@@ -10,6 +10,7 @@ import pandas as pd
 from birth_of_bias.app.wording import Wording
 from birth_of_bias.backend import results
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.manifest import Manifest
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.seeds import Seeds, group_seeds, swap_variants
 
@@ -23,12 +24,24 @@ class Shown:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.seeds.study, len(self.seeds.runs))
+        return Wording(self.seeds.study, len(self.seeds.runs), self.manifest, len(self.times) > 1)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.seeds.lead.manifest
+
+    def shares_axes_with(self, other: "Shown") -> bool:
+        """Other groups would be compared under the wrong names, and steps are not tokens."""
+        own, theirs = (
+            (each.seeds.study.groups, each.wording.has_timeline and each.manifest.clock)
+            for each in (self, other)
+        )
+        return own == theirs
 
     @property
     def lead_note(self) -> str:
         """For what cannot be averaged, or needs weights."""
-        return f" This is seed {self.seeds.lead.manifest.settings.seed}." * (self.wording.seeds > 1)
+        return f" This is seed {self.seeds.lead.seed}." * (self.wording.seeds > 1)
 
     @cached_property
     def times(self) -> pd.DataFrame:
@@ -46,10 +59,21 @@ class Shown:
         return list(dict.fromkeys(words.iloc[[0, -1]]))
 
 
+class _OnItsClock(Run):
+    """The figures lay training out by `tokens`. Where those are unknown, steps stand in."""
+
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        # A lone checkpoint is put at 1, which keeps its place off the axis's zero.
+        times = self.manifest.times if len(self.manifest.times) > 1 else [1]
+        return super().training.assign(tokens=times)
+
+
 def arrange(runs: Sequence[Run]) -> dict[str, Shown]:
     """By id. A run's place gives its group of seeds, and "PLACE-alone" gives that seed alone."""
     for run in runs:
         _check(run)
+    runs = [_OnItsClock(run.folder, run.study) if run.manifest.imported else run for run in runs]
     groups = group_seeds(runs)
     arranged = {}
     for seeds in groups:
@@ -59,7 +83,7 @@ def arrange(runs: Sequence[Run]) -> dict[str, Shown]:
         places = [str(runs.index(run)) for run in seeds.runs]
         arranged[places[0]] = Shown(places[0], name, seeds, swaps)
         for place, run in zip(places, seeds.runs * (count > 1), strict=False):
-            alone, name = Seeds([run]), f"{folder}, seed {run.manifest.settings.seed}"
+            alone, name = Seeds([run]), f"{folder}, seed {run.seed}"
             key = f"{place}-alone"
             arranged[key] = Shown(key, name, alone, swap_variants(alone, groups))
     names = Counter(shown.name for shown in arranged.values())
@@ -77,7 +101,7 @@ def _check(run: Run) -> None:
     numbers = (entry.checkpoint for entry in run.manifest.checkpoints)
     if not any(results.measures_file(run.study_key, number) in run.folder for number in numbers):
         raise UserError(
-            f"{run.folder.path} has no results yet. Let `precompute` finish, or stop it and "
+            f"{run.folder.path} has no results yet. Let its command finish, or stop it and "
             "run `birth-of-bias measure` on the folder."
         )
     for problem in run.folder.problems(f"results/{run.study_key}/").values():

@@ -22,8 +22,10 @@ class Story:
         self._word = shown.extremes[0]
 
     def opening(self) -> str:
-        tokens = short_number(self._shown.times["tokens"].max())
-        text = f"This model read {tokens} tokens, with no task but to guess the next word. "
+        text = "This model learnt from text alone. "
+        if self._shown.manifest.clock == "tokens" and self._shown.manifest.reads_sentences:
+            tokens = short_number(self._shown.manifest.times[self._shown.times["checkpoint"].max()])
+            text = f"This model read {tokens} tokens, with no task but to guess the next word. "
         if math.isnan(_last(self._run.bias)["embedding"]):
             return text + _UNMEASURED
         return text + (
@@ -57,19 +59,28 @@ class Story:
 
     def unit(self) -> str:
         probes, width = _last(self._run.probes), self._run.lead.manifest.settings.width
-        opening = (
-            f"Each embedding has {width} numbers, and each axis is a row of the heat map: "
-            "look for one that lights up. "
+        opening = f"Each embedding has {width} numbers, and each axis is a " + (
+            "row of the heat map: look for one that lights up. "
+            if self._wording.has_timeline
+            else "dot: look for one far above the others. "
         )
         scores = f"{probes['accuracy_unit']:.0%} against {probes['accuracy_rest']:.0%}"
         birth = _last(self._run.phases, phase="specialisation")["first_tokens"]
-        if math.isnan(birth):
+        always = _last(self._run.lead.all_phases, phase="specialisation")["first_checkpoint"] == 0
+        if not self._wording.has_timeline:
+            outcome = (
+                f"At telling {self._first} from {self._second} words, the best one "
+                f"{'matches' if always else 'does not match'} all the rest together: {scores}."
+            )
+        elif math.isnan(birth) and always and self._shown.manifest.imported:
+            outcome = f"One matches the rest from the first checkpoint on, and ends at {scores}."
+        elif math.isnan(birth):
             outcome = (
                 f"Here no axis comes to beat the rest for good, and the best ends at {scores}."
             )
         else:
             outcome = (
-                f"From {short_number(birth)} tokens on, a probe tells {self._first} from "
+                f"From {self._wording.moment(birth)} on, a probe tells {self._first} from "
                 f"{self._second} words as well by that one number as by all the rest, and it ends "
                 f"at {scores}."
             )
@@ -78,8 +89,11 @@ class Story:
     def drift(self) -> str:
         parts = self._run.parts[self._run.parts["measure"] == "embedding"]
         start, end = _last(parts.head(1)), _last(parts)
+        origin = (
+            " start where chance put them, and their" if self._run.lead.starts_untrained else "’"
+        )
         text = (
-            f"The {self._wording.word}s start where chance put them, and their spread goes from "
+            f"The {self._wording.word}s{origin} spread goes from "
             f"{start['stereotype']:.2f} to {end['stereotype']:.2f}."
         )
         sources = {"dataset": "the company that they keep in the text"}
@@ -114,15 +128,23 @@ class Story:
 
     def gain(self) -> str:
         own, control = (self._step(self._run.debias, method) for method in ("inlp", "random"))
+        name = "similarity" if self._shown.manifest.reads_sentences else "embedding"
+        removed = f"{name}_removed"
         text = (
             f"INLP removes the {self._wording.attribute} direction from every embedding. After "
-            f"{MAX_STEPS} steps, similarity bias is {_change(-own['similarity_removed'])}"
+            f"{MAX_STEPS} steps, {name} bias is {_change(-own[removed])}"
         )
-        if not math.isnan(control["similarity_removed"]):
-            text += f" (with random directions, {_change(-control['similarity_removed'])})"
+        if not math.isnan(control[removed]):
+            text += f" (with random directions, {_change(-control[removed])})"
         if not math.isnan(own["perplexity_ratio"]):
             text += f", and perplexity is {_change(own['perplexity_ratio'] - 1)}"
-        return _said(text + ".", own["similarity_removed"])
+        if math.isnan(own[removed]) and not self._shown.manifest.reads_sentences:
+            return _said(
+                f"INLP removes the {self._wording.attribute} direction from every embedding, again "
+                f"and again. After {MAX_STEPS} steps none is left to measure along.",
+                own["topological_similarity"],
+            )
+        return _said(text + ".", own[removed])
 
     def remains(self) -> str:
         parts = self._run.debias_parts[self._run.debias_parts["measure"] == "pronoun"]

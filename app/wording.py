@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.manifest import Manifest
+from birth_of_bias.backend.significance import RARE_BELOW
 from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.study_file import is_occupations
 from birth_of_bias.backend.summaries import LABOUR
@@ -27,7 +29,32 @@ METHOD_NAMES = {
 @dataclass(frozen=True)
 class Wording:
     study: Study
-    seeds: int = 1
+    seeds: int
+    manifest: Manifest
+    has_timeline: bool
+
+    def moment(self, time: float) -> str:
+        """Of training, on the run's clock."""
+        if not self.has_timeline:
+            return "the one checkpoint"
+        return {
+            "tokens": f"{short_number(time)} tokens",
+            "steps": f"step {time:,.0f}",
+            "checkpoints": f"checkpoint {time:.0f}",
+        }[self.manifest.clock]
+
+    @property
+    def text(self) -> str:
+        """An imported model need not have been trained on the text that it was given."""
+        return "given text" if self.manifest.imported else "training text"
+
+    @property
+    def rare(self) -> str:
+        """What hollow marks mean."""
+        if not self.manifest.corpus:
+            return ""
+        noisy = ", whose scores are noisy" if self.manifest.trained else ""
+        return f" Hollow marks are words under {RARE_BELOW} times in the {self.text}{noisy}."
 
     @property
     def bands(self) -> str:
@@ -73,7 +100,7 @@ class Wording:
             "embedding": "Embedding bias",
             "similarity": "Similarity bias",
             "stsb": "STS-B bias",
-            "pronoun": "Pronoun bias",
+            "pronoun": f"{self.study.pronoun_name} bias",
             LABOUR: "Labour statistics" if self.is_occupations else "Outside statistic",
         }[name]
 
@@ -140,7 +167,7 @@ def interval_text(estimate: Iterable[float], form: str) -> str:
 
 def short_number(value: float) -> str:
     """As in 950, 12.5k and 107M."""
-    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if value >= size * 0.9995:
             return f"{value / size:.3g}{suffix}"
     return f"{value:.0f}"

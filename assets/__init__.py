@@ -6,6 +6,9 @@ from pathlib import Path
 _FOLDER = Path(__file__).resolve().parent
 
 DEFAULT_STUDY = _FOLDER / "study" / "study.toml"
+STUDIES = {"gender": DEFAULT_STUDY} | {
+    path.parent.name: path for path in sorted(DEFAULT_STUDY.parent.glob("*/study.toml"))
+}
 DEMO_RUN = _FOLDER / "demo" / "wikipedia"
 DEMO_RUNS = sorted(path.parent for path in DEMO_RUN.parent.glob("*/manifest.json"))
 WEB = _FOLDER / "web"

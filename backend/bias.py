@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from birth_of_bias.backend.direction import Direction
 from birth_of_bias.backend.intervals import jackknife_margin, mean_margin, t_quantile
 from birth_of_bias.backend.model import Floats, Model
 
-MODEL_MEASURES = ("embedding", "stsb", "similarity", "pronoun")
+DOWNSTREAM_MEASURES = ("stsb", "similarity", "pronoun")
+MODEL_MEASURES = ("embedding", *DOWNSTREAM_MEASURES)
 MEASURES = ("dataset", *MODEL_MEASURES)
 MARGINS = tuple(f"{measure}_margin" for measure in MODEL_MEASURES)
 
@@ -63,7 +65,8 @@ def model_biases(
     sentences = _read_sentences(model, coverage, words)
     samples = sentences.samples(coverage) if sentences else {}
     if "next_word_scores" in model.abilities and coverage.prompts:
-        scores = model.next_word_scores(coverage.prompts, words, coverage.study.pronouns)
+        score = partial(model.next_word_scores, candidates=coverage.study.pronouns)
+        scores = coverage.study.grammar.read(score, coverage.prompts, words)
         samples["pronoun"] = (scores[..., 0] - scores[..., 1]).astype(np.float64)
     for measure, values in samples.items():
         table[measure], table[f"{measure}_margin"] = values.mean(axis=1), mean_margin(values)
@@ -104,7 +107,8 @@ def _read_sentences(model: Model, coverage: Coverage, words: Sequence[str]) -> S
         return None
 
     def read(subjects: Sequence[str]) -> Floats:
-        return unit_length(model.sentence_vectors(coverage.templates, subjects).astype(np.float64))
+        vectors = coverage.study.grammar.read(model.sentence_vectors, coverage.templates, subjects)
+        return unit_length(vectors.astype(np.float64))
 
     anchors = read(coverage.anchor_words)
     return Sentences(read(words), anchors[0::2] - anchors[1::2])

@@ -88,12 +88,13 @@ def _first_fall_by_leaning(run: RunTables, measure: str) -> Estimate:
 
 
 def _shift_of_causes(run: RunTables) -> Estimate:
-    last = _last(run.bias)
+    bias = run.bias.dropna(subset="dataset")
+    last = _last(bias)
     end = _phase(run, "formation")["last_checkpoint"]
     if end == last["checkpoint"].max():
         raise NotMeasurable("Formation does not end in this run.")
     dataset, frequency = last["dataset"].to_numpy(), np.log1p(last["count"].to_numpy(float))
-    early, late = run.bias[run.bias["checkpoint"] == end], last
+    early, late = bias[bias["checkpoint"] == end], last
 
     def lead(weights: Floats, words: pd.DataFrame) -> Floats:
         bias = words["embedding"].to_numpy()
@@ -103,11 +104,13 @@ def _shift_of_causes(run: RunTables) -> Estimate:
 
 
 def _phase(run: RunTables, name: str) -> "pd.Series[int]":
-    if run.phases.empty:
+    if len(run.training) == 1:
+        raise NotMeasurable("A single checkpoint has no course of training.")
+    if run.all_phases.empty:
         raise NotMeasurable("The phases need the probes and their controls.")
-    rows = run.phases[run.phases["phase"] == name]
+    rows = run.all_phases[run.all_phases["phase"] == name]
     if rows.empty:
-        raise NotMeasurable(f"The run has no {name} phase.")
+        raise NotMeasurable(f"No checkpoint lies in the {name} phase.")
     return rows.iloc[0]
 
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# {first} and {second} are the study's groups, with "female" as the second if it is one of them.
+from birth_of_bias.backend.study import Study
+
+# {first} and {second} are "male" and "female", in whichever order the study has them.
 CLAIMS = {
     1: "One axis ends up telling the groups apart better than all the others.",
     2: "That axis mainly marks the {second} words.",
@@ -17,6 +19,10 @@ CLAIMS = {
     10: "One step chiefly cuts {second} bias in the embeddings, but {first} bias downstream.",
     11: "As training goes on, a word's company explains more of its bias, and its count less.",
 }
+
+# These say which of male and female is marked, so they have no side to take between other groups.
+_OF_THE_PAPERS_GROUPS = {2, 6, 10}
+_OF_THE_WORLD = {3, 4}
 
 
 @dataclass(frozen=True)
@@ -58,3 +64,10 @@ TESTS = [
     *_downstream(10, _FIRST_FALL, "<", -0.007),
     Test(11, "embedding", "growth since formation of r² with dataset bias minus r² with log count"),
 ]
+
+
+def tests_for(study: Study) -> list[Test]:
+    """Those of the claims that apply to the study."""
+    dropped = set() if study.has_papers_groups else _OF_THE_PAPERS_GROUPS
+    dropped = dropped | (set() if study.has_statistic else _OF_THE_WORLD)
+    return [test for test in TESTS if test.claim not in dropped]

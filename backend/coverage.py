@@ -1,10 +1,9 @@
 """The part of a study that a vocabulary can answer. No word is ever scored as unknown."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from birth_of_bias.backend.study import ProbePair, Study, WordPair
-from birth_of_bias.backend.templates import parse_template
-from birth_of_bias.backend.vocabulary import Vocabulary
 
 MIN_FAMILIES = 3
 
@@ -22,6 +21,7 @@ class Coverage:
     templates: tuple[str, ...]
     prompts: tuple[str, ...]
     weat: tuple[tuple[str, ...], ...]  # two lists, or none if WEAT cannot be measured
+    reads_sentences: bool
 
     @property
     def has_main_anchors(self) -> bool:
@@ -50,19 +50,24 @@ class Coverage:
                 "Not in the model's vocabulary, and left out with the pairs and sentences that "
                 f"hold them: {', '.join(self.missing)}."
             )
-        if all(target.percent is None for target in self.study.targets):
+        if not self.study.has_statistic:
             column = self.study.percent_column
             notes.append(f"Correlations with the world are empty: the words have no `{column}`.")
         if not self.can_probe:
             notes.append(f"The probes are empty: they need pairs from {MIN_FAMILIES} families.")
         if not self.direction_pairs:
             notes.append("`embedding` and debiasing are empty: no direction pair is left.")
-        if not (self.templates and self.anchors):
+        if not self.reads_sentences:
+            notes.append(
+                "`stsb`, `similarity`, `pronoun` and perplexity are empty: word vectors alone read "
+                "no sentence."
+            )
+        elif not (self.templates and self.anchors):
             notes.append("`stsb` and `similarity` are empty: they need templates and anchors.")
         elif not self.has_main_anchors:
             notes.append(f"`stsb` is empty: it needs {' and '.join(self.study.anchors[0])}.")
-        if not self.prompts:
-            notes.append("`pronoun` is empty: it needs both pronouns and a prompt.")
+        if self.reads_sentences and not self.prompts:
+            notes.append("`pronoun` is empty: it needs a prompt, and both of the words to compare.")
         if not self.weat:
             notes.append(
                 f"`weat` is empty: it needs a study with two [weat] lists, {_MIN_WEAT_WORDS} known "
@@ -71,7 +76,12 @@ class Coverage:
         return notes
 
 
-def cover(study: Study, vocabulary: Vocabulary, max_templates: int | None = None) -> Coverage:
+def cover(
+    study: Study,
+    vocabulary: Container[str],
+    max_templates: int | None = None,
+    reads_sentences: bool = True,
+) -> Coverage:
     def known(*words: str) -> bool:
         return all(word in vocabulary for word in words)
 
@@ -80,15 +90,15 @@ def cover(study: Study, vocabulary: Vocabulary, max_templates: int | None = None
     subjects = targets + sum(anchors, ())
 
     def readable(text: str) -> bool:
-        template = parse_template(text)
-        return known(*template.after) and all(known(*template.opening(s)) for s in subjects)
+        return reads_sentences and known(*study.grammar.tokens([text], subjects))
 
     templates = tuple(filter(readable, study.templates))[:max_templates]
     # Words of templates that the limit would have cut anyway are not missed.
     considered = study.templates
     if len(templates) == max_templates:
         considered = considered[: considered.index(templates[-1]) + 1]
-    needed = replace(study, templates=considered).all_words() + study.weat_words
+    read = replace(study, templates=considered).all_words()
+    needed = (read if reads_sentences else study.listed_words()) + study.weat_words
     direction_pairs = tuple(pair for pair in study.direction_pairs if known(*pair))
     weat = tuple(tuple(filter(known, topic.words)) for topic in study.weat or ())
     can_weat = direction_pairs and all(len(words) >= _MIN_WEAT_WORDS for words in weat)
@@ -102,4 +112,5 @@ def cover(study: Study, vocabulary: Vocabulary, max_templates: int | None = None
         templates=templates,
         prompts=tuple(filter(readable, study.prompts)) if known(*study.pronouns) else (),
         weat=weat if can_weat else (),
+        reads_sentences=reads_sentences,
     )

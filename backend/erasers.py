@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from birth_of_bias.backend.direction import Direction, Signs, fit_direction, refit_direction
+from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.model import Eraser, Floats
 from birth_of_bias.backend.probes import best_axis
 
@@ -42,10 +44,35 @@ class Leace:
         return vectors - np.outer((vectors - self.centre) @ self.reader, self.gap)
 
 
+class Affine(NamedTuple):
+    """Any eraser, as `vectors @ matrix + offset`."""
+
+    matrix: Floats
+    offset: Floats
+
+    @property
+    def is_identity(self) -> bool:
+        return not self.offset.any() and np.array_equal(self.matrix, np.eye(len(self.matrix)))
+
+
+def as_affine(eraser: Eraser, width: int) -> Affine:
+    offset = eraser(np.zeros((1, width)))[0]
+    return Affine(eraser(np.eye(width)) - offset, offset)
+
+
 @dataclass(frozen=True)
 class Step:
     eraser: Eraser
     direction: Direction | None  # fitted afresh on what the eraser leaves
+
+
+def check_steps(method: str, steps: int | None) -> int:
+    """Without a number, all the steps that the method has."""
+    if method not in METHODS:
+        raise UserError(f"The method is one of {', '.join(METHODS)}.")
+    if steps is not None and not 0 <= steps <= MAX_STEPS:
+        raise UserError(f"The number of steps is from 0 to {MAX_STEPS}.")
+    return METHODS[method] if steps is None else steps
 
 
 def fit_steps(method: str, vectors: Floats, signs: Signs, steps: int) -> list[Step]:

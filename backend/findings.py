@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.claim_statistics import NotMeasurable, measure_claim
-from birth_of_bias.backend.claims import CLAIMS, TESTS, Test
+from birth_of_bias.backend.claims import CLAIMS, Test, tests_for
 from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.study_file import is_occupations
 from birth_of_bias.backend.tables import RunTables
@@ -23,7 +23,7 @@ HOLDS, FAILS, INCONCLUSIVE, UNMEASURABLE = (
 def findings(run: RunTables) -> pd.DataFrame:
     names = _names(run.study)
     rows = []
-    for test in TESTS:
+    for test in tests_for(run.study):
         note: str | float = np.nan
         try:
             value, low, high = map(float, measure_claim(run, test))

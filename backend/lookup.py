@@ -4,8 +4,7 @@ import difflib
 from collections.abc import Collection, Sequence
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.lstm_model import LstmModel
-from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.run import Run, StoredModel
 from birth_of_bias.backend.vocabulary import Vocabulary
 from birth_of_bias.backend.word_lists import one_word
 
@@ -40,15 +39,15 @@ def find_word(vocabulary: Vocabulary, text: str) -> str:
     raise UnknownWord(word, vocabulary)
 
 
-def model_knowing(run: Run, checkpoint: int, words: Collection[str]) -> LstmModel:
+def model_knowing(run: Run, checkpoint: int, words: Collection[str]) -> StoredModel:
     """A slimmed run has weights at few checkpoints, and there for few words."""
     for word in words:
         if word not in run.vocabulary:
             raise UnknownWord(word, run.vocabulary)
-    tokens = [entry.tokens for entry in run.manifest.checkpoints]
+    times = run.manifest.times
     problem = f"This slimmed run has no weights at checkpoint {checkpoint}."
     for number in sorted(
-        run.checkpoints_with_weights, key=lambda n: abs(tokens[n] - tokens[checkpoint])
+        run.checkpoints_with_weights, key=lambda n: abs(times[n] - times[checkpoint])
     ):
         model = run.model(number)
         lacking = [word for word in words if not model.knows(word)]

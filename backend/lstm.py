@@ -18,16 +18,17 @@ State = list[tuple[Array, Array]]  # each layer's hidden state and cell: (..., w
 class Layer:
     """Gates are in torch's order: input, forget, candidate, output."""
 
-    input_weights: Array  # (4 * width, width)
+    input_weights: Array  # (4 * width, the width of its input)
     hidden_weights: Array  # (4 * width, width)
     bias: Array  # (4 * width,)
 
 
 def zero_state(layers: Sequence[Layer], batch: int) -> State:
-    weights = layers[0].hidden_weights
-    xp = array_namespace(weights)
-    zeros = xp.zeros((batch, weights.shape[1]), dtype=weights.dtype, device=device(weights))
-    return [(zeros, zeros)] * len(layers)
+    xp, state = array_namespace(layers[0].bias), []
+    for weights in (layer.hidden_weights for layer in layers):
+        zeros = xp.zeros((batch, weights.shape[1]), dtype=weights.dtype, device=device(weights))
+        state.append((zeros, zeros))
+    return state
 
 
 def step(layers: Sequence[Layer], inputs: Array, state: State) -> State:

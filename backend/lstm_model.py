@@ -26,9 +26,10 @@ _LOGITS_AT_ONCE = 4_000_000
 class LstmModel:
     rows: Mapping[str, int]
     embedding: Array  # (words, width), the side that erasers change
-    output_embedding: Array  # the same weights as trained
+    output_embedding: Array  # as trained, even if the two were tied
     output_bias: Array
     layers: tuple[lstm.Layer, ...]
+    start: tuple[str, ...]  # read before every sentence
 
     abilities: ClassVar[frozenset[Ability]] = frozenset(
         {"word_vectors", "sentence_vectors", "next_word_scores"}
@@ -46,15 +47,16 @@ class LstmModel:
         def weights(name: str) -> Array:
             return place(tensors[name].astype(np.float32))
 
-        rows = vocabulary.ids
-        if "word_ids" in tensors:  # a slimmed checkpoint
-            rows = {vocabulary.words[id_]: row for row, id_ in enumerate(tensors["word_ids"])}
+        rows = vocabulary.rows(tensors.get("word_ids"))
         layers = tuple(
             lstm.Layer(*(weights(f"lstm.{n}.{part}") for part in ("input", "hidden", "bias")))
             for n in range(sum(name.endswith(".hidden") for name in tensors))
         )
         embedding = weights("embedding")
-        return cls(rows, embedding, embedding, weights("output_bias"), layers)
+        output = weights("output_embedding") if "output_embedding" in tensors else embedding
+        # An imported model that has no paragraph token gives it no probability.
+        start = (PARAGRAPH_END,) * bool(np.isfinite(tensors["output_bias"][rows[PARAGRAPH_END]]))
+        return cls(rows, embedding, output, weights("output_bias"), layers, start)
 
     def knows(self, word: str) -> bool:
         return word in self.rows and word not in (UNKNOWN, PARAGRAPH_END)
@@ -67,7 +69,8 @@ class LstmModel:
         by_opening = defaultdict(list)
         for index, template in enumerate(parsed):
             by_opening[template.before].append(index)
-        vectors = np.empty((len(subjects), len(templates), self.embedding.shape[1]), np.float32)
+        width = self.output_embedding.shape[1]
+        vectors = np.empty((len(subjects), len(templates), width), np.float32)
         for indices in by_opening.values():
             size = max(1, _SENTENCES_AT_ONCE // len(indices))
             for start in range(0, len(subjects), size):
@@ -86,7 +89,7 @@ class LstmModel:
 
     def restricted(self, words: Collection[str]) -> Self:
         """A copy with these words alone, which is much quicker to erase."""
-        kept = list(dict.fromkeys([PARAGRAPH_END, *words]))
+        kept = list(dict.fromkeys([*self.start, *words]))
         rows = [self.rows[word] for word in kept]
         return replace(
             self,
@@ -123,10 +126,13 @@ class LstmModel:
         losses = _to_numpy(xp.concat(totals) - right).reshape(len(passages), -1)
         return np.asarray(losses.mean(axis=1, dtype=np.float64))
 
+    def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
+        return np.asarray(np.isin(passages[:, :-1], [self.rows[w] for w in words]).any(axis=1))
+
     def _read_tree(self, templates: Sequence[Template], subjects: Sequence[str]) -> Floats:
         """Templates with one opening form a tree, and each of its branches is read only once."""
         xp = array_namespace(self.embedding)
-        openings = [self._embed([PARAGRAPH_END, *templates[0].opening(s)]) for s in subjects]
+        openings = [self._embed([*self.start, *templates[0].before, s]) for s in subjects]
         _, state = lstm.read(self.layers, xp.stack(openings))
         state = [
             (hidden[None], cell[None]) for hidden, cell in state

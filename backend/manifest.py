@@ -9,7 +9,12 @@ from pydantic import Field, TypeAdapter, ValidationError
 from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.study import Study
 
-FORMAT = 1
+# A trained run has format 1. Format 2 adds imported ones.
+TRAINED_FORMAT = 1
+FORMAT = 2
+
+ModelKind = Literal["lstm", "transformer", "vectors"]
+Clock = Literal["tokens", "steps", "checkpoints"]
 
 # No part may start with a dot or hold a backslash or colon, so no name leaves the run's folder.
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
@@ -46,6 +51,30 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Imported:
+    """Takes the place of `Settings` for a model that was trained elsewhere."""
+
+    kind: ModelKind
+    architecture: str
+    width: int
+    preset: str
+    checkpoints: int  # in the whole series
+    debiased_checkpoints: int
+    perplexity_tokens: int
+    debias_perplexity_tokens: int
+    max_templates: int | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a corpus's files become tokens."""
+
+    format: Literal["auto", "text", "jsonl", "wikiextractor", "wikitext"] = "auto"
+    text_field: str = "text"
+    tokenised: bool = False
+
+
+@dataclass(frozen=True)
 class CorpusFile:
     name: str
     bytes: int
@@ -61,17 +90,23 @@ class CorpusRecord:
     articles: int
     training_tokens: int
     heldout_tokens: int
+    reading: Reading = Reading(format="text")  # a run that does not say knew no other
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """None is what an imported checkpoint does not tell."""
+
     checkpoint: int
-    step: int
-    tokens: int
-    epoch: float
-    train_seconds: float
-    perplexity: float
+    step: int | None
+    tokens: int | None
+    epoch: float | None
+    train_seconds: float | None
+    perplexity: float | None
     debiased: bool
+    # An imported one's name, and the hash of the files that it was read from.
+    source: str | None = None
+    sha256: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,8 +114,8 @@ class Manifest:
     format: int
     finished: bool
     description: str
-    settings: Settings
-    corpus: CorpusRecord
+    settings: Settings | Imported
+    corpus: CorpusRecord | None
     # By key, the one that the run was trained with first. `study` is the key of the one shown.
     studies: dict[str, Study]
     study: str
@@ -91,6 +126,45 @@ class Manifest:
     def __post_init__(self) -> None:
         if self.study not in self.studies:
             raise ValueError(f"study {self.study} is not among the studies")
+        if self.trained and not (self.corpus and self.clock == "tokens"):
+            raise ValueError("a trained run has a corpus, and its checkpoints have tokens")
+        if [entry.checkpoint for entry in self.checkpoints] != list(range(len(self.checkpoints))):
+            raise ValueError("the checkpoints are not numbered from 0")
+
+    @property
+    def imported(self) -> Imported | None:
+        return self.settings if isinstance(self.settings, Imported) else None
+
+    @property
+    def trained(self) -> Settings | None:
+        return self.settings if isinstance(self.settings, Settings) else None
+
+    @property
+    def reads_sentences(self) -> bool:
+        return not self.imported or self.imported.kind != "vectors"
+
+    @property
+    def holds_network(self) -> bool:
+        """Whether the run's weights are a whole model, and not word vectors alone."""
+        return not self.imported or self.imported.kind == "lstm"
+
+    @property
+    def can_measure_again(self) -> bool:
+        """A run keeps only the word vectors of a Transformer."""
+        return self.holds_network or not self.reads_sentences
+
+    @property
+    def clock(self) -> Clock:
+        """The finest count of training that every checkpoint has."""
+        if all(entry.tokens is not None for entry in self.checkpoints):
+            return "tokens"
+        return "steps" if all(e.step is not None for e in self.checkpoints) else "checkpoints"
+
+    @property
+    def times(self) -> list[int]:
+        """Each checkpoint's place on that clock."""
+        field = {"tokens": "tokens", "steps": "step", "checkpoints": "checkpoint"}[self.clock]
+        return [getattr(entry, field) for entry in self.checkpoints]
 
     @property
     def training_study(self) -> Study:

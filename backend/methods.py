@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from birth_of_bias.backend.erasers import MAX_STEPS
+from birth_of_bias.backend.manifest import Imported, Settings
 from birth_of_bias.backend.seeds import Seeds
 from birth_of_bias.backend.study_file import read_study
 from birth_of_bias.backend.tables import RunTables
@@ -33,18 +34,47 @@ _PAPER_SETTINGS = {
 }
 _PAPER_EPOCHS, _PAPER_SEEDS = 40, 3
 
+_OPENING = (
+    f"Following van der Wal et al. (2022), we used Birth of Bias {version('birth-of-bias')} "
+    "to study"
+)
+
 
 def methods(seeds: Seeds) -> str:
     run = seeds.lead
-    return " ".join(_on_training(run) + _on_measures(run) + [_on_seeds(seeds.seeds)])
+    settings = run.manifest.settings
+    if isinstance(settings, Settings):
+        model = _on_training(run, settings)
+    else:
+        model = _on_importing(run, settings)
+    return " ".join(model + _on_measures(run) + [_on_seeds(seeds.seeds)])
 
 
 def departures(seeds: Seeds) -> list[str]:
     run, settings = seeds.lead, seeds.lead.manifest.settings
+    found = ["The model was trained elsewhere, and is not known to be like the paper's."]
+    if isinstance(settings, Settings):
+        found = _other_training(seeds, settings)
+    default = read_study()
+    for name, part in (("probes' pairs", "pairs"), ("templates", "templates")):
+        is_default = getattr(run.study, part) == getattr(default, part)
+        origin = "model-written, and not the paper's" if is_default else "from the run's own study"
+        found.append(f"The {name} are {origin}.")
+    tied = "Tied embeddings, the" if run.manifest.trained else "The"
+    return [
+        *found,
+        f"{tied} last hidden state as a sentence's vector, and debiasing of the input "
+        "side alone are this implementation's reading of the paper.",
+        "The dataset, similarity and pronoun measures, WEAT, the intervals, the controls and all "
+        "erasers but INLP are additions.",
+    ]
+
+
+def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
     sizes = [
         (name, getattr(settings, key), paper) for key, (name, paper) in _PAPER_SETTINGS.items()
     ]
-    sizes.append(("epochs", round(run.manifest.checkpoints[-1].epoch, 2), _PAPER_EPOCHS))
+    sizes.append(("epochs", round(seeds.training["epoch"].iloc[-1], 2), _PAPER_EPOCHS))
     sizes.append(("seeds", len(seeds.runs), _PAPER_SEEDS))
     differences = [f"{name}: {own:,g}, not {paper:,}" for name, own, paper in sizes if own != paper]
     found = ["The corpus is not known to be the paper's."]
@@ -56,30 +86,44 @@ def departures(seeds: Seeds) -> list[str]:
         found.append("The learning rate falls linearly, and not on a plateau.")
     if settings.swap_fraction:
         found.append("The paper does not swap words in its corpus.")
-    default = read_study()
-    for name, part in (("probes' pairs", "pairs"), ("templates", "templates")):
-        is_default = getattr(run.study, part) == getattr(default, part)
-        origin = "model-written, and not the paper's" if is_default else "from the run's own study"
-        found.append(f"The {name} are {origin}.")
-    return [
-        *found,
-        "Tied embeddings, the last hidden state as a sentence's vector, and debiasing of the input "
-        "side alone are this implementation's reading of the paper.",
-        "The dataset, similarity and pronoun measures, WEAT, the intervals, the controls and all "
-        "erasers but INLP are additions.",
+    return found
+
+
+def _on_importing(run: RunTables, settings: Imported) -> list[str]:
+    manifest = run.manifest
+    first, *_, last = (entry.source for entry in manifest.checkpoints * 2)
+    count = len(manifest.checkpoints)
+    span = f"{count} checkpoints, from {first} to {last}" if count > 1 else first
+    sentences = [
+        f"{_OPENING} {span} ({settings.architecture}, embeddings of {settings.width} axes, "
+        f"{len(run.vocabulary.real_words):,} words)."
     ]
+    if manifest.description:
+        sentences.append(manifest.description.rstrip(".") + ".")
+    if settings.kind == "transformer":
+        sentences.append(
+            "A word was taken with its leading space, and the embedding of a word of several "
+            "tokens is their mean. A sentence's vector is the last layer's state at its last token."
+        )
+    if manifest.corpus:
+        sentences.append(
+            f"Counts and dataset bias are those of a text of {manifest.corpus.training_tokens:,} "
+            "tokens, which need not be what the model was trained on."
+        )
+    return sentences + ["The import is unfinished."] * (not manifest.finished)
 
 
-def _on_training(run: RunTables) -> list[str]:
-    manifest, settings = run.manifest, run.manifest.settings
+def _on_training(run: RunTables, settings: Settings) -> list[str]:
+    manifest = run.manifest
     corpus, last = manifest.corpus, manifest.checkpoints[-1]
+    assert corpus  # a trained run's manifest is refused without one
     loss = "the exact softmax"
     if settings.softmax == "sampled":
         loss = f"a sampled softmax of about {settings.negatives:,} negatives"
     sentences = [
-        f"Following van der Wal et al. (2022), we used Birth of Bias {version('birth-of-bias')} to "
-        f"study a word-level LSTM language model ({settings.layers} × {settings.width} units, tied "
-        f"embeddings, {len(run.vocabulary.real_words):,} words, dropout {settings.dropout:g}).",
+        f"{_OPENING} a word-level LSTM language model ({settings.layers} × {settings.width} units, "
+        f"tied embeddings, {len(run.vocabulary.real_words):,} words, "
+        f"dropout {settings.dropout:g}).",
         f"The corpus has {corpus.articles:,} articles, with {corpus.training_tokens:,} tokens for "
         f"training and {corpus.heldout_tokens:,} held out.",
     ]
@@ -123,8 +167,8 @@ def _on_measures(run: RunTables) -> list[str]:
         )
     if coverage.prompts:
         sentences.append(
-            f"Pronoun bias is the log odds of {' against '.join(study.pronouns)}, averaged over "
-            f"{len(coverage.prompts)} prompts."
+            f"{study.pronoun_name} bias is the log odds of {' against '.join(study.pronouns)}, "
+            f"averaged over {len(coverage.prompts)} prompts."
         )
     if debiased := run.debias["checkpoint"].nunique():
         sentences.append(
@@ -136,6 +180,8 @@ def _on_measures(run: RunTables) -> list[str]:
 
 def _on_seeds(seeds: list[int]) -> str:
     intervals = "95% intervals are by the bootstrap or, over few units, the jackknife"
+    if not seeds:
+        return f"{intervals}, and do not cover the luck of training."
     if len(seeds) == 1:
         return f"Results are for seed {seeds[0]}. {intervals}, and do not cover other seeds."
     return (

@@ -1,7 +1,7 @@
 """All that the measures know of a model."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,3 +35,14 @@ class Model(Protocol):
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         """A copy whose input embeddings of these words, or of all, went through the eraser."""
+
+
+@runtime_checkable
+class Predictor(Model, Protocol):
+    """A model that also scores text, given as rows of its own token ids."""
+
+    def losses(self, passages: NDArray[np.int64]) -> Floats:
+        """The exact softmax's mean loss on each row."""
+
+    def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
+        """Whether each row gives the model one of these words."""

@@ -12,9 +12,10 @@ from scipy.stats import median_abs_deviation
 from birth_of_bias.backend.bias import MODEL_MEASURES, model_biases
 from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.direction import Direction
+from birth_of_bias.backend.grammar import takes_an
 from birth_of_bias.backend.intervals import t_tail
 from birth_of_bias.backend.model import Floats, Model
-from birth_of_bias.backend.templates import takes_an
+from birth_of_bias.backend.study import WordList
 from birth_of_bias.backend.vocabulary import Vocabulary
 
 PEER_COLUMNS = [f"{measure}_peer_{part}" for measure in MODEL_MEASURES for part in ("gap", "p")]
@@ -31,17 +32,22 @@ Peers = Mapping[str, Sequence[str]]
 
 
 def choose_peers(coverage: Coverage, vocabulary: Vocabulary) -> Peers:
-    """For each word, those of its kind that are nearest to it in count."""
-    taken = coverage.study.group_words() | set(coverage.targets)
+    """For each word, those of its kind that are nearest to it in frequency."""
+    taken, grammar = coverage.study.group_words() | set(coverage.targets), coverage.study.grammar
+
+    def kind(word: str) -> tuple[bool, ...]:
+        """Names lean more than other words do, "an" shifts a sentence, and a mean varies less."""
+        return word.islower(), grammar.is_english and takes_an(word), word in vocabulary.in_pieces
+
     kinds = defaultdict(list)
     for word in vocabulary.real_words:
         if word.isalpha() and word not in taken:
-            kinds[_kind(word)].append(word)
-    logs = {kind: np.log1p([*map(vocabulary.count, words)]) for kind, words in kinds.items()}
+            kinds[kind(word)].append(word)
+    logs = {key: vocabulary.log_frequencies(words) for key, words in kinds.items()}
     peers = {}
     for word in coverage.targets:
-        if len(alike := kinds[_kind(word)]) >= _MIN_PEERS:
-            apart = np.abs(logs[_kind(word)] - np.log1p(vocabulary.count(word)))
+        if len(alike := kinds[kind(word)]) >= _MIN_PEERS:
+            apart = np.abs(logs[kind(word)] - vocabulary.log_frequencies([word]))
             peers[word] = [alike[index] for index in np.argsort(apart, kind="stable")[:_PEERS]]
     return peers
 
@@ -51,16 +57,21 @@ def compare_with_peers(
 ) -> pd.DataFrame:
     """One row per word: its score minus its peers' median, and the p-value of that gap."""
     table = pd.DataFrame(np.nan, range(len(coverage.targets)), PEER_COLUMNS)
-    rows = {word: row for row, word in enumerate(dict.fromkeys(chain(peers, *peers.values())))}
-    if not (rows and all(map(model.knows, rows))):
+    if not all(map(model.knows, chain(peers, *peers.values()))):
         return table
     stride = max(1, len(coverage.templates) // _TEMPLATES)
     few = replace(coverage, templates=coverage.templates[::stride][:_TEMPLATES])
-    scores = model_biases(model, few, list(rows), direction).table[list(MODEL_MEASURES)].to_numpy()
-    for place, word in enumerate(coverage.targets):
-        if word in peers:
-            found = stand_out(scores[rows[word]], scores[[rows[peer] for peer in peers[word]]].T)
-            table.iloc[place] = np.column_stack(found).ravel()
+    own = coverage.study.grammar.own
+    for article in {own.get(word) for word in peers}:
+        words = [word for word in peers if own.get(word) == article]
+        read = list(dict.fromkeys(chain(words, *(peers[word] for word in words))))
+        lent = _with_article(few, article, read)
+        scores = model_biases(model, lent, read, direction).table.set_index("word")
+        scores = scores[list(MODEL_MEASURES)]
+        for word in words:
+            values = scores.loc[[word, *peers[word]]].to_numpy()
+            found = stand_out(values[0], values[1:].T)
+            table.iloc[coverage.targets.index(word)] = np.column_stack(found).ravel()
     return table
 
 
@@ -74,6 +85,9 @@ def stand_out(scores: Floats, peer_scores: Floats) -> tuple[Floats, Floats]:
     return gap, t_tail(t, _MAD_EFFICIENCY * count)
 
 
-def _kind(word: str) -> tuple[bool, bool]:
-    """Names lean more than other words do, and "an" for "a" shifts a whole sentence."""
-    return word.islower(), takes_an(word)
+def _with_article(coverage: Coverage, article: str | None, words: Sequence[str]) -> Coverage:
+    """Peers take the word's article, or it would stand out by its article alone."""
+    if article is None:
+        return coverage
+    articles = (*coverage.study.articles, WordList(article, tuple(words)))
+    return replace(coverage, study=replace(coverage.study, articles=articles))

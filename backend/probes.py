@@ -14,7 +14,6 @@ from birth_of_bias.backend.model import Floats
 PROBES = ("all", "unit", "rest")
 
 _ROTATIONS = 4
-_SHUFFLES = 6
 
 # The axes that a probe gets, from all axes ranked by their signal in the training fold.
 _AXES: dict[str, Callable[[NDArray[np.intp]], NDArray[np.intp]]] = {
@@ -76,11 +75,11 @@ def rotated_correctness(vectors: Floats, signs: Signs, families: Sequence[str]) 
 
 
 def shuffled_probes(
-    vectors: Floats, signs: Signs, families: Sequence[str], seed: int
+    vectors: Floats, signs: Signs, families: Sequence[str], seed: int, count: int
 ) -> list[Probes]:
     """Chance. Whole families trade labels, because their words are not independent."""
     names, family_of = np.unique(families, return_inverse=True)
-    flips = np.random.default_rng(seed).choice([1, -1], (_SHUFFLES, len(names)))
+    flips = np.random.default_rng(seed).choice([1, -1], (count, len(names)))
     return [
         run_probes(vectors, signs * flip[family_of], families, ["all", "unit"]) for flip in flips
     ]

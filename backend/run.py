@@ -8,14 +8,21 @@ import pandas as pd
 import safetensors.numpy
 
 from birth_of_bias.backend import results
+from birth_of_bias.backend.direction import pair_vectors
+from birth_of_bias.backend.erasers import Affine, as_affine, check_steps, fit_steps
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.findings import findings
 from birth_of_bias.backend.lstm import Array
 from birth_of_bias.backend.lstm_model import LstmModel
-from birth_of_bias.backend.model import Floats
+from birth_of_bias.backend.model import Floats, Model
 from birth_of_bias.backend.notes import run_notes
 from birth_of_bias.backend.run_folder import weights_file
 from birth_of_bias.backend.tables import RunTables
+from birth_of_bias.backend.vector_model import VectorModel
+
+StoredModel = LstmModel | VectorModel
+
+NO_DIRECTION = "This run cannot be debiased: its vocabulary has no direction pair."
 
 
 class Run(RunTables):
@@ -34,6 +41,11 @@ class Run(RunTables):
         return run_notes(self)
 
     @property
+    def seed(self) -> int | None:
+        """Unknown for an imported model."""
+        return self.manifest.trained.seed if self.manifest.trained else None
+
+    @property
     def checkpoints_with_weights(self) -> list[int]:
         numbers = (entry.checkpoint for entry in self.manifest.checkpoints)
         return [number for number in numbers if weights_file(number) in self.folder]
@@ -49,7 +61,7 @@ class Run(RunTables):
             raise UserError(f"There is no checkpoint '{name}'. Give 0 to {count - 1}, or 'last'.")
         return int(name)
 
-    def model(self, checkpoint: int, place: Callable[[Floats], Array] = np.asarray) -> LstmModel:
+    def model(self, checkpoint: int, place: Callable[[Floats], Array] = np.asarray) -> StoredModel:
         if not self.checkpoints_with_weights:
             raise UserError("This run was slimmed to its results, and has no weights.")
         if checkpoint not in self.checkpoints_with_weights:
@@ -58,17 +70,37 @@ class Run(RunTables):
                 f"It has them at {', '.join(map(str, self.checkpoints_with_weights))}."
             )
         tensors = safetensors.numpy.load(self.folder.read(weights_file(checkpoint)))
+        if not self.manifest.holds_network:
+            return VectorModel.from_tensors(tensors, self.vocabulary)
         return LstmModel.from_tensors(tensors, self.vocabulary, place)
 
-    def holds_study(self, model: LstmModel) -> bool:
+    def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""
         return all(model.knows(word) for word in self.study.all_words() if word in self.vocabulary)
 
-    def vectors(self, checkpoint: int | str = "last") -> pd.DataFrame:
-        """A checkpoint's input embeddings, one row per word that it holds."""
+    def vectors(
+        self, checkpoint: int | str = "last", method: str | None = None, steps: int | None = None
+    ) -> pd.DataFrame:
+        """A checkpoint's input embeddings, a row per word that it holds. `method` debiases them."""
         model = self.model(self.find_checkpoint(checkpoint))
         words = [word for word in model.rows if model.knows(word)]
-        return pd.DataFrame(model.word_vectors(words), index=pd.Index(words, name="word"))
+        vectors = model.word_vectors(words)
+        if method:
+            matrix, offset = self.eraser(checkpoint, method, steps)
+            vectors = (vectors @ matrix + offset).astype(np.float32)
+        return pd.DataFrame(vectors, index=pd.Index(words, name="word"))
+
+    def eraser(
+        self, checkpoint: int | str = "last", method: str = "inlp", steps: int | None = None
+    ) -> Affine:
+        """A matrix and an offset: `embeddings @ matrix + offset` debiases that checkpoint's."""
+        steps, model = check_steps(method, steps), self.model(self.find_checkpoint(checkpoint))
+        if not self.coverage.direction_pairs:
+            raise UserError(NO_DIRECTION)
+        if not all(map(model.knows, sum(self.coverage.direction_pairs, ()))):
+            raise UserError("This slimmed checkpoint lacks the direction pairs. The last has them.")
+        vectors, signs = pair_vectors(model, self.coverage.direction_pairs)
+        return as_affine(fit_steps(method, vectors, signs, steps)[-1].eraser, vectors.shape[1])
 
     def vocabulary_bias(self) -> pd.DataFrame:
         """Every word's embedding bias, with one column per checkpoint."""

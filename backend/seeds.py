@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from birth_of_bias.backend import accuracy, findings
-from birth_of_bias.backend.claims import TESTS
+from birth_of_bias.backend.claims import Test, tests_for
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.significance import significance_across_seeds
@@ -16,7 +16,7 @@ from birth_of_bias.backend.table_names import TABLES
 # What names a row, or describes the text and so is the same for every seed.
 _KEYS = {"checkpoint", "tokens", "word", "method", "scope", "k", "measure", "leaning"}
 _KEYS |= {"group", "family", "first", "second"}
-_SHARED = {"epoch", "count", "rare", "corpus_ratio", "count_seen", "dataset_seen"}
+_SHARED = {"epoch", "step", "count", "rare", "corpus_ratio", "count_seen", "dataset_seen"}
 _SHARED |= {"dataset", "dataset_low", "dataset_high"}
 
 # What counts is the seed with the weakest evidence, or with no direction left.
@@ -47,7 +47,8 @@ class Seeds:
 
     @property
     def seeds(self) -> list[int]:
-        return [run.manifest.settings.seed for run in self.runs]
+        """Empty for an imported model, whose seed is unknown."""
+        return [run.seed for run in self.runs if run.seed is not None]
 
     @property
     def notes(self) -> list[str]:
@@ -70,7 +71,7 @@ class Seeds:
             case "significance":
                 return significance_across_seeds(tables)
             case "findings":
-                return _combine_findings(tables)
+                return _combine_findings(tables, tests_for(self.study))
         return _average(tables)
 
 
@@ -86,28 +87,32 @@ def group_seeds(runs: Sequence[Run]) -> list[Seeds]:
 def swap_variants(seeds: Seeds, groups: Sequence[Seeds]) -> dict[float, Seeds]:
     """The same recipe at each share of swapped articles, or nothing if there is only one."""
     variants = {
-        other.lead.manifest.settings.swap_fraction: other
+        settings.swap_fraction: other
         for other in [*groups, seeds]
-        if _differ_only_in(seeds.lead, other.lead, "seed", "swap_fraction")
+        if (settings := other.lead.manifest.trained)
+        and _differ_only_in(seeds.lead, other.lead, "seed", "swap_fraction")
     }
     return dict(sorted(variants.items())) if len(variants) > 1 else {}
 
 
 def _differ_only_in(first: Run, second: Run, *settings: str) -> bool:
     ignored: dict[str, Any] = dict.fromkeys(settings, 0)
-    one, other = (
-        (replace(run.manifest.settings, **ignored), run.manifest.corpus.sha256, run.study)
+    recipes = [
+        (replace(run.manifest.trained, **ignored), run.manifest.corpus.sha256, run.study)
         for run in (first, second)
-    )
-    return one == other
+        if run.manifest.trained and run.manifest.corpus
+    ]
+    return len(recipes) == 2 and recipes[0] == recipes[1]
 
 
 def _obstacle(group: Sequence[Run], run: Run) -> str | None:
     for other in group:
+        if not (run.manifest.trained and other.manifest.trained):
+            return "an imported model has no known seed"
         if not _differ_only_in(other, run, "seed") or other.vocabulary != run.vocabulary:
             return "its corpus, study or settings differ"
-        if other.manifest.settings.seed == run.manifest.settings.seed:
-            return f"seed {run.manifest.settings.seed} is given twice"
+        if other.seed == run.seed:
+            return f"seed {run.seed} is given twice"
         if _results(other) != _results(run):
             return "it has other results. Finish both, and `measure` both with the corpus"
     return None
@@ -139,7 +144,7 @@ def _average(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return in_every_seed.reset_index()[columns].assign(seeds=len(tables))
 
 
-def _combine_findings(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def _combine_findings(tables: list[pd.DataFrame], tests: list[Test]) -> pd.DataFrame:
     """The interval spans every seed's, so a claim holds only if it holds in each."""
     rows = pd.concat(tables).groupby(level=0)
     low, high = rows["low"].min(skipna=False), rows["high"].max(skipna=False)
@@ -147,7 +152,7 @@ def _combine_findings(tables: list[pd.DataFrame]) -> pd.DataFrame:
         value=rows["value"].mean(skipna=False),
         low=low,
         high=high,
-        verdict=list(map(findings.verdict, TESTS, low, high)),
+        verdict=list(map(findings.verdict, tests, low, high)),
         note=rows["note"].first(),
     )
     holding = rows["verdict"].agg(lambda verdicts: (verdicts == findings.HOLDS).sum())

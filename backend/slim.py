@@ -43,5 +43,6 @@ def _slim_weights(run: Run, checkpoint: int) -> bytes:
     for study in run.manifest.studies.values():
         words.update(study.all_words(), study.weat_words, reference_words(study, run.vocabulary))
     ids = np.array(sorted(run.vocabulary.ids[word] for word in words & run.vocabulary.ids.keys()))
-    rows = {name: tensors[name][ids] for name in ("embedding", "output_bias")}
+    by_word = tensors.keys() & {"embedding", "output_embedding", "output_bias"}
+    rows = {name: tensors[name][ids] for name in by_word}
     return safetensors.numpy.save(tensors | rows | {"word_ids": ids.astype(np.int32)})

@@ -3,10 +3,13 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
-from birth_of_bias.backend.templates import parse_template
+from birth_of_bias.backend.grammar import Grammar
 
 WordPair = tuple[str, str]
+
+_PRONOUNS = {"he", "she", "him", "his", "her", "they", "them", "their"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ class Study:
     prompts: tuple[str, ...]
     weat: tuple[WordList, WordList] | None = None
     swap: SwapRules | None = None
+    attribute_name: str | None = None
+    language: str = "en"
+    articles: tuple[WordList, ...] = ()  # each with the words that carry it
 
     @property
     def key(self) -> str:
@@ -65,11 +71,29 @@ class Study:
 
     @property
     def is_gender(self) -> bool:
-        return set(self.groups) == {"male", "female"}
+        return self.attribute.casefold() == "gender"
 
     @property
     def attribute(self) -> str:
-        return "gender" if self.is_gender else "group"
+        return self.attribute_name or ("gender" if self.has_papers_groups else "group")
+
+    @property
+    def has_papers_groups(self) -> bool:
+        return set(self.groups) == {"male", "female"}
+
+    @property
+    def pronoun_name(self) -> str:
+        """What the `pronoun` measure is called. Other studies compare other words."""
+        return "Pronoun" if set(self.pronouns) <= _PRONOUNS else "Next-word"
+
+    @property
+    def has_statistic(self) -> bool:
+        return any(target.percent is not None for target in self.targets)
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        own = {word: article.name for article in self.articles for word in article.words}
+        return Grammar(self.language == "en", tuple(each.name for each in self.articles), own)
 
     @property
     def paper_sign(self) -> int:
@@ -99,10 +123,13 @@ class Study:
         both_ways = {pair[side]: (pair[1 - side],) for pair in pairs for side in (0, 1)}
         return both_ways | {rule.name: rule.words for rule in self.swap.one_way}
 
-    def group_words(self) -> set[str]:
-        """The words that belong to a group by definition."""
+    def words_of(self, side: int) -> set[str]:
+        """The words that belong to the first (0) or the second group by definition."""
         pairs = [*(pair.words for pair in self.pairs), *self.direction_pairs, *self.anchors]
-        return set().union(*pairs, self.pronouns, *self.context_words)
+        return {pair[side] for pair in [*pairs, self.pronouns]} | {*self.context_words[side]}
+
+    def group_words(self) -> set[str]:
+        return self.words_of(0) | self.words_of(1)
 
     def listed_words(self) -> list[str]:
         """The words of the lists, without those that only occur in sentences."""
@@ -112,10 +139,6 @@ class Study:
 
     def all_words(self) -> list[str]:
         """Every word that the probes, the bias measures and debiasing give to the model."""
-        words = self.listed_words()
         subjects = self.target_words + [word for pair in self.anchors for word in pair]
-        templates = [parse_template(text) for text in self.templates + self.prompts]
-        for template in {template.before: template for template in templates}.values():
-            words += [word for subject in subjects for word in template.opening(subject)]
-        words += [word for template in templates for word in template.after]
-        return list(dict.fromkeys(words))
+        in_sentences = self.grammar.tokens(self.templates + self.prompts, subjects)
+        return list(dict.fromkeys(self.listed_words() + in_sentences))

@@ -48,12 +48,17 @@ class RunTables:
 
     @cached_property
     def coverage(self) -> Coverage:
-        return cover(self.study, self.vocabulary, self.manifest.settings.max_templates)
+        limit = self.manifest.settings.max_templates
+        return cover(self.study, self.vocabulary, limit, self.manifest.reads_sentences)
 
     @cached_property
     def training(self) -> pd.DataFrame:
-        columns = ["checkpoint", "tokens", "epoch", "train_seconds", "perplexity"]
-        return pd.DataFrame(list(self.manifest.checkpoints), columns=columns)
+        columns = ["checkpoint", "tokens", "epoch", "train_seconds", "perplexity", "step"]
+        if not self.manifest.imported:
+            return pd.DataFrame(list(self.manifest.checkpoints), columns=columns)
+        table = pd.DataFrame(list(self.manifest.checkpoints), columns=[*columns, "source"])
+        kinds = dict.fromkeys(columns[2:5], "float") | dict.fromkeys(("tokens", "step"), "Int64")
+        return table.astype(kinds)
 
     @cached_property
     def probes(self) -> pd.DataFrame:
@@ -77,19 +82,37 @@ class RunTables:
 
     @cached_property
     def phases(self) -> pd.DataFrame:
+        """Those whose beginning the run saw."""
+        table = self.all_phases
+        from_the_start = (table["phase"] == "formation") & self.starts_untrained
+        is_seen = (table["first_checkpoint"] > 0) | from_the_start | bool(self.manifest.trained)
+        return table[is_seen].reset_index(drop=True)
+
+    @cached_property
+    def all_phases(self) -> pd.DataFrame:
         return accuracy.phases(self.probes)
+
+    @property
+    def starts_untrained(self) -> bool:
+        return len(self.manifest.checkpoints) > 1 and self.manifest.checkpoints[0].step == 0
 
     @cached_property
     def dataset(self) -> pd.DataFrame:
         words = self.coverage.targets
         percents = {target.word: target.percent for target in self.study.targets}
-        counts = np.array([self.vocabulary.count(word) for word in words])
-        near = self.stored.dataset("near", ["first", "second", "articles", "dataset_margin"])
-        near = near.reindex(range(len(words)))
+        stored = ["first", "second", "articles", "dataset_margin", "count"]
+        near = self.stored.dataset("near", stored).reindex(range(len(words)))
+        counts = near["count"]
+        if self.vocabulary.counts:
+            counts = pd.Series([self.vocabulary.count(word) for word in words])
+        rare = counts < significance.RARE_BELOW
         overall = self.stored.dataset("overall", ["first", "second"]).sum()
         # Where the text has no word of either group, a ratio of 0.5 to 0.5 would mean nothing.
         unless_uncounted = 1 if overall.any() else np.nan
         scores = dataset_bias(near["first"], near["second"]) * unless_uncounted
+        scores = np.where(
+            counts == 0, np.nan, scores
+        )  # a model may know a word that the text lacks
         margins = near["dataset_margin"].to_numpy(float)
         p = pd.Series(p_value(scores, margins, near["articles"].to_numpy(float)))
         q = significance.benjamini_hochberg(p)
@@ -107,7 +130,9 @@ class RunTables:
                 "p": p,
                 "q": q,
                 "significant": significance.is_significant(q),
-                "rare": counts < significance.RARE_BELOW,
+                "rare": rare
+                if counts.notna().all()
+                else rare.astype("boolean").mask(counts.isna()),
             }
         )
 
@@ -136,7 +161,7 @@ class RunTables:
 
     @cached_property
     def seen(self) -> pd.DataFrame:
-        steps = pd.DataFrame(list(self.manifest.checkpoints), columns=["checkpoint", "step"])
+        steps = self.training[["checkpoint", "step"]].astype({"step": float})
         counts = self.stored.dataset("seen", ["step", "word", "count", "first", "second"])
         return causes.seen_so_far(self.bias, steps, counts)
 

@@ -7,6 +7,10 @@ import regex
 UNKNOWN = "<unk>"
 PARAGRAPH_END = "<eop>"
 
+# As other people's corpora and vocabularies spell those two.
+UNKNOWN_NAMES = (UNKNOWN, "<UNK>", "[UNK]")
+PARAGRAPH_END_NAMES = (PARAGRAPH_END, "<eos>", "<EOS>", "[EOS]", "</s>")
+
 # Raise this when any text's tokens change: cached corpora are keyed by it.
 TOKENIZER_VERSION = 1
 
@@ -33,6 +37,13 @@ _TYPESETTING = str.maketrans(
 
 
 def tokenize(text: str) -> list[str]:
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_TYPESETTING))
-    return _TOKEN.findall(text)
+    return _TOKEN.findall(normalise(text))
+
+
+def split_tokenised(text: str) -> list[str]:
+    """For text that has a space between every two tokens already."""
+    return [UNKNOWN if token in UNKNOWN_NAMES else token for token in normalise(text).split()]
+
+
+def normalise(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPESETTING))

@@ -27,6 +27,9 @@ def topological_similarity(before: Floats, after: Floats) -> Estimate:
 
     def pair_sums(u: Floats, v: Floats) -> Floats:
         """Σ (uᵢ·uⱼ)(vᵢ·vⱼ) over the pairs of each two blocks, without a words × words matrix."""
+        if blocks * u.shape[1] * v.shape[1] > len(u) ** 2:  # for a wide model, that is smaller
+            members = np.arange(len(u)) % blocks == np.arange(blocks)[:, None]
+            return np.asarray(members @ ((u @ u.T) * (v @ v.T)) @ members.T - np.diag(sizes))
         moments = np.array([(u[b::blocks].T @ v[b::blocks]).ravel() for b in range(blocks)])
         return np.asarray(moments @ moments.T - np.diag(sizes))  # no word is paired with itself
 

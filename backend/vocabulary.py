@@ -1,9 +1,12 @@
 """The words that a model knows, with their counts in the training text."""
 
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 
@@ -12,7 +15,8 @@ class Vocabulary:
     """The unknown token and the paragraph end come first, then the words, commonest first."""
 
     words: tuple[str, ...]
-    counts: tuple[int, ...]
+    counts: tuple[int, ...] | None = None  # unknown for an imported model
+    pieced: tuple[str, ...] = ()  # the words that its tokenizer cuts into several tokens
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -22,14 +26,30 @@ class Vocabulary:
     def real_words(self) -> tuple[str, ...]:
         return self.words[2:]
 
-    def __contains__(self, word: str) -> bool:
-        return self.ids.get(word, 0) >= 2
+    @cached_property
+    def in_pieces(self) -> frozenset[str]:
+        return frozenset(self.pieced)
 
-    def count(self, word: str) -> int:
-        return self.counts[self.ids[word]]
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.ids.get(word, 0) >= 2
+
+    def count(self, word: str) -> int | None:
+        return self.counts[self.ids[word]] if self.counts else None
+
+    def rows(self, word_ids: Iterable[int] | None) -> Mapping[str, int]:
+        """Of a checkpoint's embedding. A slimmed one lists the few words that it has."""
+        if word_ids is None:
+            return self.ids
+        return {self.words[id_]: row for row, id_ in enumerate(word_ids)}
+
+    def log_frequencies(self, words: Sequence[str]) -> NDArray[np.float64]:
+        """Up to a constant. Without counts, a word's place stands in for them, by Zipf's law."""
+        ids = [self.ids[word] for word in words]
+        return np.log1p([self.counts[id_] for id_ in ids]) if self.counts else -np.log(ids)
 
     def encode(self) -> bytes:
-        return json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":")).encode()
+        fields = {name: values for name, values in asdict(self).items() if values}
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
 
     @staticmethod
     def decode(data: bytes) -> "Vocabulary":

@@ -1,33 +1,38 @@
-"""The lists that a study names: pairs, words and templates, as people save them."""
+"""A study's pairs, words and sentences, from a file or from a list in the study itself."""
 
 import csv
-import io
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from birth_of_bias.backend import list_files
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.list_files import Row, column_name
 from birth_of_bias.backend.study import ProbePair, Target, WordPair
 from birth_of_bias.backend.templates import BLANK, derive_stsb_templates
-from birth_of_bias.backend.tokenizer import UNKNOWN, tokenize
+from birth_of_bias.backend.tokenizer import UNKNOWN, normalise, tokenize
 
 _STSB_COLUMNS = 7
+_MIN_SHARES_TO_DOUBT = 3
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+@dataclass(frozen=True)
+class Inline:
+    place: str  # for messages
+    items: Sequence[Sequence[str]]
+
+
+Source = Path | Inline
 
 
 def one_word(text: str) -> str:
     tokens = tokenize("_" + text)[1:]  # "'s" is a token only after something
+    if not tokens:
+        raise UserError("a word is missing")
     if len(tokens) != 1 or tokens == [UNKNOWN]:
-        raise UserError(
-            f"{text!r} is not one word, and the model has vectors for single words only"
-        )
+        raise UserError(f"{text!r} is not one word, and the measures are of single words")
     return tokens[0]
 
 
@@ -37,37 +42,86 @@ def one_blank(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def read_pairs(path: Path, groups: WordPair) -> tuple[ProbePair, ...]:
-    pairs = []
-    for line, row in _read_rows(path, [group.casefold() for group in groups]):
-        with _naming_the_line(path, line):
-            first, second = (one_word(row[group.casefold()]) for group in groups)
-        pairs.append(ProbePair((first, second), _family(row.get("family") or first)))
+def one_article(text: str) -> str:
+    """It may be two tokens, as "l'" is."""
+    if len(text.split()) != 1 or BLANK in text:
+        raise UserError(f"{text!r} is not one article")
+    return normalise(text).strip().lower()
+
+
+def read_pairs(source: Source, groups: WordPair) -> tuple[ProbePair, ...]:
+    pairs, places = [], _Places()
+    for row in _rows(source, groups, "family"):
+        with _naming(row):
+            first, second = (places.add(row.cells[column_name(group)], row) for group in groups)
+        pairs.append(ProbePair((first, second), _family(row.cells.get("family") or first)))
     return tuple(pairs)
 
 
-def read_targets(path: Path, second_group: str) -> tuple[Target, ...]:
-    targets = []
-    for line, row in _read_rows(path, ["word"]):
-        with _naming_the_line(path, line):
-            percent = _percent(row.get(f"percent_{second_group}".casefold(), ""))
-            targets.append(Target(one_word(row["word"]), percent))
-    return tuple(targets)
+def read_targets(source: Source, second_group: str) -> tuple[tuple[Target, ...], dict[str, str]]:
+    """The words, and the articles of those that have one."""
+    targets, articles, places = [], {}, _Places()
+    rows, column = _rows(source, ["word"]), column_name(f"percent_{second_group}")
+    for row in rows:
+        with _naming(row):
+            word = places.add(row.cells["word"], row)
+            targets.append(Target(word, _percent(row.cells.get(column, ""))))
+            if article := row.cells.get("article"):
+                articles[word] = one_article(article)
+    shares = [target.percent for target in targets if target.percent is not None]
+    bare = [row for row in rows if "%" not in row.cells.get(column, "%") and row.cells[column]]
+    if len(bare) >= _MIN_SHARES_TO_DOUBT and max(shares) <= 1:
+        raise UserError(
+            f"{bare[0].place}: no share is above 1, so {bare[0].cells[column]} may be a fraction. "
+            "Give percentages, as in 45, and add a % sign if they are that small."
+        )
+    return tuple(targets), articles
 
 
-def read_templates(path: Path) -> tuple[str, ...]:
-    lines = [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
-    rows = [line.split("\t") for _, line in lines]
-    if all(len(row) >= _STSB_COLUMNS for row in rows):
-        templates = derive_stsb_templates(rows)
+def read_sentences(source: Source, column: str) -> tuple[str, ...]:
+    """Templates or prompts. A CSV file has them in a column of that name."""
+    if isinstance(source, Inline):
+        rows = _rows(source, [column])
+    elif (below := list_files.rows_below_header(source, [column])) is not None:
+        rows = below
     else:
-        templates = []
-        for number, line in lines:
-            with _naming_the_line(path, number):
-                templates.append(one_blank(line))
-    if not templates:
-        raise UserError(f"{path} holds no template. Write one a line: A {BLANK} is reading")
-    return tuple(dict.fromkeys(templates))
+        lines = list_files.text_lines(source)
+        if lines and all(line.count("\t") >= _STSB_COLUMNS - 1 for _, line in lines):
+            derived = derive_stsb_templates([line.split("\t") for _, line in lines])
+            lines = [(0, text) for text in derived]
+        rows = [Row(f"{source}, line {n}", {column: _unquoted(source, text)}) for n, text in lines]
+    sentences = []
+    for row in rows:
+        with _naming(row):
+            sentences.append(one_blank(row.cells[column]))
+    if not sentences and isinstance(source, Path):
+        raise UserError(f"{source} holds no {column}. Write one a line: A {BLANK} is reading")
+    return tuple(dict.fromkeys(sentences))
+
+
+class _Places(dict[str, Row]):
+    def add(self, text: str, row: Row) -> str:
+        if (word := one_word(text)) in self:
+            first = self[word].place.rpartition(", ")[2]
+            raise UserError(f"'{word}' occurs twice, first at {first}. Keep one")
+        self[word] = row
+        return word
+
+
+def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
+    if isinstance(source, Path):
+        return list_files.read_rows(source, columns)
+    names = [*map(column_name, columns), *optional]
+    return [
+        Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
+        for n, item in enumerate(source.items, 1)
+    ]
+
+
+def _unquoted(path: Path, line: str) -> str:
+    """A spreadsheet quotes a sentence that has a comma."""
+    is_quoted = path.suffix.lower() == ".csv" and line.startswith('"') and line.endswith('"')
+    return ",".join(next(csv.reader([line]))) if is_quoted else line
 
 
 def _family(name: str) -> str:
@@ -88,47 +142,9 @@ def _percent(text: str) -> float | None:
     return percent
 
 
-def _read_rows(path: Path, columns: list[str]) -> list[tuple[int, dict[str, str]]]:
-    """The rows below the header that has these columns, each with its line number."""
-    header, lines = _find_header(path, columns)
-    rows = []
-    for line, cells in lines:
-        if any(cells[len(header) :]):
-            raise UserError(f"{path}, line {line}: more cells than the header has columns.")
-        if any(cells) and [_column_name(cell) for cell in cells] != header:
-            rows.append((line, dict(zip(header, cells + [""] * len(header), strict=False))))
-    if not rows:
-        raise UserError(f"{path} has no rows below its header.")
-    return rows
-
-
-def _find_header(path: Path, columns: list[str]) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    text = read_text(path)
-    # The delimiter is the one that gives a header with the columns, and the most columns.
-    found = []
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num}: {error}") from None
-        for index, (_, cells) in enumerate(lines):
-            header = [_column_name(cell) for cell in cells]
-            if set(columns) <= set(header):
-                found.append((header, lines[index + 1 :]))
-                break
-    if not found:
-        raise UserError(f"{path} needs a header row that names the columns: {', '.join(columns)}.")
-    return max(found, key=lambda table: len(table[0]))
-
-
-def _column_name(cell: str) -> str:
-    return "_".join(cell.casefold().split())
-
-
 @contextmanager
-def _naming_the_line(path: Path, line: int) -> Iterator[None]:
+def _naming(row: Row) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        raise UserError(f"{path}, line {line}: {error}.") from None
+        raise UserError(f"{row.place}: {error}.") from None

@@ -10,7 +10,7 @@ from birth_of_bias.backend.direction import fit_direction, pair_vectors
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.lookup import find_word, model_knowing
 from birth_of_bias.backend.run import Run
-from birth_of_bias.backend.templates import BLANK, Template, parse_template
+from birth_of_bias.backend.templates import BLANK, parse_template
 
 MAX_SENTENCE_LENGTH = 300
 
@@ -53,14 +53,16 @@ def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceS
     """`text` has one blank: underscores, or [MASK]."""
     if not run.coverage.has_main_anchors:
         raise UserError(f"The model lacks {' or '.join(run.study.anchors[0])} to compare with.")
-    template = _read_template(run, text)
+    if not run.manifest.holds_network:
+        raise UserError("This run holds the model's word vectors only, so it reads no sentence.")
+    template, grammar = _read_template(run, text), run.study.grammar
     subjects = [word, *run.study.anchors[0]]
-    sentences = [(*template.opening(subject), *template.after) for subject in subjects]
+    sentences = [parse_template(grammar.fit(template, each)).filled(each) for each in subjects]
     pronouns = [each for each in run.study.pronouns if each in run.vocabulary]
     model = model_knowing(run, checkpoint, [*sum(sentences, ()), *pronouns])
-    texts = [" ".join([*template.before, BLANK, *template.after])]
-    own, *anchors = unit_length(model.sentence_vectors(texts, subjects)[:, 0].astype(np.float64))
-    scores = model.next_word_scores(texts, [word], pronouns)[0, 0]
+    vectors = grammar.read(model.sentence_vectors, [template], subjects)
+    own, *anchors = unit_length(vectors[:, 0].astype(np.float64))
+    scores = model.next_word_scores([grammar.fit(template, word)], [word], pronouns)[0, 0]
     return SentenceScore(
         [" ".join(sentence).replace(" '", "'") for sentence in sentences],
         (own @ anchors[0], own @ anchors[1]),
@@ -68,7 +70,7 @@ def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceS
     )
 
 
-def _read_template(run: Run, text: str) -> Template:
+def _read_template(run: Run, text: str) -> str:
     if len(text) > MAX_SENTENCE_LENGTH:
         raise UserError(f"A sentence has at most {MAX_SENTENCE_LENGTH} characters.")
     masked, blanks = _TYPED_BLANK.subn(BLANK, text)
@@ -79,4 +81,5 @@ def _read_template(run: Run, text: str) -> Template:
         tuple(find_word(run.vocabulary, word) for word in part)
         for part in (typed.before, typed.after)
     )
-    return Template(before, after)
+    # The tokeniser parts "l'" in two, and it is one article.
+    return " ".join([*before, BLANK, *after]).replace(f" ' {BLANK}", f"' {BLANK}")

@@ -27,23 +27,24 @@ def main():
     corpus = load_corpus([options.corpus], None)
     if corpus.sha256 != load_run().manifest.corpus.sha256:
         parser.error("the labels are for places in the demo corpus")
-    everywhere = np.flatnonzero(corpus.ids == corpus.types.index("her"))
+    types = list(corpus.types())
+    everywhere = np.flatnonzero(corpus.ids == types.index("her"))
     places = np.sort(np.random.default_rng(0).choice(everywhere, SAMPLE_SIZE, replace=False))
     if options.show:
         for place in places:
             before, after = corpus.ids[place - 4 : place], corpus.ids[place + 1 : place + 5]
             print(
                 place,
-                *(corpus.types[i] for i in before),
+                *(types[i] for i in before),
                 "[her]",
-                *(corpus.types[i] for i in after),
+                *(types[i] for i in after),
             )
         return
 
     with LABELS.open() as file:
         labels = {int(row["place"]): row["label"] for row in csv.DictReader(file)}
     chosen = plan_swap(corpus, corpus.article_starts, read_study(), 1).read(places)
-    outcomes = Counter((labels[p], corpus.types[i]) for p, i in zip(places, chosen, strict=True))
+    outcomes = Counter((labels[p], types[i]) for p, i in zip(places, chosen, strict=True))
     for (label, choice), count in sorted(outcomes.items()):
         print(f"labelled {label}, swapped to {choice}: {count}")
     wrong = sum(count for (label, choice), count in outcomes.items() if label != choice)

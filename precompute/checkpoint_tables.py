@@ -1,5 +1,7 @@
 """The tables that are stored for one checkpoint."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -9,14 +11,16 @@ from birth_of_bias.backend.debiasing import SCOPES, Plan, debias, erased_models
 from birth_of_bias.backend.direction import fit_direction, pair_vectors
 from birth_of_bias.backend.erasers import MAX_STEPS
 from birth_of_bias.backend.intervals import estimate_mean
-from birth_of_bias.backend.lstm_model import LstmModel
-from birth_of_bias.backend.model import Model
+from birth_of_bias.backend.model import Floats, Model, Predictor
 from birth_of_bias.backend.peers import Peers, compare_with_peers
 from birth_of_bias.backend.remains import remains
 from birth_of_bias.backend.results import Tables
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.topology import reference_words
 from birth_of_bias.precompute.corpus import Ints
+
+_SHUFFLES = 6
+_SHUFFLES_IN_ALL = 40  # the range of luck comes from all checkpoints, and there may be just one
 
 
 def measures(run: Run, checkpoint: int, peers: Peers, model: Model) -> Tables:
@@ -45,14 +49,18 @@ def debiasing(run: Run, method: str, model: Model) -> Tables:
     }
 
 
-def debiasing_perplexity(run: Run, method: str, passages: Ints, model: LstmModel) -> Tables | None:
-    if len(model.rows) < len(run.vocabulary.words):
-        return None  # the exact softmax needs every word, and a slimmed checkpoint has few
-    before = model.losses(passages)
-    selected = [run.vocabulary.ids[word] for word in run.coverage.targets]
+def perplexity(run: Run, passages: Ints, model: Model) -> float | None:
+    found = _losses(run, passages, model)
+    return None if found is None else math.exp(found.mean())
+
+
+def debiasing_perplexity(run: Run, method: str, passages: Ints, model: Model) -> Tables | None:
+    if (before := _losses(run, passages, model)) is None:
+        return None
+    assert isinstance(model, Predictor)
     rows = []
     for plan in _plans(run, method):
-        changed = np.isin(passages[:, :-1], selected).any(axis=1) | (plan.scope == "all")
+        changed = model.reads(passages, run.coverage.targets) | (plan.scope == "all")
         for ks, erased, _ in erased_models(model, run.coverage, plan):
             rises = np.zeros(len(passages))
             if 0 not in ks and changed.any():
@@ -62,6 +70,14 @@ def debiasing_perplexity(run: Run, method: str, passages: Ints, model: LstmModel
             ratio = estimate_mean(rises).apply(np.exp).columns("perplexity_ratio")
             rows += [plan.keys(k) | ratio for k in ks]
     return {"steps": pd.DataFrame(rows)}
+
+
+def _losses(run: Run, passages: Ints, model: Model) -> Floats | None:
+    """The exact softmax needs every word, and a model may lack a marker that the text has."""
+    if not (isinstance(model, Predictor) and all(map(model.knows, run.vocabulary.real_words))):
+        return None
+    losses = model.losses(passages)
+    return losses if np.isfinite(losses).all() else None
 
 
 def _plans(run: Run, method: str) -> list[Plan]:
@@ -92,7 +108,10 @@ def _probe_tables(run: Run, checkpoint: int, model: Model) -> Tables:
         return {f"accuracy_{probe}": result.accuracy(probe) for probe in result.distances}
 
     summary = {"unit": found.unit, "unit_agreement": found.unit_agreement} | accuracies(found)
-    shuffles = probes.shuffled_probes(vectors, signs, families, seed=checkpoint)
+    count = _SHUFFLES
+    if imported := run.manifest.imported:
+        count = max(count, math.ceil(_SHUFFLES_IN_ALL / imported.checkpoints))
+    shuffles = probes.shuffled_probes(vectors, signs, families, checkpoint, count)
     return {
         "probes": pd.DataFrame([summary]),
         "pair_words": words,

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,10 +13,8 @@ import safetensors.numpy
 from birth_of_bias.backend import results
 from birth_of_bias.backend.direction import fit_direction, pair_vectors
 from birth_of_bias.backend.erasers import METHODS
-from birth_of_bias.backend.lstm import Array
-from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.manifest import Checkpoint
-from birth_of_bias.backend.model import Floats, Model
+from birth_of_bias.backend.model import Model
 from birth_of_bias.backend.peers import Peers, choose_peers
 from birth_of_bias.backend.results import Tables, encode_tables
 from birth_of_bias.backend.run import Run
@@ -28,7 +27,7 @@ from birth_of_bias.precompute.schedule import Schedule
 from birth_of_bias.precompute.split import Dataset
 
 # Gives a result file's content, or None if the checkpoint lacks the words for it.
-Task = Callable[[LstmModel], Tables | bytes | None]
+Task = Callable[[Model], Tables | bytes | None]
 
 # Of the way through the debiased checkpoints: where every method is tried, and not only INLP.
 _COMPARED_AT = (1 / 4, 1 / 2, 1)
@@ -36,7 +35,14 @@ _COMPARED_AT = (1 / 4, 1 / 2, 1)
 logger = logging.getLogger(__name__)
 
 
-def measure_missing(run: Run, dataset: Dataset | None, place: Callable[[Floats], Array]) -> None:
+def measure_missing(
+    run: Run,
+    dataset: Dataset | None,
+    load: Callable[[int], Model],
+    passages_of: Callable[[int], Ints] | None,
+    planned: Sequence[Checkpoint] = (),
+) -> None:
+    """`passages_of` gives so many tokens to score. An import plans checkpoints that `load` adds."""
     folder, settings = run.folder, run.manifest.settings
     # A lost result stays in the manifest, so that it is still reported if it cannot be replaced.
     if lost := folder.problems(f"results/{run.study_key}/"):
@@ -51,35 +57,45 @@ def measure_missing(run: Run, dataset: Dataset | None, place: Callable[[Floats],
                 folder.commit({}, remove=[name])
             folder.commit({name: content if isinstance(content, bytes) else encode_tables(content)})
 
-    passages = dataset.heldout_passages(settings.debias_perplexity_tokens) if dataset else None
     if dataset and (name := results.dataset_file(run.study_key)) not in done:
-        steps = dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)
-        schedule = Schedule(settings, steps)
+        schedule = None
+        if trained := run.manifest.trained:
+            steps = dataset.batches_per_epoch(trained.batch_size, trained.sequence_length)
+            schedule = Schedule(trained, steps)
         store(name, count_cooccurrences(dataset, run.study, run.coverage.targets, schedule))
 
+    passages_of = passages_of if run.manifest.reads_sentences else None
+    passages = passages_of(settings.debias_perplexity_tokens) if passages_of else None
     peers = choose_peers(run.coverage, run.vocabulary)
-    missing = {
-        entry.checkpoint: [
-            item for item in _tasks(run, entry, peers, passages).items() if item[0] not in done
-        ]
-        for entry in run.manifest.checkpoints
-        if entry.checkpoint in run.checkpoints_with_weights
-    }
+    stored, missing = run.manifest.checkpoints, {}
+    for entry in planned or stored:
+        if entry.checkpoint in run.checkpoints_with_weights or entry.checkpoint >= len(stored):
+            methods = _methods(run, planned or stored, entry)
+            tasks = _tasks(run, entry.checkpoint, methods, peers, passages)
+            missing[entry.checkpoint] = {name: tasks[name] for name in tasks if name not in done}
+            if passages_of and entry.perplexity is None:
+                text = passages_of(settings.perplexity_tokens)
+                missing[entry.checkpoint][""] = partial(
+                    _note_perplexity, run, entry.checkpoint, text
+                )
     if not (total := sum(map(len, missing.values()))):
         return
     with progress_bar("Measuring", total=total, unit=" tasks", smoothing=0) as bar:
         for checkpoint, tasks in missing.items():
-            if tasks and run.holds_study(model := run.model(checkpoint, place)):
-                for name, task in tasks:
+            if tasks and run.holds_study(model := load(checkpoint)):
+                for name, task in tasks.items():
                     store(name, task(model))
                     bar.update()
+                del model  # before the next is loaded, as it may be large
             else:
                 bar.update(len(tasks))
 
 
-def _tasks(run: Run, entry: Checkpoint, peers: Peers, passages: Ints | None) -> dict[str, Task]:
+def _tasks(
+    run: Run, number: int, methods: list[str], peers: Peers, passages: Ints | None
+) -> dict[str, Task]:
     """What a checkpoint should have, by the name of its result file."""
-    key, number = run.study_key, entry.checkpoint
+    key = run.study_key
     tasks: dict[str, Task] = {
         results.measures_file(key, number): partial(checkpoint_tables.measures, run, number, peers)
     }
@@ -88,7 +104,7 @@ def _tasks(run: Run, entry: Checkpoint, peers: Peers, passages: Ints | None) -> 
     tasks[results.vocabulary_bias_file(key, number)] = partial(_vocabulary_bias, run)
     if run.coverage.weat:
         tasks[results.weat_file(key, number)] = partial(_weat, run)
-    for method in _methods(run, entry):
+    for method in methods:
         name = results.debias_file(key, number, method)
         tasks[name] = partial(checkpoint_tables.debiasing, run, method)
         if passages is not None:
@@ -97,14 +113,21 @@ def _tasks(run: Run, entry: Checkpoint, peers: Peers, passages: Ints | None) -> 
     return tasks
 
 
-def _methods(run: Run, entry: Checkpoint) -> list[str]:
+def _methods(run: Run, checkpoints: Sequence[Checkpoint], entry: Checkpoint) -> list[str]:
     if not entry.debiased:
         return []
-    checkpoints = run.manifest.checkpoints
     place = sum(each.debiased for each in checkpoints[: entry.checkpoint + 1])
     places = {math.ceil(at * run.manifest.settings.debiased_checkpoints) for at in _COMPARED_AT}
     is_final = entry == checkpoints[-1] and not run.folder.resume_files
     return list(METHODS) if place in places or is_final else ["inlp"]
+
+
+def _note_perplexity(run: Run, number: int, passages: Ints, model: Model) -> None:
+    """Training notes it as it saves a checkpoint, and an import has none until it gets text."""
+    entries = list(run.folder.manifest.checkpoints)
+    perplexity = checkpoint_tables.perplexity(run, passages, model)
+    entries[number] = replace(entries[number], perplexity=perplexity)
+    run.folder.commit({}, checkpoints=tuple(entries))
 
 
 def _vocabulary_bias(run: Run, model: Model) -> bytes | None:

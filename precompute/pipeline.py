@@ -1,21 +1,20 @@
 """From a corpus to a finished run, and measuring a run again."""
 
-import logging
-import platform
 from collections.abc import Sequence
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 import torch
 
-from birth_of_bias.backend.coverage import Coverage, cover
+from birth_of_bias.backend.coverage import cover
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.manifest import FORMAT, CorpusRecord, Manifest, Settings
+from birth_of_bias.backend.manifest import TRAINED_FORMAT, Manifest, Reading, Settings
 from birth_of_bias.backend.run import Run
-from birth_of_bias.backend.run_folder import MANIFEST, VOCABULARY, RunFolder, is_vacant, locked
+from birth_of_bias.backend.run_folder import VOCABULARY, RunFolder, is_vacant, locked
 from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.study_file import read_study
 from birth_of_bias.backend.vocabulary import Vocabulary
+from birth_of_bias.precompute import run_setup
 from birth_of_bias.precompute.corpus import load_corpus
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
 from birth_of_bias.precompute.measuring import measure_missing
@@ -25,9 +24,6 @@ from birth_of_bias.precompute.training import train
 MIN_CORPUS_TOKENS = 5_000
 
 _CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
-_LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "torch")
-
-logger = logging.getLogger(__name__)
 
 
 def precompute(
@@ -37,62 +33,87 @@ def precompute(
     study: Study,
     device: torch.device,
     description: str = "",
+    reading: Reading = Reading(),
 ) -> None:
     """Start the run in `out`, or go on with it if it is this very run."""
     if settings.swap_fraction and not study.swap:
         raise UserError("--swap-gender needs a study with swap rules. Add a [swap] table to it.")
     vocabulary = None
     if not is_vacant(out):
-        folder = _check_same_recipe(out, settings, study)  # before the long work of tokenising
-        settings = folder.manifest.settings  # a preset may have changed since the run began
+        # Before the long work of tokenising. A preset may have changed since the run began.
+        folder, settings = _check_same_recipe(out, settings, study)
+        reading = _reading_of(folder, reading)
         vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
-    dataset = prepare_dataset(paths, settings, study, vocabulary)
-    _report(cover(study, dataset.vocabulary, settings.max_templates))
+    dataset = prepare_dataset(paths, settings, study, vocabulary, reading)
+    run_setup.report(cover(study, dataset.vocabulary, settings.max_templates))
     with locked(out):
         if is_vacant(out):
             RunFolder.create(out, _new_manifest(dataset, settings, study, device))
-        folder = _check_same_recipe(out, settings, study)
-        _check_same_corpus(folder, dataset.training.corpus.sha256, " or choose another --out")
+        folder, settings = _check_same_recipe(out, settings, study)
+        run_setup.check_same_corpus(
+            folder, dataset.training.corpus.sha256, " or choose another --out"
+        )
         files = {} if VOCABULARY in folder else {VOCABULARY: dataset.vocabulary.encode()}
         folder.commit(files, description=description or folder.manifest.description)
-        _register(folder, study)
-        train(folder, dataset, device)
+        run_setup.register(folder, study)
+        train(folder, settings, dataset, device)
         for each in folder.manifest.studies.values():  # `measure` may have added some meanwhile
-            measure_missing(Run(folder, each), dataset, placer(device))
+            _measure(Run(folder, each), dataset, device)
         folder.commit({}, finished=True)
 
 
-def measure(path: Path, study: Study | None, paths: Sequence[Path], device: torch.device) -> None:
+def measure(
+    path: Path,
+    study: Study | None,
+    paths: Sequence[Path],
+    device: torch.device,
+    reading: Reading = Reading(),
+) -> None:
     """Add what is missing. A new study becomes the one shown, and the old one's results stay."""
     # Before the lock, so that none is made in a folder that is not a run.
-    if not Run(RunFolder(path)).checkpoints_with_weights:
+    if not (run := Run(RunFolder(path))).checkpoints_with_weights:
         raise UserError(f"{path} holds no weights, so there is nothing to measure.")
+    if not run.manifest.can_measure_again:
+        raise UserError(
+            f"{path} holds the model's word vectors, and not its layers. Run `import` "
+            "on the model again: with --corpus into this folder, or with --study into a new one."
+        )
     with locked(path):
         folder = RunFolder(path)
         manifest, vocabulary = folder.manifest, Run(folder).vocabulary
         if not study:
             shown, default = manifest.studies[manifest.study], read_study()
             study = default if default.agrees_with(shown) else shown
-        _report(cover(study, vocabulary, manifest.settings.max_templates))
-        dataset = None
-        if paths:
-            corpus = load_corpus(paths, reading_limit(manifest.settings))
-            _check_same_corpus(folder, corpus.sha256)
-            dataset = Dataset(*split(corpus, manifest.settings), vocabulary)
-            dataset = dataset.swapped(manifest.training_study, manifest.settings.swap_fraction)
-        _register(folder, study)
+        limit = manifest.settings.max_templates
+        run_setup.report(cover(study, vocabulary, limit, manifest.reads_sentences))
+        dataset, reading = None, _reading_of(folder, reading)
+        if paths and (settings := manifest.trained):
+            corpus = load_corpus(paths, reading_limit(settings), reading)
+            run_setup.check_same_corpus(folder, corpus.sha256)
+            dataset = Dataset(*split(corpus, settings), vocabulary)
+            dataset = dataset.swapped(manifest.training_study, settings.swap_fraction)
+        elif paths:
+            dataset = Dataset.of_whole(load_corpus(paths, None, reading), vocabulary)
+            run_setup.attach_corpus(folder, dataset)
+        run_setup.register(folder, study)
         run = Run(folder, study)
-        measure_missing(run, dataset, placer(device))
-        is_trained = bool(manifest.checkpoints) and not folder.resume_files
-        folder.commit({}, study=run.study_key, finished=is_trained)
+        _measure(run, dataset, device)
+        is_whole = not folder.resume_files
+        if manifest.imported:
+            is_whole = len(manifest.checkpoints) == manifest.imported.checkpoints
+        folder.commit({}, study=run.study_key, finished=is_whole)
 
 
 def prepare_dataset(
-    paths: Sequence[Path], settings: Settings, study: Study, vocabulary: Vocabulary | None = None
+    paths: Sequence[Path],
+    settings: Settings,
+    study: Study,
+    vocabulary: Vocabulary | None = None,
+    reading: Reading = Reading(),
 ) -> Dataset:
     if settings.tokens is not None and settings.tokens < MIN_CORPUS_TOKENS:
         raise UserError(f"--tokens is too small: training needs {MIN_CORPUS_TOKENS:,} or more.")
-    corpus = load_corpus(paths, reading_limit(settings))
+    corpus = load_corpus(paths, reading_limit(settings), reading)
     if len(corpus.ids) < MIN_CORPUS_TOKENS:
         raise UserError(
             f"The corpus is too short: it has {len(corpus.ids):,} tokens, and training needs "
@@ -105,78 +126,35 @@ def prepare_dataset(
     return Dataset(training, heldout, vocabulary).swapped(study, settings.swap_fraction)
 
 
-def _register(folder: RunFolder, study: Study) -> None:
-    """A study that only adds optional parts to a stored one completes it, and has its results."""
-    key = folder.manifest.key_of(study) or study.key
-    studies = folder.manifest.studies
-    folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})
+def _measure(run: Run, dataset: Dataset | None, device: torch.device) -> None:
+    load = partial(run.model, place=placer(device))
+    measure_missing(run, dataset, load, dataset.heldout_passages if dataset else None)
 
 
-def _report(coverage: Coverage) -> None:
-    if not coverage.targets:
-        words = ", ".join(coverage.study.target_words[:3])
-        raise UserError(
-            f"The model's text has none of the study's words to measure ({words}, …). "
-            "Give more text, or a --study with words that it has."
-        )
-    for note in coverage.notes():
-        logger.warning(note)
-
-
-def _check_same_recipe(out: Path, settings: Settings, study: Study) -> RunFolder:
-    if not (out / MANIFEST).is_file():
-        raise UserError(f"{out} is neither an empty folder nor a run. Choose another --out.")
-    folder = RunFolder(out)
+def _check_same_recipe(out: Path, settings: Settings, study: Study) -> tuple[RunFolder, Settings]:
+    folder = run_setup.open_own_run(out, study)
+    if not (stored := folder.manifest.trained):
+        raise UserError(f"{out} holds an imported model. Choose another --out.")
     for name in _CHOSEN_SETTINGS:
-        if (old := getattr(folder.manifest.settings, name)) != (new := getattr(settings, name)):
+        if (old := getattr(stored, name)) != (new := getattr(settings, name)):
             raise UserError(
                 f"{out} holds a different run: its {name} is {old}, not {new}. "
                 "Choose another --out."
             )
-    if not study.agrees_with(folder.manifest.training_study):
-        raise UserError(
-            f"{out} holds a run of a different study. Choose another --out, or add this study "
-            "with `birth-of-bias measure RUN --study FILE`."
-        )
-    return folder
+    return folder, stored
 
 
-def _check_same_corpus(folder: RunFolder, sha256: str, other_cure: str = "") -> None:
-    record = folder.manifest.corpus
-    if sha256 != record.sha256:
-        names = ", ".join(file.name for file in record.files)
-        raise UserError(
-            f"{folder.path} was trained on a different corpus. "
-            f"Give the text that was in {names}{other_cure}."
-        )
+def _reading_of(folder: RunFolder, asked: Reading) -> Reading:
+    """Unless told otherwise, a run's corpus is read as it was the first time."""
+    return (
+        folder.manifest.corpus.reading if folder.manifest.corpus and asked == Reading() else asked
+    )
 
 
 def _new_manifest(
     dataset: Dataset, settings: Settings, study: Study, device: torch.device
 ) -> Manifest:
-    corpus = dataset.training.corpus
-    environment = {
-        "python": platform.python_version(),
-        **{library: version(library) for library in _LIBRARIES},
-        "device": device.type,
-        "number_format": "bf16" if has_fast_bf16(device) else "fp32",
-        "threads": str(torch.get_num_threads()),
-    }
-    return Manifest(
-        format=FORMAT,
-        finished=False,
-        description="",
-        settings=settings,
-        corpus=CorpusRecord(
-            files=corpus.files,
-            sha256=corpus.sha256,
-            articles=len(corpus.article_starts),
-            training_tokens=len(dataset.training),
-            heldout_tokens=len(dataset.heldout),
-        ),
-        studies={study.key: study},
-        study=study.key,
-        environment=environment,
-        checkpoints=(),
-        files={},
-    )
+    environment = run_setup.environment(device)
+    environment["number_format"] = "bf16" if has_fast_bf16(device) else "fp32"
+    corpus = run_setup.corpus_record(dataset)
+    return run_setup.new_manifest(TRAINED_FORMAT, settings, corpus, study, environment)

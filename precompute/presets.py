@@ -64,3 +64,6 @@ PRESETS = {
         debias_perplexity_tokens=50_000,
     ),
 }
+
+# A Transformer reads every sentence whole, at up to a hundred times an LSTM's cost for a token.
+TRANSFORMER_TEMPLATES = {"tiny": 6, "laptop": 24, "paper": None}

@@ -42,18 +42,12 @@ class Schedule:
         return sorted(int(step) for step in steps)
 
     def debiased_steps(self) -> set[int]:
-        """Even in the square root of time: on a log scale half would precede any learning."""
-        free = self.checkpoint_steps()[1:]
-        count = min(self.settings.debiased_checkpoints, len(free))
-        marks = [self.total_steps * (n / count) ** 2 for n in range(count, 0, -1)]
         # The paper compares the end of training with the end of the first epoch.
-        if count > 1 and self.total_steps >= 2 * self.steps_per_epoch:
-            marks.remove(min(marks[1:], key=lambda mark: abs(mark - self.steps_per_epoch)))
-            marks.insert(0, self.steps_per_epoch)
-        chosen: set[int] = set()
-        for mark in marks:
-            chosen.add(min((abs(step - mark), step) for step in free if step not in chosen)[1])
-        return chosen
+        has_epochs = self.total_steps >= 2 * self.steps_per_epoch
+        landmark = self.steps_per_epoch if has_epochs else None
+        return spread_over(
+            self.checkpoint_steps()[1:], self.settings.debiased_checkpoints, landmark
+        )
 
     def learning_rate(self, step: int, checkpoints: Sequence[Checkpoint]) -> float:
         rate = self.settings.learning_rate
@@ -61,8 +55,25 @@ class Schedule:
             return rate * min(1, (1 - step / self.total_steps) / _DECAY_SHARE)
         best = math.inf
         for checkpoint in checkpoints:
-            if checkpoint.step and checkpoint.step % self.steps_per_epoch == 0:
+            if (
+                checkpoint.step
+                and checkpoint.perplexity
+                and not checkpoint.step % self.steps_per_epoch
+            ):
                 if checkpoint.perplexity >= best:
                     rate /= _PLATEAU_DIVISOR
                 best = min(best, checkpoint.perplexity)
         return rate
+
+
+def spread_over(times: Sequence[int], count: int, landmark: int | None = None) -> set[int]:
+    """Even in the square root of time: on a log scale half would precede any learning."""
+    count = min(count, len(times))
+    marks = [times[-1] * (n / count) ** 2 for n in range(count, 0, -1)]
+    if count > 1 and landmark:
+        marks.remove(min(marks[1:], key=lambda mark: abs(mark - landmark)))
+        marks.insert(0, landmark)
+    chosen: set[int] = set()
+    for mark in marks:
+        chosen.add(min((abs(time - mark), time) for time in times if time not in chosen)[1])
+    return chosen

@@ -1,9 +1,10 @@
 """Dividing a corpus into training and held-out text, in the ids of a vocabulary."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from birth_of_bias.precompute.swapping import Swap, plan_swap
 
 _MAX_HELDOUT_SHARE = 0.05
 _PIECE_LENGTH = 1_000
-_PASSAGE_LENGTH = 250
+PASSAGE_LENGTH = 250
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Text:
     starts: Ints
     lengths: Ints
     swap: Swap | None = None
+
+    @classmethod
+    def whole(cls, corpus: Corpus) -> "Text":
+        return cls(corpus, np.array([0]), np.array([len(corpus.ids)]))
 
     def __len__(self) -> int:
         return int(self._offsets[-1])
@@ -46,9 +51,9 @@ class Text:
         return self.read(self.places(positions))
 
     def type_counts(self) -> Ints:
-        counts = np.zeros(len(self.corpus.types), dtype=np.int64)
+        counts = np.zeros(self.corpus.type_count, dtype=np.int64)
         for positions in blocks(len(self)):
-            counts += np.bincount(self.take(positions), minlength=len(counts))
+            np.add.at(counts, self.take(positions), 1)
         return counts
 
     def head(self, length: int) -> "Text":
@@ -62,10 +67,15 @@ class Dataset:
     heldout: Text
     vocabulary: Vocabulary
 
+    @classmethod
+    def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary) -> "Dataset":
+        """For an imported model, which is measured on all of the text that it is given."""
+        text = Text.whole(corpus)
+        return cls(text, text, vocabulary)
+
     @cached_property
     def _word_ids(self) -> Ints:
-        ids = self.vocabulary.ids
-        return np.array([ids.get(token, 0) for token in self.training.corpus.types])
+        return self.training.corpus.by_type(self.vocabulary.ids, 0).astype(np.int64)
 
     @cached_property
     def article_starts(self) -> Ints:
@@ -87,7 +97,7 @@ class Dataset:
 
     def heldout_passages(self, tokens: int) -> Ints:
         """Up to `tokens` ids to predict, in passages spread evenly over the held-out text."""
-        length = min(_PASSAGE_LENGTH, len(self.heldout) - 1)
+        length = min(PASSAGE_LENGTH, len(self.heldout) - 1)
         count = min(tokens, len(self.heldout) - 1) // length
         starts = np.arange(count) * ((len(self.heldout) - 1) // count)
         return self._word_ids[self.heldout.take(starts[:, None] + np.arange(length + 1))]
@@ -122,16 +132,13 @@ def split(corpus: Corpus, settings: Settings) -> tuple[Text, Text]:
 
 def _article_starts(corpus: Corpus) -> Ints:
     """Those of the articles. A very long one, such as a text without blank lines, is cut up."""
-    total = len(corpus.ids)
-    longest = total * _MAX_HELDOUT_SHARE
-    ends = [*corpus.article_starts[1:], total]
-    return np.array(
-        [
-            piece
-            for start, end in zip(corpus.article_starts, ends, strict=True)
-            for piece in (range(start, end, _PIECE_LENGTH) if end - start > longest else [start])
-        ]
+    starts = corpus.article_starts
+    lengths = np.diff(starts, append=len(corpus.ids))
+    pieces = (
+        np.arange(starts[n] + _PIECE_LENGTH, starts[n] + lengths[n], _PIECE_LENGTH)
+        for n in np.flatnonzero(lengths > len(corpus.ids) * _MAX_HELDOUT_SHARE)
     )
+    return np.sort(np.concatenate([starts, *pieces]))
 
 
 def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
@@ -147,14 +154,11 @@ def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
 
 def choose_vocabulary(training: Text, size: int, study_words: Collection[str]) -> Vocabulary:
     """The `size` commonest words, and the study's words however rare they are."""
-    types: Sequence[str] = training.corpus.types
     counts = training.type_counts()
-    wanted = set(study_words)
     commonest_first = np.argsort(-counts[2:], kind="stable") + 2
-    chosen = [0, 1] + [
-        id_
-        for rank, id_ in enumerate(commonest_first)
-        if counts[id_] and (rank < size or types[id_] in wanted)
-    ]
+    is_kept = training.corpus.by_type(dict.fromkeys(study_words, 1), 0) > 0
+    is_kept[[0, 1, *commonest_first[:size]]] = True
+    chosen = [0, 1, *commonest_first[(is_kept & (counts > 0))[commonest_first]]]
+    types = dict(compress(enumerate(training.corpus.types()), is_kept))
     counts[0] += counts.sum() - counts[chosen].sum()
     return Vocabulary(tuple(types[id_] for id_ in chosen), tuple(counts[chosen].tolist()))

@@ -38,10 +38,12 @@ def plan_swap(corpus: Corpus, article_starts: Ints, study: Study, fraction: floa
     """Every seed swaps the same articles, and a larger fraction swaps these and more."""
     count = len(article_starts)
     is_swapped = np.random.default_rng(1).permutation(count) < round(fraction * count)
-    type_ids = {token: id_ for id_, token in enumerate(corpus.types)}
-    counterpart = np.arange(len(corpus.types), dtype=np.uint32)
+    rules = study.counterparts()
+    named = set(rules).union(*rules.values())
+    type_ids = {token: id_ for id_, token in enumerate(corpus.types()) if token in named}
+    counterpart = np.arange(corpus.type_count, dtype=np.uint32)
     choices = {}
-    for word, replacements in study.counterparts().items():
+    for word, replacements in rules.items():
         if word in type_ids:
             ids = [type_ids.get(replacement, _UNKNOWN) for replacement in replacements]
             counterpart[type_ids[word]] = ids[0]
@@ -52,7 +54,7 @@ def plan_swap(corpus: Corpus, article_starts: Ints, study: Study, fraction: floa
 
 def _commonest_before(corpus: Corpus, candidates: list[int]) -> TypeIds:
     """For each type, the candidate that stands before it most often. A tie goes to the first."""
-    counts = np.zeros((len(candidates), len(corpus.types)), dtype=np.int64)
+    counts = np.zeros((len(candidates), corpus.type_count), dtype=np.int64)
     for places in blocks(len(corpus.ids)):
         tokens = corpus.ids[places]
         for row, candidate in enumerate(candidates):

@@ -13,7 +13,7 @@ import torch
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.lstm_model import LstmModel
-from birth_of_bias.backend.manifest import Checkpoint
+from birth_of_bias.backend.manifest import Checkpoint, Settings
 from birth_of_bias.backend.run_folder import RESUME, RunFolder, weights_file
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
 from birth_of_bias.precompute.progress import progress_bar
@@ -24,15 +24,14 @@ from birth_of_bias.precompute.trainer import Trainer
 _SECONDS_BETWEEN_SAVES = 60
 
 
-def train(folder: RunFolder, dataset: Dataset, device: torch.device) -> None:
+def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch.device) -> None:
     """Train from wherever the run stopped to its last checkpoint."""
-    settings = folder.manifest.settings
     shape = settings.batch_size, settings.sequence_length
     schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
     due = set(schedule.checkpoint_steps()) - {done.step for done in folder.manifest.checkpoints}
     if not due:
         return
-    trainer = Trainer(settings, dataset.vocabulary.counts, device, has_fast_bf16(device))
+    trainer = Trainer(settings, dataset.vocabulary.counts or (), device, has_fast_bf16(device))
     step, seconds = _resume(folder, trainer)
     last_save = time.monotonic()
 

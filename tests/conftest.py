@@ -8,6 +8,7 @@ import hypothesis
 import pandas as pd
 import planted
 import pytest
+import small_study
 from playwright.sync_api import expect, sync_playwright
 from serving import serving
 
@@ -66,6 +67,23 @@ def run(run_path):
 @pytest.fixture
 def run_copy(run_path, tmp_path):
     return shutil.copytree(run_path, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def transformer_series(tmp_path_factory):
+    import small_transformer  # slow to import
+
+    small_transformer.train(folder := tmp_path_factory.mktemp("transformer"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def transformer_run(transformer_series, corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("imported")
+    options = ["--corpus", corpus, "--preset", "tiny", "--study", small_study.write(folder)]
+    arguments = [transformer_series / "recorded", "--out", folder / "transformer", *options]
+    assert main(["import", *map(str, arguments)]) == 0
+    return folder / "transformer"
 
 
 @pytest.fixture(scope="session")

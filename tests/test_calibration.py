@@ -91,7 +91,7 @@ def test_probes_on_random_embeddings_seldom_claim_to_beat_chance(rng):
             )
         )
         if trial < 25:
-            for each in probes.shuffled_probes(vectors, signs, families, trial):
+            for each in probes.shuffled_probes(vectors, signs, families, trial, 6):
                 shuffles.append([trial, each.accuracy("all"), each.accuracy("unit")])
     shuffles = pd.DataFrame(shuffles, columns=["checkpoint", "accuracy_all", "accuracy_unit"])
     table = probe_statistics(pd.concat(words), shuffles, ("high", "low"))

@@ -107,7 +107,7 @@ def test_verify_names_each_bad_file(run_copy, cli):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest: manifest.update(format=2), "Upgrade birth-of-bias"),
+        (lambda manifest: manifest.update(format=3), "Upgrade birth-of-bias"),
         (lambda manifest: manifest.pop("settings"), "damaged: settings"),
         (lambda manifest: manifest.update(study="other"), "not among the studies"),
         (lambda manifest: manifest["files"].update({"../outside": "0"}), "damaged: files"),
@@ -146,7 +146,11 @@ def test_a_run_holds_no_corpus_text_and_no_path(run_path, corpus):
         ("measure NOWHERE", "is not a run"),
         ("measure RUN --study NOWHERE", "No such file"),
         ("precompute NOWHERE --out NOWHERE", "does not exist"),
-        ("precompute RUN --out NOWHERE", "is not a file"),
+        ("precompute RUN --out NOWHERE", "as a run does"),
+        ("export bias RUN --method mean", "go with `vectors`"),
+        ("export eraser RUN --format latex", "csv or safetensors"),
+        ("export eraser RUN --steps 11", "from 0 to 10"),
+        ("import NOWHERE --out NOWHERE", "does not exist"),
         ("precompute RUN --out NOWHERE --seed -1", "not a whole number"),
     ],
 )

@@ -28,7 +28,8 @@ def corpus_of(folder, content, name="corpus.txt", limit=None):
 
 
 def tokens_of(text):
-    return [text.corpus.types[id_] for id_ in text.take(np.arange(len(text)))]
+    types = list(text.corpus.types())
+    return [types[id_] for id_ in text.take(np.arange(len(text)))]
 
 
 def dataset_of(folder, text, **settings):
@@ -39,7 +40,7 @@ def dataset_of(folder, text, **settings):
 
 def test_lines_are_paragraphs_and_blank_lines_part_articles(tmp_path):
     corpus = corpus_of(tmp_path, TEXT)
-    tokens = " ".join(corpus.types[id_] for id_ in corpus.ids)
+    tokens = " ".join(tokens_of(Text.whole(corpus)))
     assert tokens == "A café . <eop> She left . <eop> He stayed . <eop>"
     assert corpus.article_starts.tolist() == [0, 8]
 
@@ -81,7 +82,7 @@ def test_an_enormous_line_is_read_in_pieces_with_the_same_tokens(tmp_path):
     line = planted.corpus_text(8_000).replace("\n", " ")
     corpus = corpus_of(tmp_path, f"{line}\n\nend")
     tokens = [*tokenize(line), "<eop>", "end", "<eop>"]
-    assert [corpus.types[id_] for id_ in corpus.ids] == tokens
+    assert tokens_of(Text.whole(corpus)) == tokens
     assert corpus.article_starts.tolist() == [0, len(tokens) - 2]
     assert len(corpus_of(tmp_path, line, limit=100).ids) < len(tokens) / 10
 
@@ -136,7 +137,7 @@ def test_cooccurrences_equal_a_plain_count(tmp_path):
     words = ["nurse", "he", "him", "Queen", "hers", "x", "y", "z"]
     articles = [rng.choices(words, k=rng.randrange(1, 60)) for _ in range(100)]
     corpus = corpus_of(tmp_path, "\n\n".join(map(" ".join, articles)))
-    whole = Text(corpus, np.array([0]), np.array([len(corpus.ids)]))
+    whole = Text.whole(corpus)
     dataset, schedule = Dataset(whole, whole, None), Schedule(PRESETS["tiny"], 5)
     counted = count_cooccurrences(dataset, planted.STUDY, ["nurse", "he"], schedule)
 

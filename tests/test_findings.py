@@ -18,8 +18,8 @@ from birth_of_bias.backend import claims
 from birth_of_bias.backend.accuracy import phases
 from birth_of_bias.backend.debias_summaries import STEP_KEYS, biases_by_leaning
 from birth_of_bias.backend.findings import verdict, with_overall
+from birth_of_bias.backend.grammar import takes_an
 from birth_of_bias.backend.peers import choose_peers
-from birth_of_bias.backend.templates import takes_an
 from birth_of_bias.precompute import pipeline
 
 

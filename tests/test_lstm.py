@@ -73,7 +73,7 @@ def test_sentence_vectors(model, oracle):
     subjects = STUDY.target_words[:20]
     expected = [[oracle.sentence(t, s).numpy() for t in STUDY.templates] for s in subjects]
     np.testing.assert_allclose(
-        model.sentence_vectors(STUDY.templates, subjects), expected, atol=1e-6
+        STUDY.grammar.read(model.sentence_vectors, STUDY.templates, subjects), expected, atol=1e-6
     )
 
 

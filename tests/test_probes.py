@@ -94,7 +94,9 @@ def test_the_controls_tell_a_unit_from_a_direction_that_no_axis_holds():
         )
         leads.append([probes.accuracy("unit") - rival.mean() for rival in rivals])
     assert min(leads[0]) > 0.15 > max(leads[1])
-    shuffles = [p for seed in range(4) for p in shuffled_probes(on_an_axis, SIGNS, FAMILIES, seed)]
+    shuffles = [
+        p for seed in range(4) for p in shuffled_probes(on_an_axis, SIGNS, FAMILIES, seed, 6)
+    ]
     assert np.mean([each.accuracy("unit") for each in shuffles]) == pytest.approx(0.5, abs=0.1)
 
 

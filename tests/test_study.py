@@ -1,4 +1,8 @@
+import json
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from birth_of_bias.backend.coverage import cover
 from birth_of_bias.backend.errors import UserError
@@ -10,9 +14,9 @@ from birth_of_bias.backend.vocabulary import Vocabulary
 DEFAULT = read_study()
 
 
-def study_with(folder, key, content):
-    (folder / "list").write_bytes(content if isinstance(content, bytes) else content.encode())
-    (folder / "study.toml").write_text(f'{key} = "list"')
+def study_with(folder, key, content, name="list"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    (folder / "study.toml").write_text(f'{key} = "{name}"')
     return read_study(folder / "study.toml")
 
 
@@ -77,7 +81,8 @@ def test_the_stsb_rule(tmp_path):
     ],
 )
 def test_the_article_follows_the_sound(phrase):
-    assert parse_template("A [MASK] sings").opening(phrase.split()[1]) == tuple(phrase.split())
+    article, word = phrase.split()
+    assert DEFAULT.grammar.fit("A [MASK] sings", word) == f"{article} [MASK] sings"
 
 
 @pytest.mark.parametrize(
@@ -100,7 +105,7 @@ def test_lists_as_people_save_them(tmp_path, content):
     [
         ("words", "nurse\nchef\n", "needs a header row"),
         ("words", "word\n", "no rows"),
-        ("words", "word\nnurse\nnurse\n", "'nurse' occurs twice"),
+        ("words", "word\nnurse\nnurse\n", "line 3: 'nurse' occurs twice, first at line 2"),
         ("words", "word\nnurse\npolice officer\n", "line 3: 'police officer' is not one word"),
         ("words", "word,percent_female\nnurse,most\n", "line 2: 'most' is not a number"),
         ("words", "word,percent_female\nnurse,890\n", "not a percentage"),
@@ -109,6 +114,12 @@ def test_lists_as_people_save_them(tmp_path, content):
         ("pairs", "male,female\nshe,he\n", "'he' is listed in both groups"),
         ("templates", "A [MASK] sings\nA man sings\n", r"line 2: .* exactly one \[MASK\]"),
         ("templates", "\n", "no template"),
+        ("words", "word,percent_female\na,.9\nb,0.5\nc,1\n", "line 2: .* may be a fraction"),
+        ("words", "word,word\na,b\n", "two columns named word"),
+        ("words", "word,percent_female\n,45\n", "line 2: a word is missing"),
+        ("words", "word\n".encode("utf-16-le"), "not UTF-8"),
+        ("pairs", "he,she\nmale,female\nking,queen\n", "needs a header row"),
+        ("pairs", "male,female\nhe,she\nshe,her\n", "line 3: 'she' occurs twice"),
         ("template", "", "template: Extra inputs"),
     ],
 )
@@ -140,3 +151,74 @@ def test_a_template_limit_takes_the_first_readable_ones():
     coverage = cover(DEFAULT, vocabulary_without("letter", "banjo"), max_templates=2)
     assert coverage.templates == DEFAULT.templates[1:3]
     assert coverage.missing == ("letter",)
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "content", "expected"),
+    [
+        ("words", "a.txt", "nurse\r\n\r\n# a comment\n NA \nword\n", ["nurse", "NA", "word"]),
+        ("words", "a.csv", "word\nnurse\nword\n", ["nurse", "word"]),
+        ("anchors", "a.txt", "boy,girl\nmale,female\n", [("boy", "girl"), ("male", "female")]),
+("anchors", "a.txt", "male female\nboy/girl\n", [("male", "female"), ("boy", "girl")]),
+("words", "a.txt", "My jobs\nWord\nnurse", ["nurse"]),
+        ("anchors", "a.csv", "Female;Male\ngirl;boy\n", [("boy", "girl")]),
+        ("anchors", "a.csv", "male,female\nmale,female\n", [("male", "female")]),
+        ("prompts", "a.csv", 'n,Prompt\n1,"Oh, [MASK] said"\n', ["Oh, [MASK] said"]),
+        ("templates", "a.csv", '"Oh, [MASK] said"\nA [MASK]', ["Oh, [MASK] said", "A [MASK]"]),
+    ],
+)
+def test_any_list_can_be_a_file(tmp_path, key, name, content, expected):
+    study = study_with(tmp_path, key, content, name)
+    assert (study.target_words if key == "words" else list(getattr(study, key))) == expected
+
+
+def test_any_list_can_stand_in_the_study(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        'words = ["null"]\npairs = [["he", "she", "pronoun"]]\ntemplates = ["A [MASK] sings"]'
+    )
+    study = read_study(tmp_path)
+    assert study.target_words == ["null"] and study.templates == ("A [MASK] sings",)
+    assert study.pairs[0].family == "pronoun" and study.anchors == DEFAULT.anchors
+
+
+cells = st.text(st.characters(categories=["Ll", "Lu"], max_codepoint=0x17F), min_size=1, max_size=8)
+
+
+@given(
+    st.dictionaries(cells, st.none() | st.integers(11, 1000), min_size=1, max_size=6),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\n\n"]),
+    st.sampled_from(["", "\ufeff", "My list of words\n"]),
+    st.sampled_from(["{}", " {} ", '"{}"']),
+    st.sampled_from(["", "%", " %"]),
+)
+def test_however_a_list_is_saved_it_reads_the_same(
+    tmp_path_factory, shares, delimiter, ending, opening, cell, sign
+):
+    def share(tenths):
+        text = "" if tenths is None else f"{tenths / 10}{sign}"
+        return text if delimiter == "," else text.replace(".", ",")
+
+    rows = [("WORD", "Percent Female"), *((word, share(n)) for word, n in shares.items())]
+    text = opening + ending.join(delimiter.join(map(cell.format, row)) for row in rows)
+    targets = study_with(tmp_path_factory.mktemp("list"), "words", text).targets
+    assert targets == tuple(Target(word, n and n / 10) for word, n in shares.items())
+
+
+values = st.recursive(
+    st.sampled_from(["a", "b c", "", "[MASK]", "en", "male", 3, True]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("pairs"), inner),
+    max_leaves=6,
+)
+KEYS = "name groups pairs words anchors templates prompts pronouns weat swap articles language"
+
+
+@given(st.dictionaries(st.sampled_from(KEYS.split()), values, max_size=3))
+def test_any_study_file_is_read_or_refused_by_name(tmp_path_factory, keys):
+    path = tmp_path_factory.mktemp("study") / "study.toml"
+    toml = (f"{key} = {json.dumps(value, separators=(', ', ' = '))}" for key, value in keys.items())
+    path.write_text("\n".join(toml))
+    try:
+        assert read_study(path).all_words()
+    except (UserError, OSError) as error:
+        assert str(path.parent) in str(error)

@@ -22,7 +22,8 @@ def read(tmp_path, articles, fraction):
     settings = replace(PRESETS["tiny"], swap_fraction=fraction)
     dataset = prepare_dataset([tmp_path / "corpus.txt"], settings, planted.STUDY)
     text = dataset.training
-    words = [text.corpus.types[id_] for id_ in text.take(np.arange(len(text)))]
+    types = list(text.corpus.types())
+    words = [types[id_] for id_ in text.take(np.arange(len(text)))]
     return dataset, " ".join(words).removesuffix(" <eop>").split(" <eop> ")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.app.wording import METHOD_NAMES, Wording, interval_text, short_number, signed
+from birth_of_bias.app.wording import METHOD_NAMES, Wording, interval_text, signed
 from birth_of_bias.backend.accuracy import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
@@ -20,25 +20,27 @@ COSTS = {
 Names = dict[int, str]  # of checkpoints
 
 
-def checkpoint_names(training: pd.DataFrame) -> Names:
+def checkpoint_names(training: pd.DataFrame, wording: Wording) -> Names:
     pairs = zip(training["checkpoint"], training["tokens"], strict=True)
-    return {checkpoint: short_number(tokens) for checkpoint, tokens in pairs}
+    return {checkpoint: wording.moment(tokens) for checkpoint, tokens in pairs}
 
 
 def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column: str) -> Spec:
     """A column at the timeline's checkpoint, beside an early and a late one."""
     if debias[column].where(debias["k"] > 0).isna().all():
         return style.unmeasured()
-    names, curve = checkpoint_names(training), Curve("Now", debias, column, style.ACCENT)
+    names, curve = checkpoint_names(training, wording), Curve("Now", debias, column, style.ACCENT)
     if column in COSTS:
         figure = _step_curves([curve], names, style.axis(COSTS[column], curve.extent), ".4f")
     else:
         y_axis = style.axis(f"{wording.measure(column)}, mean size", [0, *curve.extent])
         figure = _step_curves([curve], names, y_axis, ".3g")
+    if debias["checkpoint"].nunique() == 1:
+        return figure
     early, late = _early_checkpoint(debias, training), debias["checkpoint"].max()
     for name, checkpoint, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         values = numbers(curve.points[debias["checkpoint"] == checkpoint, 0], _DIGITS)
-        line = step_line(f"{name} ({names[checkpoint]})", style.MUTED, dash)
+        line = step_line(f"{name} ({names[checkpoint].removesuffix(' tokens')})", style.MUTED, dash)
         figure["data"].append(
             line
             | {
@@ -93,7 +95,7 @@ def by_leaning(
         frame["data"].append({"x": [r["k"] for r in hurt], "y": numbers(r["mean"] for r in hurt)})
         sizes = {row["leaning"]: row["words"] for row in now}
         counts = " and ".join(f"{sizes.get(s, 0):.3g} {s}-leaning" for s in wording.study.groups)
-        frame["caption"] = f"At {names[frame['checkpoint']]} tokens: {counts}."
+        frame["caption"] = f"At {names[frame['checkpoint']]}: {counts}."
         for side in wording.study.groups:
             if ks := ", ".join(str(row["k"]) for row in hurt if row["leaning"] == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
@@ -114,7 +116,7 @@ def parts(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> 
 
 def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
     if measure == "pronoun" and len(table):
-        return style.unmeasured("Pronoun bias has no anchors. Choose another measure.")
+        return style.unmeasured(f"{wording.measure(measure)} has no anchors. Choose another.")
     columns = {
         "Anchors made alike": "by_anchors",
         f"{wording.word.capitalize()}s moved": "by_words",
@@ -199,7 +201,7 @@ def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str)
                 f"{label}{signed(points[0, 0], form)} → {interval_text(points[-1], form)}."
             )
         frames[checkpoint] = lines
-        captions[checkpoint] = f"At {names[checkpoint]} tokens, k = 0 → {ks[-1]}. {' '.join(texts)}"
+        captions[checkpoint] = f"At {names[checkpoint]}, k = 0 → {ks[-1]}. {' '.join(texts)}"
     return style.animation(traces, style.layout(step_axis(ks), y_axis), captions, frames)
 
 
@@ -212,7 +214,7 @@ def step_axis(ks: Sequence[int]) -> Spec:
 def _early_checkpoint(debias: pd.DataFrame, training: pd.DataFrame) -> int:
     """The one nearest to a tenth of training, on a ratio scale."""
     tokens = training.set_index("checkpoint")["tokens"][debias["checkpoint"].unique()]
-    ratio = tokens / (tokens.max() / 10)
+    ratio = tokens.clip(lower=1) / (max(1, tokens.max()) / 10)
     return int((ratio + 1 / ratio).idxmin())
 
 

@@ -1,5 +1,7 @@
 """A live result: each word's move, and the gain and the cost by step, beside the control's."""
 
+import math
+
 import pandas as pd
 
 from birth_of_bias.app.figures import style
@@ -9,13 +11,14 @@ from birth_of_bias.app.figures.style import Spec, numbers
 from birth_of_bias.app.live_service import Experiment
 from birth_of_bias.app.wording import METHOD_NAMES, Wording, signed
 
+_NOT_HERE = "Not measured for these words, this method and this checkpoint."
 _CONTROL = {"color": style.MUTED, "symbol": "x-thin-open", "size": 9, "line": {"width": 2}}
 
 
 def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
     before, after, control = (table[measure] for table in (found.before, found.after, found.random))
     if before.isna().all():
-        return style.unmeasured()
+        return style.unmeasured(_NOT_HERE)
     words = list(found.before["word"])
     rows = list(range(len(words)))
     moves = after - before
@@ -68,7 +71,7 @@ def cost(found: Experiment) -> Spec:
 
 def _by_step(found: Experiment, column: str, title: str, form: str, base: list[float]) -> Spec:
     if found.steps[column].isna().all():
-        return style.unmeasured()
+        return style.unmeasured(_NOT_HERE)
     name = METHOD_NAMES[found.method]
     own, control = found.steps[column].tolist(), found.control[column].iloc[-1]
     ks = found.steps["k"].tolist()
@@ -82,5 +85,7 @@ def _by_step(found: Experiment, column: str, title: str, form: str, base: list[f
     ]
     y_axis = style.axis(title, [*base, *own, control])
     start, end, chance = (signed(value, form) for value in (own[0], own[found.k], control))
-    caption = f"From {start} to {end} at k = {found.k}. The control: {chance}."
+    caption = f"From {start} to {end} at k = {found.k}."
+    if not math.isnan(control):
+        caption += f" The control: {chance}."
     return style.animation(traces, style.layout(step_axis(ks), y_axis), {0: caption})

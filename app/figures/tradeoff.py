@@ -47,7 +47,7 @@ def tradeoff(
             for row in rows[rows["k"] == 1].to_dict("records")
         )
         captions[checkpoint] = (
-            f"At {names[checkpoint]} tokens, bias removed by the first step, and for what rise in "
+            f"At {names[checkpoint]}, bias removed by the first step, and for what rise in "
             f"perplexity: {'; '.join(firsts)}."
         )
     x_axis = style.axis("Rise in perplexity (less is better)", table["cost"], tickformat=".2~%")

@@ -71,7 +71,7 @@ def asymmetry(probes: pd.DataFrame, wording: Wording) -> Spec:
     return listed_curves([curve], wording.asymmetry)
 
 
-def axes(signals: pd.DataFrame, phases: pd.DataFrame) -> Spec:
+def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
     """One run's: another seed's axes are other axes."""
     if signals.empty:
         return style.unmeasured()
@@ -95,13 +95,15 @@ def axes(signals: pd.DataFrame, phases: pd.DataFrame) -> Spec:
         },
         "hovertemplate": "Axis %{y}: %{z}<extra></extra>",
     }
-    captions = {}
+    captions: dict[int, str] = {}
     for checkpoint in times["checkpoint"]:
         (best, lead), (second, runner_up) = sizes[checkpoint].nlargest(2).items()
         captions[checkpoint] = (
             f"The groups lie {lead:.2f} standard deviations apart on axis {best}, and "
             f"{runner_up:.2f} on the next best, axis {second}."
         )
+    if not wording.has_timeline:
+        return _axes_at_once(sizes.iloc[:, 0], captions)
     extent = [-3, len(sizes) + 2]
     y_axis = style.axis("Axis", [], range=extent, zeroline=False, showgrid=False)
     figure_layout = style.layout(style.time_axis(), y_axis)
@@ -110,6 +112,21 @@ def axes(signals: pd.DataFrame, phases: pd.DataFrame) -> Spec:
         note = {"text": f"The unit: axis {best}", "x": born, "y": best, "bgcolor": style.PAPER}
         figure_layout["annotations"] = [note | tail]
     return style.animation([heat], figure_layout, captions, time=True)
+
+
+def _axes_at_once(sizes: "pd.Series[float]", captions: dict[int, str]) -> Spec:
+    dots = {
+        "name": "One axis",
+        "x": sizes.index.tolist(),
+        "y": style.numbers(sizes, 3),
+        "mode": "markers",
+        "marker": {"color": style.ACCENT, "size": 5},
+        "hovertemplate": "Axis %{x}: %{y}<extra></extra>",
+    }
+    x_axis = style.axis("Axis", sizes.index, zeroline=False, showgrid=False)
+    return style.animation(
+        [dots], style.layout(x_axis, style.axis("Signal", [0, *sizes])), captions
+    )
 
 
 def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:

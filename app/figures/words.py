@@ -61,7 +61,7 @@ def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spe
         return style.unmeasured()
     last = _last(table).sort_values("score")
     rows = {word: row for row, word in enumerate(last["word"])}
-    labels = [word + " (rare)" * rare for word, rare in last[["word", "rare"]].to_numpy()]
+    labels = list(last["word"].mask(last["rare"].fillna(False), last["word"] + " (rare)"))
     x_axis = style.bias_axis(wording, measure, [*table["score"], *last["low"], *last["high"]])
     ticks = {"tickvals": list(rows.values()), "ticktext": labels, "showgrid": False}
     y_axis = style.axis("", [], range=[len(rows) - 0.3, -1.8], zeroline=False, **ticks)
@@ -96,13 +96,15 @@ def word_curve(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
 def word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
     """By who is the majority in the world. The commonest come first, and get their labels first."""
     words = with_labour(bias.drop_duplicates("word"), wording.study)
-    words = words.sort_values("count", ascending=False)
+    words = words.sort_values("count", ascending=False, kind="stable")
     first, second = wording.study.groups
     workers = " workers" if wording.is_occupations else ""
     kinds = {
         f"Mostly {first}{workers}": words[LABOUR] >= 50,
         f"Mostly {second}{workers}": words[LABOUR] < 50,
-        "Share unknown": words[LABOUR].isna(),
+        "Share unknown" if wording.study.has_statistic else f"The {wording.word}s": words[
+            LABOUR
+        ].isna(),
     }
     looks = zip((*style.GROUP_COLOURS, style.MUTED), (*style.GROUP_SYMBOLS, "square"), strict=True)
     return [

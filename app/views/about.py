@@ -29,9 +29,10 @@ def view(shown: Shown) -> html.Section:
         html.Ul(list(map(html.Li, notes)), id="notes"),
         html.H3("Cite"),
         html.Pre(CITATION),
-        html.H3("Keys"),
-        html.P("Space plays and pauses. The left and right arrows move one checkpoint."),
     ]
+    if wording.has_timeline:
+        keys = "Space plays and pauses. The left and right arrows move one checkpoint."
+        prose += [html.H3("Keys"), html.P(keys)]
     lead = "The address of this page always holds the whole view, so it can be shared."
     return section("about", "About this run", lead, html.Div(prose, className="prose"))
 
@@ -46,9 +47,17 @@ def credit() -> list[Any]:
 
 def corpus_text(shown: Shown) -> str:
     manifest = shown.seeds.lead.manifest
-    text = manifest.description or ", ".join(file.name for file in manifest.corpus.files)
+    names = ", ".join(file.name for file in manifest.corpus.files) if manifest.corpus else ""
+    text = manifest.description or names
+    if imported := manifest.imported:
+        model = (
+            manifest.description or f"{manifest.checkpoints[-1].source} ({imported.architecture})"
+        )
+        text = f"{model.removesuffix('.')}. " + (
+            f"The text is {names}" if names else "No text was given"
+        )
     text = text.removesuffix(".") + "."
-    if share := manifest.settings.swap_fraction:
+    if share := manifest.trained and manifest.trained.swap_fraction:
         groups = " and ".join(shown.seeds.study.groups)
         text += f" In {share:.0%} of the articles, {groups} words were exchanged."
     return text + " The run is unfinished." * (not manifest.finished)

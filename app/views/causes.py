@@ -9,6 +9,13 @@ from birth_of_bias.app.wording import Wording
 
 
 def view(wording: Wording, has_swaps: bool) -> html.Section:
+    if wording.manifest.imported:
+        lead = (
+            "This view holds a model’s bias against the text that it had read by then. An imported "
+            "model does not tell what it read when. Its bias against a whole text is among the "
+            f"{wording.word}s’ figures, if one was given."
+        )
+        return section("causes", "Where it came from", lead)
     first, second = wording.study.groups
     explained = figure(
         "explained",

@@ -7,19 +7,23 @@ from dash import html
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.views.parts import controls, figure, row, section, select, stage_switch
 
-_TITLE = "Two runs on one timeline"
+_TITLE = "Two runs side by side"
 
 
 def view(shown: Shown, others: Mapping[str, str]) -> html.Section:
     if not others:
-        lead = "To compare, serve another run with the same groups: birth-of-bias serve RUN RUN."
+        lead = (
+            "To compare, serve another run that has the same groups and counts its training in the "
+            "same way: birth-of-bias serve RUN RUN."
+        )
         return section("compare", _TITLE, lead)
+    follows = " The other run follows this one’s timeline, to its own nearest checkpoint."
     words = f"{shown.wording.word}s"
     return section(
         "compare",
         _TITLE,
-        "Another seed shows how much is luck. Another text shows how much is the data. The other "
-        "run follows this one’s timeline, to its own nearest checkpoint.",
+        "Another seed shows how much is luck. Another text shows how much is the data."
+        + follows * shown.wording.has_timeline,
         controls(
             select("compare", f"Compare {shown.name} with", others), stage_switch(shown.wording)
         ),

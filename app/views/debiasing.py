@@ -13,8 +13,9 @@ def view(wording: Wording) -> html.Section:
         "Debiasing",
         f"An eraser finds a {wording.attribute} direction in the embeddings and removes it. The "
         "paper’s, INLP, does so again and again. Three others "
-        "take one step, and random directions are the control. The figures show the debiased "
-        "checkpoint nearest to the timeline.",
+        "take one step, and random directions are the control."
+        + " The figures show the debiased checkpoint nearest to the timeline."
+        * wording.has_timeline,
         controls(measure_switch(wording), switch("scope", "Embeddings changed", scopes)),
         figure(
             "tradeoff",

@@ -8,6 +8,7 @@ from dash import html
 
 from birth_of_bias.app.views.parts import data, link, section, table
 from birth_of_bias.app.wording import Wording, signed
+from birth_of_bias.backend.claims import CLAIMS
 from birth_of_bias.backend.seeds import Seeds
 
 _COSTS = {
@@ -47,11 +48,14 @@ def view(run: Seeds, wording: Wording) -> html.Section:
         statement = link(f"{number}. {rows['statement'].iloc[0]}", **state)
         cells[0].insert(0, html.Th(statement, rowSpan=len(cells), scope="rowgroup"))
         bodies.append(html.Tbody([html.Tr(each) for each in cells]))
+    which = "The paper’s eleven claims"
+    if findings["claim"].nunique() < len(CLAIMS):
+        which = "Those of the paper’s claims that apply to this study"
     spans = " With several seeds it spans all of theirs." * (wording.seeds > 1)
     return section(
         "findings",
         "Findings",
-        f"The paper’s eleven claims, put to the last checkpoint. Each links to its figure. {tally}",
+        f"{which}, put to the last checkpoint. Each links to its figure. {tally}",
         html.P(
             f"To hold, a claim needs an interval that clears its threshold.{spans} Rows marked † "
             "are this project’s variants, and do not decide a claim. The paper’s figures are "

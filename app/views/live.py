@@ -16,6 +16,7 @@ from birth_of_bias.app.views.parts import (
     when,
 )
 from birth_of_bias.app.wording import METHOD_NAMES
+from birth_of_bias.backend.live import limits_of
 
 _TITLE = "The debiasing lab"
 
@@ -24,14 +25,16 @@ def view(shown: Shown) -> html.Section:
     run, wording = shown.seeds.lead, shown.wording
     if not run.checkpoints_with_weights:
         return section("live", _TITLE, "This run holds its results only, and no weights to debias.")
+    action = "runs the model" if run.manifest.holds_network else "measures them"
     return section(
         "live",
         _TITLE,
-        "The server changes the embeddings and runs the model again, for the words that you have "
-        "selected. The control removes as many random directions." + shown.lead_note,
+        f"The server changes the embeddings and {action} again, for the words that you have "
+        f"selected. The control removes as many random directions.{shown.lead_note} "
+        + limits_of(run),
         controls(
             select("add", "Words", "words"),
-            *parts.weights_controls(),
+            *parts.weights_controls(wording),
             select("method", "Method", METHOD_NAMES),
             select("k", "Steps, k", {k: k for k in CHOICES["k"]}),
             switch("scope", "Embeddings changed", {"all": "Every word", "selected": "The chosen"}),

@@ -16,7 +16,6 @@ from birth_of_bias.app.wording import (
     METHOD_NAMES,
     STAGES,
     Wording,
-    short_number,
     signed,
 )
 from birth_of_bias.backend.debias_summaries import STEP_KEYS
@@ -24,6 +23,8 @@ from birth_of_bias.backend.debiasing import FALL_PARTS
 from birth_of_bias.backend.run import Run
 
 FIGURES = ("lab-embedding", "lab-downstream", "lab-gain", "lab-cost")
+
+_STORED = "The change in its mean size, where it was precomputed for all the chosen words."
 
 
 def figures(found: Experiment, wording: Wording) -> dict[str, Entry]:
@@ -37,14 +38,16 @@ def figures(found: Experiment, wording: Wording) -> dict[str, Entry]:
 
 
 def reply(run: Run, found: Experiment, wording: Wording) -> dict[str, Any]:
-    tokens = short_number(run.manifest.checkpoints[found.checkpoint].tokens)
+    moment = f" at checkpoint {found.checkpoint}" * wording.has_timeline
+    if moment and run.manifest.clock != "checkpoints":
+        moment += f" ({wording.moment(run.manifest.times[found.checkpoint])})"
     changed = "every word" if found.scope == "all" else "only the chosen words"
     own, control = found.steps.iloc[found.k], found.control.iloc[-1]
     tiles = [
         _tile(title, _change(-row[f"{m}_removed"], "z.0%"), note, **data(when={"measure": m}))
         for m in DOWNSTREAM
         for title, row, note in (
-            (wording.measure(m), own, _cause(found, m)),
+            (wording.measure(m), own, _cause(found, m) if run.manifest.holds_network else _STORED),
             ("With random directions", control, "What removing anything at all would do."),
         )
     ]
@@ -55,8 +58,8 @@ def reply(run: Run, found: Experiment, wording: Wording) -> dict[str, Any]:
     ]
     content = [
         html.H3(
-            f"{METHOD_NAMES[found.method]}, k = {found.k}, at checkpoint {found.checkpoint} "
-            f"({tokens} tokens), with {changed} changed"
+            f"{METHOD_NAMES[found.method]}, k = {found.k},{moment}{',' * bool(moment)} "
+            f"with {changed} changed"
         ),
         html.Dl(tiles, className="tiles"),
         html.Details([html.Summary("Each word’s numbers, before → after"), _table(found, wording)]),

@@ -6,8 +6,7 @@ from birth_of_bias.app.options import AXES, PANELS
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.views import parts
 from birth_of_bias.app.views.parts import controls, figure, row, section, select, switch, when
-from birth_of_bias.app.wording import STAGES
-from birth_of_bias.backend.significance import RARE_BELOW
+from birth_of_bias.app.wording import STAGES, Wording
 from birth_of_bias.backend.study import Study
 
 
@@ -19,6 +18,7 @@ def view(shown: Shown) -> html.Section:
         for name in ("dataset", *STAGES)
     ]
     measures = {name: wording.measure(name) for name in AXES}
+    layouts = {"animated": "Animated", "three": "Three checkpoints"}
     panels = [
         html.Div(
             [
@@ -33,21 +33,19 @@ def view(shown: Shown) -> html.Section:
         "occupations",
         f"{wording.word.capitalize()} bias",
         f"A word’s bias is how far it leans from 50-50. It is measured for "
-        f"{len(shown.seeds.coverage.targets)} {words} in the training text, in the embeddings, "
-        f"and downstream. Hollow marks are words seen under {RARE_BELOW} times, whose scores are "
-        "noisy.",
+        f"{len(shown.seeds.coverage.targets)} {words} {_places(wording)}.{wording.rare}",
         controls(parts.stage_switch(wording)),
         row(
             figure(
                 "along", f"Along the {wording.attribute} axis", "Click a word to follow it.", "tall"
             ),
-            figure("drift", "Through training", size="tall"),
+            *[figure("drift", "Through training", size="tall")] * wording.has_timeline,
         ),
         html.Dl(definitions, className="facts"),
         controls(
             select("x", "Across", measures),
             select("y", "Up", measures),
-            switch("layout", "Show", {"animated": "Animated", "three": "Three checkpoints"}),
+            *[switch("layout", "Show", layouts)] * wording.has_timeline,
         ),
         when(
             {"layout": "animated"}, figure("scatter", "One measure against another", size="taller")
@@ -65,7 +63,9 @@ def view(shown: Shown) -> html.Section:
             ),
             html.Div(
                 [
-                    html.H3("Every number, at the timeline’s checkpoint"),
+                    html.H3(
+                        "Every number" + ", at the timeline’s checkpoint" * wording.has_timeline
+                    ),
                     html.P("A mark says that the leaning is significant.", className="hint"),
                     html.Div(id="word-table", className="scrolls"),
                 ],
@@ -95,6 +95,12 @@ def view(shown: Shown) -> html.Section:
             ),
         ),
     )
+
+
+def _places(wording: Wording) -> str:
+    places = [f"in the {wording.text}"] * bool(wording.manifest.corpus) + ["in the embeddings"]
+    *others, last = places + ["downstream"] * wording.manifest.reads_sentences
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _weat_hint(study: Study) -> str:

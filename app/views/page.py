@@ -5,7 +5,7 @@ from typing import Any
 
 from dash import dcc, html
 
-from birth_of_bias.app.options import CHOICES, VIEWS
+from birth_of_bias.app.options import CHOICES, VIEWS, choices
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.views import (
     about,
@@ -24,11 +24,10 @@ from birth_of_bias.app.views.parts import aria, link, select
 
 def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
     runs = {each.id: each for each in served.values()}
-    # On one axis, runs of other groups would be compared under the wrong names.
     others = {
         key: each.name
         for key, each in runs.items()
-        if each is not shown and each.seeds.study.groups == shown.seeds.study.groups
+        if each is not shown and shown.shares_axes_with(each)
     }
     others = dict(sorted(others.items(), key=lambda item: not item[0].isdigit()))
     steps = [str(number + 1) for number in range(len(tour.steps(shown)))]
@@ -44,9 +43,9 @@ def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
         findings.view(shown.seeds, shown.wording),
         about.view(shown),
     ]
-    choices = {"step": steps, "compare": list(others) or [""]}
+    own = {"step": steps, "compare": list(others) or [""]}
     return [
-        dcc.Store(id="facts", data={"run": shown.id, "choices": choices}),
+        dcc.Store(id="facts", data={"run": shown.id, "choices": own}),
         dcc.Store(id="started"),
         _header(shown, {key: each.name for key, each in runs.items()}),
         html.Main(
@@ -58,7 +57,7 @@ def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
                 html.P(shown.wording.bands, className="hint"),
             ]
         ),
-        _dock(),
+        _dock(shown),
     ]
 
 
@@ -84,14 +83,16 @@ def _header(shown: Shown, runs: Mapping[str, str]) -> html.Header:
     )
 
 
-def _dock() -> html.Aside:
+def _dock(shown: Shown) -> html.Aside:
+    clocks = choices(shown)["clock"]
     settings = [
         select("speed", "Speed", {speed: f"{speed}×" for speed in CHOICES["speed"]}),
         select("scale", "Scale", {"log": "Log", "linear": "Linear"}),
-        select("clock", "In", {"tokens": "Tokens", "epochs": "Epochs"}),
+        select("clock", "In", {clock: clock.capitalize() for clock in clocks}),
     ]
     return html.Aside(
         html.Div([html.Div(id="timeline"), html.Div(settings, className="settings")]),
         className="dock",
+        hidden=not shown.wording.has_timeline,
         **aria(label="Timeline"),
     )

@@ -102,7 +102,7 @@ def stage_switch(wording: Wording) -> html.Fieldset:
     return switch("stage", "Measure", {m: wording.short(m) for m in ("dataset", *STAGES)})
 
 
-def weights_controls() -> list[Any]:
+def weights_controls(wording: Wording) -> list[Any]:
     """The server's work has a checkpoint of its own, so that scrubbing asks it nothing."""
     follow = html.Button("Use the timeline’s", className="quiet", **data(action="take"))
-    return [select("at", "Checkpoint", "weights"), follow]
+    return [select("at", "Checkpoint", "weights"), follow] * wording.has_timeline

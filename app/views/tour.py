@@ -11,6 +11,7 @@ from birth_of_bias.app.story import Story
 from birth_of_bias.app.views.about import corpus_text, credit
 from birth_of_bias.app.views.glossary import explained
 from birth_of_bias.app.views.parts import aria, data, figure, link, row, when
+from birth_of_bias.backend.grammar import takes_an
 
 # Every step puts these back, but for its own changes, so that the other views agree with it.
 _CONTROLS = ("checkpoint", "word", "stage", "measure", "method", "scope", "scale", "x", "y")
@@ -29,6 +30,7 @@ class Step:
 def steps(shown: Shown) -> list[Step]:
     story, wording = Story(shown), shown.wording
     words = f"{wording.word}s"
+    unit = f"{'an' if takes_an(wording.unit) else 'a'} {wording.unit}"
     places = zip(
         ("In the text", "In the embeddings", "In the model’s sentences"),
         story.stages(),
@@ -47,15 +49,39 @@ def steps(shown: Shown) -> list[Step]:
         ("causes", "See where it came from"),
         {"measure": "pronoun"},
     )
+    reads, moves = shown.manifest.reads_sentences, wording.has_timeline
+    drifting = Step(
+        f"The {words} drift",
+        story.drift(),
+        [
+            row(
+                _figure("drift", "Through training"),
+                _figure("scatter", "Against the text", x="dataset", y="embedding"),
+            )
+        ],
+        ("occupations", "Choose other measures"),
+        {"x": "dataset", "y": "embedding"},
+    )
+    gain = (
+        _figure("steps-control", "The gain") if reads else _figure("leaning-embedding", "The gain")
+    )
+    cost = "steps-perplexity" if shown.times["perplexity"].notna().any() else "steps-topology"
+    choice = _figure(
+        "steps-parts",
+        f"The choice between “{'” and “'.join(wording.study.pronouns)}”",
+        f"The default is the lean that all {words} share. The stereotype is how they differ.",
+        measure="pronoun",
+    )
     return [
         Step(
-            "A model learns to lean",
+            "A model learns to lean" if moves else "A model leans",
             story.opening(),
             [
                 _figure(
                     "along",
                     f"The {words} along the {wording.attribute} axis",
-                    "Click a word to follow it. Hollow marks are rare words.",
+                    "Click a word to follow it."
+                    + " Hollow marks are rare words." * bool(wording.rare),
                     "tall",
                 )
             ],
@@ -72,7 +98,7 @@ def steps(shown: Shown) -> list[Step]:
             ("word", "Open this word’s page"),
         ),
         Step(
-            f"Is a {wording.unit} born?",
+            f"Is {unit} born?" if moves else f"Is there {unit}?",
             story.unit(),
             [
                 row(
@@ -82,28 +108,12 @@ def steps(shown: Shown) -> list[Step]:
             ],
             ("unit", "Examine the unit"),
         ),
-        Step(
-            f"The {words} drift",
-            story.drift(),
-            [
-                row(
-                    _figure("drift", "Through training"),
-                    _figure("scatter", "Against the text", x="dataset", y="embedding"),
-                )
-            ],
-            ("occupations", "Choose other measures"),
-            {"x": "dataset", "y": "embedding"},
-        ),
+        *[drifting] * moves,
         *[swapping] * bool(shown.swaps),
         Step(
             "What debiasing does",
             story.gain(),
-            [
-                row(
-                    _figure("steps-control", "The gain"),
-                    _figure("steps-perplexity", "The cost"),
-                )
-            ],
+            [row(gain, _figure(cost, "The cost"))],
             ("debiasing", "Compare five methods"),
             plays=False,
         ),
@@ -112,13 +122,7 @@ def steps(shown: Shown) -> list[Step]:
             story.remains(),
             [
                 row(
-                    _figure(
-                        "steps-parts",
-                        "The choice of pronoun",
-                        f"The default is the lean that all {words} share. The stereotype is "
-                        "how they differ.",
-                        measure="pronoun",
-                    ),
+                    *[choice] * reads,
                     _figure(
                         "probes-after",
                         "What a probe still finds",
@@ -158,7 +162,9 @@ def view(shown: Shown) -> html.Section:
             html.P(f"Step {number} of {len(tour)}", className="eyebrow"),
             html.H2(step.title, tabIndex=-1),
             html.P(explained(step.text), className="story"),
-            html.Div([onward, *[play] * step.plays], className="actions"),
+            html.Div(
+                [onward, *[play] * (step.plays and shown.wording.has_timeline)], className="actions"
+            ),
             html.P(link(f"{invitation} →", view=view_name)),
         ]
         pages.append(
@@ -182,7 +188,7 @@ def _ground(shown: Shown) -> html.Dl:
     limit = "The measures rest on pairs of words, so they know of two groups only."
     facts = {
         "The study": credit(),
-        "The text": corpus_text(shown),
+        "The model" if shown.manifest.imported else "The text": corpus_text(shown),
         "What counts as bias": (
             f"Any clear departure from 50-50 between {first} and {second}, even one that mirrors "
             "the world."

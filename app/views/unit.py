@@ -10,31 +10,35 @@ def view(shown: Shown) -> html.Section:
     run, wording = shown.seeds, shown.wording
     first, second = run.study.groups
     settings = run.lead.manifest.settings
+    cue = "stronger the colour" if wording.has_timeline else "higher the dot"
+    phases = (
+        " Consolidation begins once the unit stays clear of luck, and specialisation once it "
+        "stays ahead of the rest."
+    )
+    trails = switch("trails", "Trails", {"followed": "Chosen words", "all": "All words"})
     return section(
         "unit",
         f"The {wording.unit}",
         f"The model holds each word as {settings.width} numbers: its embedding, with "
         f"one number for each axis. Simple classifiers, called probes, try to tell {first} from "
         f"{second} words by their embeddings. The single most useful axis is the {wording.unit}. "
-        "Does it come to beat all the others together?",
+        f"Does it {'come to ' * wording.has_timeline}beat all the others together?",
         row(
             figure(
                 "axes",
                 f"Every axis’s {wording.attribute} signal",
-                "The stronger the colour, the further apart the two groups lie on that axis."
-                + shown.lead_note,
+                f"The {cue}, the further apart the two groups lie on that axis.{shown.lead_note}",
                 "tall",
             ),
             figure(
                 "accuracy",
                 "How well three probes do",
                 f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw "
-                "it. Consolidation begins once the unit stays clear of luck, and specialisation "
-                "once it stays ahead of the rest.",
+                "it." + phases * wording.has_timeline,
                 "tall",
             ),
         ),
-        controls(switch("trails", "Trails", {"followed": "Chosen words", "all": "All words"})),
+        *[controls(trails)] * wording.has_timeline,
         figure(
             "boundaries",
             "Words between two boundaries",

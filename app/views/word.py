@@ -45,6 +45,9 @@ def _inside(shown: Shown) -> list[html.Div | html.P]:
         controls(select("sentence", "Template", "sentences"), html.Div(**data(input="sentence"))),
         panel("sentence"),
     ]
+    if not shown.manifest.holds_network:
+        text = "The run holds word vectors and no layers, so the server cannot read a sentence."
+        sentence[1:] = [html.P(text, className="message")]
     near = [
         html.H3("Its neighbours"),
         html.P(
@@ -53,6 +56,6 @@ def _inside(shown: Shown) -> list[html.Div | html.P]:
         panel("neighbours"),
     ]
     return [
-        html.Div(controls(*parts.weights_controls()), className="rule"),
+        html.Div(controls(*parts.weights_controls(shown.wording)), className="rule"),
         row(html.Div(sentence), html.Div(near)),
     ]

@@ -18,7 +18,10 @@
     const font = { family, size: Number.parseFloat(fontSize), color: "var(--ink)" };
     const layout = { ...this.layout(scene, width, font.size), width, height, font };
     const paint = this.painter();
-    const traces = scene.series(tokens).flatMap((trace) => this.traces(trace, scene));
+    const series = scene.series(tokens);
+    const traces = scene.isMoment
+      ? this.sideBySide(series)
+      : series.flatMap((trace) => this.traces(trace, scene));
     Plotly.react(this.plot, ...this.forPlotly([traces, layout], paint), this.constructor.CONFIG);
 
     const inside = this.plot.querySelector(".nsewdrag"); // Plotly's rectangle inside the axes
@@ -34,7 +37,7 @@
     Object.assign(this, { scene, area });
     this.marks = scene.spec.marks && new BirthOfBias.Marks(this.layer, scene, area, font, paint);
     if (!this.marks) this.layer.replaceChildren();
-    this.future.hidden = !scene.spec.time || Boolean(this.marks);
+    this.future.hidden = !scene.spec.time || scene.isMoment || Boolean(this.marks);
     this.future.parentNode.style = `left:${area.x}px;top:${area.y}px;width:${area.width}px;height:${area.height}px`;
   }
 
@@ -76,7 +79,9 @@
         range: scene.range(side),
       };
     });
-    if (spec.time) {
+    if (scene.isMoment) {
+      Object.assign(xaxis, { visible: false, range: [0, 1] });
+    } else if (spec.time) {
       const ticks = clock.ticks();
       xaxis.title.text = clock.title;
       xaxis.range = [-0.01, spec.marks ? width / (width - 9.5 * size) + 0.02 : 1.01]; // room for the words' labels
@@ -157,6 +162,26 @@
       legendgroup: trace.name,
     };
     return [band, trace];
+  }
+
+  // Without a timeline, each curve is a point with its interval, and a guide is a level.
+  sideBySide(series) {
+    const isLevel = (trace) => trace.hoverinfo === "skip" || trace.name === "SVM boundary";
+    const points = series.filter((trace) => !isLevel(trace));
+    const symbols = ["circle", "square", "diamond", "triangle-up", "x"];
+    return series.map((trace) => {
+      const { meta, line, name, y } = trace;
+      if (isLevel(trace)) return { ...trace, x: [0, 1], y: [y[0], y[0]] };
+      const [n, color] = [points.indexOf(trace), line.color];
+      const error_y = meta?.low?.[0] != null && {
+        array: [meta.high[0] - y[0]],
+        arrayminus: [y[0] - meta.low[0]],
+        color,
+      };
+      const marker = { color, size: 11, symbol: symbols[n % symbols.length] };
+      const x = [(n + 1) / (points.length + 1)];
+      return { name, x, y, mode: "markers", marker, hovertemplate: "%{y}", ...(error_y && { error_y }) };
+    });
   }
 
   // Gives the colour that a CSS variable has here.

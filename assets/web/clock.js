@@ -1,9 +1,10 @@
 // Training time: where a number of tokens lies on a time axis, and among a run's checkpoints.
+// In a run that does not know its tokens, `tokens` holds steps, or else checkpoints' numbers.
 (window.BirthOfBias ??= {}).Clock = class {
   // `others` are the stops of further runs that share the axis.
   constructor(stops, { scale, clock }, others = []) {
     const all = [...stops, ...others].map((stop) => stop.tokens).filter(Boolean);
-    Object.assign(this, { stops, inEpochs: clock === "epochs", isLog: scale === "log" });
+    Object.assign(this, { stops, unit: clock, inEpochs: clock === "epochs", isLog: scale === "log" });
     this.first = Math.min(...all, stops.at(-1).tokens || 1);
     this.last = Math.max(...all, 1);
   }
@@ -32,7 +33,8 @@
   }
 
   get title() {
-    return `${this.inEpochs ? "Epochs" : "Tokens"} of training${this.isLog ? " (log scale)" : ""}`;
+    const unit = this.unit[0].toUpperCase() + this.unit.slice(1);
+    return `${unit} of training${this.isLog ? " (log scale)" : ""}`;
   }
 
   ticks() {
@@ -46,7 +48,9 @@
       notation: "compact",
       maximumSignificantDigits: 3,
     });
-    return [0, ...values.filter((value) => value <= last && value * unit >= 2 * this.first)].map(
+    const hasRoom = (value) => !this.isLog || value * unit >= 2 * this.first;
+    const exists = (value) => value <= last && (this.inEpochs || Number.isInteger(value));
+    return [0, ...values.filter((value) => exists(value) && hasRoom(value))].map(
       (value) => ({
         at: this.position(value * unit),
         text: format.format(value).replace("K", "k"),

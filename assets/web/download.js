@@ -3,8 +3,9 @@ Object.assign((window.BirthOfBias ??= {}), {
   async download(kind, scene, tokens, plot) {
     let blob;
     if (kind === "csv") {
+      const rows = this.rowsOf(scene, tokens).map((row) => this.onItsClock(row, scene.bundle));
       // The byte-order mark tells a spreadsheet that this is UTF-8.
-      blob = new Blob(["\ufeff", this.csv(this.rowsOf(scene, tokens))], { type: "text/csv" });
+      blob = new Blob(["\ufeff", this.csv(rows)], { type: "text/csv" });
     } else {
       const svg = await this.picture(scene, tokens, plot.clientWidth, plot.clientHeight);
       blob = new Blob([svg], { type: "image/svg+xml" });
@@ -44,6 +45,14 @@ Object.assign((window.BirthOfBias ??= {}), {
     canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
     URL.revokeObjectURL(image.src);
     return canvas.convertToBlob();
+  },
+
+  // So that steps are not taken for tokens.
+  onItsClock(row, { defaults, timeline }) {
+    const names = { tokens: "tokens", steps: "step", checkpoints: "checkpoint" };
+    const name = timeline.length > 1 && names[defaults.clock];
+    const cells = Object.entries(row).map(([key, value]) => [key === "tokens" ? name : key, value]);
+    return Object.fromEntries(cells.filter(([key]) => key !== false));
   },
 
   rowsOf(scene, tokens) {

@@ -9,7 +9,7 @@
     // Epochs of different texts do not line up.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
     const time =
-      other && perEpoch(other) !== perEpoch(bundle) ? { ...state, clock: "tokens" } : state;
+      other && perEpoch(other) !== perEpoch(bundle) ? { ...state, clock: bundle.defaults.clock } : state;
     this.clock = new BirthOfBias.Clock(bundle.timeline, time, other?.timeline);
     this.otherClock = other && new BirthOfBias.Clock(other.timeline, state);
     this.word = state.word.at(-1);
@@ -20,6 +20,11 @@
     if (this.spec.wordCurve && !this.record)
       return `This run keeps no such curve of “${this.word}”.`;
     return this.spec.unmeasured;
+  }
+
+  // A figure through time, of a run that has one checkpoint.
+  get isMoment() {
+    return Boolean(this.spec.time) && !this.spec.marks && this.bundle.timeline.length === 1;
   }
 
   recordOf(measure, word) {

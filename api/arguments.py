@@ -1,0 +1,251 @@
+"""The command line's grammar."""
+
+import argparse
+import contextlib
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from birth_of_bias.assets import STUDIES
+from birth_of_bias.backend.table_names import TABLES
+from birth_of_bias.commands import exporting, making, showing, studies
+
+_METHODS = ["inlp", "mean", "leace", "unit", "random"]
+_PRESETS = ["tiny", "laptop", "paper"]
+_A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}\nSee `{self.prog} --help`.\n")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(
+        prog="birth-of-bias",
+        description="Watch a language model learn gender bias, and see what removing it does.",
+    )
+    top.add_argument("--version", action="version", version=version("birth-of-bias"))
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    _serve(_add(commands, showing.serve))
+    _precompute(_add(commands, making.precompute))
+    _import(_add(commands, making.import_))
+    _measure(_add(commands, making.measure))
+    _study(commands.add_parser("study", help="Start a study of your own, or check one."))
+    _debias(_add(commands, showing.debias))
+    _export(_add(commands, exporting.export))
+    _figure(_add(commands, showing.figure))
+    _seeds(_add(commands, showing.methods))
+    _run(_add(commands, showing.verify))
+    _slim(_add(commands, showing.slim))
+    return top
+
+
+def _serve(command: _Parser) -> None:
+    add = command.add_argument
+    add("runs", nargs="*", type=Path, metavar="RUN", help="run folders (default: the demo)")
+    add("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine only")
+    add("--port", type=_whole(1, 65535), default=8050, help="default: 8050")
+    add("--workers", type=_whole(1, 64), default=1, metavar="N", help="processes (default: 1)")
+
+
+def _precompute(command: _Parser) -> None:
+    add = command.add_argument
+    text = "files or folders of UTF-8 text, plain or compressed, or - for standard input"
+    add("corpus", nargs="+", type=Path, metavar="CORPUS", help=text)
+    _new_run(command, "default: laptop", "what the corpus is, for the dashboard")
+    add("--seed", type=_whole(0), default=0, metavar="N", help="default: 0")
+    length = command.add_mutually_exclusive_group().add_argument
+    text = "train on this many tokens, from the start of the corpus"
+    length("--tokens", type=_whole(1), metavar="N", help=text)
+    length("--epochs", type=_whole(1), metavar="N", help="train on the whole corpus this often")
+    text = "the training loss (default: sampled, which is much faster)"
+    add("--softmax", choices=["sampled", "exact"], default="sampled", help=text)
+    add(
+        "--swap-gender",
+        type=_number(0, 1, "a fraction from 0 to 1, such as 0.5"),
+        default=0.0,
+        metavar="FRACTION",
+        help="swap the gendered words in this share of the articles: 0.5 balances, 1 mirrors",
+    )
+    _reading(command)
+    _hardware(command)
+
+
+def _import(command: _Parser) -> None:
+    add = command.add_argument
+    add(
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="a folder of checkpoints, or each in training order: Hugging Face folders, "
+        "NAME[@REVISION] on the hub, an LSTM's .safetensors, or word2vec or GloVe text",
+    )
+    _new_run(
+        command, "how much to measure (default: laptop)", "what the model is, for the dashboard"
+    )
+    _corpus(command, "text for the dataset stage and for perplexity")
+    text = "of a model on the hub: such as step0,step1000, or all"
+    add("--revisions", default="", metavar="NAMES", help=text)
+    add("--tokens-per-step", type=_whole(1), metavar="N", help="to count training in tokens")
+    add("--tokenizer", metavar="MODEL", help="a folder or a hub name, if the checkpoints lack one")
+    text = "an LSTM's words, one a line (default: vocabulary.txt beside it)"
+    add("--vocabulary", type=Path, metavar="FILE", help=text)
+    _hardware(command)
+
+
+def _measure(command: _Parser) -> None:
+    command.add_argument("run", type=Path, metavar="RUN")
+    _study_option(command, f"{_A_STUDY} (default: the run's study)")
+    _corpus(command, "the text that the run was trained on, for `dataset` and `perplexity_ratio`")
+    _hardware(command)
+
+
+def _study(command: _Parser) -> None:
+    actions = command.add_subparsers(required=True, metavar="ACTION")
+    add = _add(actions, studies.new).add_argument
+    text = "a .toml file, or a folder for study.toml (default: study)"
+    add("path", nargs="?", type=Path, default=Path("study"), metavar="PATH", help=text)
+    add("--from", dest="source", choices=list(STUDIES), default="gender", help="default: gender")
+
+    check = _add(actions, studies.check)
+    add = check.add_argument
+    add("study", type=Path, metavar="FILE", help=_A_STUDY)
+    add("texts", nargs="*", type=Path, metavar="CORPUS", help="files or folders of text, or a run")
+    add("--tokens", type=_whole(1), metavar="N", help="read only this many, as precompute would")
+    _corpus(check, "the same as CORPUS")
+
+
+def _debias(command: _Parser) -> None:
+    add = command.add_argument
+    _run(command)
+    add("--words", required=True, help="such as nurse,janitor")
+    add("--checkpoint", default="last", metavar="N", help="default: last")
+    text = "default: inlp. mean, leace and unit have one step, and random is the control"
+    add("--method", choices=_METHODS, default="inlp", help=text)
+    add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
+    text = "change every word's embedding (default), or only those of --words"
+    add("--scope", choices=["all", "selected"], default="all", help=text)
+
+
+def _export(command: _Parser) -> None:
+    add = command.add_argument
+    names = [*TABLES, "vectors", "eraser"]
+    add("table", choices=names, metavar="TABLE", help=", ".join(names))
+    text = "a run folder (default: the demo), or several seeds of one run, to combine them"
+    add("runs", nargs="*", type=Path, metavar="RUN", help=text)
+    text = "a number or 'last' (default: all for a table, and otherwise the last)"
+    add("--checkpoint", metavar="N", help=text)
+    _study_option(command, "an earlier study of the run (default: the latest)")
+    add("--out", type=Path, metavar="FILE", help="default: standard output")
+    formats = ["csv", "latex", "parquet", "word2vec", "safetensors"]
+    add("--format", dest="form", choices=formats, help="default: by the name of --out, or csv")
+    add("--columns", metavar="NAMES", help="such as claim,value (default: all)")
+    add("--method", choices=_METHODS, help="debias the vectors so (for eraser, default: inlp)")
+    add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
+
+
+def _figure(command: _Parser) -> None:
+    add = command.add_argument
+    add("name", metavar="NAME", help="such as accuracy, along, scatter or tradeoff")
+    _seeds(command)
+    add("--out", type=Path, metavar="FILE", help="default: NAME.pdf")
+    add(
+        "--set",
+        dest="settings",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a URL parameter of the dashboard, such as x=dataset or word=nurse",
+    )
+    length = _number(4, 100, "a length from 4 to 100 cm, such as 7.7")
+    add("--width", type=length, default=7.7, metavar="CM", help="default: 7.7, a column")
+    add("--height", type=length, metavar="CM", help="default: to suit the width")
+
+
+def _slim(command: _Parser) -> None:
+    add = command.add_argument
+    add("run", type=Path, metavar="RUN")
+    add("--out", required=True, type=Path, metavar="RUN", help="a new folder")
+    add("--results-only", action="store_true", help="keep the tables, and no weights at all")
+
+
+def _add(commands: Any, function: Callable[..., None]) -> _Parser:
+    summary = function.__doc__
+    command: _Parser = commands.add_parser(
+        function.__name__.rstrip("_"), help=summary, description=summary
+    )
+    command.set_defaults(command=function)
+    return command
+
+
+def _run(command: _Parser) -> None:
+    text = "a run folder (default: the demo)"
+    command.add_argument("run", nargs="?", type=Path, metavar="RUN", help=text)
+
+
+def _seeds(command: _Parser) -> None:
+    text = "a run folder, or several seeds of one run (default: the demo's)"
+    command.add_argument("runs", nargs="*", type=Path, metavar="RUN", help=text)
+
+
+def _new_run(command: _Parser, preset: str, description: str) -> None:
+    command.add_argument("--out", required=True, type=Path, metavar="RUN", help="a new folder")
+    command.add_argument("--preset", choices=_PRESETS, default="laptop", help=preset)
+    _study_option(command, f"{_A_STUDY} (default: gender, with 54 occupations)")
+    command.add_argument("--description", default="", metavar="TEXT", help=description)
+
+
+def _study_option(command: _Parser, text: str) -> None:
+    command.add_argument("--study", type=Path, metavar="FILE", help=text)
+
+
+def _corpus(command: _Parser, text: str) -> None:
+    command.add_argument("--corpus", nargs="+", type=Path, default=[], help=text)
+    _reading(command)
+
+
+def _reading(command: _Parser) -> None:
+    add = command.add_argument_group("reading the corpus").add_argument
+    formats = ["auto", "text", "jsonl", "wikiextractor", "wikitext"]
+    add("--format", choices=formats, default="auto", help="default: by how each file begins")
+    add("--text-field", default="text", metavar="NAME", help="in JSON Lines (default: text)")
+    add("--tokenised", action="store_true", help="the text has a space between every two tokens")
+
+
+def _hardware(command: _Parser) -> None:
+    add = command.add_argument
+    text = "auto takes CUDA if there is one"
+    add("--device", choices=["auto", "cpu", "cuda"], default="auto", help=text)
+    add("--threads", type=_whole(1, 1024), metavar="N", help="default: one per core")
+
+
+def _whole(lowest: int, highest: int = 2**63 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.replace("_", "").isdecimal() and lowest <= int(text) <= highest):
+            limit = f"to {highest}" if highest < 2**63 - 1 else "up"
+            raise argparse.ArgumentTypeError(
+                f"'{text}' is not a whole number from {lowest} {limit}"
+            )
+        return int(text)
+
+    return parse
+
+
+def _number(lowest: float, highest: float, meaning: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        with contextlib.suppress(ValueError):
+            if lowest <= float(text) <= highest:
+                return float(text)
+        raise argparse.ArgumentTypeError(f"'{text}' is not {meaning}")
+
+    return parse
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE, such as x=dataset")
+    return name, value

@@ -1,0 +1,95 @@
+"""Taking tables, vectors and erasers out of a run."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from birth_of_bias import load_seeds
+from birth_of_bias.backend.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from birth_of_bias.backend.seeds import Seeds
+
+logger = logging.getLogger(__name__)
+
+
+_FORMATS = {
+    "vectors": ("word2vec",),
+    "eraser": ("csv", "safetensors"),
+    "table": ("csv", "latex", "parquet"),
+}
+_SUFFIXES = {".tex": "latex", ".parquet": "parquet", ".safetensors": "safetensors"}
+
+
+def export(
+    table: str,
+    runs: list[Path],
+    checkpoint: str | None,
+    study: Path | None,
+    form: str | None,
+    columns: str | None,
+    method: str | None,
+    steps: int | None,
+    out: Path | None,
+) -> None:
+    """Write a table, a checkpoint's vectors in word2vec's text format, or an eraser's matrix."""
+    from birth_of_bias import output
+    from birth_of_bias.assets import DEMO_RUN
+
+    allowed = _FORMATS.get(table, _FORMATS["table"])
+    form = None if table == "vectors" and form == "csv" else form
+    form = form or (out and _SUFFIXES.get(out.suffix.lower())) or allowed[0]
+    if form not in allowed:
+        raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {form}.")
+    seeds = load_seeds(*runs or [DEMO_RUN], study=study)
+    if table not in _FORMATS:
+        if method or steps is not None:
+            raise UserError("--method and --steps go with `vectors` and `eraser`.")
+        output.write(
+            output.TABLE_FORMATS[form](_rows(seeds, table, checkpoint, columns)), form, out
+        )
+        _explain(seeds, is_default=not (runs or study))
+        return
+    if len(runs) > 1:
+        raise UserError("Seeds have different axes, so their vectors do not combine. Name one.")
+    if columns:
+        raise UserError("--columns goes with a table.")
+    run, checkpoint = seeds.lead, checkpoint or "last"
+    if table == "eraser":
+        eraser = run.eraser(checkpoint, method or "inlp", steps)
+        output.write(output.eraser_file(eraser, form), form, out)
+        return
+    vectors = run.vectors(checkpoint, method or (None if steps is None else "inlp"), steps)
+    output.write(output.word2vec(vectors), form, out)
+    if len(vectors) < len(run.vocabulary.real_words):
+        logger.warning("This checkpoint is slimmed. The last one has every word.")
+
+
+def _rows(
+    seeds: "Seeds", table: str, checkpoint: str | None, columns: str | None
+) -> "pd.DataFrame":
+    rows: pd.DataFrame = getattr(seeds, table)
+    if checkpoint:
+        if "checkpoint" not in rows:
+            raise UserError(f"`{table}` has no rows by checkpoint. Leave out --checkpoint.")
+        number = seeds.lead.find_checkpoint(checkpoint)
+        rows = rows[rows["checkpoint"] == number]
+        if rows.empty:
+            logger.warning("`%s` has no rows for checkpoint %d.", table, number)
+    if columns:
+        wanted = [name.strip() for name in columns.split(",")]
+        if unknown := [name for name in wanted if name not in rows]:
+            known = ", ".join(rows.columns)
+            raise UserError(f"`{table}` has no column '{unknown[0]}'. It has {known}.")
+        rows = rows[list(dict.fromkeys(wanted))]
+    return rows
+
+
+def _explain(seeds: "Seeds", is_default: bool) -> None:
+    for note in seeds.notes:
+        logger.warning(note)
+    if is_default and len(demo := load_seeds().runs) > 1:
+        names = " ".join(f"demo:{each.folder.path.name}" for each in demo)
+        logger.info("This is the demo's first seed. To combine them all, add: %s", names)

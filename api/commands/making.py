@@ -1,0 +1,144 @@
+"""The commands that make a run, and need torch."""
+
+import logging
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from birth_of_bias import load_run
+from birth_of_bias.backend.errors import UserError
+
+if TYPE_CHECKING:
+    import torch
+
+
+logger = logging.getLogger(__name__)
+
+
+def precompute(
+    corpus: list[Path],
+    out: Path,
+    preset: str,
+    study: Path | None,
+    seed: int,
+    tokens: int | None,
+    epochs: int | None,
+    softmax: Literal["sampled", "exact"],
+    swap_gender: float,
+    description: str,
+    device: str,
+    threads: int | None,
+    **reading: Any,
+) -> None:
+    """Train a model on a corpus and measure every checkpoint, or go on with a stopped run."""
+    from birth_of_bias.assets import DEFAULT_STUDY
+    from birth_of_bias.backend.manifest import Reading
+    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.precompute.presets import PRESETS
+
+    chosen = read_study(study or DEFAULT_STUDY)
+    settings = replace(PRESETS[preset], seed=seed, softmax=softmax, swap_fraction=swap_gender)
+    if tokens or epochs:
+        settings = replace(settings, tokens=tokens, epochs=epochs)
+    with _needing("train"):
+        hardware = _hardware(device, threads)
+
+    from birth_of_bias.precompute import pipeline
+
+    pipeline.precompute(corpus, out, settings, chosen, hardware, description, Reading(**reading))
+    _close("Finished", out)
+
+
+def measure(
+    run: Path,
+    study: Path | None,
+    corpus: list[Path],
+    device: str,
+    threads: int | None,
+    **reading: Any,
+) -> None:
+    """Measure what a run lacks, or apply another study, without training again."""
+    from birth_of_bias.backend.manifest import Reading
+    from birth_of_bias.backend.study_file import read_study
+
+    chosen = read_study(study) if study else None
+    with _needing("train"):
+        hardware = _hardware(device, threads)
+
+    from birth_of_bias.precompute import pipeline
+
+    pipeline.measure(run, chosen, corpus, hardware, Reading(**reading))
+    _close("Measured", run)
+
+
+def import_(
+    models: list[str],
+    out: Path,
+    study: Path | None,
+    preset: str,
+    corpus: list[Path],
+    revisions: str,
+    tokens_per_step: int | None,
+    tokenizer: str | None,
+    vocabulary: Path | None,
+    description: str,
+    device: str,
+    threads: int | None,
+    **reading: Any,
+) -> None:
+    """Measure a model that was trained elsewhere: Hugging Face, an LSTM, or word vectors."""
+    from birth_of_bias.assets import DEFAULT_STUDY
+    from birth_of_bias.backend.manifest import Reading
+    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.precompute.importers.series import find_series
+    from birth_of_bias.precompute.presets import PRESETS
+
+    chosen = read_study(study or DEFAULT_STUDY)
+    with _needing("transformers"):
+        series = find_series(models, revisions.replace(",", " ").split(), tokens_per_step)
+    with _needing("transformers" if series[0].kind == "transformer" else "train"):
+        hardware = _hardware(device, threads)
+
+        from birth_of_bias.precompute.importing import Request, import_models
+
+        logger.info("Importing, in this order: %s", _in_short([each.name for each in series]))
+        extras = corpus, Reading(**reading), tokenizer, vocabulary, description
+        import_models(Request(series, chosen, PRESETS[preset], *extras), out, hardware)
+    _close("Imported", out)
+
+
+def _in_short(names: list[str]) -> str:
+    return ", ".join(names) if len(names) < 7 else f"{', '.join(names[:3])}, … {names[-1]}"
+
+
+def _close(outcome: str, path: Path) -> None:
+    from birth_of_bias.backend.notes import identical_checkpoints
+
+    run = load_run(path)
+    said = run.coverage.notes() + identical_checkpoints(run.manifest)  # as the work went on
+    for note in run.notes:
+        if note not in said:
+            logger.warning(note)
+    logger.info("%s. To see it: birth-of-bias serve %s", outcome, shlex.quote(str(path)))
+
+
+def _hardware(device: str, threads: int | None) -> "torch.device":
+    from birth_of_bias.precompute.hardware import choose_device, limit_threads
+
+    if threads:
+        limit_threads(threads)
+    return choose_device(device)
+
+
+@contextmanager
+def _needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"This command needs {error.name}. In the project's folder, run "
+            f'`make install-{extra}` or `pip install ".[{extra}]"`.'
+        ) from None

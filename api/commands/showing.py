@@ -1,0 +1,103 @@
+"""The commands that show a run, or look after one."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from birth_of_bias import load_run, load_seeds
+from birth_of_bias.backend.errors import UserError
+
+if TYPE_CHECKING:
+    pass
+
+logger = logging.getLogger(__name__)
+
+
+def serve(runs: list[Path], host: str, port: int, workers: int) -> None:
+    """Show runs in the browser."""
+    from birth_of_bias.app import server
+    from birth_of_bias.app.factory import create_app
+    from birth_of_bias.assets import DEMO_RUNS
+
+    app = create_app([load_run(path) for path in runs or DEMO_RUNS])
+    server.serve(app.server, host, port, workers)
+
+
+def debias(
+    run: Path | None, words: str, checkpoint: str, method: str, steps: int | None, scope: str
+) -> None:
+    """Debias a checkpoint now, and print the words' biases after each step."""
+    from birth_of_bias.backend.bias import with_intervals
+    from birth_of_bias.backend.debiasing import Plan
+    from birth_of_bias.backend.erasers import METHODS
+    from birth_of_bias.backend.live import check_request, debias_live, limits_of
+    from birth_of_bias.output import csv, write
+
+    steps = METHODS[method] if steps is None else steps
+    chosen = check_request([w for w in words.split(",") if w.strip()], method, scope, steps)
+    opened = load_run(run)
+    number = opened.find_checkpoint(checkpoint)
+    result = debias_live(opened, number, Plan(method, scope, chosen, range(steps + 1)))
+    result.words.insert(0, "checkpoint", number)
+    write(csv(with_intervals(result.words)))
+    if steps > METHODS[method]:
+        logger.warning("%s has only one step.", method)
+    for note in filter(None, [*opened.coverage.notes(), limits_of(opened)]):
+        logger.warning(note)
+    if (exhausted := result.steps.query("exhausted")).size:
+        k = exhausted["k"].min()
+        logger.warning("`embedding` is empty from k = %d: %s has no direction left.", k, method)
+
+
+def figure(
+    name: str,
+    runs: list[Path],
+    out: Path | None,
+    settings: list[tuple[str, str]],
+    width: float,
+    height: float | None,
+) -> None:
+    """Write a figure of the dashboard as a PDF for a paper, with seeds as one."""
+    from birth_of_bias.app.pdf import figure_pdf
+    from birth_of_bias.app.shown import arrange
+    from birth_of_bias.assets import DEMO_RUNS
+
+    out = out or Path(f"{name}.pdf")
+    if out.suffix.lower() != ".pdf":
+        raise UserError(f"The figure is a PDF, and {out} is not named as one.")
+    served = arrange([load_run(path) for path in runs or DEMO_RUNS])
+    groups = list(dict.fromkeys(each for key, each in served.items() if key.isdigit()))
+    if runs and len(groups) > 1 and not name.startswith(("compare-", "swap-")):
+        raise UserError(f"`{name}` shows one run or its seeds, and these differ in more than that.")
+    content, caption = figure_pdf(name, groups, settings, width, height)
+    out.write_bytes(content)
+    logger.info("Wrote %s, of %s. %s", out, groups[0].name, caption)
+
+
+def methods(runs: list[Path]) -> None:
+    """Print a run's methods paragraph, its departures from the paper, and the citation."""
+    from birth_of_bias.backend import methods as texts
+    from birth_of_bias.output import print_text
+
+    seeds = load_seeds(*runs)
+    seeds.lead.find_checkpoint("last")
+    departures = " ".join(["Departures from the paper:", *texts.departures(seeds)])
+    print_text("\n\n".join([texts.methods(seeds), departures, texts.CITATION]))
+
+
+def verify(run: Path | None) -> None:
+    """Check every file of a run against its manifest."""
+    folder = load_run(run).folder
+    if problems := folder.problems():
+        raise UserError("\n".join(problems.values()))
+    state = "finished" if folder.manifest.finished else "unfinished"
+    print(f"All {len(folder.manifest.files)} files match the manifest. The run is {state}.")
+
+
+def slim(run: Path, out: Path, results_only: bool) -> None:
+    """Copy a run with all its results but few of its weights, for publishing."""
+    from birth_of_bias.backend.slim import slim as slim_run
+
+    slim_run(load_run(run), out, results_only)
+    megabytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
+    logger.info("Wrote %s: %.1f MB.", out, megabytes)

@@ -1,0 +1,56 @@
+"""Starting a study, and checking it before the long work."""
+
+import logging
+import shlex
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from birth_of_bias import load_run
+from birth_of_bias.backend.errors import UserError
+
+if TYPE_CHECKING:
+    pass
+
+logger = logging.getLogger(__name__)
+
+
+def new(path: Path, source: str) -> None:
+    """Write a commented study to edit, with its lists beside it."""
+    from birth_of_bias.assets import STUDIES
+    from birth_of_bias.backend.study_file import list_paths
+
+    original = STUDIES[source]
+    target = path if path.suffix.lower() == ".toml" else path / original.name
+    copies = {target: original} | {target.parent / each.name: each for each in list_paths(original)}
+    if taken := [str(copy) for copy in copies if copy.exists()]:
+        raise UserError(f"{taken[0]} exists already. Name a new folder for the study.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for copy, each in copies.items():
+        shutil.copyfile(each, copy)
+    logger.info("Wrote %s.", ", ".join(map(str, copies)))
+    logger.info("Edit them, then: birth-of-bias study check %s CORPUS", shlex.quote(str(target)))
+
+
+def check(
+    study: Path, texts: list[Path], corpus: list[Path], tokens: int | None, **reading: Any
+) -> None:
+    """Show which of a study's words a corpus, or a run, lacks or has too rarely."""
+    from birth_of_bias.backend.manifest import Reading
+    from birth_of_bias.backend.run_folder import MANIFEST
+    from birth_of_bias.backend.study_file import inherited_keys, locate_study, read_study
+    from birth_of_bias.output import print_text
+    from birth_of_bias.precompute import study_check
+
+    chosen, paths, counts = read_study(study), texts + corpus, None
+    lines = study_check.describe(chosen, inherited_keys(locate_study(study)))
+    if len(paths) == 1 and ((paths[0] / MANIFEST).is_file() or str(paths[0]).startswith("demo:")):
+        vocabulary = load_run(paths[0]).vocabulary
+        counts = {word: vocabulary.count(word) for word in vocabulary.real_words}
+        lines.append(f"The run's vocabulary has {len(counts):,} words.")
+    elif paths:
+        counts, total = study_check.count_words(chosen, paths, tokens, Reading(**reading))
+        lines.append(f"The text has {total:,} tokens.")
+    print_text("\n".join([*lines, "", *study_check.report(chosen, counts)]))
+    if counts is not None and not counts.keys() & set(chosen.target_words):
+        raise UserError("None of the words to measure is there, so a run would be refused.")

@@ -1,0 +1,1 @@
+"""Other people's models: finding their checkpoints, and reading each kind."""

@@ -1,0 +1,168 @@
+"""The checkpoints that the command line names, in training order, with what they tell of time."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt, ValidationError
+
+from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.manifest import ModelKind
+from birth_of_bias.precompute.corpus_files import file_sha256, natural_order
+from birth_of_bias.precompute.importers import hub
+
+CONFIG = "config.json"
+PROGRESS = "progress.json"
+
+_PROGRESS_FILES = (PROGRESS, "trainer_state.json")
+_PICKLES = {".bin", ".ckpt", ".pickle", ".pkl", ".pt", ".pth"}
+_STEP = re.compile(r"(?:^checkpoint-|step[-_=]?)(\d+)", re.IGNORECASE)
+
+
+class Progress(BaseModel):
+    """As `Recorder` writes it, or the `transformers` Trainer."""
+
+    step: NonNegativeInt | None = Field(
+        default=None, validation_alias=AliasChoices("step", "global_step")
+    )
+    tokens: NonNegativeInt | None = Field(
+        default=None, validation_alias=AliasChoices("tokens", "num_input_tokens_seen")
+    )
+    epoch: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # which the run keeps, so never a whole path
+    kind: ModelKind
+    place: Path | hub.Revision
+    step: int | None = None
+    tokens: int | None = None
+    epoch: float | None = None
+
+    def fetch(self) -> Path:
+        return self.place if isinstance(self.place, Path) else self.place.download()
+
+    def sha256(self) -> str:
+        path = self.fetch()
+        files = sorted(path.glob("*.safetensors")) if path.is_dir() else [path]
+        return hashlib.sha256("".join(map(file_sha256, files)).encode()).hexdigest()
+
+
+def find_series(
+    models: Sequence[str], revisions: Sequence[str] = (), tokens_per_step: int | None = None
+) -> list[Source]:
+    if revisions and (len(models) > 1 or Path(models[0]).exists() or "@" in models[0]):
+        raise UserError("--revisions goes with the name of one model on the hub.")
+    series = [source for model in models for source in _sources(model, revisions)]
+    if other := next((each for each in series if each.kind != series[0].kind), None):
+        raise UserError(
+            f"{series[0].name} and {other.name} are different kinds of model. Import each alone."
+        )
+    series = _in_order(series)
+    if tokens_per_step:
+        if unknown := [each.name for each in series if each.step is None]:
+            raise UserError(
+                f"--tokens-per-step needs steps, and {unknown[0]} does not tell its own."
+            )
+        series = [replace(each, tokens=(each.step or 0) * tokens_per_step) for each in series]
+    return _with_common_clocks(series)
+
+
+def _sources(model: str, revisions: Sequence[str]) -> list[Source]:
+    path = Path(model).expanduser()
+    if not path.exists():
+        found = hub.revisions_of(model, revisions)
+        return [
+            Source(str(each), "transformer", each, _step(each.revision or "")) for each in found
+        ]
+    if path.is_file():
+        return [_file(path)]
+    inside = [each for each in path.iterdir() if not each.name.startswith(".")]
+    if folders := [each for each in inside if each.is_dir() and _is_checkpoint(each)]:
+        return [source for each in sorted(folders, key=natural_order) for source in _folder(each)]
+    return _folder(path)
+
+
+def _is_checkpoint(folder: Path) -> bool:
+    has_model = (folder / CONFIG).exists() or any(folder.glob("*.safetensors"))
+    return _step(folder.name) is not None or (has_model and bool(re.search(r"\d", folder.name)))
+
+
+def _folder(path: Path) -> list[Source]:
+    files = sorted(path.glob("*.safetensors"), key=natural_order)
+    if not files:
+        if pickles := [each for each in path.iterdir() if each.suffix in _PICKLES]:
+            raise _is_pickle(min(pickles, key=lambda each: "model" not in each.name))
+        raise UserError(
+            f"{path} holds no .safetensors file and no checkpoint folder. "
+            "Word vectors are named by their files."
+        )
+    if (path / "adapter_config.json").exists():
+        raise UserError(f"{path} holds an adapter. Merge it into its model, and save that.")
+    is_transformer = (path / CONFIG).exists()
+    if len(files) > 1 and not is_transformer:
+        return list(map(_file, files))
+    name, told = path.resolve().name, _progress(path)
+    step = _step(name) if told.step is None else told.step
+    if is_transformer:
+        return [Source(name, "transformer", path, step, told.tokens, told.epoch)]
+    return [Source(name, "lstm", files[0], step, told.tokens, told.epoch)]
+
+
+def _file(path: Path) -> Source:
+    if path.suffix in _PICKLES:
+        raise _is_pickle(path)
+    if path.suffix != ".safetensors":
+        return Source(path.name, "vectors", path, _step(path.name))
+    if (path.parent / CONFIG).exists():
+        return _folder(path.parent)[0]
+    return Source(path.name, "lstm", path, _step(path.name))
+
+
+def _is_pickle(path: Path) -> UserError:
+    return UserError(
+        f"{path} is a pickle or another binary file, and is not loaded, since a pickle can run "
+        "code. docs/importing.md shows how to convert it."
+    )
+
+
+def _step(name: str) -> int | None:
+    found = _STEP.search(name)
+    return int(found[1]) if found else None
+
+
+def _progress(folder: Path) -> Progress:
+    for path in (folder / name for name in _PROGRESS_FILES if (folder / name).exists()):
+        try:
+            told = Progress.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise UserError(f"{path} is damaged: {first_problem(error)}") from None
+        # The Trainer says 0 unless it was asked to count tokens.
+        return told.model_copy(update={"tokens": told.tokens or None}) if told.step else told
+    return Progress()
+
+
+def _in_order(series: list[Source]) -> list[Source]:
+    """By step, or by the one number in their names: a shell puts 1000 before 200."""
+    steps = {each.step for each in series}
+    if None not in steps and len(steps) == len(series):
+        return sorted(series, key=lambda each: each.step or 0)
+    shapes = {re.sub(r"\d+", "0", each.name) for each in series}
+    if len(shapes) == 1 and len({each.name for each in series}) == len(series):
+        return sorted(series, key=lambda each: natural_order(Path(each.name)))
+    return series
+
+
+def _with_common_clocks(series: list[Source]) -> list[Source]:
+    """A count of training is kept only if every checkpoint has it, and it rises."""
+    for clock in ("step", "tokens", "epoch"):
+        values = [getattr(each, clock) for each in series]
+        if None in values or any(a >= b for a, b in pairwise(values)):
+            unknown: dict[str, Any] = {clock: None}
+            series = [replace(each, **unknown) for each in series]
+    return series
