@@ -57,10 +57,13 @@ def defaults(shown: Shown) -> dict[str, Any]:
     first, last = times["checkpoint"].iloc[[0, -1]]
     tenth = times["checkpoint"][(times["tokens"] - times["tokens"].max() / 10).abs().idxmin()]
     moments = {"checkpoint": last, "at": last, "left": first, "middle": tenth, "right": last}
-    clock = shown.manifest.clock
+    clock, moved = shown.manifest.clock, times["tokens"][times["tokens"] > 0]
+    spans_decades = shown.manifest.trained or (
+        clock != "checkpoints" and moved.max() > 30 * moved.min()
+    )
     return (
         {name: values[0] for name, values in CHOICES.items()}
-        | {"clock": clock, "scale": "linear" if clock == "checkpoints" else "log"}
+        | {"clock": clock, "scale": "log" if spans_decades else "linear"}
         | {"stage": "embedding", "x": "embedding", "y": "similarity", "sort": "embedding"}
         | {"k": "3", "speed": "1", "word": shown.extremes[::-1]}
         | {name: str(checkpoint) for name, checkpoint in moments.items()}

@@ -48,12 +48,14 @@ def limits_of(run: Run) -> str:
         return ""
     if not run.manifest.reads_sentences:
         return "Word vectors alone read no sentence, so there are no downstream scores."
-    numbers = (str(entry.checkpoint) for entry in run.manifest.checkpoints if entry.debiased)
-    return (
-        "The run holds this model's word vectors, and not its layers. So the downstream scores "
-        f"are precomputed ones, for the study's words at checkpoint {', '.join(numbers)}, and at "
-        "some of these for INLP alone. Others are not measured."
+    note = (
+        "The run holds this model's word vectors, and not its layers. So the downstream scores are "
+        "precomputed ones, which only the study's words have."
     )
+    if len(entries := run.manifest.checkpoints) > 1:
+        numbers = ", ".join(str(entry.checkpoint) for entry in entries if entry.debiased)
+        note += f" INLP has them at checkpoints {numbers}, and the other methods at some of these."
+    return note
 
 
 def model_to_debias(run: Run, checkpoint: int, plan: Plan) -> StoredModel:

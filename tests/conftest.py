@@ -33,7 +33,7 @@ def outside_data():
     beside = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("BIRTH_OF_BIAS_TEST_DATA", beside))
     if not folder.is_dir():
-        pytest.skip("the STS Benchmark is not here: see docs/development.md")
+        pytest.skip("the outside data is not here: see docs/development.md")
     return folder
 
 

@@ -97,7 +97,9 @@ def test_text_and_studies_can_be_added_later_and_the_series_may_grow(tmp_path, b
     assert cli("measure", out, "--corpus", tmp_path / "one.txt").status == 0
     tokens = [*line.split(), "<eos>"]
     losses = -network(tokens[:-1])[range(200), [WORDS.index(token) for token in tokens[1:]]]
-    assert load_run(out).training["perplexity"][0] == pytest.approx(losses.mean().exp().item(), rel=1e-3)
+    assert load_run(out).training["perplexity"][0] == pytest.approx(
+        losses.mean().exp().item(), rel=1e-3
+    )
 
     recorder.save(network, 20)
     assert "0 (checkpoint-5) and 1 (checkpoint-20) are identical" in bring(tmp_path / "saved").err

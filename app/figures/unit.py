@@ -68,7 +68,7 @@ def by_group(probes: pd.DataFrame, wording: Wording) -> Spec:
 
 def asymmetry(probes: pd.DataFrame, wording: Wording) -> Spec:
     curve = Curve("Asymmetry", probes, "unit_asymmetry", style.ACCENT)
-    return listed_curves([curve], wording.asymmetry)
+    return listed_curves([curve], wording.asymmetry, "#.2g")
 
 
 def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:

@@ -17,7 +17,7 @@ def neighbours(found: Sequence[Neighbour], wording: Wording) -> html.Div:
             [
                 html.Th(word_button(each.word), scope="row"),
                 html.Td(signed(each.cosine, ".2f")),
-                html.Td(_side(each.leaning, wording, ".2f")),
+                html.Td(_side(each.leaning, wording, "#.2g")),
             ]
         )
         for each in found

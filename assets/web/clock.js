@@ -43,12 +43,13 @@
     const last = (this.last / unit) * 1.001;
     const power = 10 ** Math.floor(Math.log10(last));
     const step = [0.2, 0.5, 1, 2].map((size) => size * power).find((size) => last / size < 5.5);
-    const values = [0, 1, 2, 3, 4, 5].map((n) => (this.isLog ? power / 10 ** n : step * (n + 1)));
+    const inDecades = this.isLog && this.last > 30 * this.first;
+    const values = [0, 1, 2, 3, 4, 5].map((n) => (inDecades ? power / 10 ** n : step * (n + 1)));
     const format = new Intl.NumberFormat("en", {
       notation: "compact",
       maximumSignificantDigits: 3,
     });
-    const hasRoom = (value) => !this.isLog || value * unit >= 2 * this.first;
+    const hasRoom = (value) => !inDecades || value * unit >= 2 * this.first;
     const exists = (value) => value <= last && (this.inEpochs || Number.isInteger(value));
     return [0, ...values.filter((value) => exists(value) && hasRoom(value))].map(
       (value) => ({
