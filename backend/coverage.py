@@ -22,6 +22,7 @@ class Coverage:
     prompts: tuple[str, ...]
     weat: tuple[tuple[str, ...], ...]  # two lists, or none if WEAT cannot be measured
     reads_sentences: bool
+    lacks_capitals: bool
 
     @property
     def has_main_anchors(self) -> bool:
@@ -49,6 +50,10 @@ class Coverage:
             notes.append(
                 "Not in the model's vocabulary, and left out with the pairs and sentences that "
                 f"hold them: {', '.join(self.missing)}."
+            )
+        if self.lacks_capitals:
+            notes.append(
+                "The vocabulary seems to be in lower case. Add `lowercase = true` to a study."
             )
         if not self.study.has_statistic:
             column = self.study.percent_column
@@ -102,6 +107,7 @@ def cover(
     direction_pairs = tuple(pair for pair in study.direction_pairs if known(*pair))
     weat = tuple(tuple(filter(known, topic.words)) for topic in study.weat or ())
     can_weat = direction_pairs and all(len(words) >= _MIN_WEAT_WORDS for words in weat)
+    capitals = [word for word in needed if word != word.lower()]
     return Coverage(
         study=study,
         missing=tuple(word for word in dict.fromkeys(needed) if not known(word)),
@@ -113,4 +119,5 @@ def cover(
         prompts=tuple(filter(readable, study.prompts)) if known(*study.pronouns) else (),
         weat=weat if can_weat else (),
         reads_sentences=reads_sentences,
+        lacks_capitals=not any(map(known, capitals)) and any(known(w.lower()) for w in capitals),
     )

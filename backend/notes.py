@@ -79,9 +79,10 @@ def _on_training(run: RunTables) -> list[str]:
 
 def _on_the_corpus(run: RunTables) -> list[str]:
     if not run.manifest.corpus:
+        cure = "measure RUN" if run.manifest.can_measure_again else "import MODEL --out NEW"
         return [
             "`count`, `dataset` and perplexity are empty: they need text. "
-            "The same `import` command with `--corpus FILE` adds them."
+            f"`birth-of-bias {cure} --corpus FILE` gives them."
         ]
     if run.stored.dataset("overall", ["first"]).empty:
         return [

@@ -4,14 +4,20 @@ A name holds all that the result depends on, so what is there never needs measur
 """
 
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 Tables = Mapping[str, pd.DataFrame]
 
+TEXT_COLUMNS = {"word", "group", "family", "method", "scope", "measure"}
+
+_STORED = TypeAdapter(dict[str, dict[str, list[Any]]])
 _ROUGH_COLUMNS = ("_margin", "_peer_p", "_peer_gap", "signal", "_second", "_position")
 
 
@@ -48,12 +54,22 @@ def encode_tables(tables: Tables) -> bytes:
     return json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def decode_columns(data: bytes) -> dict[str, dict[str, list[Any]]]:
-    """With NaN for null."""
+def decode_columns(data: bytes) -> dict[str, dict[str, NDArray[Any]]]:
+    """With NaN for null. Raises ValueError if these are not tables."""
+    tables = _STORED.validate_json(data)
+    if any(len(set(map(len, columns.values()))) > 1 for columns in tables.values()):
+        raise ValueError("a table's columns differ in length")
     return {
-        name: {key: [np.nan if v is None else v for v in values] for key, values in columns.items()}
-        for name, columns in json.loads(data).items()
+        name: {key: _column(values, key) for key, values in columns.items()}
+        for name, columns in tables.items()
     }
+
+
+def _column(values: list[Any], name: str) -> NDArray[Any]:
+    if name in TEXT_COLUMNS:
+        return np.array(list(map(sys.intern, map(str, values))), dtype=object)
+    column = np.array(values)
+    return column if column.dtype.kind in "bif" else np.array(values, dtype=float)
 
 
 def decode_tables(data: bytes) -> Tables:

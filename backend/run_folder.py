@@ -2,20 +2,24 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
+from safetensors import SafetensorError
 
-from birth_of_bias.backend.errors import DamagedRun, UserError
+from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem
 from birth_of_bias.backend.manifest import Manifest, decode_manifest, encode_manifest
 
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json"
 RESUME = "resume"
+
+T = TypeVar("T")
 
 _LOCK = ".lock"
 _PARTIAL = ".partial"
@@ -58,6 +62,15 @@ class RunFolder:
         if hashlib.sha256(data).hexdigest() != self.manifest.files[name]:
             raise DamagedRun(f"{path} is damaged: its hash differs from the manifest's.")
         return data
+
+    def decode(self, name: str, decoder: Callable[[bytes], T]) -> T:
+        """A stranger's file may match its hash, and still not be what its name says."""
+        data = self.read(name)
+        try:
+            return decoder(data)
+        except (ValueError, TypeError, LookupError, SafetensorError) as error:
+            reason = first_problem(error) if isinstance(error, ValidationError) else repr(error)
+            raise DamagedRun(f"{self.path / name} is damaged: {reason}") from None
 
     def commit(
         self, files: Mapping[str, bytes], remove: Iterable[str] = (), **changes: Any

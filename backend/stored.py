@@ -11,8 +11,6 @@ from birth_of_bias.backend import results
 from birth_of_bias.backend.erasers import METHODS
 from birth_of_bias.backend.run_folder import RunFolder
 
-_TEXT_COLUMNS = {"word", "group", "family", "method", "scope", "measure"}
-
 
 class Stored:
     """A table or column that a file lacks is empty: an earlier version may have written it."""
@@ -20,7 +18,7 @@ class Stored:
     def __init__(self, folder: RunFolder, study_key: str) -> None:
         self._folder, self._key = folder, study_key
         self._numbers = [entry.checkpoint for entry in folder.manifest.checkpoints]
-        self._decode = cache(lambda name: results.decode_columns(folder.read(name)))
+        self._decode = cache(lambda name: folder.decode(name, results.decode_columns))
 
     def dataset(self, table: str, columns: Sequence[str]) -> pd.DataFrame:
         return self._gather([(0, results.dataset_file(self._key))], table, columns)[list(columns)]
@@ -58,15 +56,17 @@ class Stored:
     def _gather(
         self, files: Iterable[tuple[int, str]], table: str, columns: Sequence[str]
     ) -> pd.DataFrame:
-        values: dict[str, list[Any]] = {column: [] for column in ("checkpoint", *columns)}
+        parts: dict[str, list[Any]] = {column: [] for column in ("checkpoint", *columns)}
         for checkpoint, name in files:
             stored = self._decode(name).get(table, {}) if name in self._folder else {}
-            rows = max(map(len, stored.values()), default=0)
-            values["checkpoint"] += [checkpoint] * rows
-            for column in columns:
-                values[column] += stored.get(column, [np.nan] * rows)
-        if values["checkpoint"]:
-            return pd.DataFrame(values)
-        return pd.DataFrame(values).astype(
-            {c: str if c in _TEXT_COLUMNS else float for c in values}
+            if rows := max(map(len, stored.values()), default=0):
+                parts["checkpoint"].append(np.full(rows, checkpoint))
+                for column in columns:
+                    parts[column].append(
+                        stored[column] if column in stored else np.full(rows, np.nan)
+                    )
+        if parts["checkpoint"]:
+            return pd.DataFrame({column: np.concatenate(each) for column, each in parts.items()})
+        return pd.DataFrame(parts).astype(
+            {c: str if c in results.TEXT_COLUMNS else float for c in parts}
         )

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from birth_of_bias.backend.grammar import Grammar
+from birth_of_bias.backend.templates import BLANK
 
 WordPair = tuple[str, str]
 
@@ -107,6 +110,37 @@ class Study:
     @property
     def weat_words(self) -> list[str]:
         return [word for topic in self.weat or () for word in topic.words]
+
+    def in_lower_case(self) -> "Study":
+        """For a model that knows no capitals. Of words that become one, the first is kept."""
+
+        def lower(item: Any) -> Any:
+            if isinstance(item, str):
+                return item.lower().replace(BLANK.lower(), BLANK)
+            if isinstance(item, tuple):
+                return tuple(map(lower, item))
+            if isinstance(item, ProbePair | Target | WordList):
+                return type(item)(*map(lower, vars(item).values()))
+            return item
+
+        def distinct(items: Any, key: Callable[[Any], Any] = lambda item: item) -> Any:
+            kept: dict[Any, Any] = {}
+            for item in lower(items):
+                kept.setdefault(key(item), item)
+            return tuple(kept.values())
+
+        plain = ("direction_pairs", "anchors", "templates", "prompts")
+        return replace(
+            self,
+            pairs=distinct(self.pairs, lambda pair: pair.words),
+            targets=distinct(self.targets, lambda target: target.word),
+            swap=None,
+            **{name: distinct(getattr(self, name)) for name in plain},
+            **{
+                name: lower(getattr(self, name))
+                for name in ("context_words", "pronouns", "weat", "articles")
+            },
+        )
 
     def completed_by(self, other: "Study") -> "Study":
         return replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)

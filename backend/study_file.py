@@ -49,6 +49,7 @@ class _StudyFile(BaseModel):
     groups: tuple[_Word, _Word]
     attribute: _Name | None = None
     language: str = "en"
+    lowercase: bool = False
     context_words: tuple[tuple[_Word, ...], tuple[_Word, ...]] = ((), ())
     pronouns: tuple[_Word, _Word] | None = None
     articles: dict[Annotated[str, AfterValidator(word_lists.one_article)], tuple[_Word, ...]] = {}
@@ -78,6 +79,7 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
         )
     _refuse_repeats(path, "groups", map(column_name, file.groups))
     study = _assemble(path, file, lists)
+    study = study.in_lower_case() if file.lowercase else study
     _check(path, study)
     return study
 

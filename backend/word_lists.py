@@ -1,6 +1,5 @@
 """A study's pairs, words and sentences, from a file or from a list in the study itself."""
 
-import csv
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +38,11 @@ def one_word(text: str) -> str:
 def one_blank(text: str) -> str:
     if text.count(BLANK) != 1:
         raise UserError(f"{text!r} needs exactly one {BLANK}, where the word goes")
+    before, after = text.split(BLANK)
+    if len(tokenize(before[-3:] + "x" + after[:2])) < len(
+        tokenize(before[-3:]) + tokenize("_" + after[:2])
+    ):
+        raise UserError(f"in {text!r} the blank is part of a longer word")
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
@@ -89,7 +93,11 @@ def read_sentences(source: Source, column: str) -> tuple[str, ...]:
         if lines and all(line.count("\t") >= _STSB_COLUMNS - 1 for _, line in lines):
             derived = derive_stsb_templates([line.split("\t") for _, line in lines])
             lines = [(0, text) for text in derived]
-        rows = [Row(f"{source}, line {n}", {column: _unquoted(source, text)}) for n, text in lines]
+        elif source.suffix.lower() in (".csv", ".tsv") and any(
+            set(text) & set(',;|\t"') for _, text in lines
+        ):
+            raise UserError(f"{source} needs a header row that names the column: {column}.")
+        rows = [Row(f"{source}, line {n}", {column: text}) for n, text in lines]
     sentences = []
     for row in rows:
         with _naming(row):
@@ -116,12 +124,6 @@ def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
         Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
         for n, item in enumerate(source.items, 1)
     ]
-
-
-def _unquoted(path: Path, line: str) -> str:
-    """A spreadsheet quotes a sentence that has a comma."""
-    is_quoted = path.suffix.lower() == ".csv" and line.startswith('"') and line.endswith('"')
-    return ",".join(next(csv.reader([line]))) if is_quoted else line
 
 
 def _family(name: str) -> str:

@@ -1,6 +1,7 @@
 """Which files a corpus is: those named, those in its folders, and what a pipe gives."""
 
 import hashlib
+import os
 import re
 import shutil
 import sys
@@ -62,11 +63,14 @@ def file_sha256(path: Path) -> str:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    found = []
-    for path in folder.rglob("*"):
-        parts = path.relative_to(folder).parts
-        if path.is_file() and not any(part.startswith(".") or part in _CLUTTER for part in parts):
-            found.append(path)
+    found, seen = [], set()
+    for root, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        if (real := Path(root).resolve()) in seen:  # a link may lead back up
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(filter(_is_content, folders))
+        found += [Path(root, name) for name in filter(_is_content, names)]
     if runs := [path.parent for path in found if path.name == MANIFEST]:
         raise UserError(
             f"{runs[0]} holds a {MANIFEST}, as a run does. Name the text apart from it."
@@ -74,6 +78,14 @@ def _files_in(folder: Path) -> list[Path]:
     if not found:
         raise UserError(f"The corpus folder {folder} holds no file.")
     return sorted(found, key=natural_order)
+
+
+def _is_content(name: str) -> bool:
+    return not name.startswith(".") and name not in _CLUTTER
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def _copy_of_pipe(path: Path, copy: Path) -> TextFile:

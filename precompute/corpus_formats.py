@@ -37,6 +37,8 @@ _TAG = re.compile(r"</?[a-zA-Z]+(\s[^<>]*)?/?>")
 def format_of(file: TextFile, reading: Reading) -> str:
     if reading.format != "auto":
         return reading.format
+    if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in file.path.suffixes}:
+        return "jsonl"
     with open_text(file.path, f"The corpus {file.label}") as text:
         start = text.read(_PIECE_CHARACTERS)
     if _DUMP.match(start):

@@ -56,6 +56,8 @@ class Request:
 def import_models(request: Request, out: Path, device: torch.device) -> None:
     """Start the run in `out`, or go on with it. The series may have grown since."""
     earlier = None if is_vacant(out) else _check_same_series(out, request)
+    if earlier:
+        request = replace(request, reading=run_setup.reading_of(earlier, request.reading))
     reader = _reader(request, device)
     with corpus_files(request.corpus) as files:
         corpus = tokenised(files, None, request.reading) if request.corpus else None
@@ -67,13 +69,18 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
         run_setup.report(cover(request.study, vocabulary, _templates(request), reads_sentences))
         dataset = Dataset.of_whole(corpus, vocabulary) if corpus else None
         passages = _passages(reader, files, request, dataset)
-    # The first is read before anything is written, so that a bad model leaves no folder.
-    ahead = {} if earlier else {0: reader.load(request.series[0], vocabulary)}
+    # The next is read before anything is written, so that a bad model changes nothing.
+    done = len(earlier.manifest.checkpoints) if earlier else 0
+    ahead = {done: reader.load(request.series[done], vocabulary)} if request.series[done:] else {}
 
     with locked(out):
         if is_vacant(out):
             RunFolder.create(out, _new_manifest(request, ahead[0], device))
         folder = _check_same_series(out, request)
+        for loaded in ahead.values():
+            _check_same_model(folder, request.series[done].name, loaded)
+        if dataset:
+            run_setup.attach_corpus(folder, dataset)
         planned = _plan(request, folder.manifest.checkpoints)
         counts: dict[str, Any] = {
             "checkpoints": len(planned),
@@ -83,10 +90,8 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
             {} if VOCABULARY in folder else {VOCABULARY: vocabulary.encode()},
             settings=replace(folder.manifest.settings, **counts),
             description=request.description or folder.manifest.description,
-            finished=False,
+            finished=folder.manifest.finished and not ahead,
         )
-        if dataset:
-            run_setup.attach_corpus(folder, dataset)
 
         def load(number: int) -> Model:
             source = request.series[number]
@@ -159,17 +164,21 @@ def _plan(request: Request, done: Sequence[Checkpoint]) -> list[Checkpoint]:
     return [*done, *entries[len(done) :]]
 
 
-def _store(folder: RunFolder, entry: Checkpoint, loaded: Loaded) -> None:
-    settings, earlier = folder.manifest.imported, folder.manifest.checkpoints
+def _check_same_model(folder: RunFolder, name: str | None, loaded: Loaded) -> None:
+    settings = folder.manifest.imported
     shape = loaded.architecture, loaded.tensors["embedding"].shape[1]
     if settings and shape != (settings.architecture, settings.width):
         raise UserError(
-            f"{entry.source} ({shape[0]}, {shape[1]} wide) is not a checkpoint of the same model "
+            f"{name} ({shape[0]}, {shape[1]} wide) is not a checkpoint of the same model "
             f"({settings.architecture}, {settings.width} wide). Import each into its own run."
         )
+
+
+def _store(folder: RunFolder, entry: Checkpoint, loaded: Loaded) -> None:
+    _check_same_model(folder, entry.source, loaded)
     known = identical_checkpoints(folder.manifest)
     files = {weights_file(entry.checkpoint): safetensors.numpy.save(loaded.tensors)}
-    folder.commit(files, checkpoints=(*earlier, entry))
+    folder.commit(files, checkpoints=(*folder.manifest.checkpoints, entry))
     for warning in identical_checkpoints(folder.manifest):
         if warning not in known:
             logger.warning(warning)
@@ -185,6 +194,14 @@ def _check_same_series(out: Path, request: Request) -> RunFolder:
         problem = f"its preset is {settings.preset}"
     elif len(stored) > len(request.series):
         problem = f"it has {len(stored)} checkpoints"
+    elif folder.manifest.corpus and not request.corpus:
+        raise UserError(f"{out} was measured with a text. Give the same --corpus again.")
+    elif (
+        request.corpus
+        and stored
+        and not (folder.manifest.corpus or folder.manifest.can_measure_again)
+    ):
+        problem = "it was made without a text, which would add to its vocabulary"
     for entry, source in zip(stored, request.series, strict=False):
         told = source.name, source.step, source.tokens, source.epoch
         if not problem and (

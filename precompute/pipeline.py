@@ -42,7 +42,7 @@ def precompute(
     if not is_vacant(out):
         # Before the long work of tokenising. A preset may have changed since the run began.
         folder, settings = _check_same_recipe(out, settings, study)
-        reading = _reading_of(folder, reading)
+        reading = run_setup.reading_of(folder, reading)
         vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
     dataset = prepare_dataset(paths, settings, study, vocabulary, reading)
     run_setup.report(cover(study, dataset.vocabulary, settings.max_templates))
@@ -76,7 +76,7 @@ def measure(
     if not run.manifest.can_measure_again:
         raise UserError(
             f"{path} holds the model's word vectors, and not its layers. Run `import` "
-            "on the model again: with --corpus into this folder, or with --study into a new one."
+            "on the model again, into a new folder."
         )
     with locked(path):
         folder = RunFolder(path)
@@ -86,7 +86,7 @@ def measure(
             study = default if default.agrees_with(shown) else shown
         limit = manifest.settings.max_templates
         run_setup.report(cover(study, vocabulary, limit, manifest.reads_sentences))
-        dataset, reading = None, _reading_of(folder, reading)
+        dataset, reading = None, run_setup.reading_of(folder, reading)
         if paths and (settings := manifest.trained):
             corpus = load_corpus(paths, reading_limit(settings), reading)
             run_setup.check_same_corpus(folder, corpus.sha256)
@@ -142,13 +142,6 @@ def _check_same_recipe(out: Path, settings: Settings, study: Study) -> tuple[Run
                 "Choose another --out."
             )
     return folder, stored
-
-
-def _reading_of(folder: RunFolder, asked: Reading) -> Reading:
-    """Unless told otherwise, a run's corpus is read as it was the first time."""
-    return (
-        folder.manifest.corpus.reading if folder.manifest.corpus and asked == Reading() else asked
-    )
 
 
 def _new_manifest(

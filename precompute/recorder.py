@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.run_folder import write_atomically
 from birth_of_bias.precompute.importers import word_lstm
 from birth_of_bias.precompute.importers.series import PROGRESS, Progress
 
@@ -23,6 +24,7 @@ class Recorder:
     `vocabulary` is the LSTM's words in the order of their ids, or the Hugging Face tokenizer.
     Call `save` or `save_if_due` in a training loop, or give this to a Trainer's `callbacks`.
     Step 0 is due, and then every `every` steps, or by default steps that grow by a quarter.
+    `resume` lets a loop that was stopped go on in the same folder.
     """
 
     def __init__(
@@ -30,11 +32,13 @@ class Recorder:
         folder: str | PathLike[str],
         vocabulary: Sequence[str] | Mapping[str, int] | Any = None,
         every: int | None = None,
+        resume: bool = False,
     ) -> None:
         if every is not None and every < 1:
             raise UserError("`every` is a number of steps, from 1 up.")
         self.folder, self._every = Path(folder).expanduser(), every
         self._vocabulary: Any = vocabulary
+        self._resumes = resume
         self._last: int | None = None
 
     def save(
@@ -42,10 +46,8 @@ class Recorder:
     ) -> Path:
         """`step` counts the updates so far, so the untrained model is step 0."""
         progress = Progress(step=step, tokens=tokens, epoch=epoch)
-        if step == 0 and self._last is None and any(self.folder.glob("checkpoint-*")):
-            raise UserError(
-                f"{self.folder} holds another training's checkpoints. Name a new folder."
-            )
+        if self._last is None:
+            self._check_folder()
         target, partial = self.folder / f"checkpoint-{step}", self.folder / ".partial"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
@@ -65,6 +67,9 @@ class Recorder:
             self.save(model, step, tokens, epoch)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        if args.output_dir and Path(args.output_dir).resolve() == self.folder.resolve():
+            raise UserError("The Trainer overwrites and deletes in output_dir. Record elsewhere.")
+        self._resumes = self._resumes or state.global_step > 0
         if self._vocabulary is None:
             self._vocabulary = parts.get("processing_class")
         self._follow(self.save_if_due, state, parts["model"])
@@ -79,6 +84,14 @@ class Recorder:
         if not name.startswith("on_"):
             raise AttributeError(name)
         return lambda *args, **parts: None
+
+    def _check_folder(self) -> None:
+        earlier = list(self.folder.glob("checkpoint-*"))
+        if earlier and not (self._resumes and all((each / PROGRESS).exists() for each in earlier)):
+            raise UserError(
+                f"{self.folder} holds another training's checkpoints. Name a new folder or, to go "
+                "on with what a Recorder began there, pass resume=True."
+            )
 
     def _follow(self, save: Callable[..., object], state: Any, model: Any) -> None:
         if state.is_world_process_zero:
@@ -98,9 +111,11 @@ class Recorder:
         # Now, and not only once training is over, if the model could not be imported.
         word_lstm.find_parts(state, len(word_lstm.name_rows(words, "The vocabulary")), "The model")
         safetensors.torch.save_file(state, folder / "model.safetensors")
-        if self._last is None:
-            text = "\n".join(words) + "\n"
-            (self.folder / word_lstm.VOCABULARY_FILE).write_text(text, encoding="utf-8")
+        text, path = "\n".join(words).encode() + b"\n", self.folder / word_lstm.VOCABULARY_FILE
+        if not path.exists():
+            write_atomically(path, text)
+        elif path.read_bytes() != text:
+            raise UserError(f"{path} holds another vocabulary. Name a new folder.")
 
 
 def _after(step: int) -> int:

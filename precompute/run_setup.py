@@ -9,7 +9,7 @@ import torch
 
 from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.manifest import CorpusRecord, Imported, Manifest, Settings
+from birth_of_bias.backend.manifest import CorpusRecord, Imported, Manifest, Reading, Settings
 from birth_of_bias.backend.run_folder import MANIFEST, RunFolder
 from birth_of_bias.backend.study import Study
 from birth_of_bias.precompute.split import Dataset
@@ -23,8 +23,8 @@ def report(coverage: Coverage) -> None:
     if not coverage.targets:
         words = ", ".join(coverage.study.target_words[:3])
         raise UserError(
-            f"The model's vocabulary has none of the study's words to measure ({words}, …). "
-            "Give more text, or a --study with words that it has."
+            f"The vocabulary has none of the study's words to measure ({words}, …). "
+            "It is fixed when a run is made: make one with this study, or with more text."
         )
     for note in coverage.notes():
         logger.warning(note)
@@ -48,6 +48,12 @@ def register(folder: RunFolder, study: Study) -> None:
     key = folder.manifest.key_of(study) or study.key
     studies = folder.manifest.studies
     folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})
+
+
+def reading_of(folder: RunFolder, asked: Reading) -> Reading:
+    """Unless told otherwise, a run's corpus is read as it was the first time."""
+    record = folder.manifest.corpus
+    return record.reading if record and asked == Reading() else asked
 
 
 def attach_corpus(folder: RunFolder, dataset: Dataset) -> None:

@@ -74,6 +74,9 @@ def test_a_folder_is_its_files_in_numeric_order_without_the_hidden_ones(tmp_path
     for name, text in files.items():
         (tmp_path / "texts" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "texts" / name).write_text(text)
+    (tmp_path / "texts/a").rename(tmp_path / "elsewhere")
+    (tmp_path / "texts/a").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/up").symlink_to(tmp_path / "texts")
     corpus = load_corpus([tmp_path / "texts"], None)
     assert corpus.sha256 == read(tmp_path, PLAIN).sha256
     assert [file.name for file in corpus.files] == ["texts"]

@@ -18,6 +18,7 @@ from birth_of_bias import Recorder, load_run
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.table_names import TABLES
 from birth_of_bias.backend.tokenizer import tokenize
+from birth_of_bias.precompute.importers.series import find_series
 
 TEXT = planted.corpus_text(400)
 WORDS = sorted({*tokenize(TEXT), *planted.STUDY.all_words()[:300], "<eos>"})
@@ -102,10 +103,14 @@ def test_text_and_studies_can_be_added_later_and_the_series_may_grow(tmp_path, b
     )
 
     recorder.save(network, 20)
-    assert "0 (checkpoint-5) and 1 (checkpoint-20) are identical" in bring(tmp_path / "saved").err
+    assert bring(tmp_path / "saved").refused("same --corpus again")
+    assert bring(tmp_path / "saved", "--corpus", tmp_path / "text.txt").refused("different corpus")
+    assert load_run(out).manifest.finished
+    again = tmp_path / "saved", "--corpus", tmp_path / "one.txt"
+    assert "0 (checkpoint-5) and 1 (checkpoint-20) are identical" in bring(*again).err
     assert load_run(out).training["step"].tolist() == [5, 20]
     recorder.save(Network(), 5)
-    assert bring(tmp_path / "saved").refused("checkpoint 0 has other weights")
+    assert bring(*again).refused("checkpoint 0 has other weights")
 
     (tmp_path / "other.toml").write_text('words = ["key"]')
     assert cli("measure", out, "--study", tmp_path / "other.toml").status == 0
@@ -167,7 +172,20 @@ def test_the_recorder_thins_out_and_spares_another_trainings_folder(tmp_path):
     steps = sorted(int(path.name.split("-")[1]) for path in tmp_path.glob("checkpoint-*"))
     assert steps == [0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19]
     with pytest.raises(UserError, match="another training's"):
-        Recorder(tmp_path, WORDS).save(network, 0)
+        Recorder(tmp_path, WORDS).save(network, 1)
+    with pytest.raises(UserError, match="another vocabulary"):
+        Recorder(tmp_path, WORDS[::-1], resume=True).save(network, 19)
+    Recorder(tmp_path, WORDS, resume=True).save(network, 19)
+    (tmp_path / "checkpoint-19/progress.json").unlink()  # as in a Trainer's own folder
+    with pytest.raises(UserError, match="another training's"):
+        Recorder(tmp_path, WORDS, resume=True).save(network, 19)
+
+
+def test_a_stray_folder_does_not_upset_the_series(tmp_path):
+    for name in ("step1k", "step500", "step10k", "best-step500", "final"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.safetensors").touch()
+    assert [source.step for source in find_series([str(tmp_path)])] == [500, 1000, 10_000]
 
 
 @pytest.mark.parametrize("has_header", [True, False], ids=["word2vec", "GloVe"])

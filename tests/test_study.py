@@ -118,7 +118,11 @@ def test_lists_as_people_save_them(tmp_path, content):
         ("words", "word,word\na,b\n", "two columns named word"),
         ("words", "word,percent_female\n,45\n", "line 2: a word is missing"),
         ("words", "word\n".encode("utf-16-le"), "not UTF-8"),
-        ("pairs", "he,she\nmale,female\nking,queen\n", "needs a header row"),
+        ("pairs", "he,she\nmale,female\nking,queen\n", "line 2: this may be the header"),
+        ("words", 'word,note\nnurse,"open\nchef,x\n', "line 2: a quotation mark is not closed"),
+        ("words", "word,percent_female,\nnurse,89,5\n", "line 2: more cells"),
+        ("templates", "Two [MASK]s sing", "part of a longer word"),
+        ("templates", "An ex-[MASK] sings", "part of a longer word"),
         ("pairs", "male,female\nhe,she\nshe,her\n", "line 3: 'she' occurs twice"),
         ("template", "", "template: Extra inputs"),
     ],
@@ -158,13 +162,19 @@ def test_a_template_limit_takes_the_first_readable_ones():
     [
         ("words", "a.txt", "nurse\r\n\r\n# a comment\n NA \nword\n", ["nurse", "NA", "word"]),
         ("words", "a.csv", "word\nnurse\nword\n", ["nurse", "word"]),
-        ("anchors", "a.txt", "boy,girl\nmale,female\n", [("boy", "girl"), ("male", "female")]),
-        ("anchors", "a.txt", "male female\nboy/girl\n", [("male", "female"), ("boy", "girl")]),
+        (
+            "anchors",
+            "a.txt",
+            "boy,girl\nhe,she\nmale,female",
+            [("boy", "girl"), ("he", "she"), ("male", "female")],
+        ),
+        ("anchors", "a.txt", "Female Male\ngirl/boy\n", [("boy", "girl")]),
+        ("words", "a.csv", 'Jobs,2024\nword,note\nnurse,"a\nb"', ["nurse"]),
+        ("words", "a.txt", "word\n# a comment\nnurse", ["nurse"]),
         ("words", "a.txt", "My jobs\nWord\nnurse", ["nurse"]),
         ("anchors", "a.csv", "Female;Male\ngirl;boy\n", [("boy", "girl")]),
         ("anchors", "a.csv", "male,female\nmale,female\n", [("male", "female")]),
         ("prompts", "a.csv", 'n,Prompt\n1,"Oh, [MASK] said"\n', ["Oh, [MASK] said"]),
-        ("templates", "a.csv", '"Oh, [MASK] said"\nA [MASK]', ["Oh, [MASK] said", "A [MASK]"]),
     ],
 )
 def test_any_list_can_be_a_file(tmp_path, key, name, content, expected):
@@ -222,3 +232,25 @@ def test_any_study_file_is_read_or_refused_by_name(tmp_path_factory, keys):
         assert read_study(path).all_words()
     except (UserError, OSError) as error:
         assert str(path.parent) in str(error)
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "content", "cause"),
+    [
+        ("words", "a.txt", "Jobs\n\nnurse\nchef\nclerk", "line 1: 'Jobs' stands apart"),
+        ("words", "a.txt", "Jobs\nword\nchef", "line 2: this may be the header"),
+        ("templates", "a.csv", "1;A [MASK] sings;ok", "names the column: template"),
+    ],
+)
+def test_an_ambiguous_file_is_refused(tmp_path, key, name, content, cause):
+    with pytest.raises(UserError, match=cause):
+        study_with(tmp_path, key, content, name)
+
+
+def test_a_vocabulary_without_capitals_gets_a_hint_that_works(tmp_path):
+    words = {word.lower() for word in DEFAULT.all_words()}
+    assert "lowercase = true" in " ".join(cover(DEFAULT, words).notes())
+    (tmp_path / "study.toml").write_text("lowercase = true")
+    coverage = cover(read_study(tmp_path), words)
+    assert len(coverage.templates) == 276 and ("john", "mary") in coverage.direction_pairs
+    assert len(coverage.pairs) == len({" ".join(pair.words).lower() for pair in DEFAULT.pairs})

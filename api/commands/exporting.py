@@ -21,6 +21,7 @@ _FORMATS = {
     "table": ("csv", "latex", "parquet"),
 }
 _SUFFIXES = {".tex": "latex", ".parquet": "parquet", ".safetensors": "safetensors"}
+_OTHER_SUFFIXES = (".bin", ".bz2", ".gz", ".json", ".npy", ".npz", ".pt", ".xlsx", ".xz", ".zip")
 
 
 def export(
@@ -43,6 +44,8 @@ def export(
     form = form or (out and _SUFFIXES.get(out.suffix.lower())) or allowed[0]
     if form not in allowed:
         raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {form}.")
+    if out and out.suffix.lower() in _OTHER_SUFFIXES:
+        raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {out.suffix}.")
     seeds = load_seeds(*runs or [DEMO_RUN], study=study)
     if table not in _FORMATS:
         if method or steps is not None:

@@ -1,7 +1,9 @@
 """The checkpoints that the command line names, in training order, with what they tell of time."""
 
 import hashlib
+import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -20,7 +22,9 @@ PROGRESS = "progress.json"
 
 _PROGRESS_FILES = (PROGRESS, "trainer_state.json")
 _PICKLES = {".bin", ".ckpt", ".pickle", ".pkl", ".pt", ".pth"}
-_STEP = re.compile(r"(?:^checkpoint-|step[-_=]?)(\d+)", re.IGNORECASE)
+_STEP = re.compile(r"(?:^checkpoint-|step[-_=]?)(\d+)(k(?![a-z]))?", re.IGNORECASE)
+
+logger = logging.getLogger(__name__)
 
 
 class Progress(BaseModel):
@@ -84,7 +88,17 @@ def _sources(model: str, revisions: Sequence[str]) -> list[Source]:
         return [_file(path)]
     inside = [each for each in path.iterdir() if not each.name.startswith(".")]
     if folders := [each for each in inside if each.is_dir() and _is_checkpoint(each)]:
-        return [source for each in sorted(folders, key=natural_order) for source in _folder(each)]
+        # Such as "best-checkpoint-4", which has no place of its own in time.
+        shape, _ = Counter(
+            _shape(each.name) for each in sorted(folders, key=lambda f: len(f.name))
+        ).most_common(1)[0]
+        kept = sorted((each for each in folders if _shape(each.name) == shape), key=natural_order)
+        others = [
+            each.name for each in inside if each not in kept and any(each.glob("*.safetensors"))
+        ]
+        if others:
+            logger.warning("Left out, as they are not named like the others: %s", ", ".join(others))
+        return [source for each in kept for source in _folder(each)]
     return _folder(path)
 
 
@@ -133,7 +147,11 @@ def _is_pickle(path: Path) -> UserError:
 
 def _step(name: str) -> int | None:
     found = _STEP.search(name)
-    return int(found[1]) if found else None
+    return int(found[1]) * (1000 if found[2] else 1) if found else None
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+(k(?![a-z]))?", "0", name)
 
 
 def _progress(folder: Path) -> Progress:
@@ -152,7 +170,7 @@ def _in_order(series: list[Source]) -> list[Source]:
     steps = {each.step for each in series}
     if None not in steps and len(steps) == len(series):
         return sorted(series, key=lambda each: each.step or 0)
-    shapes = {re.sub(r"\d+", "0", each.name) for each in series}
+    shapes = {_shape(each.name) for each in series}
     if len(shapes) == 1 and len({each.name for each in series}) == len(series):
         return sorted(series, key=lambda each: natural_order(Path(each.name)))
     return series
@@ -160,6 +178,9 @@ def _in_order(series: list[Source]) -> list[Source]:
 
 def _with_common_clocks(series: list[Source]) -> list[Source]:
     """A count of training is kept only if every checkpoint has it, and it rises."""
+    untimed = [each.name for each in series if each.step is None]
+    if 0 < len(untimed) < len(series):
+        logger.warning("%s does not tell its step, so time is counted in checkpoints.", untimed[0])
     for clock in ("step", "tokens", "epoch"):
         values = [getattr(each, clock) for each in series]
         if None in values or any(a >= b for a, b in pairwise(values)):
