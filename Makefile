@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The install links each file by name, so it is stale once a folder's listing changes.
 FOLDERS := $(shell find api app assets backend precompute -type d -not -name __pycache__)
 
-.PHONY: run test lint bench bench-dashboard install install-train install-transformers install-dev
+.PHONY: run test lint lock bench-class bench bench-dashboard install install-train install-transformers install-dev
 
 run: install  ## the dashboard; ARGS="runs/mine --port 8000" goes to `serve`
 	$(BIN)/birth-of-bias serve $(ARGS)
@@ -22,11 +22,15 @@ lint: install-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p birth_of_bias
 	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
 
 bench: install-dev  ## CORPUS is a text file of over 2M tokens
 	@test -n "$(CORPUS)" || { echo "Name a corpus: make bench CORPUS=people.txt.xz" >&2; exit 2; }
 	$(BIN)/python benchmarks/training.py $(CORPUS)
 	$(BIN)/python benchmarks/memory.py $(CORPUS)
+
+bench-class: install-dev
+	$(BIN)/python benchmarks/classroom.py
 
 bench-dashboard: install-dev
 	$(BIN)/python benchmarks/dashboard.py
@@ -55,3 +59,7 @@ $(BIN)/python:
 .venv/installed-%: pyproject.toml constraints.txt | .venv/installed
 	$(PIP) --editable ".[$(EXTRAS)]" --config-settings editable_mode=strict
 	@touch $@
+
+lock: install-dev  ## the versions and hashes that the Dockerfile and the Pages workflow install
+	echo "setuptools>=77" | $(BIN)/uv pip compile --quiet --no-header --no-annotate --generate-hashes \
+		--python-version 3.11 --python-platform linux --upgrade pyproject.toml - -o deploy/requirements.txt

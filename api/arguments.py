@@ -29,6 +29,7 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=version("birth-of-bias"))
     commands = top.add_subparsers(required=True, metavar="COMMAND")
     _serve(_add(commands, showing.serve))
+    _publish(_add(commands, showing.publish))
     _precompute(_add(commands, making.precompute))
     _import(_add(commands, making.import_))
     _measure(_add(commands, making.measure))
@@ -48,6 +49,17 @@ def _serve(command: _Parser) -> None:
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine only")
     add("--port", type=_whole(1, 65535), default=8050, help="default: 8050")
     add("--workers", type=_whole(1, 64), default=1, metavar="N", help="processes (default: 1)")
+    text = "debiasing requests at a time in each process (default: 2). 0 turns all live work off"
+    add("--live", type=_whole(0, 8), metavar="N", help=text)
+    text = "a site that may show the page in a frame, such as https://example.org"
+    add("--embed", action="append", default=[], metavar="SITE", help=text)
+    add("--waitress", action="store_true", help="in place of gunicorn, as on Windows")
+
+
+def _publish(command: _Parser) -> None:
+    add = command.add_argument
+    add("runs", nargs="*", type=Path, metavar="RUN", help="run folders (default: the demo)")
+    add("--out", required=True, type=Path, metavar="FOLDER", help="new, or an earlier site")
 
 
 def _precompute(command: _Parser) -> None:

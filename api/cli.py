@@ -1,5 +1,6 @@
 """The command line: running a command, and turning mistakes into one-line messages."""
 
+import errno
 import logging
 import os
 import sys
@@ -15,6 +16,7 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(parser().parse_args(arguments))
     command = options.pop("command")
+    can_resume = command in (making.precompute, making.measure, making.import_)
     logger, handler = logging.getLogger("birth_of_bias"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -29,10 +31,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        logger.error("error: %s%s", place, error.strerror or error)
+        cure = ""
+        if can_resume and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            cure = ". Every finished checkpoint is intact. Make room, and run the same command."
+        logger.error("error: %s%s%s", place, error.strerror or error, cure)
         return 1
     except KeyboardInterrupt:
-        can_resume = command in (making.precompute, making.measure, making.import_)
         logger.error("Stopped.%s", " The same command goes on from here." if can_resume else "")
         return _INTERRUPTED
     finally:

@@ -13,7 +13,7 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.run_folder import write_atomically
 
 _BINARY = ("parquet", "safetensors")
-_FORMULA_START = r"^(?=[=+\-@])"
+_FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 # After the \\ that ends a row, "[" and "*" would be read as part of it.
 _LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}

@@ -1,4 +1,4 @@
-"""The dashboard for any WSGI server: `gunicorn birth_of_bias.wsgi:application`.
+"""For any WSGI server: `gunicorn --preload --threads 8 birth_of_bias.wsgi:application`.
 
 BIRTH_OF_BIAS_RUNS lists run folders, separated as in PATH. Without it, this shows the demo.
 """
@@ -7,8 +7,11 @@ import os
 
 from birth_of_bias import load_run
 from birth_of_bias.app.factory import create_app
+from birth_of_bias.app.hosting import Hosting
 from birth_of_bias.assets import DEMO_RUNS
 
 _paths = [path for path in os.environ.get("BIRTH_OF_BIAS_RUNS", "").split(os.pathsep) if path]
 
-application = create_app([load_run(path) for path in _paths or DEMO_RUNS]).server
+application = create_app(
+    [load_run(path) for path in _paths or DEMO_RUNS], Hosting.chosen(None, [])
+).server

@@ -8,11 +8,13 @@ from typing import Any
 from birth_of_bias.app import options
 from birth_of_bias.app.catalogue import catalogue
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.scores import facts, scores
+from birth_of_bias.app.scores import facts, guest, scores
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.wording import Wording
 from birth_of_bias.backend.erasers import METHODS
 from birth_of_bias.backend.live import MAX_WORDS
+from birth_of_bias.backend.lookup import MAX_WORD_LENGTH
+from birth_of_bias.backend.word_study import MAX_SENTENCE_LENGTH
 
 
 def build_bundle(shown: Shown) -> bytes:
@@ -22,6 +24,7 @@ def build_bundle(shown: Shown) -> bytes:
 
 def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
     run, wording = shown.seeds, shown.wording
+    probed = (word for pair in run.coverage.pairs for word in pair.words)
     timeline = [
         {
             "checkpoint": row["checkpoint"],
@@ -41,6 +44,10 @@ def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
         "defaults": options.defaults(shown),
         "steps": METHODS,
         "maxWords": MAX_WORDS,
+        "maxLetters": MAX_WORD_LENGTH,
+        "maxSentence": MAX_SENTENCE_LENGTH,
+        # Without a server, the probes' words are the only others that can be chosen.
+        "guests": None if shown.is_live else {word: guest(shown, word) for word in probed},
         "sentences": list(map(options.typed, run.coverage.prompts + run.coverage.templates)),
         "columns": {"word": wording.word.capitalize(), "count": "Count"}
         | {measure: wording.short(measure) for measure in options.AXES}

@@ -5,20 +5,23 @@ import json
 import logging
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import diskcache
+from filelock import FileLock
 
 from birth_of_bias import app, backend
+from birth_of_bias.app.hosting import whole_number
 from birth_of_bias.backend.cache_folder import cache_folder
 
-SIZE_LIMIT = 256 * 2**20
-
-_FAILURES = (OSError, sqlite3.Error, diskcache.Timeout)
+_DEFAULT_MEGABYTES = 256
+_DIGEST_BYTES = 32
+_FAILURES = (OSError, ValueError, TypeError, sqlite3.Error, diskcache.Timeout)
 
 logger = logging.getLogger(__name__)
 
@@ -32,15 +35,68 @@ class _NoPickles(diskcache.Disk):  # type: ignore[misc]
         return super().fetch(mode, filename, value, read)
 
 
-@cache
-def _open(folder: str, process_id: int) -> diskcache.Cache:
-    """Once per process, as an SQLite connection must not cross a fork."""
-    return diskcache.Cache(folder, timeout=2, disk=_NoPickles, size_limit=SIZE_LIMIT)
+def size_limit() -> int:
+    return whole_number("BIRTH_OF_BIAS_CACHE_MB", _DEFAULT_MEGABYTES) * 2**20
 
 
 def fingerprint(*parts: Any) -> str:
     """Of some content and of the code, so that a change to either never gets an old answer."""
     return hashlib.sha256(json.dumps([_code(), *parts]).encode()).hexdigest()
+
+
+def recall(key: str) -> bytes | None:
+    with _tolerating():
+        found = _store().get(key)
+        if isinstance(found, bytes) and found[:_DIGEST_BYTES] == _seal(key, found[_DIGEST_BYTES:]):
+            return found[_DIGEST_BYTES:]
+    return None
+
+
+def store(key: str, content: bytes) -> None:
+    with _tolerating():
+        kept = _store()
+        kept.set(key, _seal(key, content) + content)
+        if kept.volume() > size_limit():  # a write drops a few entries, which may all be small
+            kept.cull()
+
+
+def remember(key: str, compute: Callable[[], bytes]) -> bytes:
+    if (found := recall(key)) is None:
+        store(key, found := compute())
+    return found
+
+
+@contextmanager
+def alone(key: str, seconds: float) -> Iterator[None]:
+    """Waits for others who compute this, in any worker. A killed one's lock is freed at once."""
+    with ExitStack() as stack:
+        # A few thousand files serve all keys. Without a lock, work is merely done twice.
+        with suppress(OSError):
+            stack.enter_context(FileLock(cache_folder("locks") / key[:3], timeout=seconds))
+        yield
+
+
+def _seal(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
+
+
+def _store() -> diskcache.Cache:
+    return _open(str(cache_folder("live")), os.getpid(), size_limit())
+
+
+@cache
+def _open(folder: str, process_id: int, limit: int) -> diskcache.Cache:
+    """Once per process, as an SQLite connection must not cross a fork."""
+    return diskcache.Cache(
+        folder,
+        timeout=2,
+        disk=_NoPickles,
+        size_limit=limit,
+        eviction_policy="least-recently-used",
+        # Each thread has a connection, and these would be kept for each.
+        sqlite_cache_size=64,
+        sqlite_mmap_size=0,
+    )
 
 
 @cache
@@ -50,17 +106,14 @@ def _code() -> list[str]:
     return [hashlib.sha256(sources).hexdigest(), *map(version, ("birth-of-bias", "dash"))]
 
 
-def remember(key: str, compute: Callable[[], bytes]) -> bytes:
+@contextmanager
+def _tolerating() -> Iterator[None]:
     try:
-        store = _open(str(cache_folder("live")), os.getpid())
-        if isinstance(found := store.get(key), bytes):
-            return found
+        yield
     except _FAILURES as error:
-        logger.warning("The live cache cannot be read: %s", error)
-        return compute()
-    result = compute()
-    try:
-        store.set(key, result)
-    except _FAILURES as error:
-        logger.warning("The live cache cannot be written: %s", error)
-    return result
+        _warn_once(getattr(error, "strerror", None) or type(error).__name__)
+
+
+@cache
+def _warn_once(reason: str) -> None:
+    logger.warning("The cache cannot be used (%s), which only makes the server slower.", reason)

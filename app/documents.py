@@ -1,49 +1,87 @@
-"""Each run's page and bundle, compressed. Built on first use, and kept between starts."""
+"""Each run's page and bundle, compressed. Built before anybody asks, and kept between starts."""
 
 import gzip
 import logging
-import threading
-from collections.abc import Callable, Sequence
+import multiprocessing
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
 
 from birth_of_bias.app.bundle import build_bundle
-from birth_of_bias.app.cache import fingerprint, remember
+from birth_of_bias.app.cache import fingerprint, recall, store
 from birth_of_bias.app.questions import encode
 from birth_of_bias.app.shown import Shown, arrange
 from birth_of_bias.app.views.page import page
+from birth_of_bias.backend.errors import reading
 from birth_of_bias.backend.manifest import encode_manifest
 from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.run_folder import RunFolder
+from birth_of_bias.backend.study import Study
 
 logger = logging.getLogger(__name__)
 
 
+class Pair(NamedTuple):
+    page: bytes
+    bundle: bytes
+
+
+@dataclass(frozen=True)
 class Documents:
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.served = arrange(runs)
-        self.key = fingerprint(
-            [encode_manifest(run.manifest).decode() + run.study_key for run in runs],
-            [shown.name for shown in self.served.values()],
-        )[:16]
-        self._kept: dict[tuple[str, str], bytes] = {}
-        self._building = threading.Lock()
+    served: dict[str, Shown]
+    key: str  # changes with the runs' content
+    by_run: dict[str, Pair]
 
-    def find(self, run_id: str) -> Shown:
-        return self.served.get(run_id, self.served["0"])
+    @property
+    def folder(self) -> str:
+        return f"data/runs-{self.key}/"
 
-    def page(self, shown: Shown) -> bytes:
-        return self._get("page", shown, lambda: encode(page(shown, self.served)))
+    @property
+    def aliases(self) -> dict[str, str]:
+        return {name: shown.id for name, shown in self.served.items()}
 
-    def bundle(self, shown: Shown) -> bytes:
-        return self._get("figures", shown, lambda: build_bundle(shown))
 
-    def _get(self, kind: str, shown: Shown, build: Callable[[], bytes]) -> bytes:
-        def compute() -> bytes:
-            logger.info("Preparing the %s of %s. The next start is quicker.", kind, shown.name)
-            return gzip.compress(build(), 6)
+def prepare(runs: Sequence[Run], is_live: bool) -> Documents:
+    served = arrange(runs, is_live)
+    key = fingerprint(
+        [encode_manifest(run.manifest).decode() + run.study_key for run in runs],
+        [shown.name for shown in served.values()],
+        is_live,
+    )[:16]
+    names = {shown.id: shown.name for shown in served.values()}
+    by_run = {}
+    for run_id in names:
+        kept = [recall(fingerprint(key, run_id, part)) for part in Pair._fields]
+        if kept[0] and kept[1]:
+            by_run[run_id] = Pair(kept[0], kept[1])
+    if missing := [run_id for run_id in names if run_id not in by_run]:
+        # In a process of its own, as the tables take more memory than all of serving does.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        with ProcessPoolExecutor(
+            1, context, _open, ([(run.folder, run.study) for run in runs], is_live)
+        ) as pool:
+            for number, run_id in enumerate(missing, 1):
+                logger.info("Preparing %s, once (%d of %d).", names[run_id], number, len(missing))
+                by_run[run_id] = pool.submit(_build, run_id).result()
+                for part, content in by_run[run_id]._asdict().items():
+                    store(fingerprint(key, run_id, part), content)
+    return Documents(served, key, by_run)
 
-        name = kind, shown.id
-        if name not in self._kept:
-            with self._building:
-                self._kept[name] = self._kept.get(name) or remember(
-                    fingerprint(self.key, name), compute
-                )
-        return self._kept[name]
+
+_served: dict[str, Shown] = {}  # in the process that builds
+
+
+def _open(runs: Sequence[tuple[RunFolder, Study]], is_live: bool) -> None:
+    threadpool_limits(1)
+    _served.update(arrange([Run(*each) for each in runs], is_live))
+
+
+def _build(run_id: str) -> Pair:
+    shown = _served[run_id]
+    with reading(shown.seeds.lead.folder.path):
+        contents = encode(page(shown, _served)), build_bundle(shown)
+    return Pair(*(gzip.compress(content, 6, mtime=0) for content in contents))

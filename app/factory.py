@@ -1,91 +1,86 @@
 """Building the Dash app for some runs. It keeps nothing per visitor: the URL is the state."""
 
-import gzip
-import json
+import re
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
-from urllib.parse import parse_qs
+from pathlib import PurePosixPath
 
-import flask
-from dash import Dash, Input, Output, State, dcc, html
-from plotly.offline import get_plotlyjs, get_plotlyjs_version
-from pydantic import ValidationError
+from dash import Dash, Input, Output, html
 
-from birth_of_bias.app.documents import Documents
-from birth_of_bias.app.questions import QUESTIONS, reply
-from birth_of_bias.assets import WEB
-from birth_of_bias.backend.errors import first_problem
+from birth_of_bias.app import routes
+from birth_of_bias.app.cache import size_limit
+from birth_of_bias.app.documents import Documents, prepare
+from birth_of_bias.app.headers import security_headers
+from birth_of_bias.app.health import Health
+from birth_of_bias.app.hosting import Hosting
+from birth_of_bias.app.questions import Desk
+from birth_of_bias.app.resources import Resource
+from birth_of_bias.app.shell import KINDS, client_files, shell
 from birth_of_bias.backend.run import Run
 
-_MAX_REQUEST_BYTES = 64 * 1024
+# Dash takes only absolute URLs. This prefix becomes "./", which suits any proxy's.
+_HERE = "/_here_/"
+_DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
+_SCRIPT = re.compile(r'<script src="\./([^"]+)"></script>\n?')
+_UNUSED_SCRIPTS = ("/dcc/", "/dash_table/")
 
 
-def create_app(runs: Sequence[Run]) -> Dash:
-    documents = Documents(runs)
-    documents.bundle(documents.find("0"))
-    documents.page(documents.find("0"))
-    plotly_url = f"data/plotly-{get_plotlyjs_version()}.js"
+def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
+    size_limit()  # a bad setting is refused now
+    for run in runs:
+        run.folder.check()
+    health = Health([run.folder for run in runs])
+    documents = prepare(runs, is_live=hosting.live > 0)
     app = Dash(
         __name__,
-        title="Birth of Bias",
         update_title="",
-        assets_folder=str(WEB),
-        index_string=(WEB / "index.html").read_text(encoding="utf-8"),
-        meta_tags=[{"name": "bundles", "content": f"data/{documents.key}/"}],
-        # For the page's own script. Deferred, so that the run loads while this does.
-        external_scripts=[{"src": plotly_url, "defer": "defer"}],
-        compress=True,
+        include_assets_files=False,
+        requests_pathname_prefix=_HERE,
+        routes_pathname_prefix="/",
+        index_string=shell(documents.folder, documents.aliases, "{%metas%}", _DASH_BODY),
         suppress_callback_exceptions=True,  # the page arrives by a callback
     )
     loading = html.P("Loading the run…", className="message loading", role="status")
-    app.layout = html.Div([dcc.Location(id="url"), html.Div(loading, id="page")])
-
-    # Once per page load. The page's script rewrites the query, which must not rebuild the page.
-    @app.callback(Output("page", "children"), Input("url", "pathname"), State("url", "search"))
-    def show_run(_: Any, search: Any) -> Any:
-        wanted = parse_qs(str(search).removeprefix("?")).get("run", ["0"])[0]
-        return json.loads(gzip.decompress(documents.page(documents.find(wanted))))
-
+    app.layout = html.Div(loading, id="page")
+    app.clientside_callback(
+        "() => BirthOfBias.pageOf()", Output("page", "children"), Input("page", "id")
+    )
     # Dash calls a callback for components that arrive later only if it has an output among them.
     app.clientside_callback(
-        "page => BirthOfBias.startInDash(page)", Output("started", "data"), Input("facts", "data")
+        "() => BirthOfBias.startInDash()", Output("facts", "title"), Input("facts", "id")
     )
-    _add_routes(app.server, documents, plotly_url)
+    resources = _dash_resources(app) | _own_resources(documents)
+    headers = security_headers(app.csp_hashes(), hosting.embed)
+    desk = Desk(documents.served, documents.key, hosting) if hosting.live else None
+    routes.take_over(app.server, resources, headers, health, desk, documents.folder)
     return app
 
 
-def _add_routes(server: flask.Flask, documents: Documents, plotly_url: str) -> None:
-    server.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
+def _dash_resources(app: Dash) -> dict[str, Resource]:
+    """All that the page needs from Dash, asked for once. Its other routes are never reached."""
 
-    @server.get(f"/{plotly_url}")
-    def plotly() -> flask.Response:
-        return _for_good(_plotly(), "text/javascript")
+    def ask(path: str) -> bytes:
+        with app.server.test_request_context(path):
+            app.server.preprocess_request()
+            return bytes(app.server.make_response(app.server.dispatch_request()).get_data())
 
-    @server.get(f"/data/{documents.key}/<run_id>.json")
-    def bundle(run_id: str) -> flask.Response:
-        return _for_good(documents.bundle(documents.find(run_id)), "application/json")
-
-    @server.post(f"/data/{documents.key}/<run_id>/<kind>")
-    def ask(run_id: str, kind: str) -> flask.Response:
-        if run_id not in documents.served or kind not in QUESTIONS:
-            flask.abort(404)
-        try:
-            question = QUESTIONS[kind].model_validate_json(flask.request.get_data())
-        except ValidationError as error:
-            return flask.make_response({"failure": first_problem(error)}, 400)
-        answer = reply(documents.served[run_id], question, documents.key)
-        return flask.Response(answer, mimetype="application/json")
+    index = ask("/").decode().replace(_HERE, "./").replace(_HERE.replace("/", r"\u002f"), "./")
+    index = _SCRIPT.sub(lambda tag: tag[0] * all(p not in tag[1] for p in _UNUSED_SCRIPTS), index)
+    # Which Python this is, is nobody's business.
+    index = re.sub(r'"python_version":"[^"]*",', "", index)
+    resources = {"": Resource.of(index.encode(), "text/html", is_named_by_content=False)}
+    for path in ("_dash-layout", "_dash-dependencies"):
+        resources[path] = Resource.of(
+            ask(f"/{path}"), "application/json", is_named_by_content=False
+        )
+    return resources | {p: Resource.of(ask(f"/{p}"), KINDS[".js"]) for p in _SCRIPT.findall(index)}
 
 
-@cache
-def _plotly() -> bytes:
-    return gzip.compress(get_plotlyjs().encode(), 6)
-
-
-def _for_good(compressed: bytes, kind: str) -> flask.Response:
-    """The URL names the content, so browsers can keep it."""
-    headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
-    if not flask.request.accept_encodings["gzip"]:
-        return flask.Response(gzip.decompress(compressed), mimetype=kind, headers=headers)
-    return flask.Response(compressed, mimetype=kind, headers=headers | {"Content-Encoding": "gzip"})
+def _own_resources(documents: Documents) -> dict[str, Resource]:
+    resources = {
+        name: Resource.of(content, KINDS[PurePosixPath(name).suffix])
+        for name, content in client_files().items()
+    }
+    for run_id, (page, bundle) in documents.by_run.items():
+        resources[f"{documents.folder}{run_id}.page.json"] = Resource(page, "application/json")
+        resources[f"{documents.folder}{run_id}.json"] = Resource(bundle, "application/json")
+    return resources

@@ -6,16 +6,14 @@ import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plotly.offline import get_plotlyjs
-
 from birth_of_bias.app import options
 from birth_of_bias.app.bundle import bundle_of
 from birth_of_bias.app.catalogue import Entry, catalogue
 from birth_of_bias.app.live_service import experiment
 from birth_of_bias.app.scores import facts, guest_scores
+from birth_of_bias.app.shell import client_files
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.views import live_result
-from birth_of_bias.assets import WEB
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.lookup import find_word
 
@@ -130,11 +128,9 @@ def _print(scene: Mapping[str, Any], width: float, height: float) -> tuple[bytes
         page.set_content(
             "<!DOCTYPE html><html style='font-size: 16px'><title>Birth of Bias</title>"
         )
-        page.add_script_tag(content=get_plotlyjs())
-        for path in sorted(WEB.glob("*.css")):
-            page.add_style_tag(path=path)
-        for path in sorted(WEB.glob("*.js")):
-            page.add_script_tag(path=path)
+        for name, content in client_files().items():
+            add = page.add_style_tag if name.endswith(".css") else page.add_script_tag
+            add(content=content.decode())
         drawn = page.evaluate(f"text => ({_DRAW})(JSON.parse(text))", json.dumps(scene))
         if "problem" in drawn:
             raise UserError(drawn["problem"])

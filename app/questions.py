@@ -1,30 +1,30 @@
 """What the page may ask the server, and the replies: content for the page, and figures."""
 
 import logging
-import threading
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from dash import html
 from plotly.io.json import to_json_plotly
 from pydantic import BaseModel, ConfigDict
 
-from birth_of_bias.app.cache import fingerprint, remember
+from birth_of_bias.app.cache import fingerprint
+from birth_of_bias.app.gate import Gate
+from birth_of_bias.app.hosting import Hosting
 from birth_of_bias.app.live_service import experiment
-from birth_of_bias.app.scores import facts, guest_scores
+from birth_of_bias.app.scores import guest
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.views import live_result, word_result
 from birth_of_bias.app.views.parts import link, word_button
 from birth_of_bias.backend.errors import DamagedRun, UserError
-from birth_of_bias.backend.lookup import LacksWeights, UnknownWord, find_word
-from birth_of_bias.backend.word_study import neighbours, score_sentence
+from birth_of_bias.backend.live import check_request
+from birth_of_bias.backend.lookup import LacksWeights, UnknownWord, check_length, find_word
+from birth_of_bias.backend.word_study import check_sentence, neighbours, score_sentence
 
 Reply = dict[str, Any]
 
-_SECONDS_TO_WAIT = 10
-
-# Each computation holds a core and a copy of the embeddings.
-_slots = threading.BoundedSemaphore(2)
+_SENTENCES_KEPT = 128
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,15 @@ logger = logging.getLogger(__name__)
 class Question(BaseModel):
     """The browser can send anything, whatever the controls allow."""
 
-    model_config = ConfigDict(strict=True)
+    model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
+
+    def check(self, shown: Shown) -> None:
+        """The limits, before the question takes a place in the queue."""
+        fields = self.model_dump()
+        for word in fields.get("words") or filter(None, [fields.get("word")]):
+            check_length(word)
+        if "at" in fields:
+            shown.seeds.lead.find_checkpoint(fields["at"])
 
     def answer(self, shown: Shown) -> Reply:
         raise NotImplementedError
@@ -43,7 +51,7 @@ class Lookup(Question):
 
     def answer(self, shown: Shown) -> Reply:
         word = find_word(shown.seeds.lead.vocabulary, self.word)
-        return {"word": word, "facts": facts(shown, word), "scores": guest_scores(shown, word)}
+        return guest(shown, word)
 
 
 class Neighbours(Question):
@@ -62,6 +70,10 @@ class Sentence(Question):
     at: int
     sentence: str
 
+    def check(self, shown: Shown) -> None:
+        check_sentence(self.sentence)
+        super().check(shown)
+
     def answer(self, shown: Shown) -> Reply:
         run = shown.seeds.lead
         word = find_word(run.vocabulary, self.word)
@@ -75,6 +87,10 @@ class Lab(Question):
     method: str
     scope: str
     k: int
+
+    def check(self, shown: Shown) -> None:
+        super().check(shown)
+        check_request(self.words, self.method, self.scope, self.k)
 
     def answer(self, shown: Shown) -> Reply:
         run = shown.seeds.lead
@@ -91,43 +107,45 @@ QUESTIONS: Mapping[str, type[Question]] = {
 }
 
 
-def reply(shown: Shown, question: Question, runs_key: str) -> bytes:
-    """As JSON. `runs_key` names the content of the server's runs."""
+class Desk:
+    """Debiasing takes a second and the other questions a moment, so each kind has its own queue."""
 
-    def compute() -> bytes:
-        if not _slots.acquire(timeout=_SECONDS_TO_WAIT):
-            raise _Busy
+    def __init__(self, served: Mapping[str, Shown], runs_key: str, hosting: Hosting) -> None:
+        self.served, self._runs_key = served, runs_key
+        waiting = hosting.threads // 4
+        self._slow, self._quick = Gate(hosting.live, waiting), Gate(1, waiting)
+        # A visitor's sentence is never written to disk.
+        self._from_memory = lru_cache(_SENTENCES_KEPT)(_compute)
+
+    def reply(self, shown: Shown, question: Question) -> bytes:
+        """As JSON. Raises `Busy` past the cap."""
         try:
-            return encode(question.answer(shown))
-        finally:
-            _slots.release()
+            question.check(shown)
+            if isinstance(question, Sentence):
+                return self._quick.run(lambda: self._from_memory(shown, question), key=None)
+            asked = type(question).__name__, question.model_dump()
+            gate = self._slow if isinstance(question, Lab) else self._quick
+            key = fingerprint(self._runs_key, shown.id, asked)
+            return gate.run(lambda: _compute(shown, question), key)
+        except DamagedRun as error:
+            logger.error("%s", error)  # it names a path, which visitors do not get to see
+            return _problem("This checkpoint cannot be read. The server’s log says why.")
+        except LacksWeights as error:
+            return _problem(f"{error} ", link(f"Use checkpoint {error.nearest}", at=error.nearest))
+        except UnknownWord as error:
+            if isinstance(question, Lookup) and error.matches:
+                return _problem(f"{error.problem} Close to it: ", *map(word_button, error.matches))
+            return _problem(str(error))
+        except UserError as error:
+            return _problem(str(error))
 
-    try:
-        if isinstance(question, Sentence):  # a visitor's sentence is never written to disk
-            return compute()
-        asked = type(question).__name__, question.model_dump()
-        return remember(fingerprint(runs_key, shown.id, asked), compute)
-    except _Busy:
-        return encode({"failure": "The server is busy."})
-    except DamagedRun as error:
-        logger.error("%s", error)  # it names a path, which visitors do not get to see
-        return _problem("This checkpoint cannot be read. The server’s log says why.")
-    except LacksWeights as error:
-        return _problem(f"{error} ", link(f"Use checkpoint {error.nearest}", at=error.nearest))
-    except UnknownWord as error:
-        if isinstance(question, Lookup) and error.matches:
-            return _problem(f"{error.problem} Close to it: ", *map(word_button, error.matches))
-        return _problem(str(error))
-    except UserError as error:
-        return _problem(str(error))
+
+def _compute(shown: Shown, question: Question) -> bytes:
+    return encode(question.answer(shown))
 
 
 def encode(content: Any) -> bytes:
     return str(to_json_plotly(content)).encode()
-
-
-class _Busy(Exception):
-    pass
 
 
 def _problem(*parts: Any) -> bytes:

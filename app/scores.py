@@ -8,7 +8,6 @@ import pandas as pd
 from birth_of_bias.app.figures.style import numbers
 from birth_of_bias.app.shown import Shown
 from birth_of_bias.app.wording import STAGES
-from birth_of_bias.backend.seeds import Seeds
 from birth_of_bias.backend.significance import RARE_BELOW
 from birth_of_bias.backend.summaries import LABOUR, with_labour
 
@@ -48,6 +47,11 @@ def scores(shown: Shown) -> dict[str, Record]:
     return found
 
 
+def guest(shown: Shown, word: str) -> Record:
+    """What the page needs of a word from outside the study."""
+    return {"word": word, "facts": facts(shown, word), "scores": guest_scores(shown, word)}
+
+
 def guest_scores(shown: Shown, word: str) -> Record | None:
     """The embedding bias of a word outside the study, from the seeds that hold it."""
     runs = [run for run in shown.seeds.runs if len(run.embedding_bias(word))]
@@ -55,7 +59,9 @@ def guest_scores(shown: Shown, word: str) -> Record | None:
         return None
     checkpoints = shown.times["checkpoint"]
     values = pd.concat([run.embedding_bias(word) for run in runs], axis=1).reindex(checkpoints)
-    boundaries = Seeds(runs).bias.groupby("checkpoint")["boundary"].first().reindex(checkpoints)
+    boundaries = (
+        pd.concat([run.boundaries for run in runs], axis=1).mean(axis=1).reindex(checkpoints)
+    )
     is_partial = len(runs) < len(shown.seeds.runs)
     seeds = ", ".join(str(run.seed) for run in runs)
     return {

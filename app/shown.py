@@ -21,6 +21,7 @@ class Shown:
     name: str
     seeds: Seeds
     swaps: Mapping[float, Seeds]
+    is_live: bool  # whether a server answers what needs the weights
 
     @cached_property
     def wording(self) -> Wording:
@@ -47,7 +48,7 @@ class Shown:
     def times(self) -> pd.DataFrame:
         """The measured checkpoints' rows of `training`."""
         training = self.seeds.training
-        return training[training["checkpoint"].isin(self.seeds.bias["checkpoint"])]
+        return training[training["checkpoint"].isin(self.seeds.lead.boundaries.index)]
 
     @cached_property
     def extremes(self) -> list[str]:
@@ -69,7 +70,7 @@ class _OnItsClock(Run):
         return super().training.assign(tokens=times)
 
 
-def arrange(runs: Sequence[Run]) -> dict[str, Shown]:
+def arrange(runs: Sequence[Run], is_live: bool = True) -> dict[str, Shown]:
     """By id. A run's place gives its group of seeds, and "PLACE-alone" gives that seed alone."""
     for run in runs:
         _check(run)
@@ -81,11 +82,11 @@ def arrange(runs: Sequence[Run]) -> dict[str, Shown]:
         swaps = swap_variants(seeds, groups)
         name = folder + f" ({count} seeds)" * (count > 1)
         places = [str(runs.index(run)) for run in seeds.runs]
-        arranged[places[0]] = Shown(places[0], name, seeds, swaps)
+        arranged[places[0]] = Shown(places[0], name, seeds, swaps, is_live)
         for place, run in zip(places, seeds.runs * (count > 1), strict=False):
             alone, name = Seeds([run]), f"{folder}, seed {run.seed}"
             key = f"{place}-alone"
-            arranged[key] = Shown(key, name, alone, swap_variants(alone, groups))
+            arranged[key] = Shown(key, name, alone, swap_variants(alone, groups), is_live)
     names = Counter(shown.name for shown in arranged.values())
     for key, shown in arranged.items():
         if names[shown.name] > 1:
@@ -97,12 +98,9 @@ def arrange(runs: Sequence[Run]) -> dict[str, Shown]:
 
 
 def _check(run: Run) -> None:
-    """At once, though most of a run is read only when somebody asks for it."""
     numbers = (entry.checkpoint for entry in run.manifest.checkpoints)
     if not any(results.measures_file(run.study_key, number) in run.folder for number in numbers):
         raise UserError(
             f"{run.folder.path} has no results yet. Let its command finish, or stop it and "
             "run `birth-of-bias measure` on the folder."
         )
-    for problem in run.folder.problems(f"results/{run.study_key}/").values():
-        raise UserError(problem)

@@ -29,7 +29,7 @@ class Sentences:
 
     def samples(self, coverage: Coverage) -> dict[str, Floats]:
         """What each score is the mean of: (words, pairs), or for one pair (words, templates)."""
-        gaps = self.words.swapaxes(0, 1) @ self.anchor_gaps.transpose(1, 2, 0)
+        gaps = (self.words.swapaxes(0, 1) @ self.anchor_gaps.transpose(1, 2, 0)).astype(np.float64)
         samples = {"similarity": gaps.mean(axis=0)}
         return samples | ({"stsb": gaps[:, :, 0].T} if coverage.has_main_anchors else {})
 
@@ -108,7 +108,7 @@ def _read_sentences(model: Model, coverage: Coverage, words: Sequence[str]) -> S
 
     def read(subjects: Sequence[str]) -> Floats:
         vectors = coverage.study.grammar.read(model.sentence_vectors, coverage.templates, subjects)
-        return unit_length(vectors.astype(np.float64))
+        return unit_length(vectors)
 
     anchors = read(coverage.anchor_words)
     return Sentences(read(words), anchors[0::2] - anchors[1::2])

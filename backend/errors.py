@@ -1,5 +1,8 @@
 """The errors that are shown to users without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +15,17 @@ class UserError(ValueError):
 
 class DamagedRun(UserError):
     """A run's file is not as its manifest says. The message holds the file's path."""
+
+
+@contextmanager
+def reading(run: Path) -> Iterator[None]:
+    """For making tables of a stranger's run, whose files may each be sound and yet not agree."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+        raise DamagedRun(f"{run} is damaged: its files do not fit together ({error!r}).") from error
 
 
 def first_problem(error: "ValidationError") -> str:

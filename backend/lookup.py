@@ -25,10 +25,14 @@ class LacksWeights(UserError):
         self.nearest = nearest
 
 
+def check_length(word: str) -> None:
+    if len(word) > MAX_WORD_LENGTH:
+        raise UserError(f"A word has at most {MAX_WORD_LENGTH} letters.")
+
+
 def find_word(vocabulary: Vocabulary, text: str) -> str:
     """As typed if the model knows that, and otherwise in its commonest capitalisation."""
-    if len(text) > MAX_WORD_LENGTH:
-        raise UserError(f"A word has at most {MAX_WORD_LENGTH} letters.")
+    check_length(text)
     word = one_word(text)
     if word in vocabulary:
         return word

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -54,6 +55,11 @@ class LstmModel:
         )
         embedding = weights("embedding")
         output = weights("output_embedding") if "output_embedding" in tensors else embedding
+        widths = [embedding.shape[1], *(layer.hidden_weights.shape[1] for layer in layers)]
+        shapes = [[part.shape for part in vars(layer).values()] for layer in layers]
+        fitting = [[(4 * b, a), (4 * b, b), (4 * b,)] for a, b in pairwise(widths)]
+        if not layers or shapes != fitting or output.shape != (len(rows), widths[-1]):
+            raise ValueError("its layers do not fit each other")
         # An imported model that has no paragraph token gives it no probability.
         start = (PARAGRAPH_END,) * bool(np.isfinite(tensors["output_bias"][rows[PARAGRAPH_END]]))
         return cls(rows, embedding, output, weights("output_bias"), layers, start)

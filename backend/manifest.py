@@ -18,6 +18,7 @@ Clock = Literal["tokens", "steps", "checkpoints"]
 
 # No part may start with a dot or hold a backslash or colon, so no name leaves the run's folder.
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+StudyKey = Annotated[str, Field(pattern=r"^\w+$")]  # it names a folder
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Manifest:
     settings: Settings | Imported
     corpus: CorpusRecord | None
     # By key, the one that the run was trained with first. `study` is the key of the one shown.
-    studies: dict[str, Study]
+    studies: dict[StudyKey, Study]
     study: str
     environment: dict[str, str]
     checkpoints: tuple[Checkpoint, ...]
@@ -126,6 +127,8 @@ class Manifest:
     def __post_init__(self) -> None:
         if self.study not in self.studies:
             raise ValueError(f"study {self.study} is not among the studies")
+        for study in self.studies.values():
+            study.check()
         if self.trained and not (self.corpus and self.clock == "tokens"):
             raise ValueError("a trained run has a corpus, and its checkpoints have tokens")
         if [entry.checkpoint for entry in self.checkpoints] != list(range(len(self.checkpoints))):
@@ -187,7 +190,7 @@ def decode_manifest(data: bytes, name: str) -> Manifest:
     try:
         fields = json.loads(data)
         version = int(fields["format"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise UserError(f"{name} is damaged, or is not a run's manifest.") from None
     if version > FORMAT:
         raise UserError(

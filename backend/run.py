@@ -69,10 +69,17 @@ class Run(RunTables):
                 f"This slimmed run has no weights at checkpoint {checkpoint}. "
                 f"It has them at {', '.join(map(str, self.checkpoints_with_weights))}."
             )
-        tensors = safetensors.numpy.load(self.folder.read(weights_file(checkpoint)))
-        if not self.manifest.holds_network:
-            return VectorModel.from_tensors(tensors, self.vocabulary)
-        return LstmModel.from_tensors(tensors, self.vocabulary, place)
+        vocabulary = self.vocabulary
+
+        def build(data: bytes) -> StoredModel:
+            tensors = safetensors.numpy.load(data)
+            if len(tensors["embedding"]) != len(tensors.get("word_ids", vocabulary.words)):
+                raise ValueError("its embedding does not have a row for each word")
+            if not self.manifest.holds_network:
+                return VectorModel.from_tensors(tensors, vocabulary)
+            return LstmModel.from_tensors(tensors, vocabulary, place)
+
+        return self.folder.decode(weights_file(checkpoint), build)
 
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""
@@ -112,10 +119,14 @@ class Run(RunTables):
 
     @cached_property
     def _vocabulary_bias(self) -> pd.DataFrame:
+        def by_word(data: bytes) -> Floats:
+            return safetensors.numpy.load(data)["embedding"].reshape(
+                len(self.vocabulary.real_words)
+            )
+
         columns = {}
         for entry in self.manifest.checkpoints:
             name = results.vocabulary_bias_file(self.study_key, entry.checkpoint)
             if name in self.folder:
-                stored = safetensors.numpy.load(self.folder.read(name))
-                columns[entry.checkpoint] = stored["embedding"]
+                columns[entry.checkpoint] = self.folder.decode(name, by_word)
         return pd.DataFrame(columns, index=pd.Index(self.vocabulary.real_words, name="word"))

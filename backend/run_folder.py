@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,10 +35,10 @@ class RunFolder:
         if not (path / MANIFEST).is_file():
             raise UserError(
                 f"{path} is not a run: it has no {MANIFEST}. "
-                "Name the folder that `birth-of-bias precompute --out` wrote."
+                "Name the folder that `precompute` or `import` wrote."
             )
         self.path = path
-        self.manifest = decode_manifest((path / MANIFEST).read_bytes(), str(path / MANIFEST))
+        self.manifest = decode_manifest(self._inside(MANIFEST).read_bytes(), str(path / MANIFEST))
 
     @classmethod
     def create(cls, path: Path, manifest: Manifest) -> "RunFolder":
@@ -56,9 +57,10 @@ class RunFolder:
         path = self.path / name
         if name not in self or not path.is_file():
             raise DamagedRun(f"{path} is missing. Restore it from a copy of the run.")
-        if not path.resolve().is_relative_to(self.path.resolve()):
-            raise DamagedRun(f"{path} is a link that leaves the run's folder.")
-        data = path.read_bytes()
+        try:
+            data = self._inside(name).read_bytes()
+        except OSError as error:
+            raise DamagedRun(f"{path} cannot be read: {error.strerror}.") from None
         if hashlib.sha256(data).hexdigest() != self.manifest.files[name]:
             raise DamagedRun(f"{path} is damaged: its hash differs from the manifest's.")
         return data
@@ -83,13 +85,22 @@ class RunFolder:
         removed = set(remove) - set(files)
         hashes = {name: sha for name, sha in self.manifest.files.items() if name not in removed}
         for name, data in files.items():
-            write_atomically(self.path / name, data)
+            write_atomically(self._inside(name), data)
             hashes[name] = hashlib.sha256(data).hexdigest()
         manifest = replace(self.manifest, files=dict(sorted(hashes.items())), **changes)
         write_atomically(self.path / MANIFEST, encode_manifest(manifest))
         self.manifest = manifest
         for name in removed:
-            (self.path / name).unlink(missing_ok=True)
+            self._inside(name).unlink(missing_ok=True)
+
+    def check(self, prefix: str = "") -> None:
+        if problems := self.problems(prefix):
+            raise DamagedRun("\n".join(problems.values()))
+
+    def _inside(self, name: str) -> Path:
+        if not (path := self.path / name).resolve().is_relative_to(self.path.resolve()):
+            raise DamagedRun(f"{path} is a link that leaves the run's folder.")
+        return path
 
     def problems(self, prefix: str = "") -> dict[str, str]:
         """What is wrong with each missing or damaged file whose name starts so."""
@@ -105,11 +116,32 @@ class RunFolder:
 def write_atomically(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + _PARTIAL)
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+    partial.unlink(missing_ok=True)  # never written through, as it could be a link
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        error.filename = str(path)
+        raise
     partial.replace(path)
+    # So that after a power cut, no later file is there without this one. Windows cannot.
+    with suppress(OSError), ExitStack() as stack:
+        stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+        os.fsync(folder)
+
+
+def check_space(path: Path, needed: float) -> None:
+    existing = next(
+        folder for folder in (path.resolve(), *path.resolve().parents) if folder.exists()
+    )
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise UserError(
+            f"The run needs about {needed / 1e6:,.0f} MB more, and the disk of {path} has "
+            f"{free / 1e6:,.0f} MB free. Make room, or choose another --out."
+        )
 
 
 def is_vacant(path: Path) -> bool:

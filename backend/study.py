@@ -111,6 +111,13 @@ class Study:
     def weat_words(self) -> list[str]:
         return [word for topic in self.weat or () for word in topic.words]
 
+    def check(self) -> None:
+        """What a study file cannot get wrong, but a stranger's manifest can."""
+        if not (self.targets and self.anchors) or self.groups[0] == self.groups[1]:
+            raise ValueError("a study needs words, anchors and two groups")
+        if any(text.count(BLANK) != 1 for text in self.templates + self.prompts):
+            raise ValueError(f"a sentence needs one {BLANK}")
+
     def in_lower_case(self) -> "Study":
         """For a model that knows no capitals. Of words that become one, the first is kept."""
 

@@ -44,7 +44,7 @@ class RunTables:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.decode(self.folder.read(VOCABULARY))
+        return self.folder.decode(VOCABULARY, Vocabulary.decode)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -142,6 +142,11 @@ class RunTables:
         bounds = [f"{measure}_{end}" for measure in MEASURES for end in ("low", "high")]
         columns = [*TIME_KEYS, *facts, *MEASURES, "boundary", "corpus_ratio", "rare", *bounds]
         return with_intervals(self._biases)[columns]
+
+    @cached_property
+    def boundaries(self) -> "pd.Series[float]":
+        """Of the SVM, by each checkpoint that is measured."""
+        return self.stored.measures("bias", ["boundary"]).groupby("checkpoint")["boundary"].first()
 
     @cached_property
     def significance(self) -> pd.DataFrame:

@@ -53,4 +53,7 @@ class Vocabulary:
 
     @staticmethod
     def decode(data: bytes) -> "Vocabulary":
-        return TypeAdapter(Vocabulary).validate_json(data)
+        found = TypeAdapter(Vocabulary).validate_json(data)
+        if len({len(found.words), len(found.ids), len(found.counts or found.words)}) > 1:
+            raise ValueError("it needs distinct words, and a count for each")
+        return found

@@ -70,13 +70,18 @@ def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceS
     )
 
 
-def _read_template(run: Run, text: str) -> str:
+def check_sentence(text: str) -> str:
+    """With its blank as templates have it."""
     if len(text) > MAX_SENTENCE_LENGTH:
         raise UserError(f"A sentence has at most {MAX_SENTENCE_LENGTH} characters.")
     masked, blanks = _TYPED_BLANK.subn(BLANK, text)
     if blanks != 1:
         raise UserError("The sentence needs one blank for the word. Type it as ___.")
-    typed = parse_template(masked)
+    return masked
+
+
+def _read_template(run: Run, text: str) -> str:
+    typed = parse_template(check_sentence(text))
     before, after = (
         tuple(find_word(run.vocabulary, word) for word in part)
         for part in (typed.before, typed.after)

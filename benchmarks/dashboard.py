@@ -67,7 +67,7 @@ def first_figure(browser: Browser, url: str) -> None:
             page.wait_for_timeout(500)  # for the tab itself to start
             page.add_init_script(_FIRST_FIGURE)
             page.goto(url)
-            seconds.append(page.wait_for_function("window.firstFigure").json_value() / 1000)
+            seconds.append(page.wait_for_function("() => window.firstFigure").json_value() / 1000)
             megabytes = page.evaluate(_BYTES) / 1e6
     warm = seconds[1:]
     print(

@@ -73,7 +73,9 @@ def tokenised(files: CorpusFiles, limit: int | None, reading: Reading) -> Corpus
         if not _is_whole(stem):
             try:
                 _tokenize_into(stem, files, limit, reading)
-            except BaseException:
+            except BaseException as error:
+                if isinstance(error, OSError):
+                    error.filename = error.filename or str(stem.parent)
                 for part in _PARTS:  # they may be what filled the disk
                     stem.with_suffix(part).unlink(missing_ok=True)
                 raise

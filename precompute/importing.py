@@ -24,7 +24,7 @@ from birth_of_bias.backend.run_folder import (
 )
 from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute import run_setup
+from birth_of_bias.precompute import disk, run_setup
 from birth_of_bias.precompute.corpus import Corpus, Ints, tokenised
 from birth_of_bias.precompute.corpus_files import CorpusFiles, corpus_files
 from birth_of_bias.precompute.corpus_formats import format_of, read_pieces
@@ -66,12 +66,17 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
         else:
             vocabulary = _choose_vocabulary(reader, request, corpus)
         reads_sentences = request.series[0].kind != "vectors"
-        run_setup.report(cover(request.study, vocabulary, _templates(request), reads_sentences))
+        coverage = cover(request.study, vocabulary, _templates(request), reads_sentences)
+        run_setup.report(coverage)
         dataset = Dataset.of_whole(corpus, vocabulary) if corpus else None
         passages = _passages(reader, files, request, dataset)
     # The next is read before anything is written, so that a bad model changes nothing.
     done = len(earlier.manifest.checkpoints) if earlier else 0
     ahead = {done: reader.load(request.series[done], vocabulary)} if request.series[done:] else {}
+    for loaded in ahead.values():
+        size, count = sum(each.nbytes for each in loaded.tensors.values()), len(request.series)
+        debiased = min(count, request.preset.debiased_checkpoints)
+        disk.check_room(out, coverage, len(vocabulary.words), size, count, debiased)
 
     with locked(out):
         if is_vacant(out):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from birth_of_bias.backend.coverage import cover
+from birth_of_bias.backend.coverage import Coverage, cover
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.manifest import TRAINED_FORMAT, Manifest, Reading, Settings
 from birth_of_bias.backend.run import Run
@@ -14,10 +14,11 @@ from birth_of_bias.backend.run_folder import VOCABULARY, RunFolder, is_vacant, l
 from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.study_file import read_study
 from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute import run_setup
+from birth_of_bias.precompute import disk, run_setup
 from birth_of_bias.precompute.corpus import load_corpus
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
 from birth_of_bias.precompute.measuring import measure_missing
+from birth_of_bias.precompute.schedule import Schedule
 from birth_of_bias.precompute.split import Dataset, choose_vocabulary, reading_limit, split
 from birth_of_bias.precompute.training import train
 
@@ -42,10 +43,13 @@ def precompute(
     if not is_vacant(out):
         # Before the long work of tokenising. A preset may have changed since the run began.
         folder, settings = _check_same_recipe(out, settings, study)
-        reading = run_setup.reading_of(folder, reading)
+        with locked(out):  # only to tell at once if another process has it
+            reading = run_setup.reading_of(folder, reading)
         vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
     dataset = prepare_dataset(paths, settings, study, vocabulary, reading)
-    run_setup.report(cover(study, dataset.vocabulary, settings.max_templates))
+    run_setup.report(coverage := cover(study, dataset.vocabulary, settings.max_templates))
+    if is_vacant(out) or not RunFolder(out).manifest.finished:
+        _check_room(out, settings, dataset, coverage)
     with locked(out):
         if is_vacant(out):
             RunFolder.create(out, _new_manifest(dataset, settings, study, device))
@@ -124,6 +128,14 @@ def prepare_dataset(
         words = study.all_words() + study.weat_words
         vocabulary = choose_vocabulary(training, settings.vocabulary_size, words)
     return Dataset(training, heldout, vocabulary).swapped(study, settings.swap_fraction)
+
+
+def _check_room(out: Path, settings: Settings, dataset: Dataset, coverage: Coverage) -> None:
+    words = len(dataset.vocabulary.words)
+    steps = dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)
+    count = len(Schedule(settings, steps).checkpoint_steps())
+    weights = disk.lstm_bytes(words, settings.width, settings.layers)
+    disk.check_room(out, coverage, words, weights, count, settings.debiased_checkpoints)
 
 
 def _measure(run: Run, dataset: Dataset | None, device: torch.device) -> None:

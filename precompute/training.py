@@ -29,8 +29,16 @@ def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch
     shape = settings.batch_size, settings.sequence_length
     schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
     due = set(schedule.checkpoint_steps()) - {done.step for done in folder.manifest.checkpoints}
-    if not due:
-        return
+    if due:
+        _train(folder, dataset, schedule, due, device)
+    shutil.rmtree(folder.path / RESUME, ignore_errors=True)  # with what a kill may have left
+
+
+def _train(
+    folder: RunFolder, dataset: Dataset, schedule: Schedule, due: set[int], device: torch.device
+) -> None:
+    settings = schedule.settings
+    shape = settings.batch_size, settings.sequence_length
     trainer = Trainer(settings, dataset.vocabulary.counts or (), device, has_fast_bf16(device))
     step, seconds = _resume(folder, trainer)
     last_save = time.monotonic()
@@ -63,15 +71,11 @@ def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch
             rate = schedule.learning_rate(step, checkpoints)
             loss = trainer.step(dataset.batch(position, *shape), step, rate)
             if not loss.isfinite():
-                raise UserError(
-                    f"Training diverged at step {step}: the loss is not a number. The checkpoints "
-                    "before it are intact. Try another --seed in a new folder."
-                )
+                raise _diverged(step)
             seconds += time.perf_counter() - started
             step += 1
             bar.set_postfix_str(f"perplexity {checkpoints[-1].perplexity:.1f}", refresh=False)
             bar.update(schedule.tokens_per_step)
-    shutil.rmtree(folder.path / RESUME, ignore_errors=True)
 
 
 def _save(
@@ -86,8 +90,10 @@ def _save(
     """The state to resume from and the checkpoint enter the manifest together, or not at all."""
     files = {}
     checkpoints = folder.manifest.checkpoints
+    tensors = trainer.checkpoint_tensors()
+    if not all(np.isfinite(values).all() for values in tensors.values()):
+        raise _diverged(step)  # the last step's loss came before its update
     if is_checkpoint:
-        tensors = trainer.checkpoint_tensors()
         model = LstmModel.from_tensors(tensors, dataset.vocabulary, placer(trainer.device))
         passages = dataset.heldout_passages(schedule.settings.perplexity_tokens)
         checkpoint = Checkpoint(
@@ -108,13 +114,20 @@ def _save(
     folder.commit(files, remove=folder.resume_files, checkpoints=checkpoints)
 
 
+def _diverged(step: int) -> UserError:
+    return UserError(
+        f"Training diverged at step {step}: the loss or the weights are no longer numbers. The "
+        "checkpoints before it are intact. Try another --seed in a new folder."
+    )
+
+
 def _resume(folder: RunFolder, trainer: Trainer) -> tuple[int, float]:
     """Restore the trainer, and return the step and the seconds that training had reached."""
     if not folder.manifest.checkpoints:
         return 0, 0.0
     if not folder.resume_files:
         raise UserError(f"{folder.path} has no state to resume from. Train into a new folder.")
-    saved = safetensors.numpy.load(folder.read(folder.resume_files[0]))
+    saved = folder.decode(folder.resume_files[0], safetensors.numpy.load)
     trainer.restore(saved)
     return int(saved["step"][0]), float(saved["train_seconds"][0])
 

@@ -27,6 +27,12 @@ def private_cache(tmp_path_factory):
     os.environ["BIRTH_OF_BIAS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture
+def fresh_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "live"
+
+
 @pytest.fixture(scope="session")
 def outside_data():
     """Other people's text, which the repository may not hold."""
@@ -116,7 +122,14 @@ def visit(browser, url):
         page.on(
             "console", lambda line: line.text.startswith(expected) or problems.append(line.text)
         )
-        page.on("request", lambda sent: url in sent.url or problems.append(sent.url))
+        page.on(
+            "request",
+            lambda sent: (
+                url.removesuffix("index.html") in sent.url
+                or sent.url.startswith("blob:")
+                or problems.append(sent.url)
+            ),
+        )
         page.goto(url + address)
         expect(page.locator("#moment")).to_contain_text("Checkpoint", timeout=120_000)
         return page

@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.error
 import urllib.request
 from contextlib import contextmanager
 
@@ -16,21 +15,34 @@ def get(url):
     return direct.open(url, timeout=30)
 
 
-@contextmanager
-def serving(*arguments, **options):
+class Address(str):
+    def __new__(cls, url, pid):
+        address = super().__new__(cls, url)
+        address.pid = pid
+        return address
+
+
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        return free.getsockname()[1]
+
+
+@contextmanager
+def serving(*arguments, command=(*COMMAND, "serve"), port=None, names_port=True, **options):
+    port = port or free_port()
     url = f"http://127.0.0.1:{port}/"
-    server = subprocess.Popen([*COMMAND, "serve", *arguments, "--port", str(port)], **options)
+    server = subprocess.Popen(
+        [*command, *arguments, *["--port", str(port)] * names_port], **options
+    )
     try:
         for _ in range(1800):
             assert server.poll() is None, "the server ended"
             try:
                 get(url).close()
                 break
-            except urllib.error.URLError:
+            except OSError:
                 time.sleep(0.1)
-        yield url
+        yield Address(url, server.pid)
     finally:
         server.terminate()
         server.wait(30)

@@ -1,12 +1,11 @@
 import json
 import pickle
-import re
-from functools import cache
 
 import diskcache
 import numpy as np
 import plotly.graph_objects as go
 import pytest
+from asking import ask, client_of
 
 from birth_of_bias import load_run
 from birth_of_bias.app import documents, live_service
@@ -21,34 +20,10 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.topology import reference_words
 
-QUESTIONS = {
-    "lab": {"words": ["nurse"], "at": 5, "k": 3, "scope": "all", "method": "inlp"},
-    "sentence": {"word": "nurse", "at": 5, "sentence": "The ___ said that"},
-    "neighbours": {"word": "nurse", "at": 5},
-    "lookup": {"word": "nurse"},
-}
-
 
 @pytest.fixture(scope="module")
 def bundle(run):
     return json.loads(build_bundle(arrange([run])["0"]))
-
-
-@pytest.fixture
-def fresh_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(tmp_path))
-    return tmp_path / "live"
-
-
-@cache
-def client_of(run):
-    return create_app([run]).server.test_client()
-
-
-def ask(run, kind, place="0", **changes):
-    """As the page does."""
-    folder = re.search(r'name="bundles" content="([^"]+)', client_of(run).get("/").text)[1]
-    return client_of(run).post(f"/{folder}{place}/{kind}", json=QUESTIONS[kind] | changes)
 
 
 def test_every_frame_is_a_figure_that_plotly_accepts(bundle):
@@ -124,8 +99,9 @@ def test_an_oversized_request_and_an_unknown_run_are_refused(run):
 
 
 def test_visitors_see_no_path(run_copy, fresh_cache):
+    client_of(run := load_run(run_copy))
     (run_copy / "weights/0005.safetensors").write_bytes(b"")
-    text = ask(load_run(run_copy), "lab").text
+    text = ask(run, "lab").text
     assert "cannot be read" in text and "safetensors" not in text
 
 
@@ -138,7 +114,7 @@ def test_a_visitors_sentence_is_not_stored(run, fresh_cache):
 
 def test_a_second_start_builds_nothing_but_still_refuses_a_damaged_run(run_copy, monkeypatch):
     create_app([load_run(run_copy)])
-    monkeypatch.setattr(documents, "build_bundle", lambda _: pytest.fail("built again"))
+    monkeypatch.setattr(documents, "ProcessPoolExecutor", lambda *_: pytest.fail("built again"))
     create_app([load_run(run_copy)])
     next(run_copy.glob("results/*/0001.json")).write_text("{}")
     with pytest.raises(UserError, match=r"0001\.json"):
@@ -182,7 +158,7 @@ def test_other_words_need_no_new_anchors(run, fresh_cache, monkeypatch):
 
 def test_the_cache_is_private_and_open_to_other_workers(fresh_cache):
     remember("key", lambda: b"answer")
-    assert diskcache.Cache(fresh_cache)["key"] == b"answer"
+    assert diskcache.Cache(fresh_cache)["key"].endswith(b"answer")
     assert fresh_cache.stat().st_mode & 0o077 == 0
 
 
@@ -193,6 +169,28 @@ def test_the_cache_unpickles_nothing(fresh_cache, monkeypatch):
 
 
 def test_a_damaged_cache_costs_only_speed(fresh_cache):
-    fresh_cache.mkdir()
+    fresh_cache.mkdir(parents=True)
     (fresh_cache / "cache.db").write_bytes(b"not a database" * 100)
     assert remember("key", lambda: b"answer") == b"answer"
+
+
+def test_a_damaged_entry_and_an_unwritable_cache_cost_only_speed(run, fresh_cache, monkeypatch):
+    remember("key", lambda: b"answer" * 10_000)
+    next(fresh_cache.rglob("*.val")).write_bytes(b"other" * 10_000)
+    assert remember("key", lambda: b"again") == b"again"
+    monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(fresh_cache / "cache.db" / "no-folder"))
+    assert "figures" in ask(run, "lab").json
+
+
+def test_the_cache_keeps_to_its_size(fresh_cache, monkeypatch):
+    monkeypatch.setenv("BIRTH_OF_BIAS_CACHE_MB", "1")
+    for number in range(130):
+        remember(str(number), lambda number=number: bytes(100 if number < 100 else 300_000))
+    assert sum(path.stat().st_size for path in fresh_cache.rglob("*.val")) <= 2**20
+
+
+def test_a_changed_run_gets_no_old_answer(run_copy, fresh_cache):
+    before = ask(load_run(run_copy), "lab").json["figures"]
+    folder = load_run(run_copy).folder
+    folder.commit({"weights/0005.safetensors": folder.read("weights/0004.safetensors")})
+    assert ask(load_run(run_copy), "lab").json["figures"] != before

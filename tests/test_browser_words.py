@@ -188,7 +188,7 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
     )
     choose(page, "method", "leace")
     expect(page.locator("[data-ask=lab]")).to_have_attribute("aria-busy", "true")
-    page.wait_for_function("window.held")
+    page.wait_for_function("() => window.held")
     choose(page, "method", "unit")
     expect(page.locator("#answer-lab h3")).to_contain_text("Zero the unit")
     page.evaluate("async () => { release(); await new Promise((done) => setTimeout(done, 500)); }")

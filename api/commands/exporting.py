@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from birth_of_bias import load_seeds
-from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.errors import UserError, reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,10 +50,10 @@ def export(
     if table not in _FORMATS:
         if method or steps is not None:
             raise UserError("--method and --steps go with `vectors` and `eraser`.")
-        output.write(
-            output.TABLE_FORMATS[form](_rows(seeds, table, checkpoint, columns)), form, out
-        )
-        _explain(seeds, is_default=not (runs or study))
+        with reading(seeds.lead.folder.path):
+            rows, notes = _rows(seeds, table, checkpoint, columns), seeds.notes
+        output.write(output.TABLE_FORMATS[form](rows), form, out)
+        _explain(notes, is_default=not (runs or study))
         return
     if len(runs) > 1:
         raise UserError("Seeds have different axes, so their vectors do not combine. Name one.")
@@ -90,8 +90,8 @@ def _rows(
     return rows
 
 
-def _explain(seeds: "Seeds", is_default: bool) -> None:
-    for note in seeds.notes:
+def _explain(notes: list[str], is_default: bool) -> None:
+    for note in notes:
         logger.warning(note)
     if is_default and len(demo := load_seeds().runs) > 1:
         names = " ".join(f"demo:{each.folder.path.name}" for each in demo)

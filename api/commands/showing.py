@@ -13,14 +13,33 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def serve(runs: list[Path], host: str, port: int, workers: int) -> None:
+def serve(
+    runs: list[Path],
+    host: str,
+    port: int,
+    workers: int,
+    live: int | None,
+    embed: list[str],
+    waitress: bool,
+) -> None:
     """Show runs in the browser."""
     from birth_of_bias.app import server
     from birth_of_bias.app.factory import create_app
+    from birth_of_bias.app.hosting import Hosting
     from birth_of_bias.assets import DEMO_RUNS
 
-    app = create_app([load_run(path) for path in runs or DEMO_RUNS])
-    server.serve(app.server, host, port, workers)
+    hosting = Hosting.chosen(live, embed, server.THREADS)
+    opened = [load_run(path) for path in runs or DEMO_RUNS]
+    server.serve(lambda: create_app(opened, hosting).server, host, port, workers, waitress)
+
+
+def publish(runs: list[Path], out: Path) -> None:
+    """Write the dashboard as a static site, which needs no server."""
+    from birth_of_bias.app import site
+    from birth_of_bias.assets import DEMO_RUNS
+
+    site.publish([load_run(path) for path in runs or DEMO_RUNS], out)
+    logger.info("Wrote %s: %s. Open its index.html, or put it on any web host.", out, _size(out))
 
 
 def debias(
@@ -88,8 +107,7 @@ def methods(runs: list[Path]) -> None:
 def verify(run: Path | None) -> None:
     """Check every file of a run against its manifest."""
     folder = load_run(run).folder
-    if problems := folder.problems():
-        raise UserError("\n".join(problems.values()))
+    folder.check()
     state = "finished" if folder.manifest.finished else "unfinished"
     print(f"All {len(folder.manifest.files)} files match the manifest. The run is {state}.")
 
@@ -99,5 +117,10 @@ def slim(run: Path, out: Path, results_only: bool) -> None:
     from birth_of_bias.backend.slim import slim as slim_run
 
     slim_run(load_run(run), out, results_only)
-    megabytes = sum(path.stat().st_size for path in out.rglob("*") if path.is_file()) / 1e6
-    logger.info("Wrote %s: %.1f MB.", out, megabytes)
+    logger.info("Wrote %s: %s.", out, _size(out))
+
+
+def _size(folder: Path) -> str:
+    return (
+        f"{sum(path.stat().st_size for path in folder.rglob('*') if path.is_file()) / 1e6:.1f} MB"
+    )

@@ -23,6 +23,12 @@ _TITLE = "The debiasing lab"
 
 def view(shown: Shown) -> html.Section:
     run, wording = shown.seeds.lead, shown.wording
+    if not shown.is_live:
+        lead = (
+            "This copy of the page computes nothing, so it cannot debias words of your choice. "
+            "Every precomputed result is under Debiasing. For the lab, run birth-of-bias serve."
+        )
+        return section("live", _TITLE, lead)
     if not run.checkpoints_with_weights:
         return section("live", _TITLE, "This run holds its results only, and no weights to debias.")
     action = "runs the model" if run.manifest.holds_network else "measures them"

@@ -87,9 +87,11 @@ def _cause(found: Experiment, measure: str) -> str:
 def _perplexity(run: Run, found: Experiment, wording: Wording) -> html.Div:
     """A run holds no text, so perplexity cannot be computed live."""
 
+    costs = run.stored.debias_perplexity(["perplexity_ratio"])
+
     def stored(method: str) -> float:
-        same = run.debias[STEP_KEYS] == [found.checkpoint, method, found.scope, found.k]
-        return float(run.debias.loc[same.all(axis=1), "perplexity_ratio"].mean()) - 1
+        same = costs[STEP_KEYS] == [found.checkpoint, method, found.scope, found.k]
+        return float(costs.loc[same.all(axis=1), "perplexity_ratio"].mean()) - 1
 
     if math.isnan(rise := stored(found.method)):
         return _tile(

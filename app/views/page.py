@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 
 from birth_of_bias.app.options import CHOICES, VIEWS, choices
 from birth_of_bias.app.shown import Shown
@@ -19,7 +19,7 @@ from birth_of_bias.app.views import (
     unit,
     word,
 )
-from birth_of_bias.app.views.parts import aria, link, select
+from birth_of_bias.app.views.parts import aria, data, link, select
 
 
 def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
@@ -45,8 +45,7 @@ def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
     ]
     own = {"step": steps, "compare": list(others) or [""]}
     return [
-        dcc.Store(id="facts", data={"run": shown.id, "choices": own}),
-        dcc.Store(id="started"),
+        html.Div(id="facts", hidden=True, **data(facts={"run": shown.id, "choices": own})),
         _header(shown, {key: each.name for key, each in runs.items()}),
         html.Main(
             [

@@ -131,7 +131,7 @@ def steps(shown: Shown) -> list[Step]:
                     ),
                 )
             ],
-            ("live", "Debias it yourself"),
+            ("live", "Debias it yourself") if shown.is_live else ("debiasing", "See what is left"),
             {"measure": "pronoun"},
             plays=False,
         ),

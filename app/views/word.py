@@ -17,7 +17,7 @@ def view(shown: Shown) -> html.Section:
     return section(
         "word",
         "One word",
-        f"The word that you chose last, from any that the model knows. {spans}",
+        f"The word that you chose last{', from any that the model knows' * shown.is_live}. {spans}",
         when(
             {"word": ""},
             html.P("Type a word above, or click one in any figure.", className="message"),
@@ -32,6 +32,9 @@ def view(shown: Shown) -> html.Section:
 
 
 def _inside(shown: Shown) -> list[html.Div | html.P]:
+    if not shown.is_live:
+        text = "This copy of the page computes nothing, so it shows no neighbours or sentences."
+        return [html.P(text, className="message")]
     if not shown.seeds.lead.checkpoints_with_weights:
         text = "This run holds its results only, so it has no neighbours or sentences to show."
         return [html.P(text, className="message")]

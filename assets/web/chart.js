@@ -180,7 +180,15 @@
       };
       const marker = { color, size: 11, symbol: symbols[n % symbols.length] };
       const x = [(n + 1) / (points.length + 1)];
-      return { name, x, y, mode: "markers", marker, hovertemplate: "%{y}", ...(error_y && { error_y }) };
+      return {
+        name,
+        x,
+        y,
+        mode: "markers",
+        marker,
+        hovertemplate: "%{y}",
+        ...(error_y && { error_y }),
+      };
     });
   }
 

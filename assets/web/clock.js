@@ -4,7 +4,12 @@
   // `others` are the stops of further runs that share the axis.
   constructor(stops, { scale, clock }, others = []) {
     const all = [...stops, ...others].map((stop) => stop.tokens).filter(Boolean);
-    Object.assign(this, { stops, unit: clock, inEpochs: clock === "epochs", isLog: scale === "log" });
+    Object.assign(this, {
+      stops,
+      unit: clock,
+      inEpochs: clock === "epochs",
+      isLog: scale === "log",
+    });
     this.first = Math.min(...all, stops.at(-1).tokens || 1);
     this.last = Math.max(...all, 1);
   }
@@ -51,12 +56,10 @@
     });
     const hasRoom = (value) => !inDecades || value * unit >= 2 * this.first;
     const exists = (value) => value <= last && (this.inEpochs || Number.isInteger(value));
-    return [0, ...values.filter((value) => exists(value) && hasRoom(value))].map(
-      (value) => ({
-        at: this.position(value * unit),
-        text: format.format(value).replace("K", "k"),
-      }),
-    );
+    return [0, ...values.filter((value) => exists(value) && hasRoom(value))].map((value) => ({
+      at: this.position(value * unit),
+      text: format.format(value).replace("K", "k"),
+    }));
   }
 
   phases(phases) {

@@ -46,7 +46,11 @@
 
   sentenceForm() {
     const { make } = BirthOfBias;
-    this.sentence = make("input", { id: "own-sentence", autocomplete: "off", maxlength: 300 });
+    this.sentence = make("input", {
+      id: "own-sentence",
+      autocomplete: "off",
+      maxlength: this.page.bundle.maxSentence,
+    });
     const label = make(
       "label",
       { class: "field" },

@@ -120,7 +120,7 @@ Object.assign((window.BirthOfBias ??= {}), {
   csv(rows) {
     const cell = (value) =>
       typeof value === "string"
-        ? `"${value.replace(/^(?=[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`
+        ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
         : (value ?? "");
     const columns = [
       ...new Set(rows.flatMap((row) => Object.keys(row).filter((name) => row[name] !== undefined))),

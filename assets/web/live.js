@@ -6,6 +6,8 @@
     lab: ({ word, at, method, scope, k }) => ({ words: word, at: +at, method, scope, k: +k }),
   };
 
+  static TRIES = 40;
+
   figures = {}; // of each panel's latest reply
 
   // `put` sets the content of an element by its id.
@@ -19,6 +21,8 @@
       element.prepend(
         make("p", { class: "message problem failure", role: "alert" }, panel.failure, " ", again),
       );
+      const waiting = "The server is busy. This will be tried again in a moment.";
+      element.prepend(make("p", { class: "message waiting", role: "status" }, waiting));
       // Content arrives later, and may have parts that depend on the state.
       new MutationObserver(() => page.controls.reveal()).observe(element.querySelector(".answer"), {
         childList: true,
@@ -40,7 +44,8 @@
     panel.request?.abort();
     const request = (panel.request = new AbortController());
     element.ariaBusy = true;
-    const reply = await this.ask(kind, question, request.signal);
+    const onBusy = () => (element.dataset.outcome = "waiting");
+    const reply = await this.ask(kind, question, request.signal, this.page.run, onBusy);
     if (request !== panel.request) return; // a newer question is on its way, or answered
     element.ariaBusy = false;
     element.dataset.outcome = reply.failure ? "failure" : reply.problem ? "problem" : "answer";
@@ -50,7 +55,18 @@
     this.page.render();
   }
 
-  async ask(kind, question, signal, run = this.page.run) {
+  // While the server is busy this asks again, at random moments so that a class spreads out.
+  async ask(kind, question, signal, run = this.page.run, onBusy = () => {}) {
+    for (let tries = 1; ; tries++) {
+      const { wait, ...reply } = await this.askOnce(kind, question, signal, run);
+      if (!wait || tries === this.constructor.TRIES || signal?.aborted) return reply;
+      onBusy();
+      const seconds = wait * Math.min(tries, 3) * (0.5 + Math.random());
+      await new Promise((done) => setTimeout(done, 1000 * seconds));
+    }
+  }
+
+  async askOnce(kind, question, signal, run) {
     try {
       const response = await fetch(`${BirthOfBias.folder}${run}/${kind}`, {
         method: "POST",
@@ -61,7 +77,7 @@
         return { failure: "The server has other runs now. Reload the page." };
       if (response.status === 413)
         return { failure: "That is more than the server takes at once." };
-      return await response.json();
+      return { ...(await response.json()), wait: Number(response.headers.get("Retry-After")) };
     } catch {
       return { failure: "The server did not answer." };
     }

@@ -1,20 +1,5 @@
-// Joins the state, the timeline and the figures. Only `startInDash` knows about Dash.
+// Joins the state, the timeline and the figures.
 Object.assign((window.BirthOfBias ??= {}), {
-  folder: document.querySelector("meta[name=bundles]")?.content,
-  bundles: new Map(),
-
-  // Gives null if it does not load.
-  bundleOf(run) {
-    if (!this.bundles.has(run)) {
-      const reply = fetch(`${this.folder}${encodeURIComponent(run)}.json`);
-      this.bundles.set(
-        run,
-        reply.then((response) => response.json()).catch(() => null),
-      );
-    }
-    return this.bundles.get(run);
-  },
-
   Page: class {
     guests = 0; // words that have joined the bundle
     others = new Map(); // the bundles of runs to compare with, or why there is none
@@ -100,29 +85,4 @@ Object.assign((window.BirthOfBias ??= {}), {
         this.resting = setTimeout(() => this.catchUp(), 30);
     }
   },
-
-  async startInDash(facts) {
-    const status = document.getElementById("status");
-    const bundle = await this.bundleOf(this.wanted);
-    if (document.readyState !== "complete")
-      await new Promise((done) => addEventListener("load", done));
-    if (!bundle || !window.Plotly) {
-      status.className = "message problem";
-      status.textContent = "The results did not load. Reload the page.";
-      return false;
-    }
-    status.hidden = true;
-    this.page = new this.Page(bundle, facts, (id, children) =>
-      dash_clientside.set_props(id, { children }),
-    );
-    return true;
-  },
 });
-
-// At once, and not only when Dash has built the page.
-if (BirthOfBias.folder) {
-  const query = new URLSearchParams(location.search);
-  document.documentElement.dataset.theme = query.get("theme") ?? "auto";
-  BirthOfBias.wanted = query.get("run")?.match(/^\d+(-alone)?$/)?.[0] ?? "0";
-  BirthOfBias.bundleOf(BirthOfBias.wanted);
-}

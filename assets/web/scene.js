@@ -9,7 +9,9 @@
     // Epochs of different texts do not line up.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
     const time =
-      other && perEpoch(other) !== perEpoch(bundle) ? { ...state, clock: bundle.defaults.clock } : state;
+      other && perEpoch(other) !== perEpoch(bundle)
+        ? { ...state, clock: bundle.defaults.clock }
+        : state;
     this.clock = new BirthOfBias.Clock(bundle.timeline, time, other?.timeline);
     this.otherClock = other && new BirthOfBias.Clock(other.timeline, state);
     this.word = state.word.at(-1);

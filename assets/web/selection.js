@@ -11,14 +11,14 @@
       id: "search",
       type: "search",
       list: "study-words",
-      placeholder: "Any word",
+      placeholder: page.bundle.guests ? "A word of the study" : "Any word",
     };
     this.input = make("input", {
       ...field,
       "aria-label": "Find any word",
       autocomplete: "off",
       autocapitalize: "none",
-      maxlength: 100,
+      maxlength: page.bundle.maxLetters,
     });
     const words = Object.keys(page.bundle.words)
       .sort()
@@ -61,7 +61,9 @@
 
   // A word from outside the study joins the bundle, so that figures treat it as any other.
   async lookUp(text, run = this.page.run, bundle = this.page.bundle) {
-    const reply = await this.page.live.ask("lookup", { word: text }, null, run);
+    const reply = bundle.guests
+      ? this.lookUpHere(text, bundle)
+      : await this.page.live.ask("lookup", { word: text }, null, run);
     if (reply.failure) return { content: reply.failure, failure: true };
     if (reply.word && !Object.hasOwn(bundle.words, reply.word)) {
       bundle.words[reply.word] = reply.facts;
@@ -70,6 +72,16 @@
       this.page.render();
     }
     return reply;
+  }
+
+  lookUpHere(text, { words, guests }) {
+    const known = [...Object.keys(words), ...Object.keys(guests)];
+    const word = known.includes(text)
+      ? text
+      : known.find((each) => each.toLowerCase() === text.toLowerCase());
+    if (!word)
+      return { content: `This copy of the page has the study’s words only, and not “${text}”.` };
+    return BirthOfBias.own(guests, word) ?? { word };
   }
 
   // To a run that this one is compared with, which is asked about each word once.

@@ -3,9 +3,9 @@
   listeners = [];
   lastRecord = null; // what kind of change made the present history entry
 
-  constructor({ choices, defaults, maxWords }) {
+  constructor({ choices, defaults, maxWords, maxLetters }) {
     const firsts = Object.entries(choices).map(([name, values]) => [name, values[0]]);
-    Object.assign(this, { choices, maxWords });
+    Object.assign(this, { choices, maxWords, maxLetters });
     this.defaults = { ...Object.fromEntries(firsts), ...defaults, figure: "" };
     this.values = this.read();
     addEventListener("popstate", () => {
@@ -16,7 +16,9 @@
 
   read() {
     const query = new URLSearchParams(location.search);
-    query.set("view", location.hash.slice(1));
+    const [, view, hidden] = location.hash.match(/^#?([^?]*)(.*)/);
+    for (const [name, value] of new URLSearchParams(hidden)) query.set(name, value);
+    query.set("view", view);
     const values = { ...this.defaults };
     for (const name of Object.keys(values)) {
       const value = query.get(name);
@@ -25,12 +27,13 @@
     }
     // Unless it is given, the scatter's upright measure is the downstream one.
     values.y = this.choices.y.includes(query.get("y")) ? query.get("y") : values.measure;
-    if (query.has("word")) values.word = this.distinct(query.getAll("word").filter(Boolean));
+    const words = query.getAll("word").filter((word) => word && word.length <= this.maxLetters);
+    if (query.has("word")) values.word = this.distinct(words);
     return values;
   }
 
   url(changes = {}) {
-    const { view, word, ...values } = { ...this.values, figure: "", ...changes };
+    const { view, word, sentence, ...values } = { ...this.values, figure: "", ...changes };
     const defaults = { ...this.defaults, y: values.measure };
     const run = changes.run ?? new URLSearchParams(location.search).get("run");
     const query = new URLSearchParams(run ? { run } : {});
@@ -40,7 +43,9 @@
     if (JSON.stringify(word) !== JSON.stringify(defaults.word)) {
       for (const each of word.length ? word : [""]) query.append("word", each);
     }
-    return `${location.pathname}${query.size ? "?" : ""}${query}#${view}`;
+    // After the #, which a browser sends to nobody, so that no proxy logs a visitor's sentence.
+    const hidden = sentence === defaults.sentence ? "" : `?${new URLSearchParams({ sentence })}`;
+    return `${location.pathname}${query.size ? "?" : ""}${query}#${view}${hidden}`;
   }
 
   // Changes of one `kind` in a row are a single step for the back button.

@@ -44,7 +44,8 @@
 
   press(event) {
     const { key, target } = event;
-    if (this.stops.length === 1 || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (this.stops.length === 1 || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey)
+      return;
     if (target.matches("select, input:not(#scrub), .scrolls[tabindex]")) return;
     const steps = { ArrowLeft: -1, ArrowRight: 1 };
     if (target === this.slider) Object.assign(steps, { ArrowDown: -1, ArrowUp: 1 });

@@ -1,0 +1,40 @@
+"""A cap on live work, so that threads are always left for pages and the health check."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from birth_of_bias.app.cache import alone, recall, remember
+
+_SECONDS_TO_WAIT = 10
+
+
+class Busy(Exception):
+    pass
+
+
+class Gate:
+    def __init__(self, working: int, waiting: int) -> None:
+        self._admitted = threading.BoundedSemaphore(working + waiting)
+        # Always the same few threads, as each thread keeps memory that it has freed.
+        self._pool = ThreadPoolExecutor(working)
+
+    def run(self, compute: Callable[[], bytes], key: str | None) -> bytes:
+        """With a key, the answer is cached, and identical requests wait for the first."""
+        if key and (found := recall(key)) is not None:
+            return found
+        if not self._admitted.acquire(blocking=False):
+            raise Busy
+        try:
+            if not key:
+                return self._in_turn(compute)
+            with alone(key, 6 * _SECONDS_TO_WAIT):
+                return remember(key, lambda: self._in_turn(compute))
+        finally:
+            self._admitted.release()
+
+    def _in_turn(self, compute: Callable[[], bytes]) -> bytes:
+        job = self._pool.submit(compute)
+        if wait([job], _SECONDS_TO_WAIT).not_done and job.cancel():
+            raise Busy
+        return job.result()

@@ -1,0 +1,35 @@
+"""What a host decides about a server."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from birth_of_bias.backend.errors import UserError
+
+_ORIGIN = re.compile(r"\*|https?://(\*\.)?[a-zA-Z0-9.-]+(:\d+)?")
+
+
+@dataclass(frozen=True)
+class Hosting:
+    live: int = 2  # debiasing requests at a time in each worker. 0 turns all live work off
+    embed: tuple[str, ...] = ()  # the other sites that may show the page in a frame
+    threads: int = 8  # of each worker
+
+    def __post_init__(self) -> None:
+        for origin in self.embed:
+            if not _ORIGIN.fullmatch(origin):
+                raise UserError(f"'{origin}' is not a site such as https://example.org, or *.")
+
+    @classmethod
+    def chosen(cls, live: int | None, embed: list[str], threads: int = 8) -> "Hosting":
+        """What is not given comes from the environment, where a container or WSGI sets it."""
+        origins = embed or os.environ.get("BIRTH_OF_BIAS_EMBED", "").replace(",", " ").split()
+        live = whole_number("BIRTH_OF_BIAS_LIVE", cls.live) if live is None else live
+        return cls(live, tuple(origin.rstrip("/") for origin in origins), threads)
+
+
+def whole_number(variable: str, default: int) -> int:
+    text = os.environ.get(variable, "").strip() or str(default)
+    if not text.isdecimal():
+        raise UserError(f"{variable} is a whole number, and not '{text}'.")
+    return int(text)

@@ -1,0 +1,39 @@
+"""The HTML around a run's page, and the scripts and styles that it loads. Every URL is relative."""
+
+import hashlib
+import html
+import json
+from collections.abc import Mapping
+
+from plotly.offline import get_plotlyjs
+
+from birth_of_bias.assets import WEB
+
+KINDS = {".css": "text/css", ".js": "text/javascript"}
+
+
+def client_files() -> dict[str, bytes]:
+    """By a name that changes with the content. One file of each kind spares a crowd's requests."""
+
+    def joined(pattern: str) -> bytes:
+        return b"\n".join(path.read_bytes() for path in sorted(WEB.glob(pattern)))
+
+    files = {
+        "page.css": joined("*.css"),
+        "page.js": joined("*.js"),
+        "plotly.js": get_plotlyjs().encode(),
+    }
+    return {
+        "data/" + name.replace(".", f"-{hashlib.sha256(content).hexdigest()[:12]}."): content
+        for name, content in files.items()
+    }
+
+
+def shell(folder: str, runs: Mapping[str, str], head: str, body: str) -> str:
+    """`runs` gives the id of the page that each value of the URL's `run` shows."""
+    styles, script, plotly = client_files()
+    site = html.escape(json.dumps({"folder": folder, "runs": runs}))
+    template = (WEB / "index.html").read_text(encoding="utf-8")
+    return template.format(
+        head=head, site=site, styles=styles, script=script, plotly=plotly, body=body
+    )
