@@ -7,11 +7,11 @@ COPY . /src
 # Opening the demo leaves its pages in a cache, so that a container need not prepare them.
 RUN /opt/venv/bin/pip install --no-cache-dir --no-deps --no-build-isolation /src \
     && BIRTH_OF_BIAS_CACHE=/opt/cache /opt/venv/bin/python -c "import birth_of_bias.wsgi" \
-    && chmod -R a+rX /opt/cache
+    && cp /src/deploy/start /opt/start \
+    && chmod -R a+rX /opt
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt /opt
-COPY deploy/start /opt/start
 ENV PORT=8050 \
     HOME=/tmp \
     OMP_NUM_THREADS=1 \

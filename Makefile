@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The install links each file by name, so it is stale once a folder's listing changes.
 FOLDERS := $(shell find api app assets backend precompute -type d -not -name __pycache__)
 
-.PHONY: run test lint lock bench-class bench bench-dashboard install install-train install-transformers install-dev
+.PHONY: run test lint lock bench-class bench bench-dashboard install install-train install-transformers install-dask install-dev
 
 run: install  ## the dashboard; ARGS="runs/mine --port 8000" goes to `serve`
 	$(BIN)/birth-of-bias serve $(ARGS)
@@ -41,6 +41,8 @@ install-train: .venv/installed .venv/installed-train
 
 install-transformers: .venv/installed .venv/installed-transformers
 
+install-dask: .venv/installed .venv/installed-dask
+
 install-dev: .venv/installed .venv/installed-dev
 
 $(BIN)/python:
@@ -55,7 +57,8 @@ $(BIN)/python:
 
 .venv/installed-train: EXTRAS := train
 .venv/installed-transformers: EXTRAS := transformers
-.venv/installed-dev: EXTRAS := transformers,dev
+.venv/installed-dask: EXTRAS := dask
+.venv/installed-dev: EXTRAS := transformers,dask,dev
 .venv/installed-%: pyproject.toml constraints.txt | .venv/installed
 	$(PIP) --editable ".[$(EXTRAS)]" --config-settings editable_mode=strict
 	@touch $@

@@ -31,6 +31,7 @@ def parser() -> argparse.ArgumentParser:
     _serve(_add(commands, showing.serve))
     _publish(_add(commands, showing.publish))
     _precompute(_add(commands, making.precompute))
+    _sweep(_add(commands, making.sweep))
     _import(_add(commands, making.import_))
     _measure(_add(commands, making.measure))
     _study(commands.add_parser("study", help="Start a study of your own, or check one."))
@@ -83,6 +84,27 @@ def _precompute(command: _Parser) -> None:
     )
     _reading(command)
     _hardware(command)
+
+
+def _sweep(command: _Parser) -> None:
+    add = command.add_argument
+    add("corpus", nargs="+", type=Path, metavar="CORPUS", help="files or folders of text")
+    _new_run(command, "default: laptop", "what the corpus is, for the dashboard")
+    add("--seeds", type=_seed_list, default=[0], metavar="LIST", help="such as 0,1,2 or 0-4")
+    add(
+        "--set",
+        dest="settings",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help="such as width=64,128 or swap_fraction=0,0.5",
+    )
+    where = command.add_mutually_exclusive_group().add_argument
+    where("--workers", type=_whole(1, 1024), metavar="N", help="processes (default: one per core)")
+    where("--scheduler", metavar="ADDRESS", help="of a Dask cluster, such as tcp://head:8786")
+    _device(command)
+    _reading(command)
 
 
 def _import(command: _Parser) -> None:
@@ -227,11 +249,25 @@ def _reading(command: _Parser) -> None:
     add("--tokenised", action="store_true", help="the text has a space between every two tokens")
 
 
-def _hardware(command: _Parser) -> None:
-    add = command.add_argument
+def _device(command: _Parser) -> None:
     text = "auto takes CUDA if there is one"
-    add("--device", choices=["auto", "cpu", "cuda"], default="auto", help=text)
-    add("--threads", type=_whole(1, 1024), metavar="N", help="default: one per core")
+    command.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto", help=text)
+
+
+def _hardware(command: _Parser) -> None:
+    _device(command)
+    command.add_argument(
+        "--threads", type=_whole(1, 1024), metavar="N", help="default: one per core"
+    )
+
+
+def _seed_list(text: str) -> list[int]:
+    seeds: list[int] = []
+    for part in text.split(","):
+        first, dash, last = part.strip().partition("-")
+        start = _whole(0)(first)
+        seeds += range(start, _whole(start, start + 999)(last) + 1) if dash else [start]
+    return list(dict.fromkeys(seeds))
 
 
 def _whole(lowest: int, highest: int = 2**63 - 1) -> Callable[[str], int]:
@@ -259,5 +295,7 @@ def _number(lowest: float, highest: float, meaning: str) -> Callable[[str], floa
 def _setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE, such as x=dataset")
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not NAME=VALUE, such as x=dataset or width=64"
+        )
     return name, value

@@ -16,7 +16,7 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(parser().parse_args(arguments))
     command = options.pop("command")
-    can_resume = command in (making.precompute, making.measure, making.import_)
+    can_resume = command in (making.precompute, making.sweep, making.measure, making.import_)
     logger, handler = logging.getLogger("birth_of_bias"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

@@ -6,7 +6,7 @@ import logging
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +20,7 @@ from birth_of_bias.app.hosting import whole_number
 from birth_of_bias.backend.cache_folder import cache_folder
 
 _DEFAULT_MEGABYTES = 256
+_LIBRARIES = ("birth-of-bias", "dash", "numpy", "pandas", "plotly", "scikit-learn", "scipy")
 _DIGEST_BYTES = 32
 _FAILURES = (OSError, ValueError, TypeError, sqlite3.Error, diskcache.Timeout)
 
@@ -68,11 +69,18 @@ def remember(key: str, compute: Callable[[], bytes]) -> bytes:
 
 @contextmanager
 def alone(key: str, seconds: float) -> Iterator[None]:
-    """Waits for others who compute this, in any worker. A killed one's lock is freed at once."""
+    """Waits for others who compute this, in any worker. A killed one's lock is freed at once.
+
+    Raises TimeoutError after so many seconds.
+    """
     with ExitStack() as stack:
         # A few thousand files serve all keys. Without a lock, work is merely done twice.
-        with suppress(OSError):
+        try:
             stack.enter_context(FileLock(cache_folder("locks") / key[:3], timeout=seconds))
+        except TimeoutError:
+            raise
+        except OSError as error:
+            _warn_once(error.strerror)
         yield
 
 
@@ -92,6 +100,7 @@ def _open(folder: str, process_id: int, limit: int) -> diskcache.Cache:
         timeout=2,
         disk=_NoPickles,
         size_limit=limit,
+        disk_min_file_size=2**31,  # a damaged database would leave separate files behind, uncounted
         eviction_policy="least-recently-used",
         # Each thread has a connection, and these would be kept for each.
         sqlite_cache_size=64,
@@ -103,7 +112,7 @@ def _open(folder: str, process_id: int, limit: int) -> diskcache.Cache:
 def _code() -> list[str]:
     folders = (Path(package.__path__[0]) for package in (app, backend))
     sources = b"".join(p.read_bytes() for folder in folders for p in sorted(folder.rglob("*.py")))
-    return [hashlib.sha256(sources).hexdigest(), *map(version, ("birth-of-bias", "dash"))]
+    return [hashlib.sha256(sources).hexdigest(), *map(version, _LIBRARIES)]
 
 
 @contextmanager

@@ -2,11 +2,11 @@
 
 import gzip
 import logging
-import multiprocessing
 import sys
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
@@ -21,8 +21,11 @@ from birth_of_bias.backend.manifest import encode_manifest
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import RunFolder
 from birth_of_bias.backend.study import Study
+from birth_of_bias.backend.workers import LocalWorkers
 
 logger = logging.getLogger(__name__)
+
+_served: dict[str, Shown] = {}  # while pages are built
 
 
 class Pair(NamedTuple):
@@ -58,30 +61,34 @@ def prepare(runs: Sequence[Run], is_live: bool) -> Documents:
         kept = [recall(fingerprint(key, run_id, part)) for part in Pair._fields]
         if kept[0] and kept[1]:
             by_run[run_id] = Pair(kept[0], kept[1])
-    if missing := [run_id for run_id in names if run_id not in by_run]:
-        # In a process of its own, as the tables take more memory than all of serving does.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        with ProcessPoolExecutor(
-            1, context, _open, ([(run.folder, run.study) for run in runs], is_live)
-        ) as pool:
-            for number, run_id in enumerate(missing, 1):
-                logger.info("Preparing %s, once (%d of %d).", names[run_id], number, len(missing))
-                by_run[run_id] = pool.submit(_build, run_id).result()
-                for part, content in by_run[run_id]._asdict().items():
-                    store(fingerprint(key, run_id, part), content)
+    missing = [run_id for run_id in names if run_id not in by_run]
+    with _builder([(run.folder, run.study) for run in runs], is_live) as build:
+        for number, run_id in enumerate(missing, 1):
+            logger.info("Preparing %s, once (%d of %d).", names[run_id], number, len(missing))
+            by_run[run_id] = build(run_id)
+            for part, content in by_run[run_id]._asdict().items():
+                store(fingerprint(key, run_id, part), content)
     return Documents(served, key, by_run)
 
 
-_served: dict[str, Shown] = {}  # in the process that builds
-
-
-def _open(runs: Sequence[tuple[RunFolder, Study]], is_live: bool) -> None:
-    threadpool_limits(1)
-    _served.update(arrange([Run(*each) for each in runs], is_live))
+@contextmanager
+def _builder(
+    runs: Sequence[tuple[RunFolder, Study]], is_live: bool
+) -> Iterator[Callable[[str], Pair]]:
+    """On Linux in a process of its own, as the tables take more memory than all of serving."""
+    _served.update(arrange([Run(*each) for each in runs], is_live))  # a fork inherits them
+    try:
+        if sys.platform != "linux":
+            yield _build
+            return
+        with LocalWorkers(1, "fork") as workers:
+            yield partial(workers.call, _build)
+    finally:
+        _served.clear()
 
 
 def _build(run_id: str) -> Pair:
     shown = _served[run_id]
-    with reading(shown.seeds.lead.folder.path):
+    with reading(shown.seeds.lead.folder.path), threadpool_limits(1):
         contents = encode(page(shown, _served)), build_bundle(shown)
     return Pair(*(gzip.compress(content, 6, mtime=0) for content in contents))

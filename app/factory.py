@@ -16,6 +16,7 @@ from birth_of_bias.app.questions import Desk
 from birth_of_bias.app.resources import Resource
 from birth_of_bias.app.shell import KINDS, client_files, shell
 from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.run_folder import VOCABULARY
 
 # Dash takes only absolute URLs. This prefix becomes "./", which suits any proxy's.
 _HERE = "/_here_/"
@@ -27,7 +28,8 @@ _UNUSED_SCRIPTS = ("/dcc/", "/dash_table/")
 def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     size_limit()  # a bad setting is refused now
     for run in runs:
-        run.folder.check()
+        # Not what it would resume from, which changes while it trains.
+        run.folder.check("results/", "weights/", VOCABULARY)
     health = Health([run.folder for run in runs])
     documents = prepare(runs, is_live=hosting.live > 0)
     app = Dash(

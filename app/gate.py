@@ -28,8 +28,10 @@ class Gate:
         try:
             if not key:
                 return self._in_turn(compute)
-            with alone(key, 6 * _SECONDS_TO_WAIT):
+            with alone(key, _SECONDS_TO_WAIT):
                 return remember(key, lambda: self._in_turn(compute))
+        except TimeoutError:
+            raise Busy from None
         finally:
             self._admitted.release()
 

@@ -16,6 +16,8 @@ class Hosting:
     threads: int = 8  # of each worker
 
     def __post_init__(self) -> None:
+        if self.live > self.threads // 4:  # or live work could take the threads that pages need
+            raise UserError(f"At most {self.threads // 4} live requests fit. Add workers for more.")
         for origin in self.embed:
             if not _ORIGIN.fullmatch(origin):
                 raise UserError(f"'{origin}' is not a site such as https://example.org, or *.")

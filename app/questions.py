@@ -112,7 +112,7 @@ class Desk:
 
     def __init__(self, served: Mapping[str, Shown], runs_key: str, hosting: Hosting) -> None:
         self.served, self._runs_key = served, runs_key
-        waiting = hosting.threads // 4
+        waiting = (hosting.threads - 2) // 4
         self._slow, self._quick = Gate(hosting.live, waiting), Gate(1, waiting)
         # A visitor's sentence is never written to disk.
         self._from_memory = lru_cache(_SENTENCES_KEPT)(_compute)
@@ -130,18 +130,20 @@ class Desk:
         except DamagedRun as error:
             logger.error("%s", error)  # it names a path, which visitors do not get to see
             return _problem("This checkpoint cannot be read. The server’s log says why.")
-        except LacksWeights as error:
-            return _problem(f"{error} ", link(f"Use checkpoint {error.nearest}", at=error.nearest))
-        except UnknownWord as error:
-            if isinstance(question, Lookup) and error.matches:
-                return _problem(f"{error.problem} Close to it: ", *map(word_button, error.matches))
-            return _problem(str(error))
         except UserError as error:
             return _problem(str(error))
 
 
 def _compute(shown: Shown, question: Question) -> bytes:
-    return encode(question.answer(shown))
+    """A refusal is an answer too, and some take long enough to be worth keeping."""
+    try:
+        return encode(question.answer(shown))
+    except LacksWeights as error:
+        return _problem(f"{error} ", link(f"Use checkpoint {error.nearest}", at=error.nearest))
+    except UnknownWord as error:
+        if isinstance(question, Lookup) and error.matches:
+            return _problem(f"{error.problem} Close to it: ", *map(word_button, error.matches))
+        return _problem(str(error))
 
 
 def encode(content: Any) -> bytes:

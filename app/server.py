@@ -52,7 +52,8 @@ def _serve_with_waitress(app: Flask, listener: socket.socket) -> None:
         threads=THREADS,
         ident="",
         connection_limit=500,
-        channel_timeout=_SECONDS_OF_SILENCE,
+        channel_timeout=_SECONDS_OF_SILENCE // 2,
+        cleanup_interval=2,  # idle connections count against a limit that Windows cannot raise
         max_request_body_size=4 * MAX_REQUEST_BYTES,
     )
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from birth_of_bias.backend.run_folder import write_atomically
 
 _INDEX = "index.html"
 _OWN_MARK = '<meta name="generator" content="birth-of-bias">'
-_OWN_FILES = ("page-*", "plotly-*", "runs-*")
+_OWN_NAME = re.compile(r"(page|plotly)-[0-9a-f]{12}\.(js|css)|runs-[0-9a-f]{16}")
 
 
 def publish(runs: Sequence[Run], out: Path) -> None:
@@ -44,7 +45,7 @@ def publish(runs: Sequence[Run], out: Path) -> None:
         write_atomically(out / _INDEX, _OWN_MARK.encode())
     for name, content in files.items():  # the index comes last, when all that it names is there
         write_atomically(out / name, content)
-    for old in (path for pattern in _OWN_FILES for path in (out / "data").glob(pattern)):
+    for old in (path for path in (out / "data").iterdir() if _OWN_NAME.fullmatch(path.name)):
         if not any(name.startswith(f"data/{old.name}") for name in files):
             shutil.rmtree(old) if old.is_dir() else old.unlink()
 

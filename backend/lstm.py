@@ -6,67 +6,90 @@ it CUDA tensors.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from array_api_compat import array_namespace, device
 
 Array = Any  # from NumPy or torch
 State = list[tuple[Array, Array]]  # each layer's hidden state and cell: (..., width)
 
+# sigmoid(x) = (tanh(x / 2) + 1) / 2, so with their weights halved, one tanh serves all gates.
+_GATE_ORDER = [0, 1, 3, 2]
+_GATE_SCALES = np.array([0.5, 0.5, 0.5, 1], np.float32)[:, None, None]
+
 
 @dataclass(frozen=True)
 class Layer:
-    """Gates are in torch's order: input, forget, candidate, output."""
+    """Gates come first, so that each is one block of memory: input, forget, output, candidate."""
 
-    input_weights: Array  # (4 * width, the width of its input)
-    hidden_weights: Array  # (4 * width, width)
-    bias: Array  # (4 * width,)
+    input_weights: Array  # (4, the width of its input, width)
+    hidden_weights: Array  # (4, width, width)
+    bias: Array  # (4, 1, width)
+
+    @classmethod
+    def from_torch(cls, parts: Sequence[np.ndarray], place: Any) -> Self:
+        """From the input weights, the hidden weights and the bias, as torch lays them out."""
+        width = parts[1].shape[1]
+        by_gate = (part.reshape(4, width, -1).transpose(0, 2, 1)[_GATE_ORDER] for part in parts)
+        return cls(
+            *(place(np.ascontiguousarray(part * _GATE_SCALES, np.float32)) for part in by_gate)
+        )
 
 
-def zero_state(layers: Sequence[Layer], batch: int) -> State:
-    xp, state = array_namespace(layers[0].bias), []
-    for weights in (layer.hidden_weights for layer in layers):
-        zeros = xp.zeros((batch, weights.shape[1]), dtype=weights.dtype, device=device(weights))
-        state.append((zeros, zeros))
-    return state
+def step(
+    layers: Sequence[Layer], inputs: Array, state: State, parents: list[int] | None = None
+) -> State:
+    """Read one token. `inputs` broadcasts against the state, so a shared token is done once.
 
-
-def step(layers: Sequence[Layer], inputs: Array, state: State) -> State:
-    """Read one token. `inputs` broadcasts against the state, so a shared token is done once."""
-    xp = array_namespace(inputs)
+    With `parents`, row n goes on from the state's row parents[n], and siblings share its product.
+    They must be in rising order.
+    """
     new_state = []
     for layer, (hidden, cell) in zip(layers, state, strict=True):
-        width = hidden.shape[-1]
-        gates = _times(hidden, layer.hidden_weights)
-        gates += _times(inputs, layer.input_weights) + layer.bias
-        keep_new, keep_old, candidate, show = (
-            gates[..., gate * width : (gate + 1) * width] for gate in range(4)
-        )
-        cell = _sigmoid(keep_old) * cell + _sigmoid(keep_new) * xp.tanh(candidate)
-        inputs = _sigmoid(show) * xp.tanh(cell)
+        if parents is None:
+            gates = _times(hidden, layer.hidden_weights)
+        else:
+            distinct, places = np.unique(parents, return_inverse=True)
+            gates, cell = _times(hidden[distinct.tolist()], layer.hidden_weights), cell[parents]
+            if len(distinct) < len(parents):
+                gates = gates[:, places.tolist()]
+        gates += _times(inputs, layer.input_weights, layer.bias)
+        _tanh_in_place(gates)
+        gates[:3] += 1
+        keep_new, keep_old, show, candidate = gates
+        keep_new *= candidate
+        cell = keep_old * cell
+        cell += keep_new
+        cell *= 0.5
+        inputs = array_namespace(cell).tanh(cell)
+        inputs *= show
+        inputs *= 0.5
         new_state.append((inputs, cell))
     return new_state
 
 
 def read(layers: Sequence[Layer], inputs: Array) -> tuple[Array, State]:
     """From a zero state, (batch, time, width) to the top layer's outputs and the last state."""
-    state = zero_state(layers, inputs.shape[0])
-    outputs = []
+    xp, state, outputs = array_namespace(inputs), [], []
+    for layer in layers:
+        zeros = xp.zeros(
+            (len(inputs), layer.bias.shape[-1]), dtype=inputs.dtype, device=device(inputs)
+        )
+        state.append((zeros, zeros))
     for time in range(inputs.shape[1]):
         state = step(layers, inputs[:, time], state)
         outputs.append(state[-1][0])
-    return array_namespace(inputs).stack(outputs, axis=1), state
+    return xp.stack(outputs, axis=1), state
 
 
-def _times(vectors: Array, weights: Array) -> Array:
-    # One large product is much faster than the stack of small ones that NumPy would make.
-    flat = vectors.reshape(-1, vectors.shape[-1]) @ weights.T
-    return flat.reshape(*vectors.shape[:-1], -1)
+def _times(vectors: Array, weights: Array, bias: Array = None) -> Array:
+    # A few large products are much faster than the stack of small ones that NumPy would make.
+    gates = vectors.reshape(-1, vectors.shape[-1]) @ weights
+    if bias is not None:
+        gates += bias
+    return gates.reshape(4, *vectors.shape[:-1], -1)
 
 
-def _sigmoid(values: Array) -> Array:
-    # By way of tanh, which cannot overflow.
-    result = array_namespace(values).tanh(values * 0.5)
-    result *= 0.5
-    result += 0.5
-    return result
+def _tanh_in_place(values: Array) -> None:
+    np.tanh(values, out=values) if isinstance(values, np.ndarray) else values.tanh_()

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -93,8 +92,8 @@ class RunFolder:
         for name in removed:
             self._inside(name).unlink(missing_ok=True)
 
-    def check(self, prefix: str = "") -> None:
-        if problems := self.problems(prefix):
+    def check(self, *prefixes: str) -> None:
+        if problems := self.problems(*prefixes):
             raise DamagedRun("\n".join(problems.values()))
 
     def _inside(self, name: str) -> Path:
@@ -102,10 +101,10 @@ class RunFolder:
             raise DamagedRun(f"{path} is a link that leaves the run's folder.")
         return path
 
-    def problems(self, prefix: str = "") -> dict[str, str]:
+    def problems(self, *prefixes: str) -> dict[str, str]:
         """What is wrong with each missing or damaged file whose name starts so."""
         found = {}
-        for name in (name for name in self.manifest.files if name.startswith(prefix)):
+        for name in (name for name in self.manifest.files if name.startswith(prefixes or "")):
             try:
                 self.read(name)
             except DamagedRun as error:
@@ -131,17 +130,6 @@ def write_atomically(path: Path, data: bytes) -> None:
     with suppress(OSError), ExitStack() as stack:
         stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
         os.fsync(folder)
-
-
-def check_space(path: Path, needed: float) -> None:
-    existing = next(
-        folder for folder in (path.resolve(), *path.resolve().parents) if folder.exists()
-    )
-    if needed > (free := shutil.disk_usage(existing).free):
-        raise UserError(
-            f"The run needs about {needed / 1e6:,.0f} MB more, and the disk of {path} has "
-            f"{free / 1e6:,.0f} MB free. Make room, or choose another --out."
-        )
 
 
 def is_vacant(path: Path) -> bool:

@@ -1,104 +1,139 @@
-"""The product's training step beside a textbook PyTorch loop: speed, and perplexity reached.
+"""The product's training step beside its baselines: speed, and the perplexity reached.
 
-Both get the same size, initial weights, batches and learning rates. They take turns, so that
-anything else on the machine slows both.
+All get the same size, initial weights, batches and schedule, and the same cores.
 """
 
 import argparse
+import ctypes
 import platform
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch import nn
-from tqdm import trange
+from baselines import Adaptive, Textbook, perplexity
 
-from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.study_file import read_study
-from birth_of_bias.precompute.hardware import has_fast_bf16, limit_threads
+from birth_of_bias.precompute.hardware import choose_device, has_fast_bf16, limit_threads
+from birth_of_bias.precompute.memory import keep_freed_memory
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.schedule import Schedule
 from birth_of_bias.precompute.trainer import Trainer
 
-STEPS_PER_TURN = 25
+PAPER_TOKENS = 40 * 80_000_000
 
 
-class Textbook(Trainer):
-    """Full softmax, fp32, and every weight updated at every step."""
+class Bench:
+    def __init__(self, corpus, preset, tokens, device):
+        self.settings = replace(PRESETS[preset], tokens=tokens, epochs=None)
+        self.dataset, self.device = prepare_dataset(corpus, self.settings, read_study()), device
+        self.shape = self.settings.batch_size, self.settings.sequence_length
 
-    def step(self, batch, step, learning_rate):
-        ids = torch.from_numpy(batch)
-        weights = [self.embedding, self.output_bias, *self.lstm.parameters()]
-        for tensor in weights:
-            tensor.requires_grad_().grad = None
-        inputs = nn.functional.embedding(ids[:-1], self.embedding)
-        outputs, state = self.lstm(inputs, tuple(self.state))
-        self.state = torch.stack(state).detach()
-        logits = nn.functional.linear(outputs.flatten(0, 1), self.embedding, self.output_bias)
-        loss = nn.functional.cross_entropy(logits, ids[1:].flatten())
-        loss.backward()
-        nn.utils.clip_grad_norm_(weights, self.settings.clip)
-        with torch.no_grad():
-            for tensor in weights:
-                tensor.sub_(tensor.grad, alpha=learning_rate)
-        return loss.detach()
+    def loop(self, kind):
+        bf16 = kind is Trainer and has_fast_bf16(self.device)
+        return kind(self.settings, self.dataset.vocabulary.counts, self.device, bf16)
+
+    def run(self, loop, tokens):
+        """A whole schedule of that length. Gives its seconds."""
+        settings = replace(self.settings, tokens=tokens)
+        schedule = Schedule(settings, self.dataset.batches_per_epoch(*self.shape))
+        started = time.perf_counter()
+        for step in range(schedule.total_steps):
+            batch = self.dataset.batch(step % schedule.steps_per_epoch, *self.shape)
+            loss = loop.step(batch, step, schedule.learning_rate(step, ()))
+        loss.item()  # a GPU may still be at work
+        return time.perf_counter() - started
+
+    def speed(self, kind, steps):
+        loop, per_step = self.loop(kind), self.shape[0] * self.shape[1]
+        self.run(loop, 2 * per_step)
+        return steps * per_step / self.run(loop, steps * per_step)
+
+    def flops_per_token(self):
+        """Of the products, forwards and back."""
+        width = self.settings.width
+        return 6 * (self.settings.layers * 8 * width**2 + self.settings.negatives * width)
+
+
+def peak_flops(device):
+    dtype = torch.bfloat16 if has_fast_bf16(device) else torch.float32
+    size = 2048 if device.type == "cpu" else 8192
+    matrix, seconds = torch.randn(size, size, device=device).to(dtype), []
+    for _ in range(10):
+        started = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        seconds.append(time.perf_counter() - started)
+    return 2 * size**3 / min(seconds)
+
+
+def keep_all_memory():
+    """The textbook loop's logits are too large for what the product does, so it gets more."""
+    keep_freed_memory()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(-4, 0)  # map nothing apart
+        ctypes.CDLL(None).mallopt(-1, 2**31 - 1)  # and hand nothing back
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="+", type=Path)
-    parser.add_argument("--tokens", type=int, default=2_000_000)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument(
-        "--baseline-negatives",
-        type=int,
-        help="compare with the product's own step at this many negatives, not with the textbook",
-    )
+    parser.add_argument("corpus", nargs="+", type=Path, help="of over 7M tokens")
+    parser.add_argument("--tokens", type=int, default=1_000_000, help="for the textbook loop")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--device", default="auto")
     options = parser.parse_args()
     limit_threads(options.threads)
-
-    settings = replace(PRESETS["laptop"], tokens=options.tokens, epochs=None)
-    dataset = prepare_dataset(options.corpus, settings, read_study())
-    shape = settings.batch_size, settings.sequence_length
-    schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
-    cpu, counts = torch.device("cpu"), dataset.vocabulary.counts
-    bf16 = has_fast_bf16(cpu)
-    if options.baseline_negatives:
-        baseline = Trainer(
-            replace(settings, negatives=options.baseline_negatives), counts, cpu, bf16
-        )
-    else:
-        baseline = Textbook(settings, counts, cpu, bf16=False)
-    loops = {"baseline": baseline, "birth-of-bias": Trainer(settings, counts, cpu, bf16)}
-
-    seconds = dict.fromkeys(loops, 0.0)
-    for first in trange(0, schedule.total_steps, STEPS_PER_TURN, unit="turn", disable=None):
-        for name, loop in loops.items():
-            started = time.perf_counter()
-            for step in range(first, min(first + STEPS_PER_TURN, schedule.total_steps)):
-                batch = dataset.batch(step % schedule.steps_per_epoch, *shape)
-                loop.step(batch, step, schedule.learning_rate(step, ()))
-            seconds[name] += time.perf_counter() - started
-
-    tokens = schedule.total_steps * schedule.tokens_per_step
-    passages = dataset.heldout_passages(settings.perplexity_tokens)
-    print(
-        f"{tokens:,} tokens, {len(counts):,} words, {options.threads} thread(s), "
-        f"{platform.machine()} {'with' if bf16 else 'without'} bf16, torch {torch.__version__}\n"
+    device, tokens = choose_device(options.device), options.tokens
+    bf16, longer = has_fast_bf16(device), 1 if device.type == "cpu" else 50
+    laptop, paper = (
+        Bench(options.corpus, name, 6 * tokens, device) for name in ("laptop", "paper")
     )
-    print(f"{'loop':<14}{'tokens/s':>10}{'perplexity':>12}")
-    perplexity = {}
-    for name, loop in loops.items():
-        model = LstmModel.from_tensors(loop.checkpoint_tensors(), dataset.vocabulary)
-        perplexity[name] = model.perplexity(passages)
-        print(f"{name:<14}{tokens / seconds[name]:>10,.0f}{perplexity[name]:>12.1f}")
-    speed = seconds["baseline"] / seconds["birth-of-bias"]
-    gap = perplexity["birth-of-bias"] / perplexity["baseline"] - 1
-    print(f"\n{speed:.2f} times as fast, perplexity {gap:+.1%}")
-    if not options.baseline_negatives:
-        print(f"targets: {20 if bf16 else 10} times, and within 10%")
+    peak = peak_flops(device)
+    print(
+        f"{device}, {options.threads} threads, {'with' if bf16 else 'no'} bf16, torch {torch.__version__}"
+    )
+    print(f"Matrix-multiply peak: {peak / 1e9:,.0f} GFLOP/s")
+
+    def report(name, bench, own, as_installed, tuned, target):
+        share = own * bench.flops_per_token() / peak
+        print(f"{name}: {own:,.0f} tokens/s, {share:.0%} of the peak. Target: {target}")
+        print(
+            f"  textbook as installed: {as_installed:,.0f} tokens/s, ratio {own / as_installed:.1f}"
+        )
+        print(
+            f"  textbook with freed memory kept: {tuned:,.0f} tokens/s, ratio {own / tuned:.1f}",
+            flush=True,
+        )
+
+    as_installed = laptop.speed(Textbook, 15 * longer), paper.speed(Textbook, 3 * longer)
+    keep_freed_memory()
+    own, own_paper = laptop.loop(Trainer), paper.speed(Trainer, 10 * longer)
+    own_speed = tokens / laptop.run(own, tokens)
+    keep_all_memory()
+    textbook = laptop.loop(Textbook)
+    tuned = tokens / laptop.run(textbook, tokens)
+    report("laptop", laptop, own_speed, as_installed[0], tuned, "50 with bf16, 20 without")
+    ours, theirs = (perplexity(loop, laptop.dataset) for loop in (own, textbook))
+    print(f"  perplexity after {tokens:,} tokens: {ours:.1f} against {theirs:.1f} (within 5%)")
+    target = "15 with bf16, 3 on a GPU"
+    report("paper", paper, own_paper, as_installed[1], paper.speed(Textbook, 3 * longer), target)
+    print(f"  40 epochs of 80M tokens would take {PAPER_TOKENS / own_paper / 3600:,.1f} hours")
+
+    adaptive = laptop.loop(Adaptive)
+    seconds = laptop.run(adaptive, 3 * tokens)
+    goal = perplexity(adaptive, laptop.dataset)
+    print(
+        f"Adaptive softmax: perplexity {goal:.1f} after {3 * tokens:,} tokens and {seconds:.0f} s"
+    )
+    # Each try is a whole schedule, since the falling rate brings much of the gain.
+    for budget in (int(share * tokens) for share in (1.5, 2, 2.5, 3, 4, 6)):
+        own = laptop.loop(Trainer)
+        taken = laptop.run(own, budget)
+        reached = perplexity(own, laptop.dataset)
+        print(f"  {reached:.1f} after {budget:,} tokens and {taken:.0f} s", flush=True)
+        if reached <= goal:
+            print(f"  {seconds / taken:.1f} times sooner (target 3)")
+            break
 
 
 if __name__ == "__main__":

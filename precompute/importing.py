@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,8 @@ from birth_of_bias.precompute.importers.reader import Loaded, Reader
 from birth_of_bias.precompute.importers.series import Source
 from birth_of_bias.precompute.importers.vectors import VectorReader
 from birth_of_bias.precompute.importers.word_lstm import LstmReader
-from birth_of_bias.precompute.measuring import measure_missing
+from birth_of_bias.precompute.measuring import here, measure_missing
+from birth_of_bias.precompute.memory import keep_freed_memory
 from birth_of_bias.precompute.presets import TRANSFORMER_TEMPLATES
 from birth_of_bias.precompute.schedule import spread_over
 from birth_of_bias.precompute.split import Dataset, Text, choose_vocabulary
@@ -58,6 +60,7 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     earlier = None if is_vacant(out) else _check_same_series(out, request)
     if earlier:
         request = replace(request, reading=run_setup.reading_of(earlier, request.reading))
+    keep_freed_memory()
     reader = _reader(request, device)
     with corpus_files(request.corpus) as files:
         corpus = tokenised(files, None, request.reading) if request.corpus else None
@@ -76,7 +79,9 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     for loaded in ahead.values():
         size, count = sum(each.nbytes for each in loaded.tensors.values()), len(request.series)
         debiased = min(count, request.preset.debiased_checkpoints)
-        disk.check_room(out, coverage, len(vocabulary.words), size, count, debiased)
+        disk.check_space(
+            out, disk.bytes_needed(out, coverage, len(vocabulary.words), size, count, debiased)
+        )
 
     with locked(out):
         if is_vacant(out):
@@ -106,7 +111,7 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
             return loaded.model or Run(folder).model(number, placer(device))
 
         for study in folder.manifest.studies.values():  # `measure` may have added some
-            measure_missing(Run(folder, study), dataset, load, passages, planned)
+            measure_missing(Run(folder, study), dataset, partial(here, load), passages, planned)
         folder.commit({}, finished=True)
 
 

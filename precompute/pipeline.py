@@ -1,10 +1,12 @@
 """From a corpus to a finished run, and measuring a run again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.coverage import Coverage, cover
 from birth_of_bias.backend.errors import UserError
@@ -14,17 +16,32 @@ from birth_of_bias.backend.run_folder import VOCABULARY, RunFolder, is_vacant, l
 from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.study_file import read_study
 from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute import disk, run_setup
+from birth_of_bias.backend.workers import LocalWorkers
+from birth_of_bias.precompute import disk, measuring, run_setup
 from birth_of_bias.precompute.corpus import load_corpus
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
-from birth_of_bias.precompute.measuring import measure_missing
+from birth_of_bias.precompute.jobs import Job, Outcome
+from birth_of_bias.precompute.measuring import Doer, measure_missing
+from birth_of_bias.precompute.memory import keep_freed_memory
 from birth_of_bias.precompute.schedule import Schedule
 from birth_of_bias.precompute.split import Dataset, choose_vocabulary, reading_limit, split
 from birth_of_bias.precompute.training import train
 
 MIN_CORPUS_TOKENS = 5_000
 
+_JOBS_TO_REPAY_A_PROCESS = 20
+_OTHER_OUT = " or choose another --out"
 _CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    out: Path
+    settings: Settings
+    study: Study
+    dataset: Dataset
+    coverage: Coverage
+    bytes_needed: float
 
 
 def precompute(
@@ -37,9 +54,21 @@ def precompute(
     reading: Reading = Reading(),
 ) -> None:
     """Start the run in `out`, or go on with it if it is this very run."""
+    prepared = prepare(paths, out, settings, study, reading)
+    run_setup.report(prepared.coverage)
+    disk.check_space(out, prepared.bytes_needed)
+    with locked(out):
+        folder = begin_and_train(prepared, device, description)
+        finish(folder, prepared.dataset, partial(_on_this_machine, device))
+
+
+def prepare(
+    paths: Sequence[Path], out: Path, settings: Settings, study: Study, reading: Reading
+) -> Prepared:
+    """Reads the corpus and checks the request, and writes nothing to the run."""
     if settings.swap_fraction and not study.swap:
         raise UserError("--swap-gender needs a study with swap rules. Add a [swap] table to it.")
-    vocabulary = None
+    folder, vocabulary = None, None
     if not is_vacant(out):
         # Before the long work of tokenising. A preset may have changed since the run began.
         folder, settings = _check_same_recipe(out, settings, study)
@@ -47,23 +76,38 @@ def precompute(
             reading = run_setup.reading_of(folder, reading)
         vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
     dataset = prepare_dataset(paths, settings, study, vocabulary, reading)
-    run_setup.report(coverage := cover(study, dataset.vocabulary, settings.max_templates))
-    if is_vacant(out) or not RunFolder(out).manifest.finished:
-        _check_room(out, settings, dataset, coverage)
-    with locked(out):
-        if is_vacant(out):
-            RunFolder.create(out, _new_manifest(dataset, settings, study, device))
-        folder, settings = _check_same_recipe(out, settings, study)
-        run_setup.check_same_corpus(
-            folder, dataset.training.corpus.sha256, " or choose another --out"
-        )
-        files = {} if VOCABULARY in folder else {VOCABULARY: dataset.vocabulary.encode()}
-        folder.commit(files, description=description or folder.manifest.description)
-        run_setup.register(folder, study)
-        train(folder, settings, dataset, device)
-        for each in folder.manifest.studies.values():  # `measure` may have added some meanwhile
-            _measure(Run(folder, each), dataset, device)
-        folder.commit({}, finished=True)
+    coverage = run_setup.checked(cover(study, dataset.vocabulary, settings.max_templates))
+    if folder:
+        run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, _OTHER_OUT)
+    words = len(dataset.vocabulary.words)
+    if not (steps := dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)):
+        raise UserError("The corpus is shorter than one batch. Give more text, or a smaller batch.")
+    count = len(Schedule(settings, steps).checkpoint_steps())
+    weights = disk.lstm_bytes(words, settings.width, settings.layers)
+    needed = disk.bytes_needed(out, coverage, words, weights, count, settings.debiased_checkpoints)
+    is_finished = folder and folder.manifest.finished
+    return Prepared(out, settings, study, dataset, coverage, 0 if is_finished else needed)
+
+
+def begin_and_train(prepared: Prepared, device: torch.device, description: str) -> RunFolder:
+    """With the folder's lock held."""
+    out, study, dataset = prepared.out, prepared.study, prepared.dataset
+    if is_vacant(out):
+        RunFolder.create(out, _new_manifest(dataset, prepared.settings, study, device))
+    folder, settings = _check_same_recipe(out, prepared.settings, study)
+    run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, _OTHER_OUT)
+    files = {} if VOCABULARY in folder else {VOCABULARY: dataset.vocabulary.encode()}
+    folder.commit(files, description=description or folder.manifest.description)
+    run_setup.register(folder, study)
+    keep_freed_memory()
+    train(folder, settings, dataset, device)
+    return folder
+
+
+def finish(folder: RunFolder, dataset: Dataset, doer: Doer) -> None:
+    for study in folder.manifest.studies.values():  # `measure` may have added some meanwhile
+        measure_missing(Run(folder, study), dataset, doer, dataset.heldout_passages)
+    folder.commit({}, finished=True)
 
 
 def measure(
@@ -101,7 +145,8 @@ def measure(
             run_setup.attach_corpus(folder, dataset)
         run_setup.register(folder, study)
         run = Run(folder, study)
-        _measure(run, dataset, device)
+        passages = dataset.heldout_passages if dataset else None
+        measure_missing(run, dataset, partial(_on_this_machine, device), passages)
         is_whole = not folder.resume_files
         if manifest.imported:
             is_whole = len(manifest.checkpoints) == manifest.imported.checkpoints
@@ -130,17 +175,18 @@ def prepare_dataset(
     return Dataset(training, heldout, vocabulary).swapped(study, settings.swap_fraction)
 
 
-def _check_room(out: Path, settings: Settings, dataset: Dataset, coverage: Coverage) -> None:
-    words = len(dataset.vocabulary.words)
-    steps = dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)
-    count = len(Schedule(settings, steps).checkpoint_steps())
-    weights = disk.lstm_bytes(words, settings.width, settings.layers)
-    disk.check_room(out, coverage, words, weights, count, settings.debiased_checkpoints)
-
-
-def _measure(run: Run, dataset: Dataset | None, device: torch.device) -> None:
-    load = partial(run.model, place=placer(device))
-    measure_missing(run, dataset, load, dataset.heldout_passages if dataset else None)
+def _on_this_machine(
+    device: torch.device, run: Run, jobs: Sequence[Job]
+) -> Iterator[tuple[Job, Outcome]]:
+    """On a CPU, a process for each core: threads would queue for the many small steps."""
+    cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
+    if device.type == "cpu" and cores > 1:
+        with LocalWorkers(cores) as workers:
+            yield from measuring.on(workers, run, jobs)
+    else:
+        keep_freed_memory()
+        with threadpool_limits(1, "blas"):
+            yield from measuring.here(partial(run.model, place=placer(device)), run, jobs)
 
 
 def _check_same_recipe(out: Path, settings: Settings, study: Study) -> tuple[RunFolder, Settings]:

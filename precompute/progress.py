@@ -1,11 +1,28 @@
 """Progress bars on standard error."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from tqdm import tqdm
 
+_is_hidden = ContextVar("is_hidden", default=False)
+
 
 def progress_bar(title: str, **options: Any) -> "tqdm[NoReturn]":
     seconds = 0.2 if sys.stderr.isatty() else 30  # a log file stays short
-    return tqdm(desc=title, mininterval=seconds, maxinterval=30, **options)
+    return tqdm(
+        desc=title, mininterval=seconds, maxinterval=30, disable=_is_hidden.get(), **options
+    )
+
+
+@contextmanager
+def hidden() -> Iterator[None]:
+    """Where several processes would write over each other's bars."""
+    token = _is_hidden.set(True)
+    try:
+        yield
+    finally:
+        _is_hidden.reset(token)

@@ -19,14 +19,18 @@ _LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "sciki
 logger = logging.getLogger(__name__)
 
 
-def report(coverage: Coverage) -> None:
+def checked(coverage: Coverage) -> Coverage:
     if not coverage.targets:
         words = ", ".join(coverage.study.target_words[:3])
         raise UserError(
             f"The vocabulary has none of the study's words to measure ({words}, …). "
             "It is fixed when a run is made: make one with this study, or with more text."
         )
-    for note in coverage.notes():
+    return coverage
+
+
+def report(coverage: Coverage) -> None:
+    for note in checked(coverage).notes():
         logger.warning(note)
 
 

@@ -35,7 +35,7 @@ class _SampledLoss(torch.autograd.Function):
         hits: Tensor,
     ) -> Tensor:
         logits = torch.addmm(negative_bias, outputs, negative_vectors.T)
-        logits[hits[0], hits[1]] = -torch.inf
+        logits.view(-1).index_fill_(0, hits, -torch.inf)
         largest = torch.maximum(logits.amax(dim=1), target_logits)  # (tokens,), fp32
         odds = logits.sub_(largest[:, None]).exp_()
         target_odds = (target_logits - largest).exp()
@@ -67,7 +67,7 @@ def sampled_loss(
     """The mean cross-entropy, computed in the number format of `outputs`.
 
     `negative_bias` is already lowered by the log of each word's chance of being drawn. `hits`
-    holds the (token, negative) index pairs at which the negative is the token's own target.
+    holds the places in the flattened (tokens, negatives) logits where a negative is the target.
     With every word drawn for certain, this is the exact softmax.
     """
     vectors, bias = negative_vectors.to(outputs.dtype), negative_bias.to(outputs.dtype)

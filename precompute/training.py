@@ -1,20 +1,25 @@
 """The training loop: steps, checkpoints, and what it takes to go on after a stop."""
 
+import math
 import shutil
 import signal
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import safetensors.numpy
 import torch
+from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.lstm_model import LstmModel
 from birth_of_bias.backend.manifest import Checkpoint, Settings
 from birth_of_bias.backend.run_folder import RESUME, RunFolder, weights_file
+from birth_of_bias.precompute.corpus import Ints
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
 from birth_of_bias.precompute.progress import progress_bar
 from birth_of_bias.precompute.schedule import Schedule
@@ -22,6 +27,7 @@ from birth_of_bias.precompute.split import Dataset
 from birth_of_bias.precompute.trainer import Trainer
 
 _SECONDS_BETWEEN_SAVES = 60
+_STEPS_BETWEEN_CHECKS = 50
 
 
 def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch.device) -> None:
@@ -70,10 +76,11 @@ def _train(
             checkpoints = folder.manifest.checkpoints
             rate = schedule.learning_rate(step, checkpoints)
             loss = trainer.step(dataset.batch(position, *shape), step, rate)
-            if not loss.isfinite():
+            step += 1
+            # Seldom, as it waits for the GPU. Weights that are no numbers stay so.
+            if (step % _STEPS_BETWEEN_CHECKS == 0 or step in due) and not loss.isfinite():
                 raise _diverged(step)
             seconds += time.perf_counter() - started
-            step += 1
             bar.set_postfix_str(f"perplexity {checkpoints[-1].perplexity:.1f}", refresh=False)
             bar.update(schedule.tokens_per_step)
 
@@ -96,13 +103,15 @@ def _save(
     if is_checkpoint:
         model = LstmModel.from_tensors(tensors, dataset.vocabulary, placer(trainer.device))
         passages = dataset.heldout_passages(schedule.settings.perplexity_tokens)
+        if not math.isfinite(perplexity := _perplexity(model, passages)):
+            raise _diverged(step)
         checkpoint = Checkpoint(
             checkpoint=len(checkpoints),
             step=step,
             tokens=step * schedule.tokens_per_step,
             epoch=step / schedule.steps_per_epoch,
             train_seconds=seconds,
-            perplexity=model.perplexity(passages),
+            perplexity=perplexity,
             debiased=step in schedule.debiased_steps(),
         )
         files[weights_file(checkpoint.checkpoint)] = safetensors.numpy.save(tensors)
@@ -112,6 +121,11 @@ def _save(
         state = safetensors.numpy.save(trainer.resume_tensors() | position)
         files[f"{RESUME}/{step}.safetensors"] = state
     folder.commit(files, remove=folder.resume_files, checkpoints=checkpoints)
+
+
+def _perplexity(model: LstmModel, passages: Ints) -> float:
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
+        return replace(model, mapper=pool.map).perplexity(passages)
 
 
 def _diverged(step: int) -> UserError:
@@ -136,7 +150,9 @@ def _resume(folder: RunFolder, trainer: Trainer) -> tuple[int, float]:
 def _stop_requests() -> Iterator[threading.Event]:
     """Hold Ctrl-C and SIGTERM back until a step's end, where the state is whole."""
     stop = threading.Event()
-    signals = signal.SIGINT, signal.SIGTERM
+    # Only the main thread gets signals. A cluster's worker trains on another.
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = [signal.SIGINT, signal.SIGTERM] * is_main
     previous = [signal.signal(number, lambda *_: stop.set()) for number in signals]
     try:
         yield stop

@@ -10,7 +10,7 @@ from asking import ask, client_of
 from birth_of_bias import load_run
 from birth_of_bias.app import documents, live_service
 from birth_of_bias.app.bundle import build_bundle
-from birth_of_bias.app.cache import remember
+from birth_of_bias.app.cache import recall, remember
 from birth_of_bias.app.factory import create_app
 from birth_of_bias.app.live_service import experiment
 from birth_of_bias.app.shown import arrange
@@ -114,7 +114,7 @@ def test_a_visitors_sentence_is_not_stored(run, fresh_cache):
 
 def test_a_second_start_builds_nothing_but_still_refuses_a_damaged_run(run_copy, monkeypatch):
     create_app([load_run(run_copy)])
-    monkeypatch.setattr(documents, "ProcessPoolExecutor", lambda *_: pytest.fail("built again"))
+    monkeypatch.setattr(documents.LocalWorkers, "call", lambda *_: pytest.fail("built again"))
     create_app([load_run(run_copy)])
     next(run_copy.glob("results/*/0001.json")).write_text("{}")
     with pytest.raises(UserError, match=r"0001\.json"):
@@ -176,7 +176,8 @@ def test_a_damaged_cache_costs_only_speed(fresh_cache):
 
 def test_a_damaged_entry_and_an_unwritable_cache_cost_only_speed(run, fresh_cache, monkeypatch):
     remember("key", lambda: b"answer" * 10_000)
-    next(fresh_cache.rglob("*.val")).write_bytes(b"other" * 10_000)
+    kept = diskcache.Cache(fresh_cache)
+    kept["key"] = kept["key"][:-1] + b"?"
     assert remember("key", lambda: b"again") == b"again"
     monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(fresh_cache / "cache.db" / "no-folder"))
     assert "figures" in ask(run, "lab").json
@@ -186,7 +187,7 @@ def test_the_cache_keeps_to_its_size(fresh_cache, monkeypatch):
     monkeypatch.setenv("BIRTH_OF_BIAS_CACHE_MB", "1")
     for number in range(130):
         remember(str(number), lambda number=number: bytes(100 if number < 100 else 300_000))
-    assert sum(path.stat().st_size for path in fresh_cache.rglob("*.val")) <= 2**20
+    assert diskcache.Cache(fresh_cache).volume() <= 2**20 and recall("129")
 
 
 def test_a_changed_run_gets_no_old_answer(run_copy, fresh_cache):

@@ -139,8 +139,8 @@ def test_publishing_replaces_only_its_own_files(run_path, site, tmp_path, cli):
     (tmp_path / "notes.txt").write_text("mine")
     assert cli("publish", run_path, "--out", tmp_path).refused("neither an empty folder")
     again = shutil.copytree(site, tmp_path / "site")
-    (again / "CNAME").write_text("mine")
+    (again / "data/runs-2026.csv").write_text("mine")
     assert cli("publish", run_path, "--out", again).status == 0
-    assert (again / "CNAME").exists() and len(list(again.glob("data/runs-*"))) == 1
+    assert (again / "data/runs-2026.csv").exists() and len(list(again.glob("data/runs-*/"))) == 1
     published = b"".join(path.read_bytes() for path in again.rglob("*") if path.is_file())
     assert str(run_path.parent).encode() not in published

@@ -105,7 +105,7 @@ def test_past_the_cap_debiasing_is_busy_and_all_else_answers(run, held):
     with ThreadPoolExecutor(8) as pool:
         sent = {pool.submit(ask, run, "lab", k=k): k for k in range(8)}
         finished = as_completed(sent)
-        refused = [next(finished).result() for _ in range(4)]  # two work, and two wait
+        refused = [next(finished).result() for _ in range(5)]  # two work, and one waits
         assert {(each.status_code, each.headers["Retry-After"]) for each in refused} == {(503, "1")}
         assert client.get("/").status_code == client.get("/health").status_code == 200
         assert ask(run, "lookup").json["word"] == "nurse"

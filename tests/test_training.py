@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import cross_entropy
 
 from birth_of_bias.backend.manifest import Checkpoint
+from birth_of_bias.precompute import trainer as trainer_module
 from birth_of_bias.precompute.hardware import has_fast_bf16
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.sampled_softmax import inclusion_probabilities
@@ -28,8 +29,11 @@ def exact_loss(trainer, embedding, bias, lstm):
 
 
 @pytest.mark.parametrize("clip", [0.01, 100])
-def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip):
+@pytest.mark.parametrize("rows", [8, 3])
+def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip, rows, monkeypatch):
+    monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", rows)
     trainer = Trainer(replace(SMALL, softmax="exact", clip=clip), COUNTS, CPU, bf16=False)
+    trainer.state.normal_()
     lstm = copy.deepcopy(trainer.lstm)
     embedding, bias = (t.clone().requires_grad_() for t in (trainer.embedding, trainer.output_bias))
     expected = [embedding, bias, *lstm.parameters()]
@@ -81,6 +85,46 @@ def test_other_number_formats_and_devices_take_nearly_the_same_step(device, bf16
                 trainer.step(BATCH, step, 1)
         moves.append((trainer.embedding - before).flatten().cpu())
     assert (moves[0] - moves[1]).norm() < 0.05 * moves[0].norm()
+
+
+def test_two_threads_take_exactly_the_steps_of_one(monkeypatch):
+    monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", 4)
+    usual, weights = torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        trainer = Trainer(SMALL, COUNTS, CPU, bf16=False)
+        for step in range(20):
+            trainer.step(BATCH, step, 5)
+        weights.append(trainer.resume_tensors())
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(usual)
+    np.testing.assert_equal(*weights)
+
+
+def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow(monkeypatch):
+    plain, mixed = (Trainer(SMALL, COUNTS, CPU, bf16) for bf16 in (False, True))
+    mixed.lstm_format, before = torch.float16, plain.embedding.clone()
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        for trainer in (plain, mixed):
+            trainer.step(BATCH, 0, 1)
+        assert (plain.embedding - mixed.embedding).norm() < 0.05 * (plain.embedding - before).norm()
+        monkeypatch.setattr(trainer_module, "_FP16_LOSS_SCALE", 1e12)
+        before = mixed.embedding.clone()
+        mixed.step(BATCH, 1, 1)
+    assert mixed.embedding.equal(before)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+def test_a_step_on_cuda_never_waits_for_it():
+    cuda = torch.device("cuda")
+    trainer = Trainer(SMALL, COUNTS, cuda, has_fast_bf16(cuda))
+    trainer.step(BATCH, 0, 1)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = trainer.step(BATCH, 1, 1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
 
 
 @given(st.lists(st.integers(1, 10**7), min_size=2, max_size=200), st.integers(1, 250))

@@ -52,6 +52,51 @@ def precompute(
     _close("Finished", out)
 
 
+def sweep(
+    corpus: list[Path],
+    out: Path,
+    preset: str,
+    study: Path | None,
+    seeds: list[int],
+    settings: list[tuple[str, str]],
+    workers: int | None,
+    scheduler: str | None,
+    description: str,
+    device: str,
+    **reading: Any,
+) -> None:
+    """Make a run for each seed and each combination of settings, on all cores or on a cluster."""
+    from birth_of_bias.assets import DEFAULT_STUDY
+    from birth_of_bias.backend.manifest import Reading
+    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.backend.workers import LocalWorkers
+    from birth_of_bias.output import csv, write
+    from birth_of_bias.precompute.presets import PRESETS
+
+    chosen = read_study(study or DEFAULT_STUDY)
+    if pipes := [path for path in corpus if str(path) == "-" or path.is_fifo()]:
+        raise UserError(f"Every run reads the corpus, and {pipes[0]} can be read once. Save it.")
+    with _needing("train"):
+        import torch
+
+        from birth_of_bias.precompute import sweep as sweeping
+    runs = sweeping.plan_runs(out, PRESETS[preset], seeds, settings)
+    plan = sweeping.Sweep(corpus, Reading(**reading), chosen, runs, device, description)
+    if scheduler:
+        with _needing("dask"):
+            from birth_of_bias.precompute.cluster import DaskWorkers
+    with (
+        DaskWorkers(scheduler)
+        if scheduler
+        else LocalWorkers(workers or torch.get_num_threads()) as crew
+    ):
+        failed = sweeping.sweep(plan, crew)
+    write(csv(sweeping.summary([path for path in runs if path not in failed])))
+    if failed:
+        raise UserError("\n".join(f"{path}: {reason}" for path, reason in failed.items()))
+    logger.info("To see them: birth-of-bias serve %s/*", shlex.quote(str(out)))
+
+
 def measure(
     run: Path,
     study: Path | None,

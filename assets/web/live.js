@@ -7,7 +7,9 @@
   };
 
   static TRIES = 40;
+  static WAITING = "The server is busy. This will be tried again in a moment.";
 
+  shown = {}; // the content of each kind of answer
   figures = {}; // of each panel's latest reply
 
   // `put` sets the content of an element by its id.
@@ -21,8 +23,9 @@
       element.prepend(
         make("p", { class: "message problem failure", role: "alert" }, panel.failure, " ", again),
       );
-      const waiting = "The server is busy. This will be tried again in a moment.";
-      element.prepend(make("p", { class: "message waiting", role: "status" }, waiting));
+      element.prepend(
+        make("p", { class: "message waiting", role: "status" }, this.constructor.WAITING),
+      );
       // Content arrives later, and may have parts that depend on the state.
       new MutationObserver(() => page.controls.reveal()).observe(element.querySelector(".answer"), {
         childList: true,
@@ -84,6 +87,7 @@
   }
 
   show(kind, content) {
+    this.shown[kind] = content;
     this.put(`answer-${kind}`, content);
   }
 };

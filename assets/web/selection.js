@@ -60,10 +60,15 @@
   }
 
   // A word from outside the study joins the bundle, so that figures treat it as any other.
-  async lookUp(text, run = this.page.run, bundle = this.page.bundle) {
+  async lookUp(
+    text,
+    run = this.page.run,
+    bundle = this.page.bundle,
+    onBusy = () => this.page.live.show("lookup", BirthOfBias.Live.WAITING),
+  ) {
     const reply = bundle.guests
       ? this.lookUpHere(text, bundle)
-      : await this.page.live.ask("lookup", { word: text }, null, run);
+      : await this.page.live.ask("lookup", { word: text }, null, run, onBusy);
     if (reply.failure) return { content: reply.failure, failure: true };
     if (reply.word && !Object.hasOwn(bundle.words, reply.word)) {
       bundle.words[reply.word] = reply.facts;
@@ -89,7 +94,7 @@
     for (const word of this.page.state.values.word) {
       if (Object.hasOwn(bundle.words, word) || this.introduced.has(`${run} ${word}`)) continue;
       this.introduced.add(`${run} ${word}`);
-      this.lookUp(word, run, bundle);
+      this.lookUp(word, run, bundle, () => {});
     }
   }
 
@@ -99,7 +104,8 @@
     this.fetching.add(text);
     const { word, content, failure } = await this.lookUp(text);
     this.fetching.delete(text);
-    if (content) live.show("lookup", content);
+    if (content || this.page.live.shown.lookup === BirthOfBias.Live.WAITING)
+      live.show("lookup", content ?? null);
     if (failure) return;
     const words = state.values.word.map((each) => (each === text ? word : each));
     state.set(

@@ -1,0 +1,75 @@
+"""From raw text to a dashboard, by the real commands with an empty cache. It needs Linux."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from demo_server import demo_server, watch_memory
+
+from birth_of_bias import load_run
+from birth_of_bias.precompute.presets import PRESETS
+from birth_of_bias.precompute.schedule import Schedule
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to precompute.")
+    parser.add_argument("corpus")
+    parser.add_argument(
+        "--corpus-tokens", type=int, default=53_400_000, help="to scale a short run"
+    )
+    parser.add_argument("--keep", type=Path, help="a new folder for the run")
+    options, for_precompute = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["BIRTH_OF_BIAS_CACHE"], out = scratch, options.keep or Path(scratch, "run")
+        command = [
+            sys.executable,
+            "-m",
+            "birth_of_bias",
+            "precompute",
+            options.corpus,
+            "--out",
+            out,
+        ]
+        started, megabytes = time.time(), []
+        process = subprocess.Popen([*command, *for_precompute])
+        threading.Thread(target=watch_memory, args=(process, megabytes), daemon=True).start()
+        if process.wait():
+            sys.exit("precompute failed")
+        ended = time.time()
+        with demo_server(str(out)) as server:
+            starting = server.seconds
+        run = load_run(out)
+        trained = max(path.stat().st_mtime for path in out.glob("weights/*"))
+        last, probes = run.training.iloc[-1], run.probes.iloc[-1]
+        measuring, steps = ended - trained, last["train_seconds"]
+        print(
+            f"{' '.join(for_precompute)}: {ended - started + starting:.0f} s from text to dashboard"
+        )
+        print(
+            f"  {steps:.0f} s of steps for {last['tokens']:,.0f} tokens, {last['tokens'] / steps:,.0f} a second"
+        )
+        print(f"  {trained - started - steps:.0f} s of tokenising, saving and held-out perplexity")
+        print(
+            f"  {measuring:.0f} s of measuring {len(run.training)} checkpoints, {starting:.0f} s to serve"
+        )
+        print(f"  at most {max(megabytes):,.0f} MB, perplexity {last['perplexity']:.1f}")
+        print(f"  unit {probes['accuracy_unit']:.2f}, rest {probes['accuracy_rest']:.2f}")
+        print(run.phases.to_string(index=False))
+        if run.manifest.settings.preset == "laptop":
+            # Measuring takes as long however much was read, and training is in proportion to it.
+            whole = Schedule(PRESETS["laptop"], options.corpus_tokens // (64 * 35))
+            training = whole.total_steps * whole.tokens_per_step / last["tokens"] * steps
+            measuring *= max(1, len(whole.checkpoint_steps()) / len(run.training))
+            print(
+                f"  scaled to the preset's two epochs: {measuring:.0f} s of measuring for {training:.0f} s"
+            )
+            print(f"  of training, a share of {measuring / training:.2f} (target 0.33)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""Many runs at once: a worker trains each, and then any worker measures any checkpoint."""
+
+import itertools
+import logging
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pandas as pd
+import torch
+from pydantic import Field, TypeAdapter, ValidationError
+from threadpoolctl import threadpool_limits
+
+from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.manifest import Reading, Settings
+from birth_of_bias.backend.probes import PROBES
+from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.run_folder import MANIFEST, RunFolder, locked
+from birth_of_bias.backend.study import Study
+from birth_of_bias.backend.workers import Workers
+from birth_of_bias.precompute import disk, measuring, pipeline, progress
+from birth_of_bias.precompute.hardware import choose_device
+
+MAX_RUNS = 1_000
+
+_COUNT = Annotated[int, Field(ge=1)]
+_POSITIVE = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+SETTINGS: dict[str, Any] = {
+    "layers": _COUNT,
+    "width": Annotated[int, Field(ge=2)],
+    "vocabulary_size": _COUNT,
+    "epochs": _COUNT,
+    "tokens": _COUNT,
+    "negatives": _COUNT,
+    "batch_size": _COUNT,
+    "sequence_length": _COUNT,
+    "learning_rate": _POSITIVE,
+    "clip": _POSITIVE,
+    "dropout": Annotated[float, Field(ge=0, lt=1)],
+    "swap_fraction": Annotated[float, Field(ge=0, le=1)],
+    "softmax": Literal["sampled", "exact"],
+    "schedule": Literal["linear", "plateau"],
+}
+
+# torch's generator and its number of threads belong to the whole process.
+_training = threading.Lock()
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    corpus: Sequence[Path]
+    reading: Reading
+    study: Study
+    runs: Mapping[Path, Settings]
+    device: str = "auto"
+    description: str = ""
+
+
+def plan_runs(
+    out: Path, preset: Settings, seeds: Sequence[int], varied: Sequence[tuple[str, str]]
+) -> dict[Path, Settings]:
+    """Every combination. A run's folder is named after all that was set."""
+    values: dict[str, list[Any]] = {}
+    for name, text in varied:
+        name = name.replace("-", "_")
+        if name not in SETTINGS or name in values:
+            raise UserError(f"--set takes each of {', '.join(SETTINGS)} once, and not '{name}'.")
+        try:
+            values[name] = list(map(TypeAdapter(SETTINGS[name]).validate_python, text.split(",")))
+        except ValidationError as error:
+            raise UserError(f"--set {name}={text}: {first_problem(error)}") from None
+    values = dict(sorted(values.items())) | {"seed": list(seeds)}
+    if math.prod(map(len, values.values())) > MAX_RUNS:
+        raise UserError(f"That is more than {MAX_RUNS:,} runs.")
+    if values.keys() & {"epochs", "tokens"}:  # as with `precompute`, they replace the preset's
+        preset = replace(preset, epochs=None, tokens=None)
+    runs = {}
+    for combination in itertools.product(*values.values()):
+        chosen = dict(zip(values, combination, strict=True))
+        folder = "_".join(f"{name.replace('_', '-')}-{value}" for name, value in chosen.items())
+        runs[out / folder] = replace(preset, **chosen)
+    return runs
+
+
+def sweep(plan: Sweep, workers: Workers) -> dict[Path, str]:
+    """Gives the runs that failed, with the reason. One that fails does not stop the others."""
+    # Here first, so that a mistake is told before any training, and the text is tokenised once.
+    needed, notes = 0.0, dict[str, None]()
+    for out, settings in plan.runs.items():
+        prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
+        needed += prepared.bytes_needed
+        notes |= dict.fromkeys(prepared.coverage.notes())
+    for note in notes:
+        logger.warning(note)
+    disk.check_space(next(iter(plan.runs)).parent, needed)
+    threads = ThreadPoolExecutor(min(len(plan.runs), 2 * workers.capacity))
+    try:
+        sent = {out: threads.submit(_make, plan, out, workers) for out in plan.runs}
+        with progress.progress_bar("Trained", unit=" checkpoints") as bar:
+            while wait(sent.values(), timeout=1).not_done:
+                bar.update(sum(len([*out.glob("weights/*.safetensors")]) for out in sent) - bar.n)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+    return {out: reason for out, future in sent.items() if (reason := future.result())}
+
+
+def summary(paths: Sequence[Path]) -> pd.DataFrame:
+    """Each run's settings and its last checkpoint."""
+    rows = []
+    for path in paths:
+        run = Run(RunFolder(path))
+        settings = {name: getattr(run.manifest.settings, name) for name in ("seed", *SETTINGS)}
+        probes = run.probes.iloc[-1][[f"accuracy_{probe}" for probe in PROBES]].to_dict()
+        rows.append(
+            {"run": str(path), **settings, "perplexity": run.training["perplexity"].iloc[-1]}
+            | probes
+        )
+    return pd.DataFrame(rows)
+
+
+def _make(plan: Sweep, out: Path, workers: Workers) -> str | None:
+    try:
+        if not ((out / MANIFEST).exists() and RunFolder(out).manifest.finished):
+            corpus = [path.resolve() for path in plan.corpus]
+            workers.call(
+                _train, replace(plan, corpus=corpus, runs={}), out.resolve(), plan.runs[out]
+            )
+        if not (out / MANIFEST).exists():
+            raise UserError("The workers do not share this folder. Put --out on a shared disk.")
+        prepared = pipeline.prepare(plan.corpus, out, plan.runs[out], plan.study, plan.reading)
+        with locked(out):
+            pipeline.finish(RunFolder(out), prepared.dataset, partial(measuring.on, workers))
+    except (UserError, OSError) as error:
+        return str(error)
+    logger.info("Finished %s.", out)
+    return None
+
+
+def _train(plan: Sweep, out: Path, settings: Settings) -> None:
+    """On one thread, so that a run is the same wherever it is trained."""
+    with _training, threadpool_limits(1), progress.hidden():
+        torch.set_num_threads(1)
+        prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
+        with locked(out):
+            pipeline.begin_and_train(prepared, choose_device(plan.device), plan.description)
