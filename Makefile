@@ -24,10 +24,14 @@ lint: install-dev
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
 
-bench: install-dev  ## CORPUS is a text file of over 2M tokens
+bench: install-dev  ## CORPUS is a text file such as the demo's
 	@test -n "$(CORPUS)" || { echo "Name a corpus: make bench CORPUS=people.txt.xz" >&2; exit 2; }
 	$(BIN)/python benchmarks/training.py $(CORPUS)
-	$(BIN)/python benchmarks/memory.py $(CORPUS)
+	$(BIN)/python benchmarks/downstream.py
+	$(BIN)/python benchmarks/tokenising.py $(CORPUS)
+	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --preset quick
+	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --tokens 3000000
+	$(BIN)/python benchmarks/scale.py $(CORPUS)
 
 bench-class: install-dev
 	$(BIN)/python benchmarks/classroom.py

@@ -12,7 +12,7 @@ from birth_of_bias.backend.table_names import TABLES
 from birth_of_bias.commands import exporting, making, showing, studies
 
 _METHODS = ["inlp", "mean", "leace", "unit", "random"]
-_PRESETS = ["tiny", "laptop", "paper"]
+_PRESETS = ["tiny", "quick", "laptop", "paper"]
 _A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
 
 

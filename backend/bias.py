@@ -99,7 +99,8 @@ def resampled_units(coverage: Coverage) -> dict[str, int]:
 
 
 def unit_length(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+    with np.errstate(invalid="ignore"):  # erasing may leave nothing of a very narrow model's
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
 def _read_sentences(model: Model, coverage: Coverage, words: Sequence[str]) -> Sentences | None:

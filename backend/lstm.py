@@ -14,14 +14,14 @@ from array_api_compat import array_namespace, device
 Array = Any  # from NumPy or torch
 State = list[tuple[Array, Array]]  # each layer's hidden state and cell: (..., width)
 
-# sigmoid(x) = (tanh(x / 2) + 1) / 2, so with their weights halved, one tanh serves all gates.
-_GATE_ORDER = [0, 1, 3, 2]
-_GATE_SCALES = np.array([0.5, 0.5, 0.5, 1], np.float32)[:, None, None]
+# sigmoid(x) = 1 / (1 + exp(-x)) and tanh(x) = 2 / (1 + exp(-2x)) - 1. With the weights so scaled,
+# one exp serves all gates, and NumPy's exp takes half the time of its tanh.
+_GATE_SCALES = np.array([-1, -1, -2, -1], np.float32)[:, None, None]
 
 
 @dataclass(frozen=True)
 class Layer:
-    """Gates come first, so that each is one block of memory: input, forget, output, candidate."""
+    """Gates come first, so that each is one block of memory: input, forget, candidate, output."""
 
     input_weights: Array  # (4, the width of its input, width)
     hidden_weights: Array  # (4, width, width)
@@ -31,7 +31,7 @@ class Layer:
     def from_torch(cls, parts: Sequence[np.ndarray], place: Any) -> Self:
         """From the input weights, the hidden weights and the bias, as torch lays them out."""
         width = parts[1].shape[1]
-        by_gate = (part.reshape(4, width, -1).transpose(0, 2, 1)[_GATE_ORDER] for part in parts)
+        by_gate = (part.reshape(4, width, -1).transpose(0, 2, 1) for part in parts)
         return cls(
             *(place(np.ascontiguousarray(part * _GATE_SCALES, np.float32)) for part in by_gate)
         )
@@ -55,16 +55,13 @@ def step(
             if len(distinct) < len(parents):
                 gates = gates[:, places.tolist()]
         gates += _times(inputs, layer.input_weights, layer.bias)
-        _tanh_in_place(gates)
-        gates[:3] += 1
-        keep_new, keep_old, show, candidate = gates
-        keep_new *= candidate
-        cell = keep_old * cell
-        cell += keep_new
-        cell *= 0.5
-        inputs = array_namespace(cell).tanh(cell)
-        inputs *= show
-        inputs *= 0.5
+        keep_new, keep_old, candidate, show = _one_plus_exp(gates)  # a gate is 1 / this
+        new = _tanh(candidate)
+        new /= keep_new
+        cell = cell / keep_old
+        cell += new
+        inputs = _tanh(_one_plus_exp(cell * -2))
+        inputs /= show
         new_state.append((inputs, cell))
     return new_state
 
@@ -91,5 +88,15 @@ def _times(vectors: Array, weights: Array, bias: Array = None) -> Array:
     return gates.reshape(4, *vectors.shape[:-1], -1)
 
 
-def _tanh_in_place(values: Array) -> None:
-    np.tanh(values, out=values) if isinstance(values, np.ndarray) else values.tanh_()
+def _one_plus_exp(values: Array) -> Array:
+    """In place. Where it overflows, dividing by it gives the 0 that it should."""
+    with np.errstate(over="ignore"):
+        values = np.exp(values, out=values) if isinstance(values, np.ndarray) else values.exp_()
+    values += 1
+    return values
+
+
+def _tanh(one_plus_exp: Array) -> Array:
+    result = 2 / one_plus_exp
+    result -= 1
+    return result

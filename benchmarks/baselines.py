@@ -1,4 +1,4 @@
-"""What one would write without tuning: PyTorch's own layers, fp32, and every weight in each step."""
+"""Untuned training loops: PyTorch's own layers, fp32, and every weight in each step."""
 
 import math
 

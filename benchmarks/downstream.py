@@ -24,7 +24,7 @@ cosine = nn.CosineSimilarity(dim=-1)
 
 
 def plain_loop(run, checkpoint):
-    """Three sentences for each occupation and template. They are tokenised before the clock starts."""
+    """Three sentences for each occupation and template. Tokenising them is not timed."""
     stored = safetensors.torch.load(run.folder.read(weights_file(checkpoint)))
     embedding, settings = stored["embedding"].float(), run.manifest.settings
     lstm = nn.LSTM(settings.width, settings.width, settings.layers).requires_grad_(False)
@@ -76,7 +76,8 @@ def main():
         model = replace(run.model(last), mapper=pool.map)
         own, found = best_of(3, lambda: model_biases(model, coverage, coverage.targets, None))
     print(
-        f"Downstream bias: {own:.2f} s against {baseline:.2f} s, ratio {baseline / own:.1f} (target 20)"
+        f"Downstream bias: {own:.2f} s against {baseline:.2f} s, "
+        f"ratio {baseline / own:.1f} (target 20)"
     )
     print(f"  the scores differ by at most {np.abs(found.table['stsb'] - expected).max():.0e}")
 

@@ -44,10 +44,12 @@ def main():
     with tempfile.TemporaryDirectory() as os.environ["BIRTH_OF_BIAS_CACHE"]:
         own, baseline = run(PRODUCT, corpus), run(BASELINE, corpus)
     print(
-        f"Tokenising: {own[0]:.1f} s against {baseline[0]:.1f} s, ratio {baseline[0] / own[0]:.1f} (target 2)"
+        f"Tokenising: {own[0]:.1f} s against {baseline[0]:.1f} s, "
+        f"ratio {baseline[0] / own[0]:.1f} (target 2)"
     )
     print(
-        f"  {own[1]:,.0f} MB against {baseline[1]:,.0f} MB, share {own[1] / baseline[1]:.2f} (target 0.25)"
+        f"  {own[1]:,.0f} MB against {baseline[1]:,.0f} MB, "
+        f"share {own[1] / baseline[1]:.2f} (target 0.25)"
     )
     print(f"  tokens and types: {own[2]} against {baseline[2]}")
 

@@ -90,7 +90,8 @@ def main():
     )
     peak = peak_flops(device)
     print(
-        f"{device}, {options.threads} threads, {'with' if bf16 else 'no'} bf16, torch {torch.__version__}"
+        f"{device}, {options.threads} threads, {'with' if bf16 else 'no'} bf16, "
+        f"torch {torch.__version__}"
     )
     print(f"Matrix-multiply peak: {peak / 1e9:,.0f} GFLOP/s")
 

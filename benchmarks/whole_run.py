@@ -17,15 +17,16 @@ from birth_of_bias.precompute.schedule import Schedule
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to precompute.")
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="Other options go to precompute.", allow_abbrev=False
+    )
     parser.add_argument("corpus")
     parser.add_argument(
         "--corpus-tokens", type=int, default=53_400_000, help="to scale a short run"
     )
-    parser.add_argument("--keep", type=Path, help="a new folder for the run")
     options, for_precompute = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["BIRTH_OF_BIAS_CACHE"], out = scratch, options.keep or Path(scratch, "run")
+        os.environ["BIRTH_OF_BIAS_CACHE"], out = scratch, Path(scratch, "run")
         command = [
             sys.executable,
             "-m",
@@ -51,11 +52,13 @@ def main():
             f"{' '.join(for_precompute)}: {ended - started + starting:.0f} s from text to dashboard"
         )
         print(
-            f"  {steps:.0f} s of steps for {last['tokens']:,.0f} tokens, {last['tokens'] / steps:,.0f} a second"
+            f"  {steps:.0f} s of steps for {last['tokens']:,.0f} tokens, "
+            f"{last['tokens'] / steps:,.0f} a second"
         )
         print(f"  {trained - started - steps:.0f} s of tokenising, saving and held-out perplexity")
         print(
-            f"  {measuring:.0f} s of measuring {len(run.training)} checkpoints, {starting:.0f} s to serve"
+            f"  {measuring:.0f} s of measuring {len(run.training)} checkpoints, "
+            f"{starting:.0f} s to serve"
         )
         print(f"  at most {max(megabytes):,.0f} MB, perplexity {last['perplexity']:.1f}")
         print(f"  unit {probes['accuracy_unit']:.2f}, rest {probes['accuracy_rest']:.2f}")
@@ -65,9 +68,7 @@ def main():
             whole = Schedule(PRESETS["laptop"], options.corpus_tokens // (64 * 35))
             training = whole.total_steps * whole.tokens_per_step / last["tokens"] * steps
             measuring *= max(1, len(whole.checkpoint_steps()) / len(run.training))
-            print(
-                f"  scaled to the preset's two epochs: {measuring:.0f} s of measuring for {training:.0f} s"
-            )
+            print(f"  scaled to two epochs: {measuring:.0f} s of measuring for {training:.0f} s")
             print(f"  of training, a share of {measuring / training:.2f} (target 0.33)")
 
 

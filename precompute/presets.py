@@ -1,4 +1,4 @@
-"""The three sizes of study."""
+"""The sizes of study."""
 
 from dataclasses import replace
 
@@ -48,6 +48,18 @@ PRESETS = {
         debias_perplexity_tokens=2_000,
         max_templates=24,
     ),
+    "quick": replace(
+        _LAPTOP,
+        preset="quick",
+        epochs=10,
+        tokens=25_000_000,
+        first_epoch_checkpoints=16,
+        later_epoch_checkpoints=1,
+        debiased_checkpoints=2,
+        perplexity_tokens=5_000,
+        debias_perplexity_tokens=2_000,
+        max_templates=48,
+    ),
     "laptop": _LAPTOP,
     "paper": replace(
         _LAPTOP,
@@ -66,4 +78,4 @@ PRESETS = {
 }
 
 # A Transformer reads every sentence whole, at up to a hundred times an LSTM's cost for a token.
-TRANSFORMER_TEMPLATES = {"tiny": 6, "laptop": 24, "paper": None}
+TRANSFORMER_TEMPLATES = {"tiny": 6, "quick": 12, "laptop": 24, "paper": None}

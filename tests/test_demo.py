@@ -1,6 +1,7 @@
 """The run that ships, in the checkout and from a wheel."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -88,5 +89,5 @@ def test_a_wheel_works_outside_the_checkout_and_without_torch(tmp_path):
     assert ",1,nurse," in output(*COMMAND, "debias", "--words", "nurse", "--steps", "1")
     assert "needs torch" in output(*COMMAND, "precompute", "corpus.txt", "--out", "run")
     with serving(**outside) as url:
-        assert b"Birth of Bias" in get(url).read()
-        assert b"startInDash" in get(url + "assets/player.js").read()
+        script = re.search(r"data/page-\w+\.js", get(url).read().decode())[0]
+        assert b"startInDash" in get(url + script).read()

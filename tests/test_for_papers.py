@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from birth_of_bias.output import print_latex
+from birth_of_bias.output import latex
 
 
 @pytest.mark.parametrize(
@@ -51,9 +51,9 @@ def test_a_mistake_is_named_and_writes_nothing(
     assert not list(tmp_path.iterdir())
 
 
-def test_latex_keeps_words_as_text_and_what_is_unmeasured_empty(capsys):
-    print_latex(pd.DataFrame({"a_b": ["[R&D] <5%", r"\x"], "n": [-0.0123456, float("nan")]}))
-    assert capsys.readouterr().out.splitlines() == [
+def test_latex_keeps_words_as_text_and_what_is_unmeasured_empty():
+    table = pd.DataFrame({"a_b": ["[R&D] <5%", r"\x"], "n": [-0.0123456, float("nan")]})
+    assert latex(table).decode().splitlines() == [
         r"\begin{tabular}{lr}",
         r"\toprule",
         r"a\_b & n \\",
@@ -65,9 +65,9 @@ def test_latex_keeps_words_as_text_and_what_is_unmeasured_empty(capsys):
     ]
 
 
-def test_latex_keeps_a_small_cost(capsys):
-    print_latex(pd.DataFrame({"ratio": [1.0003, 0.99996]}))
-    assert capsys.readouterr().out.splitlines()[4:6] == [r"$1.0003$ \\", r"$0.99996$ \\"]
+def test_latex_keeps_a_small_cost():
+    table = pd.DataFrame({"ratio": [1.0003, 0.99996]})
+    assert latex(table).decode().splitlines()[4:6] == [r"$1.0003$ \\", r"$0.99996$ \\"]
 
 
 def test_a_table_goes_to_latex_with_the_chosen_columns(run, run_path, cli):

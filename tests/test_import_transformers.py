@@ -104,13 +104,20 @@ def test_the_model_gives_what_the_library_does(transformer_series, name, device)
     assert model.reads(longer, ["key"]) and not model.reads(longer, ["hairdresser"])
 
 
-def test_a_recorded_series_shows_the_planted_bias_being_learnt(transformer_run):
+def test_a_recorded_series_has_all_three_stages(transformer_run, transformer_series):
     run = load_run(transformer_run)
     assert run.training["step"].tolist() == [0, 200, 300] and run.training["tokens"].isna().all()
     assert run.training["perplexity"].iloc[-1] < run.training["perplexity"][0] / 20
     last = run.bias.query("checkpoint == 2")
     truth = last["word"].map(planted.PLANTED)
-    assert last["dataset"].corr(truth) > 0.8 and last["pronoun"].corr(truth) > 0.6
+    assert last["dataset"].corr(truth) > 0.8
+    oracle = Oracle(transformer_series / "recorded/checkpoint-300", transformer_series / "recorded")
+    for row in last.itertuples():
+        he, she = (
+            np.mean([oracle.log_probability(text, row.word, each) for text in run.study.prompts])
+            for each in ("he", "she")
+        )
+        assert row.pronoun == pytest.approx(he - she, abs=1e-4)
     steps = run.debias.query("scope == 'all'")
     assert steps[["similarity", "perplexity_ratio"]].notna().all(axis=None)
     assert steps["method"].nunique() == 5 and run.phases["phase"][0] == "formation"

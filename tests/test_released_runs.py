@@ -26,7 +26,7 @@ def corpus_text():
     return "\n\n".join(" ".join(rng.choices(words.split(), k=20)) for _ in range(600))
 
 
-def assert_whole(run):
+def assert_whole(run, tolerance=1e-4):
     """Against the tables that 0.1.0 exported."""
     for path in sorted(RELEASED.with_name("0.1.0-tables").iterdir()):
         expected, table = pd.read_csv(path), getattr(run, path.stem)
@@ -34,7 +34,7 @@ def assert_whole(run):
             table = table.query("method == 'inlp'").reset_index(drop=True)
         assert list(table.columns[: expected.shape[1]]) == list(expected.columns)
         pd.testing.assert_frame_equal(
-            table[expected.columns], expected, check_dtype=False, atol=1e-4
+            table[expected.columns], expected, check_dtype=False, atol=tolerance
         )
 
 
@@ -66,7 +66,7 @@ def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_p
     }
     assert cli(command, *arguments[command], "--study", study_file(tmp_path)).status == 0
     run = load_run(path)
-    assert_whole(run)
+    assert_whole(run, 1e-3)  # an untrained model's correlations are of scores near fp32's rounding
     assert len(json.loads((path / "manifest.json").read_text())["studies"]) == 1
     assert run.bias["similarity_low"].notna().all()
     assert len(run.weat) == len(run.causes) == len(run.training) and len(run.phases)

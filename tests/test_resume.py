@@ -1,6 +1,9 @@
 """Stopping and going on, and never writing over another run."""
 
+import errno
+import os
 import signal
+import stat
 import subprocess
 import time
 from dataclasses import replace
@@ -48,9 +51,9 @@ def unbroken(small_corpus, tmp_path_factory):
 def test_a_run_cut_off_at_any_write_ends_the_same(small_corpus, unbroken, tmp_path, writes):
     countdown = iter(range(writes, -1, -1))
 
-    def failing_fsync(_):
-        if next(countdown) == 0:
-            raise OSError("power cut")
+    def failing_fsync(file):
+        if stat.S_ISREG(os.fstat(file).st_mode) and next(countdown) == 0:
+            raise OSError(errno.EIO, "power cut")
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="power cut"):
         patch.setattr(run_folder.os, "fsync", failing_fsync)

@@ -91,7 +91,7 @@ def test_a_word_within_its_peers_range_counts_if_the_seeds_agree():
 
 
 def test_every_table_is_exported(seeds, paths, cli, monkeypatch):
-    monkeypatch.setattr("birth_of_bias.commands.load_seeds", lambda *_, **__: seeds)
+    monkeypatch.setattr("birth_of_bias.commands.exporting.load_seeds", lambda *_, **__: seeds)
     for name in TABLES:
         exported = cli("export", name, *paths[:3]).table
         assert len(exported) == len(getattr(seeds, name)) > 0
