@@ -91,15 +91,7 @@ def _sweep(command: _Parser) -> None:
     add("corpus", nargs="+", type=Path, metavar="CORPUS", help="files or folders of text")
     _new_run(command, "default: laptop", "what the corpus is, for the dashboard")
     add("--seeds", type=_seed_list, default=[0], metavar="LIST", help="such as 0,1,2 or 0-4")
-    add(
-        "--set",
-        dest="settings",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="NAME=VALUES",
-        help="such as width=64,128 or swap_fraction=0,0.5",
-    )
+    _settings(command, "such as width=64,128 or swap_fraction=0,0.5")
     where = command.add_mutually_exclusive_group().add_argument
     where("--workers", type=_whole(1, 1024), metavar="N", help="processes (default: one per core)")
     where("--scheduler", metavar="ADDRESS", help="of a Dask cluster, such as tcp://head:8786")
@@ -185,15 +177,7 @@ def _figure(command: _Parser) -> None:
     add("name", metavar="NAME", help="such as accuracy, along, scatter or tradeoff")
     _seeds(command)
     add("--out", type=Path, metavar="FILE", help="default: NAME.pdf")
-    add(
-        "--set",
-        dest="settings",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a URL parameter of the dashboard, such as x=dataset or word=nurse",
-    )
+    _settings(command, "a URL parameter of the dashboard, such as x=dataset or word=nurse")
     length = _number(4, 100, "a length from 4 to 100 cm, such as 7.7")
     add("--width", type=length, default=7.7, metavar="CM", help="default: 7.7, a column")
     add("--height", type=length, metavar="CM", help="default: to suit the width")
@@ -230,6 +214,11 @@ def _new_run(command: _Parser, preset: str, description: str) -> None:
     command.add_argument("--preset", choices=_PRESETS, default="laptop", help=preset)
     _study_option(command, f"{_A_STUDY} (default: gender, with 54 occupations)")
     command.add_argument("--description", default="", metavar="TEXT", help=description)
+
+
+def _settings(command: _Parser, text: str) -> None:
+    options: dict[str, Any] = {"type": _setting, "action": "append", "default": []}
+    command.add_argument("--set", dest="settings", metavar="NAME=VALUE", help=text, **options)
 
 
 def _study_option(command: _Parser, text: str) -> None:

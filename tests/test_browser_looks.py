@@ -109,7 +109,9 @@ def test_the_lessons_links_open_the_views_that_they_name(visit):
               history.pushState(null, "", `/${address}`);
               const { state } = BirthOfBias.page, values = state.read();
               const given = new URLSearchParams(location.search);
-              given.set("view", location.hash.slice(1));
+              const [view, hidden] = location.hash.slice(1).split("?");
+              given.set("view", view);
+              for (const pair of new URLSearchParams(hidden)) given.set(...pair);
               given.delete("run");
               return [...given].filter(([name, value]) => ![values[name]].flat().includes(value));
             }""",

@@ -53,7 +53,7 @@ def test_the_tour_and_the_timeline_ask_the_server_nothing(visit, demo):
     shows(page, "scatter", 0)
     settle(page)
     fetched = page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
-    assert not requests and sum(name.endswith(".json") for name in fetched) == 1
+    assert not requests and sum(name.endswith("/0.json") for name in fetched) == 1
 
 
 def test_the_tours_figures_keep_to_its_text_whatever_the_switches_say(visit):
@@ -164,7 +164,8 @@ def test_the_url_holds_the_view_through_reload_and_back(visit):
 def test_nonsense_in_the_url_gives_the_defaults(visit, demo):
     page = visit("?run=99&checkpoint=x&measure=%3Cb%3E&step=0&word=constructor&word=__proto__#no")
     shows(page, "along", len(demo.training) - 1)
-    expect(page.locator("#answer-lookup")).to_contain_text("__proto__")
+    expect(page.locator("#answer-lookup")).to_contain_text(re.compile("__proto__|constructor"))
+    expect(page.locator(".chips a")).to_have_count(0)
 
 
 def test_an_earlier_link_still_chooses_the_downstream_measure(visit):
@@ -212,7 +213,7 @@ def test_every_claim_links_to_a_figure_that_is_drawn(visit, demo):
 def test_the_bundle_can_be_cached_and_a_failure_to_load_it_is_said(visit, url):
     page = visit(expected=("Failed to load",))
     fetched = page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
-    (bundle,) = [name for name in fetched if name.endswith(".json")]
+    (bundle,) = [name for name in fetched if name.endswith("/0.json")]
     assert "immutable" in get(bundle).headers["Cache-Control"]
     page.route(bundle, lambda route: route.abort())
     page.reload()

@@ -182,7 +182,7 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
           window.fetch = async (url, { signal, ...options }) => {
             const reply = await (await real(url, options)).json();
             if (options.body.includes("leace")) { window.held = true; await gate; }
-            return { status: 200, json: async () => reply };
+            return new Response(JSON.stringify(reply));
           };
         }"""
     )
