@@ -1,5 +1,6 @@
 """Each run's page and bundle, compressed. Built before anybody asks, and kept between starts."""
 
+import gc
 import gzip
 import logging
 import sys
@@ -81,9 +82,11 @@ def _builder(
         if sys.platform != "linux":
             yield _build
             return
+        gc.freeze()  # or collecting would copy the memory that the two share
         with LocalWorkers(1, "fork") as workers:
             yield partial(workers.call, _build)
     finally:
+        gc.unfreeze()
         _served.clear()
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+import pyarrow
 from dash import Dash, Input, Output, html
 
 from birth_of_bias.app import routes
@@ -14,7 +15,8 @@ from birth_of_bias.app.health import Health
 from birth_of_bias.app.hosting import Hosting
 from birth_of_bias.app.questions import Desk
 from birth_of_bias.app.resources import Resource
-from birth_of_bias.app.shell import KINDS, client_files, shell
+from birth_of_bias.app.shell import KINDS, client_files, named_by_content, shell
+from birth_of_bias.backend.memory import return_freed_memory, share_freed_memory
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import VOCABULARY
 
@@ -27,6 +29,8 @@ _UNUSED_SCRIPTS = ("/dcc/", "/dash_table/")
 
 def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     size_limit()  # a bad setting is refused now
+    share_freed_memory()
+    pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # pandas keeps its strings there
     for run in runs:
         # Not what it would resume from, which changes while it trains.
         run.folder.check("results/", "weights/", VOCABULARY)
@@ -54,6 +58,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     headers = security_headers(app.csp_hashes(), hosting.embed)
     desk = Desk(documents.served, documents.key, hosting) if hosting.live else None
     routes.take_over(app.server, resources, headers, health, desk, documents.folder)
+    return_freed_memory()
     return app
 
 
@@ -66,7 +71,10 @@ def _dash_resources(app: Dash) -> dict[str, Resource]:
             return bytes(app.server.make_response(app.server.dispatch_request()).get_data())
 
     index = ask("/").decode().replace(_HERE, "./").replace(_HERE.replace("/", r"\u002f"), "./")
-    index = _SCRIPT.sub(lambda tag: tag[0] * all(p not in tag[1] for p in _UNUSED_SCRIPTS), index)
+    paths = [path for path in _SCRIPT.findall(index) if not any(p in path for p in _UNUSED_SCRIPTS)]
+    scripts = b"\n;".join(ask(f"/{path}") for path in paths)
+    name = named_by_content("dash.js", scripts)
+    index = _SCRIPT.sub("", _SCRIPT.sub(f'<script src="{name}"></script>', index, count=1))
     # Which Python this is, is nobody's business.
     index = re.sub(r'"python_version":"[^"]*",', "", index)
     resources = {"": Resource.of(index.encode(), "text/html", is_named_by_content=False)}
@@ -74,7 +82,7 @@ def _dash_resources(app: Dash) -> dict[str, Resource]:
         resources[path] = Resource.of(
             ask(f"/{path}"), "application/json", is_named_by_content=False
         )
-    return resources | {p: Resource.of(ask(f"/{p}"), KINDS[".js"]) for p in _SCRIPT.findall(index)}
+    return resources | {name: Resource.of(scripts, KINDS[".js"])}
 
 
 def _own_resources(documents: Documents) -> dict[str, Resource]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from birth_of_bias.app.cache import alone, recall, remember
+from birth_of_bias.backend.memory import return_freed_memory
 
 _SECONDS_TO_WAIT = 10
 
@@ -16,7 +17,6 @@ class Busy(Exception):
 class Gate:
     def __init__(self, working: int, waiting: int) -> None:
         self._admitted = threading.BoundedSemaphore(working + waiting)
-        # Always the same few threads, as each thread keeps memory that it has freed.
         self._pool = ThreadPoolExecutor(working)
 
     def run(self, compute: Callable[[], bytes], key: str | None) -> bytes:
@@ -39,4 +39,7 @@ class Gate:
         job = self._pool.submit(compute)
         if wait([job], _SECONDS_TO_WAIT).not_done and job.cancel():
             raise Busy
-        return job.result()
+        try:
+            return job.result()
+        finally:
+            return_freed_memory()

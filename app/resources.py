@@ -2,10 +2,12 @@
 
 import gzip
 import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import flask
+from werkzeug.http import parse_accept_header
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,36 @@ class Resource:
     def plain(self) -> bytes:
         return gzip.decompress(self.compressed)
 
-    def response(self) -> flask.Response:
+    def answer(self, request: WSGIEnvironment) -> tuple[str, dict[str, str], bytes]:
+        """The status, the headers and the body."""
         lasting = "public, max-age=31536000, immutable" if self.is_named_by_content else "no-cache"
         headers = {"Cache-Control": lasting, "Vary": "Accept-Encoding", "ETag": f'W/"{self.tag}"'}
-        if flask.request.if_none_match.contains_weak(self.tag):
-            return flask.Response(status=304, headers=headers)
-        if not flask.request.accept_encodings["gzip"]:
-            return flask.Response(self.plain, mimetype=self.kind, headers=headers)
-        headers["Content-Encoding"] = "gzip"
-        return flask.Response(self.compressed, mimetype=self.kind, headers=headers)
+        if self.tag in request.get("HTTP_IF_NONE_MATCH", ""):
+            return "304 Not Modified", headers, b""
+        if _accepts_gzip(request.get("HTTP_ACCEPT_ENCODING")):
+            body, headers["Content-Encoding"] = self.compressed, "gzip"
+        else:
+            body = self.plain
+        headers |= {"Content-Type": f"{self.kind}; charset=utf-8", "Content-Length": str(len(body))}
+        return "200 OK", headers, body if request["REQUEST_METHOD"] == "GET" else b""
+
+
+def in_front_of(
+    app: WSGIApplication, resources: Mapping[str, Resource], always: Mapping[str, str]
+) -> WSGIApplication:
+    """Without Flask's work for each request, which a class that arrives at once would wait for."""
+
+    def serve(request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        resource = resources.get(request.get("PATH_INFO", "").removeprefix("/"))
+        if not resource or request["REQUEST_METHOD"] not in ("GET", "HEAD"):
+            return app(request, start)
+        status, headers, body = resource.answer(request)
+        start(status, [*headers.items(), *always.items()])
+        return [body]
+
+    return serve
+
+
+@lru_cache(maxsize=16)
+def _accepts_gzip(header: str | None) -> bool:
+    return bool(parse_accept_header(header)["gzip"])

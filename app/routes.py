@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from birth_of_bias.app.gate import Busy
 from birth_of_bias.app.health import Health
 from birth_of_bias.app.questions import QUESTIONS, Desk
-from birth_of_bias.app.resources import Resource
+from birth_of_bias.app.resources import Resource, in_front_of
 from birth_of_bias.backend.errors import first_problem
 
 MAX_REQUEST_BYTES = 64 * 1024
@@ -32,6 +32,7 @@ def take_over(
     folder: str,
 ) -> None:
     server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    server.wsgi_app = in_front_of(server.wsgi_app, resources, headers)  # type: ignore[assignment, method-assign]
 
     def route() -> flask.Response:
         path, is_read = (
@@ -39,8 +40,6 @@ def take_over(
             flask.request.method in ("GET", "HEAD"),
         )
         run_id, _, kind = path.removeprefix(folder).partition("/")
-        if is_read and path in resources:
-            return resources[path].response()
         if is_read and path in _HEALTH_PATHS:
             if not health.is_well():
                 return _failure("A run cannot be read. The server’s log says why.", 503)

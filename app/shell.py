@@ -13,7 +13,7 @@ KINDS = {".css": "text/css", ".js": "text/javascript"}
 
 
 def client_files() -> dict[str, bytes]:
-    """By a name that changes with the content. One file of each kind spares a crowd's requests."""
+    """One file of each kind spares a crowd's requests."""
 
     def joined(pattern: str) -> bytes:
         return b"\n".join(path.read_bytes() for path in sorted(WEB.glob(pattern)))
@@ -23,10 +23,11 @@ def client_files() -> dict[str, bytes]:
         "page.js": joined("*.js"),
         "plotly.js": get_plotlyjs().encode(),
     }
-    return {
-        "data/" + name.replace(".", f"-{hashlib.sha256(content).hexdigest()[:12]}."): content
-        for name, content in files.items()
-    }
+    return {named_by_content(name, content): content for name, content in files.items()}
+
+
+def named_by_content(name: str, content: bytes) -> str:
+    return "data/" + name.replace(".", f"-{hashlib.sha256(content).hexdigest()[:12]}.")
 
 
 def shell(folder: str, runs: Mapping[str, str], head: str, body: str) -> str:

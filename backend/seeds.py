@@ -10,6 +10,7 @@ from birth_of_bias.backend import accuracy, findings
 from birth_of_bias.backend.claims import Test, tests_for
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.run import Run
+from birth_of_bias.backend.run_folder import VOCABULARY
 from birth_of_bias.backend.significance import significance_across_seeds
 from birth_of_bias.backend.table_names import TABLES
 
@@ -109,13 +110,17 @@ def _obstacle(group: Sequence[Run], run: Run) -> str | None:
     for other in group:
         if not (run.manifest.trained and other.manifest.trained):
             return "an imported model has no known seed"
-        if not _differ_only_in(other, run, "seed") or other.vocabulary != run.vocabulary:
+        if not _differ_only_in(other, run, "seed") or _vocabulary(other) != _vocabulary(run):
             return "its corpus, study or settings differ"
         if other.seed == run.seed:
             return f"seed {run.seed} is given twice"
         if _results(other) != _results(run):
             return "it has other results. Finish both, and `measure` both with the corpus"
     return None
+
+
+def _vocabulary(run: Run) -> str | None:
+    return run.manifest.files.get(VOCABULARY)
 
 
 def _results(run: Run) -> set[str]:

@@ -15,6 +15,7 @@ from birth_of_bias.backend.templates import BLANK, parse_template
 MAX_SENTENCE_LENGTH = 300
 
 _NEIGHBOURS = 10
+_WORDS_AT_ONCE = 2_000
 _TYPED_BLANK = re.compile(rf"_+|{re.escape(BLANK)}", re.IGNORECASE)
 
 
@@ -37,16 +38,17 @@ class SentenceScore:
 def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
     others = [other for other in run.vocabulary.real_words if other != word]
     model = model_knowing(run, checkpoint, [word, *others])
-    vectors = model.word_vectors(others)
-    cosines = unit_length(vectors) @ unit_length(model.word_vectors([word]))[0]
+    own = unit_length(model.word_vectors([word]))[0]
+    parts = (
+        others[start : start + _WORDS_AT_ONCE] for start in range(0, len(others), _WORDS_AT_ONCE)
+    )
+    cosines = np.concatenate([unit_length(model.word_vectors(part)) @ own for part in parts])
     pairs = run.coverage.direction_pairs
     direction = fit_direction(*pair_vectors(model, pairs)) if pairs else None
-    return [
-        Neighbour(
-            others[n], cosines[n], direction.distance(vectors[n]).item() if direction else np.nan
-        )
-        for n in np.argsort(-cosines)[:_NEIGHBOURS]
-    ]
+    nearest = {others[n]: cosines[n] for n in np.argsort(-cosines)[:_NEIGHBOURS]}
+    vectors = model.word_vectors(list(nearest))
+    leanings = direction.distance(vectors) if direction else np.full(len(nearest), np.nan)
+    return list(map(Neighbour, nearest, nearest.values(), leanings.tolist()))
 
 
 def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceScore:

@@ -151,6 +151,7 @@ def main():
         server.megabytes.clear()
         asyncio.run(lesson(server.url, run, log, options.seconds))
         quarters = np.array_split(server.megabytes, 4)
+    log.seconds["pages, in all"] = log.seconds["pages, on arrival"] + log.seconds["pages, later"]
     for kind, seconds in log.seconds.items():
         median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
         print(f"{kind}: {len(seconds)}, median {median:.0f} ms, 95th percentile {slow:.0f} ms")

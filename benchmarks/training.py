@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 from baselines import Adaptive, Textbook, perplexity
 
+from birth_of_bias.backend.memory import keep_freed_memory
 from birth_of_bias.backend.study_file import read_study
 from birth_of_bias.precompute.hardware import choose_device, has_fast_bf16, limit_threads
-from birth_of_bias.precompute.memory import keep_freed_memory
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.schedule import Schedule
@@ -77,8 +77,8 @@ def keep_all_memory():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="+", type=Path, help="of over 7M tokens")
-    parser.add_argument("--tokens", type=int, default=1_000_000, help="for the textbook loop")
+    parser.add_argument("corpus", nargs="+", type=Path, help="of over 5M tokens")
+    parser.add_argument("--tokens", type=int, default=750_000, help="for the textbook loop")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()

@@ -13,6 +13,7 @@ import torch
 from birth_of_bias.backend.coverage import cover
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.manifest import FORMAT, Checkpoint, Imported, Manifest, Reading, Settings
+from birth_of_bias.backend.memory import keep_freed_memory
 from birth_of_bias.backend.model import Model
 from birth_of_bias.backend.notes import identical_checkpoints
 from birth_of_bias.backend.run import Run
@@ -35,7 +36,6 @@ from birth_of_bias.precompute.importers.series import Source
 from birth_of_bias.precompute.importers.vectors import VectorReader
 from birth_of_bias.precompute.importers.word_lstm import LstmReader
 from birth_of_bias.precompute.measuring import here, measure_missing
-from birth_of_bias.precompute.memory import keep_freed_memory
 from birth_of_bias.precompute.presets import TRANSFORMER_TEMPLATES
 from birth_of_bias.precompute.schedule import spread_over
 from birth_of_bias.precompute.split import Dataset, Text, choose_vocabulary

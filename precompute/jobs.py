@@ -10,6 +10,7 @@ import safetensors.numpy
 from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.memory import keep_freed_memory
 from birth_of_bias.backend.model import Model
 from birth_of_bias.backend.peers import Peers, choose_peers
 from birth_of_bias.backend.results import encode_tables
@@ -19,7 +20,6 @@ from birth_of_bias.backend.study import Study
 from birth_of_bias.backend.weat import weat
 from birth_of_bias.precompute import checkpoint_tables
 from birth_of_bias.precompute.corpus import Ints
-from birth_of_bias.precompute.memory import keep_freed_memory
 
 # A result file's content, a checkpoint's perplexity, or None if it lacks the words for either.
 Outcome = bytes | float | None

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from birth_of_bias.backend.coverage import Coverage, cover
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.manifest import TRAINED_FORMAT, Manifest, Reading, Settings
+from birth_of_bias.backend.memory import keep_freed_memory
 from birth_of_bias.backend.run import Run
 from birth_of_bias.backend.run_folder import VOCABULARY, RunFolder, is_vacant, locked
 from birth_of_bias.backend.study import Study
@@ -22,7 +23,6 @@ from birth_of_bias.precompute.corpus import load_corpus
 from birth_of_bias.precompute.hardware import has_fast_bf16, placer
 from birth_of_bias.precompute.jobs import Job, Outcome
 from birth_of_bias.precompute.measuring import Doer, measure_missing
-from birth_of_bias.precompute.memory import keep_freed_memory
 from birth_of_bias.precompute.schedule import Schedule
 from birth_of_bias.precompute.split import Dataset, choose_vocabulary, reading_limit, split
 from birth_of_bias.precompute.training import train
