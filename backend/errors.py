@@ -13,6 +13,10 @@ class UserError(ValueError):
     """Bad input. The message names the cause and, where there is one, the cure."""
 
 
+class Locked(UserError):
+    """Another process is writing to the run."""
+
+
 class DamagedRun(UserError):
     """A run's file is not as its manifest says. The message holds the file's path."""
 

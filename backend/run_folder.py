@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem
+from birth_of_bias.backend.errors import DamagedRun, Locked, UserError, first_problem
 from birth_of_bias.backend.manifest import Manifest, decode_manifest, encode_manifest
 
 MANIFEST = "manifest.json"
@@ -146,7 +146,7 @@ def locked(path: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise UserError(f"Another process is writing to {path}. Wait for it, or stop it.") from None
+        raise Locked(f"Another process is writing to {path}. Wait for it, or stop it.") from None
     except OSError as error:
         raise UserError(f"Cannot write to {path}: {error.strerror}. Use a writable copy.") from None
     try:

@@ -5,11 +5,12 @@ import os
 import queue
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from typing import Any, Protocol, Self, TypeVar
+from multiprocessing.process import BaseProcess
+from typing import Any, Protocol, Self, TypeVar, cast
 
 from birth_of_bias.backend.errors import UserError
 
@@ -41,12 +42,12 @@ def each(workers: Workers, function: Callable[[T], R], items: Iterable[T]) -> It
 
 
 class LocalWorkers:
-    """A pool for each process, since a pool that loses one process ends them all."""
+    """A pipe to each process. The standard pool ends them all when it loses one, or hangs."""
 
     def __init__(self, count: int, start_method: str = "spawn") -> None:
         self.capacity, self._context = count, multiprocessing.get_context(start_method)
-        self._lifeline, self._held = self._context.Pipe(duplex=False)
-        self._pools = [self._new_pool() for _ in range(count)]
+        self._started: dict[int, tuple[BaseProcess, Any]] = {}
+        self._starting, self._is_closed = threading.Lock(), False
         self._idle = queue.LifoQueue[int]()
         for place in range(count):
             self._idle.put(place)
@@ -55,35 +56,61 @@ class LocalWorkers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
-        for pool in self._pools:
-            pool.shutdown(cancel_futures=True)
+        with self._starting:
+            self._is_closed = True
+            for process, _pipe in self._started.values():
+                process.kill()
+                process.join()
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         place = self._idle.get()
         try:
-            for _ in range(TRIES):
-                if self._held.closed:
-                    raise UserError("Stopped.")
-                with suppress(BrokenProcessPool):
-                    return self._pools[place].submit(function, *arguments).result()
-                self._pools[place] = self._new_pool()
+            for attempt in range(TRIES):
+                pipe = self._pipe_to(place, anew=attempt > 0)
+                try:
+                    pipe.send((function, arguments))
+                    result, error = pipe.recv()
+                except (EOFError, OSError):
+                    continue
+                if error:
+                    raise error
+                return cast(R, result)
             raise UserError(LOST)
         finally:
             self._idle.put(place)
 
-    def _new_pool(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, self._context, _follow, (self._lifeline, self._held))
+    def _pipe_to(self, place: int, anew: bool) -> Any:
+        with self._starting:
+            if self._is_closed:
+                raise UserError("Stopped.")
+            if anew:
+                self._started.pop(place)[0].join()  # so that its locks are free
+            if place not in self._started:
+                ours, theirs = self._context.Pipe()
+                process = self._context.Process(target=_work, args=(theirs,), daemon=True)  # type: ignore[attr-defined]
+                process.start()
+                theirs.close()
+                self._started[place] = process, ours
+            return self._started[place][1]
 
 
-def _follow(lifeline: Any, held: Any) -> None:
-    """The pipe ends when the parent closes it, or is killed."""
-
-    def wait() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(0)
-
-    held.close()
+def _work(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
-    threading.Thread(target=wait, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Training that is told to stop saves, and then raises KeyboardInterrupt.
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        while True:
+            function, arguments = pipe.recv()
+            try:
+                outcome: tuple[Any, Exception | None] = function(*arguments), None
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                outcome = None, error
+            pipe.send(outcome)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)

@@ -44,6 +44,10 @@ class Adaptive(Textbook):
         super().__init__(settings, counts, device, bf16)
         shape = settings.width, len(counts), ADAPTIVE_CUTOFFS
         self.head = nn.AdaptiveLogSoftmaxWithLoss(*shape, head_bias=True, device=device)
+        # The same start as the product's: each word, or cluster, at its share of the text.
+        common, *clusters = self.output_bias.tensor_split(ADAPTIVE_CUTOFFS)
+        shares = [common, *(cluster.logsumexp(0, keepdim=True) for cluster in clusters)]
+        self.head.head.bias.data = torch.cat(shares)
 
     def weights(self):
         return [self.embedding, *self.lstm.parameters(), *self.head.parameters()]

@@ -1,6 +1,7 @@
 """From a corpus's file to its tokens and their counts, beside a regular expression and a Counter.
 
-Both give the same tokens, each in a process of its own. It needs Linux.
+One baseline keeps the tokens, as training needs and the product does. The other only counts them.
+Each runs in a process of its own. It needs Linux.
 """
 
 import argparse
@@ -10,11 +11,19 @@ import sys
 import tempfile
 import time
 
-BASELINE = """
+KEEPS_TOKENS = """
 import collections, sys, xopen
 from birth_of_bias.backend.tokenizer import tokenize
 tokens = tokenize(xopen.xopen(sys.argv[1], encoding="utf-8", threads=0).read())
 print(len(tokens), len(collections.Counter(tokens)))
+"""
+COUNTS_ONLY = """
+import collections, sys, xopen
+from birth_of_bias.backend.tokenizer import tokenize
+counts = collections.Counter()
+for line in xopen.xopen(sys.argv[1], encoding="utf-8", threads=0):
+    counts.update(tokenize(line))
+print(counts.total(), len(counts))
 """
 PRODUCT = """
 import pathlib, sys, numpy
@@ -33,7 +42,9 @@ def run(code, corpus):
     process = subprocess.Popen(
         [sys.executable, "-c", code, corpus], stdout=subprocess.PIPE, text=True
     )
-    counts, usage = process.stdout.read().split(), os.wait4(process.pid, 0)[2]
+    counts, (_, status, usage) = process.stdout.read().split(), os.wait4(process.pid, 0)
+    if status:
+        sys.exit("A process failed.")
     return time.monotonic() - started, usage.ru_maxrss * 1024 / 1e6, counts
 
 
@@ -42,16 +53,16 @@ def main():
     parser.add_argument("corpus", help="one plain or compressed text file")
     corpus = parser.parse_args().corpus
     with tempfile.TemporaryDirectory() as os.environ["BIRTH_OF_BIAS_CACHE"]:
-        own, baseline = run(PRODUCT, corpus), run(BASELINE, corpus)
-    print(
-        f"Tokenising: {own[0]:.1f} s against {baseline[0]:.1f} s, "
-        f"ratio {baseline[0] / own[0]:.1f} (target 2)"
-    )
-    print(
-        f"  {own[1]:,.0f} MB against {baseline[1]:,.0f} MB, "
-        f"share {own[1] / baseline[1]:.2f} (target 0.25)"
-    )
-    print(f"  tokens and types: {own[2]} against {baseline[2]}")
+        seconds, megabytes, counts = run(PRODUCT, corpus)
+    print(f"Tokenising: {seconds:.1f} s and {megabytes:,.0f} MB. Targets: 2 times, in 0.25")
+    for name, code in (("keeping the tokens", KEEPS_TOKENS), ("counts only", COUNTS_ONLY)):
+        its_seconds, its_megabytes, its_counts = run(code, corpus)
+        print(
+            f"  {name}: {its_seconds:.1f} s and {its_megabytes:,.0f} MB, so "
+            f"{its_seconds / seconds:.1f} times as fast in {megabytes / its_megabytes:.2f} of that"
+        )
+        if its_counts != counts:
+            sys.exit(f"The tokens and types differ: {counts} against {its_counts}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The product's training step beside its baselines: speed, and the perplexity reached.
 
-All get the same size, initial weights, batches and schedule, and the same cores.
+All get the same size, initial embedding and LSTM, unigram bias, batches, schedule and cores.
 """
 
 import argparse
@@ -120,6 +120,10 @@ def main():
     report("paper", paper, own_paper, as_installed[1], paper.speed(Textbook, 3 * longer), target)
     print(f"  40 epochs of 80M tokens would take {PAPER_TOKENS / own_paper / 3600:,.1f} hours")
 
+    race(laptop, tokens)
+
+
+def race(laptop, tokens):
     adaptive = laptop.loop(Adaptive)
     seconds = laptop.run(adaptive, 3 * tokens)
     goal = perplexity(adaptive, laptop.dataset)
@@ -135,6 +139,8 @@ def main():
         if reached <= goal:
             print(f"  {seconds / taken:.1f} times sooner (target 3)")
             break
+    else:
+        print("  not reached")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ _SECONDS_TO_CONNECT = 10
 class DaskWorkers:
     """The scheduler itself gives a lost worker's task to another."""
 
-    capacity = 128  # more may join at any time, and the scheduler queues the rest
+    capacity = 64  # more may join at any time, and the scheduler queues the rest
 
     def __init__(self, address: str) -> None:
         try:

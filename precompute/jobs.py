@@ -1,8 +1,9 @@
 """One result of one checkpoint: the unit of measuring, which any process or machine can do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -55,13 +56,18 @@ class Job:
         return encode_tables(tables)
 
 
-def do_elsewhere(folder: RunFolder, study: Study, job: Job) -> Outcome:
+def do_elsewhere(folder: RunFolder, study: Study, device: str, job: Job) -> Outcome:
     """In a worker, which reads the weights from the same path."""
     keep_freed_memory()
+    place: Callable[[Any], Any] = np.asarray
+    if device != "cpu":
+        from birth_of_bias.precompute import hardware  # a CPU's worker does without torch
+
+        place = hardware.placer(hardware.choose_device(device))
     # One thread, here as in the main process, so that the last digits do not depend on who works.
     with threadpool_limits(1):
         run = Run(folder, study)
-        return job.do(run, run.model(job.checkpoint))
+        return job.do(run, run.model(job.checkpoint, place))
 
 
 @lru_cache(maxsize=1)

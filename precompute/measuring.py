@@ -40,10 +40,12 @@ def here(
         del model  # before the next is loaded, as it may be large
 
 
-def on(workers: Workers, run: Run, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]:
+def on(
+    workers: Workers, device: str, run: Run, jobs: Sequence[Job]
+) -> Iterator[tuple[Job, Outcome]]:
     # A folder of their own, as this one's manifest changes while they are sent.
     folder = RunFolder(run.folder.path.resolve())
-    return each(workers, partial(do_elsewhere, folder, run.study), jobs)
+    return each(workers, partial(do_elsewhere, folder, run.study, device), jobs)
 
 
 def measure_missing(

@@ -182,7 +182,7 @@ def _on_this_machine(
     cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
     if device.type == "cpu" and cores > 1:
         with LocalWorkers(cores) as workers:
-            yield from measuring.on(workers, run, jobs)
+            yield from measuring.on(workers, "cpu", run, jobs)
     else:
         keep_freed_memory()
         with threadpool_limits(1, "blas"):

@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ import torch
 from pydantic import Field, TypeAdapter, ValidationError
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.errors import Locked, UserError, first_problem
 from birth_of_bias.backend.manifest import Reading, Settings
 from birth_of_bias.backend.probes import PROBES
 from birth_of_bias.backend.run import Run
@@ -36,7 +37,7 @@ SETTINGS: dict[str, Any] = {
     "vocabulary_size": _COUNT,
     "epochs": _COUNT,
     "tokens": _COUNT,
-    "negatives": _COUNT,
+    "negatives": Annotated[int, Field(ge=32)],  # with fewer, a step may draw none
     "batch_size": _COUNT,
     "sequence_length": _COUNT,
     "learning_rate": _POSITIVE,
@@ -49,6 +50,8 @@ SETTINGS: dict[str, Any] = {
 
 # torch's generator and its number of threads belong to the whole process.
 _training = threading.Lock()
+# Each run that is measured takes memory and threads here, and a few keep all workers busy.
+_measuring = threading.Semaphore(4)
 
 logger = logging.getLogger(__name__)
 
@@ -94,9 +97,10 @@ def sweep(plan: Sweep, workers: Workers) -> dict[Path, str]:
     # Here first, so that a mistake is told before any training, and the text is tokenised once.
     needed, notes = 0.0, dict[str, None]()
     for out, settings in plan.runs.items():
-        prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
-        needed += prepared.bytes_needed
-        notes |= dict.fromkeys(prepared.coverage.notes())
+        with suppress(Locked):  # a cluster may still be at it, and that is told at the end
+            prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
+            needed += prepared.bytes_needed
+            notes |= dict.fromkeys(prepared.coverage.notes())
     for note in notes:
         logger.warning(note)
     disk.check_space(next(iter(plan.runs)).parent, needed)
@@ -128,25 +132,26 @@ def summary(paths: Sequence[Path]) -> pd.DataFrame:
 def _make(plan: Sweep, out: Path, workers: Workers) -> str | None:
     try:
         if not ((out / MANIFEST).exists() and RunFolder(out).manifest.finished):
-            corpus = [path.resolve() for path in plan.corpus]
-            workers.call(
-                _train, replace(plan, corpus=corpus, runs={}), out.resolve(), plan.runs[out]
-            )
-        if not (out / MANIFEST).exists():
-            raise UserError("The workers do not share this folder. Put --out on a shared disk.")
-        prepared = pipeline.prepare(plan.corpus, out, plan.runs[out], plan.study, plan.reading)
-        with locked(out):
-            pipeline.finish(RunFolder(out), prepared.dataset, partial(measuring.on, workers))
-    except (UserError, OSError) as error:
-        return str(error)
+            sent = replace(plan, corpus=[path.resolve() for path in plan.corpus], runs={})
+            trained = workers.call(_train, sent, out.resolve(), plan.runs[out])
+            if not (out / MANIFEST).exists() or RunFolder(out).manifest.files != trained:
+                raise UserError("This is not what the worker wrote. Put --out on a shared disk.")
+        with _measuring:
+            prepared = pipeline.prepare(plan.corpus, out, plan.runs[out], plan.study, plan.reading)
+            with locked(out):
+                doer = partial(measuring.on, workers, plan.device)
+                pipeline.finish(RunFolder(out), prepared.dataset, doer)
+    except Exception as error:  # such as a lack of memory for one run's size
+        return str(error) if isinstance(error, UserError | OSError) else repr(error)
     logger.info("Finished %s.", out)
     return None
 
 
-def _train(plan: Sweep, out: Path, settings: Settings) -> None:
-    """On one thread, so that a run is the same wherever it is trained."""
+def _train(plan: Sweep, out: Path, settings: Settings) -> dict[str, str]:
+    """On one thread, so that a run is the same wherever it is trained. Gives its files' hashes."""
     with _training, threadpool_limits(1), progress.hidden():
         torch.set_num_threads(1)
         prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
         with locked(out):
-            pipeline.begin_and_train(prepared, choose_device(plan.device), plan.description)
+            device = choose_device(plan.device)
+            return pipeline.begin_and_train(prepared, device, plan.description).manifest.files

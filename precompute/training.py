@@ -124,7 +124,8 @@ def _save(
 
 
 def _perplexity(model: LstmModel, passages: Ints) -> float:
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
+    threads = torch.get_num_threads() if isinstance(model.embedding, np.ndarray) else 1
+    with ThreadPoolExecutor(threads) as pool, threadpool_limits(1, "blas"):
         return replace(model, mapper=pool.map).perplexity(passages)
 
 

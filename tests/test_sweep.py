@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import threading
 
 import distributed
@@ -40,7 +41,7 @@ def files(out):
 
 
 @contextlib.contextmanager
-def killing(find_worker, *signs):
+def killing(find_worker, *signs, first_signal=signal.SIGKILL):
     """Kills a worker as each of these files appears."""
     killed, over = [], threading.Event()
 
@@ -49,7 +50,7 @@ def killing(find_worker, *signs):
             while not (any(folder.glob(pattern)) or over.wait(0.01)):
                 pass
             if not over.is_set():
-                killed.append(find_worker().kill())
+                killed.append(find_worker().send_signal(signal.SIGKILL if killed else first_signal))
 
     threading.Thread(target=watch).start()
     try:
@@ -75,7 +76,7 @@ def local(options, tmp_path_factory):
             key=lambda p: -p.pid,
         )
 
-    with killing(find_worker, *while_training_and_measuring(out)):
+    with killing(find_worker, *while_training_and_measuring(out), first_signal=signal.SIGTERM):
         assert main(sweep(options, out, "--workers", "2")) == 0
     return out
 

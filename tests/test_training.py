@@ -87,12 +87,14 @@ def test_other_number_formats_and_devices_take_nearly_the_same_step(device, bf16
     assert (moves[0] - moves[1]).norm() < 0.05 * moves[0].norm()
 
 
-def test_two_threads_take_exactly_the_steps_of_one(monkeypatch):
+@pytest.mark.parametrize("bf16", [False, True])
+def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_fast_bf16(CPU) or not bf16)
     monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", 4)
     usual, weights = torch.get_num_threads(), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        trainer = Trainer(SMALL, COUNTS, CPU, bf16=False)
+        trainer = Trainer(SMALL, COUNTS, CPU, bf16)
         for step in range(20):
             trainer.step(BATCH, step, 5)
         weights.append(trainer.resume_tensors())

@@ -85,11 +85,12 @@ def sweep(
     if scheduler:
         with _needing("dask"):
             from birth_of_bias.precompute.cluster import DaskWorkers
-    with (
-        DaskWorkers(scheduler)
-        if scheduler
-        else LocalWorkers(workers or torch.get_num_threads()) as crew
-    ):
+        crew: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
+    else:
+        on_gpu = _hardware(device, None).type == "cuda"
+        plan = replace(plan, device="cuda" if on_gpu else "cpu")
+        crew = LocalWorkers(workers or (1 if on_gpu else torch.get_num_threads()))
+    with crew:
         failed = sweeping.sweep(plan, crew)
     write(csv(sweeping.summary([path for path in runs if path not in failed])))
     if failed:
