@@ -113,7 +113,8 @@ class Trainer:
 
         inputs = self._dropout(vectors[: len(targets)]).view(len(batch) - 1, batch.shape[1], -1)
         before = self.state[:, :, part].clone(memory_format=torch.contiguous_format)
-        with torch.autocast(self.device.type, self.lstm_format, enabled=self.bf16):
+        # Its cache of converted weights would be shared by the threads.
+        with torch.autocast(self.device.type, self.lstm_format, self.bf16, cache_enabled=False):
             outputs, state = self.lstm(inputs, (before[0], before[1]))
         self.state[:, :, part] = torch.stack(state).detach()
         outputs = self._dropout(outputs.flatten(0, 1))  # (tokens, width)
