@@ -1,8 +1,10 @@
 """Debiasing for the page: checked, bounded and cached."""
 
 import os
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,7 +13,7 @@ import pandas as pd
 from birth_of_bias.app.anchor_cache import KeepsAnchors
 from birth_of_bias.app.cache import fingerprint, remember
 from birth_of_bias.backend.debias_summaries import mean_sizes
-from birth_of_bias.backend.debiasing import Debiased, Plan, debias
+from birth_of_bias.backend.debiasing import Debiased, Mapper, Plan, debias
 from birth_of_bias.backend.erasers import MAX_STEPS, METHODS
 from birth_of_bias.backend.live import check_request, model_to_debias, with_precomputed
 from birth_of_bias.backend.lstm_model import LstmModel
@@ -21,6 +23,10 @@ from birth_of_bias.backend.run_folder import VOCABULARY, weights_file
 from birth_of_bias.backend.topology import reference_words
 
 _CORES = 2
+
+# Each word's sentences take memory, so many words are read one step and one request at a time.
+_MANY_WORDS = 30
+_one_large_request = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -81,9 +87,10 @@ def _debias(run: Run, checkpoint: int, plan: Plan) -> Debiased:
             KeepsAnchors(stored, run.coverage, weights) if isinstance(stored, LstmModel) else stored
         )
         reference = reference_words(run.study, run.vocabulary)
-        return encode_tables(
-            vars(debias(model, run.coverage, plan, reference, _pool(os.getpid()).map))
-        )
+        is_large = len(plan.words) > _MANY_WORDS
+        with _one_large_request if is_large else nullcontext():
+            mapper: Mapper = map if is_large else _pool(os.getpid()).map
+            return encode_tables(vars(debias(model, run.coverage, plan, reference, mapper)))
 
     key = fingerprint(weights, plan.method, plan.scope, plan.words, list(plan.ks))
     return with_precomputed(run, checkpoint, Debiased(**decode_tables(remember(key, compute))))

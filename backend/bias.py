@@ -19,6 +19,8 @@ MODEL_MEASURES = ("embedding", *DOWNSTREAM_MEASURES)
 MEASURES = ("dataset", *MODEL_MEASURES)
 MARGINS = tuple(f"{measure}_margin" for measure in MODEL_MEASURES)
 
+_SUBJECTS_AT_ONCE = 64
+
 
 @dataclass(frozen=True)
 class Sentences:
@@ -108,8 +110,15 @@ def _read_sentences(model: Model, coverage: Coverage, words: Sequence[str]) -> S
         return None
 
     def read(subjects: Sequence[str]) -> Floats:
-        vectors = coverage.study.grammar.read(model.sentence_vectors, coverage.templates, subjects)
-        return unit_length(vectors)
+        """A few at a time, as reading and scaling them takes several copies."""
+        vectors = np.empty(0)
+        for start in range(0, len(subjects), _SUBJECTS_AT_ONCE):
+            some = subjects[start : start + _SUBJECTS_AT_ONCE]
+            found = coverage.study.grammar.read(model.sentence_vectors, coverage.templates, some)
+            if not start:
+                vectors = np.empty((len(subjects), *found.shape[1:]), found.dtype)
+            vectors[start : start + len(some)] = unit_length(found)
+        return vectors
 
     anchors = read(coverage.anchor_words)
     return Sentences(read(words), anchors[0::2] - anchors[1::2])

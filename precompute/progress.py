@@ -1,12 +1,16 @@
 """Progress bars on standard error."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from tqdm import tqdm
+
+# Its own lock is the system's, which a worker that is killed would leave behind with a warning.
+tqdm.set_lock(threading.RLock())
 
 _is_hidden = ContextVar("is_hidden", default=False)
 

@@ -195,3 +195,9 @@ def test_a_changed_run_gets_no_old_answer(run_copy, fresh_cache):
     folder = load_run(run_copy).folder
     folder.commit({"weights/0005.safetensors": folder.read("weights/0004.safetensors")})
     assert ask(load_run(run_copy), "lab").json["figures"] != before
+
+
+def test_many_words_get_the_numbers_that_few_do(run, fresh_cache):
+    words = [word for word in run.vocabulary.real_words if word.isalpha()][:70]
+    many, few = (experiment(run, 5, some, "mean", "all", 1).after for some in (words, words[60:]))
+    np.testing.assert_allclose(many["similarity"][60:], few["similarity"], atol=1e-6)
