@@ -36,9 +36,10 @@ def test_the_untrained_model_flags_almost_no_word(run):
 def test_planted_effects_are_found_on_their_side(run):
     words = at_last(run.significance).query("measure == 'pronoun'")
     truth = words["word"].map(planted.PLANTED) - 0.5
-    assert (
-        words["significant"].sum() >= 5 and (words["p_interval"][truth.abs() > 0.35] < 0.05).all()
-    )
+    assert (words["p_interval"][truth.abs() > 0.35] < 0.05).all()
+    # How many pass the peers' test varies with rounding, as this corpus has no neutral nouns to
+    # be their peers. test_calibration.py tests that with peers that are.
+    assert words["score"].corr(truth) > 0.9 and words["peer_gap"].corr(truth) > 0.9
     assert (truth * words["score"] > 0)[words["significant"]].all()
     assert run.dataset["significant"][truth.abs().to_numpy() > 0.15].all()
     assert run.weat["effect_size_low"].iloc[-1] > 0 and run.weat["p"].iloc[-1] < 0.01
