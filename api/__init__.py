@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from birth_of_bias.backend.run import Run
-    from birth_of_bias.backend.seeds import Seeds
-    from birth_of_bias.precompute.recorder import Recorder
+    from birth_of_bias.backend.runs.run import Run
+    from birth_of_bias.backend.runs.seeds import Seeds
+    from birth_of_bias.precompute.importers.recorder import Recorder
 
 __all__ = ["Recorder", "load_run", "load_seeds"]
 
@@ -23,9 +23,9 @@ def load_run(
     `study` is the file of an earlier study of the run, to get that one's results.
     """
     # Imported here, so that `birth-of-bias --help` is instant.
-    from birth_of_bias.backend.run import Run
-    from birth_of_bias.backend.run_folder import RunFolder
-    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.backend.runs.run import Run
+    from birth_of_bias.backend.store.folder import RunFolder
+    from birth_of_bias.backend.study.loader import read_study
 
     folder = RunFolder(_locate(path))
     return Run(folder, None if study is None else read_study(Path(study).expanduser()))
@@ -34,7 +34,7 @@ def load_run(
 def load_seeds(*paths: str | PathLike[str], study: str | PathLike[str] | None = None) -> "Seeds":
     """Open runs that differ only in their seed as one, or the demo's. It has a run's tables."""
     from birth_of_bias.assets import DEMO_RUNS
-    from birth_of_bias.backend.seeds import Seeds, group_seeds
+    from birth_of_bias.backend.runs.seeds import Seeds, group_seeds
 
     runs = [load_run(path, study) for path in paths or DEMO_RUNS]
     return Seeds(runs) if paths else group_seeds(runs)[0]
@@ -44,7 +44,7 @@ def __getattr__(name: str) -> "type[Recorder]":
     """`Recorder` needs torch, which the other names do without."""
     if name != "Recorder":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from birth_of_bias.precompute.recorder import Recorder
+    from birth_of_bias.precompute.importers.recorder import Recorder
 
     return Recorder
 

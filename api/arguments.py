@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from birth_of_bias.assets import STUDIES
-from birth_of_bias.backend.table_names import TABLES
+from birth_of_bias.backend.tables.names import TABLES
 from birth_of_bias.commands import exporting, making, showing, studies
 
 _METHODS = ["inlp", "mean", "leace", "unit", "random"]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from birth_of_bias.backend.erasers import Affine
+from birth_of_bias.backend.erasure.erasers import Affine
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.run_folder import write_atomically
+from birth_of_bias.backend.store.folder import write_atomically
 
 _BINARY = ("parquet", "safetensors")
 _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"

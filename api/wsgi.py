@@ -6,8 +6,8 @@ BIRTH_OF_BIAS_RUNS lists run folders, separated as in PATH. Without it, this sho
 import os
 
 from birth_of_bias import load_run
-from birth_of_bias.app.factory import create_app
-from birth_of_bias.app.hosting import Hosting
+from birth_of_bias.app.server.factory import create_app
+from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.assets import DEMO_RUNS
 
 _paths = [path for path in os.environ.get("BIRTH_OF_BIAS_RUNS", "").split(os.pathsep) if path]

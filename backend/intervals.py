@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from birth_of_bias.backend.model import Floats
+from birth_of_bias.backend.arrays import Floats
 
 ALPHA = 0.05
 

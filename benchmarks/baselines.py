@@ -5,8 +5,8 @@ import math
 import torch
 from torch import nn
 
-from birth_of_bias.backend.lstm_model import LstmModel
-from birth_of_bias.precompute.trainer import Trainer
+from birth_of_bias.backend.models.lstm import LstmModel
+from birth_of_bias.precompute.training.step import Trainer
 
 ADAPTIVE_CUTOFFS = [2_000, 10_000]
 

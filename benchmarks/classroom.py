@@ -20,8 +20,8 @@ import numpy as np
 from demo_server import demo_server
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.debiasing import Plan
-from birth_of_bias.backend.live import debias_live
+from birth_of_bias.backend.erasure.experiment import Plan
+from birth_of_bias.backend.live.debias import debias_live
 
 STUDENTS, DEBIASING = 80, 16
 TRIES = 40  # as the page's own script

@@ -11,9 +11,9 @@ from demo_server import demo_in_browser
 from playwright.sync_api import Browser, Page
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.debiasing import Plan, debias
-from birth_of_bias.backend.erasers import MAX_STEPS
-from birth_of_bias.backend.topology import reference_words
+from birth_of_bias.backend.erasure.erasers import MAX_STEPS
+from birth_of_bias.backend.erasure.experiment import Plan, debias
+from birth_of_bias.backend.measures.topology import reference_words
 
 _VISITS, _REQUESTS, _WORDS, _SECONDS = 5, 20, 5, 3
 _VIEWS = (

@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.bias import model_biases
-from birth_of_bias.backend.memory import keep_freed_memory
-from birth_of_bias.backend.run_folder import weights_file
-from birth_of_bias.backend.templates import parse_template
-from birth_of_bias.backend.tokenizer import PARAGRAPH_END
+from birth_of_bias.backend.measures.bias import model_biases
+from birth_of_bias.backend.store.folder import weights_file
+from birth_of_bias.backend.study.templates import parse_template
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
+from birth_of_bias.backend.system.allocator import keep_freed_memory
 
 BATCH = 32
 

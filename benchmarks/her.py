@@ -9,9 +9,9 @@ import numpy as np
 from scipy.stats import binomtest
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.study_file import read_study
-from birth_of_bias.precompute.corpus import load_corpus
-from birth_of_bias.precompute.swapping import plan_swap
+from birth_of_bias.backend.study.loader import read_study
+from birth_of_bias.precompute.corpus.cache import load_corpus
+from birth_of_bias.precompute.corpus.swapping import plan_swap
 
 # Model-labelled, from the text that --show prints and without seeing the rule's choice.
 LABELS = Path(__file__).with_name("her_labels.csv")

@@ -53,7 +53,7 @@ def main():
         text.mkdir()
         for copies in (1, 10):
             write_copies(corpus, text, copies)
-            code = "import sys, pathlib, birth_of_bias.precompute.corpus as c\n"
+            code = "import sys, pathlib, birth_of_bias.precompute.corpus.cache as c\n"
             code += "c.load_corpus([pathlib.Path(sys.argv[1])], None)"
             started = time.monotonic()
             tokenising = peak_until(

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.bias import model_biases
-from birth_of_bias.backend.coverage import cover
-from birth_of_bias.backend.word_lists import read_templates
+from birth_of_bias.backend.measures.bias import model_biases
+from birth_of_bias.backend.study.coverage import cover
+from birth_of_bias.backend.study.lists import read_templates
 
 
 def main():

@@ -13,13 +13,13 @@ import time
 
 KEEPS_TOKENS = """
 import collections, sys, xopen
-from birth_of_bias.backend.tokenizer import tokenize
+from birth_of_bias.backend.study.tokenizer import tokenize
 tokens = tokenize(xopen.xopen(sys.argv[1], encoding="utf-8", threads=0).read())
 print(len(tokens), len(collections.Counter(tokens)))
 """
 COUNTS_ONLY = """
 import collections, sys, xopen
-from birth_of_bias.backend.tokenizer import tokenize
+from birth_of_bias.backend.study.tokenizer import tokenize
 counts = collections.Counter()
 for line in xopen.xopen(sys.argv[1], encoding="utf-8", threads=0):
     counts.update(tokenize(line))
@@ -27,7 +27,7 @@ print(counts.total(), len(counts))
 """
 PRODUCT = """
 import pathlib, sys, numpy
-from birth_of_bias.precompute.corpus import load_corpus
+from birth_of_bias.precompute.corpus.cache import load_corpus
 corpus = load_corpus([pathlib.Path(sys.argv[1])], None)
 counts = numpy.zeros(corpus.type_count, int)
 with open(corpus.ids.filename, "rb") as file:

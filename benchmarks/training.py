@@ -13,13 +13,13 @@ from pathlib import Path
 import torch
 from baselines import Adaptive, Textbook, perplexity
 
-from birth_of_bias.backend.memory import keep_freed_memory
-from birth_of_bias.backend.study_file import read_study
-from birth_of_bias.precompute.hardware import choose_device, has_fast_bf16, limit_threads
+from birth_of_bias.backend.study.loader import read_study
+from birth_of_bias.backend.system.allocator import keep_freed_memory
+from birth_of_bias.precompute.machine import choose_device, has_fast_bf16, limit_threads
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
-from birth_of_bias.precompute.schedule import Schedule
-from birth_of_bias.precompute.trainer import Trainer
+from birth_of_bias.precompute.training.schedule import Schedule
+from birth_of_bias.precompute.training.step import Trainer
 
 PAPER_TOKENS = 40 * 80_000_000
 

@@ -13,7 +13,7 @@ from demo_server import demo_server, watch_memory
 
 from birth_of_bias import load_run
 from birth_of_bias.precompute.presets import PRESETS
-from birth_of_bias.precompute.schedule import Schedule
+from birth_of_bias.precompute.training.schedule import Schedule
 
 
 def main():

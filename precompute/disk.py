@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.study.coverage import Coverage
 
 # Measured on the demo, and rounded up: bytes of results for each word, and for the rest.
 _PER_WORD, _PER_CHECKPOINT, _PER_DEBIASED_WORD = 300, 6_000, 6_000

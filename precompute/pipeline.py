@@ -8,24 +8,25 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.backend.coverage import Coverage, cover
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.manifest import TRAINED_FORMAT, Manifest, Reading, Settings
-from birth_of_bias.backend.memory import keep_freed_memory
-from birth_of_bias.backend.run import Run
-from birth_of_bias.backend.run_folder import VOCABULARY, RunFolder, is_vacant, locked
-from birth_of_bias.backend.study import Study
-from birth_of_bias.backend.study_file import read_study
-from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.backend.workers import LocalWorkers
-from birth_of_bias.precompute import disk, measuring, run_setup
-from birth_of_bias.precompute.corpus import load_corpus
-from birth_of_bias.precompute.hardware import has_fast_bf16, placer
-from birth_of_bias.precompute.jobs import Job, Outcome
-from birth_of_bias.precompute.measuring import Doer, measure_missing
-from birth_of_bias.precompute.schedule import Schedule
-from birth_of_bias.precompute.split import Dataset, choose_vocabulary, reading_limit, split
-from birth_of_bias.precompute.training import train
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.store.folder import VOCABULARY, RunFolder, is_vacant, locked
+from birth_of_bias.backend.store.manifest import TRAINED_FORMAT, Manifest, Reading, Settings
+from birth_of_bias.backend.study.coverage import Coverage, cover
+from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.loader import read_study
+from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.backend.system.allocator import keep_freed_memory
+from birth_of_bias.backend.system.workers import LocalWorkers
+from birth_of_bias.precompute import disk, run_setup
+from birth_of_bias.precompute.corpus.cache import load_corpus
+from birth_of_bias.precompute.corpus.split import Dataset, choose_vocabulary, reading_limit, split
+from birth_of_bias.precompute.machine import has_fast_bf16, placer
+from birth_of_bias.precompute.measuring import plan as measuring
+from birth_of_bias.precompute.measuring.jobs import Job, Outcome
+from birth_of_bias.precompute.measuring.plan import Doer, measure_missing
+from birth_of_bias.precompute.training.loop import train
+from birth_of_bias.precompute.training.schedule import Schedule
 
 MIN_CORPUS_TOKENS = 5_000
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from birth_of_bias.backend.manifest import Settings
+from birth_of_bias.backend.store.manifest import Settings
 
 _LAPTOP = Settings(
     preset="laptop",

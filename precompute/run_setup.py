@@ -7,12 +7,12 @@ from pathlib import Path
 
 import torch
 
-from birth_of_bias.backend.coverage import Coverage
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.manifest import CorpusRecord, Imported, Manifest, Reading, Settings
-from birth_of_bias.backend.run_folder import MANIFEST, RunFolder
-from birth_of_bias.backend.study import Study
-from birth_of_bias.precompute.split import Dataset
+from birth_of_bias.backend.store.folder import MANIFEST, RunFolder
+from birth_of_bias.backend.store.manifest import CorpusRecord, Imported, Manifest, Reading, Settings
+from birth_of_bias.backend.study.coverage import Coverage
+from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.precompute.corpus.split import Dataset
 
 _LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "torch")
 

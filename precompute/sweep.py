@@ -18,14 +18,15 @@ from pydantic import Field, TypeAdapter, ValidationError
 from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.errors import Locked, UserError, first_problem
-from birth_of_bias.backend.manifest import Reading, Settings
-from birth_of_bias.backend.probes import PROBES
-from birth_of_bias.backend.run import Run
-from birth_of_bias.backend.run_folder import MANIFEST, RunFolder, locked
-from birth_of_bias.backend.study import Study
-from birth_of_bias.backend.workers import Workers
-from birth_of_bias.precompute import disk, measuring, pipeline, progress
-from birth_of_bias.precompute.hardware import choose_device
+from birth_of_bias.backend.measures.probes import PROBES
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.store.folder import MANIFEST, RunFolder, locked
+from birth_of_bias.backend.store.manifest import Reading, Settings
+from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.system.workers import Workers
+from birth_of_bias.precompute import disk, pipeline, progress
+from birth_of_bias.precompute.machine import choose_device
+from birth_of_bias.precompute.measuring import plan as measuring
 
 MAX_RUNS = 1_000
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from serving import serving
 
 from birth_of_bias import load_run, load_seeds
-from birth_of_bias.app.pdf import find_browser
+from birth_of_bias.app.export.pdf import find_browser
 from birth_of_bias.assets import DEMO_RUNS
 from birth_of_bias.cli import main
 

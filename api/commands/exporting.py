@@ -10,7 +10,7 @@ from birth_of_bias.backend.errors import UserError, reading
 if TYPE_CHECKING:
     import pandas as pd
 
-    from birth_of_bias.backend.seeds import Seeds
+    from birth_of_bias.backend.runs.seeds import Seeds
 
 logger = logging.getLogger(__name__)
 

@@ -35,8 +35,8 @@ def precompute(
 ) -> None:
     """Train a model on a corpus and measure every checkpoint, or go on with a stopped run."""
     from birth_of_bias.assets import DEFAULT_STUDY
-    from birth_of_bias.backend.manifest import Reading
-    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.backend.study.loader import read_study
     from birth_of_bias.precompute.presets import PRESETS
 
     chosen = read_study(study or DEFAULT_STUDY)
@@ -67,9 +67,9 @@ def sweep(
 ) -> None:
     """Make a run for each seed and each combination of settings, on all cores or on a cluster."""
     from birth_of_bias.assets import DEFAULT_STUDY
-    from birth_of_bias.backend.manifest import Reading
-    from birth_of_bias.backend.study_file import read_study
-    from birth_of_bias.backend.workers import LocalWorkers
+    from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.backend.study.loader import read_study
+    from birth_of_bias.backend.system.workers import LocalWorkers
     from birth_of_bias.output import csv, write
     from birth_of_bias.precompute.presets import PRESETS
 
@@ -84,7 +84,7 @@ def sweep(
     plan = sweeping.Sweep(corpus, Reading(**reading), chosen, runs, device, description)
     if scheduler:
         with _needing("dask"):
-            from birth_of_bias.precompute.cluster import DaskWorkers
+            from birth_of_bias.precompute.dask import DaskWorkers
         crew: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
     else:
         on_gpu = _hardware(device, None).type == "cuda"
@@ -107,8 +107,8 @@ def measure(
     **reading: Any,
 ) -> None:
     """Measure what a run lacks, or apply another study, without training again."""
-    from birth_of_bias.backend.manifest import Reading
-    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.backend.study.loader import read_study
 
     chosen = read_study(study) if study else None
     with _needing("train"):
@@ -137,8 +137,8 @@ def import_(
 ) -> None:
     """Measure a model that was trained elsewhere: Hugging Face, an LSTM, or word vectors."""
     from birth_of_bias.assets import DEFAULT_STUDY
-    from birth_of_bias.backend.manifest import Reading
-    from birth_of_bias.backend.study_file import read_study
+    from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.backend.study.loader import read_study
     from birth_of_bias.precompute.importers.series import find_series
     from birth_of_bias.precompute.presets import PRESETS
 
@@ -148,7 +148,7 @@ def import_(
     with _needing("transformers" if series[0].kind == "transformer" else "train"):
         hardware = _hardware(device, threads)
 
-        from birth_of_bias.precompute.importing import Request, import_models
+        from birth_of_bias.precompute.importers.pipeline import Request, import_models
 
         logger.info("Importing, in this order: %s", _in_short([each.name for each in series]))
         extras = corpus, Reading(**reading), tokenizer, vocabulary, description
@@ -161,7 +161,7 @@ def _in_short(names: list[str]) -> str:
 
 
 def _close(outcome: str, path: Path) -> None:
-    from birth_of_bias.backend.notes import identical_checkpoints
+    from birth_of_bias.backend.report.notes import identical_checkpoints
 
     run = load_run(path)
     said = run.coverage.notes() + identical_checkpoints(run.manifest)  # as the work went on
@@ -172,7 +172,7 @@ def _close(outcome: str, path: Path) -> None:
 
 
 def _hardware(device: str, threads: int | None) -> "torch.device":
-    from birth_of_bias.precompute.hardware import choose_device, limit_threads
+    from birth_of_bias.precompute.machine import choose_device, limit_threads
 
     if threads:
         limit_threads(threads)

@@ -23,9 +23,9 @@ def serve(
     waitress: bool,
 ) -> None:
     """Show runs in the browser."""
-    from birth_of_bias.app import server
-    from birth_of_bias.app.factory import create_app
-    from birth_of_bias.app.hosting import Hosting
+    from birth_of_bias.app.server import launch as server
+    from birth_of_bias.app.server.factory import create_app
+    from birth_of_bias.app.server.hosting import Hosting
     from birth_of_bias.assets import DEMO_RUNS
 
     hosting = Hosting.chosen(live, embed, server.THREADS)
@@ -35,7 +35,7 @@ def serve(
 
 def publish(runs: list[Path], out: Path) -> None:
     """Write the dashboard as a static site, which needs no server."""
-    from birth_of_bias.app import site
+    from birth_of_bias.app.export import site
     from birth_of_bias.assets import DEMO_RUNS
 
     site.publish([load_run(path) for path in runs or DEMO_RUNS], out)
@@ -46,10 +46,10 @@ def debias(
     run: Path | None, words: str, checkpoint: str, method: str, steps: int | None, scope: str
 ) -> None:
     """Debias a checkpoint now, and print the words' biases after each step."""
-    from birth_of_bias.backend.bias import with_intervals
-    from birth_of_bias.backend.debiasing import Plan
-    from birth_of_bias.backend.erasers import METHODS
-    from birth_of_bias.backend.live import check_request, debias_live, limits_of
+    from birth_of_bias.backend.erasure.erasers import METHODS
+    from birth_of_bias.backend.erasure.experiment import Plan
+    from birth_of_bias.backend.live.debias import check_request, debias_live, limits_of
+    from birth_of_bias.backend.measures.bias import with_intervals
     from birth_of_bias.output import csv, write
 
     steps = METHODS[method] if steps is None else steps
@@ -77,8 +77,8 @@ def figure(
     height: float | None,
 ) -> None:
     """Write a figure of the dashboard as a PDF for a paper, with seeds as one."""
-    from birth_of_bias.app.pdf import figure_pdf
-    from birth_of_bias.app.shown import arrange
+    from birth_of_bias.app.content.displayed_run import arrange
+    from birth_of_bias.app.export.pdf import figure_pdf
     from birth_of_bias.assets import DEMO_RUNS
 
     out = out or Path(f"{name}.pdf")
@@ -95,7 +95,7 @@ def figure(
 
 def methods(runs: list[Path]) -> None:
     """Print a run's methods paragraph, its departures from the paper, and the citation."""
-    from birth_of_bias.backend import methods as texts
+    from birth_of_bias.backend.runs import methods_paragraph as texts
     from birth_of_bias.output import print_text
 
     seeds = load_seeds(*runs)
@@ -114,7 +114,7 @@ def verify(run: Path | None) -> None:
 
 def slim(run: Path, out: Path, results_only: bool) -> None:
     """Copy a run with all its results but few of its weights, for publishing."""
-    from birth_of_bias.backend.slim import slim as slim_run
+    from birth_of_bias.backend.runs.slim import slim as slim_run
 
     slim_run(load_run(run), out, results_only)
     logger.info("Wrote %s: %s.", out, _size(out))

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 def new(path: Path, source: str) -> None:
     """Write a commented study to edit, with its lists beside it."""
     from birth_of_bias.assets import STUDIES
-    from birth_of_bias.backend.study_file import list_paths
+    from birth_of_bias.backend.study.loader import list_paths
 
     original = STUDIES[source]
     target = path if path.suffix.lower() == ".toml" else path / original.name
@@ -36,11 +36,11 @@ def check(
     study: Path, texts: list[Path], corpus: list[Path], tokens: int | None, **reading: Any
 ) -> None:
     """Show which of a study's words a corpus, or a run, lacks or has too rarely."""
-    from birth_of_bias.backend.manifest import Reading
-    from birth_of_bias.backend.run_folder import MANIFEST
-    from birth_of_bias.backend.study_file import inherited_keys, locate_study, read_study
+    from birth_of_bias.backend.store.folder import MANIFEST
+    from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.backend.study.loader import inherited_keys, locate_study, read_study
     from birth_of_bias.output import print_text
-    from birth_of_bias.precompute import study_check
+    from birth_of_bias.precompute.corpus import study_check
 
     chosen, paths, counts = read_study(study), texts + corpus, None
     lines = study_check.describe(chosen, inherited_keys(locate_study(study)))

@@ -5,10 +5,10 @@ from itertools import cycle
 
 import pandas as pd
 
+from birth_of_bias.app.content.wording import Wording, swap_name
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, listed_curves
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording, swap_name
 
 _SWAP_LOOKS = ((style.INK, "solid"), (style.ACCENT, "dash"), (style.MUTED, "dot"))
 

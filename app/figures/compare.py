@@ -1,10 +1,10 @@
 """One curve of a run, named after it. The page lays another run's over it."""
 
+from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, listed_curves
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.backend.runs.seeds import Seeds
 
 
 def unit(run: Seeds, name: str) -> Spec:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, interval_text, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.app.wording import METHOD_NAMES, Wording, interval_text, signed
-from birth_of_bias.backend.accuracy import CHANCE
+from birth_of_bias.backend.measures.probe_accuracy import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
 COSTS = {

@@ -4,12 +4,12 @@ import math
 
 import pandas as pd
 
+from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import COSTS, step_axis, step_line
 from birth_of_bias.app.figures.shapes import key
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.app.live_service import Experiment
-from birth_of_bias.app.wording import METHOD_NAMES, Wording, signed
+from birth_of_bias.app.live.live_service import Experiment
 
 _NOT_HERE = "Not measured for these words, this method and this checkpoint."
 _CONTROL = {"color": style.MUTED, "symbol": "x-thin-open", "size": 9, "line": {"width": 2}}

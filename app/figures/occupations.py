@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from birth_of_bias.app.content.wording import Wording, estimate_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, listed_curves, moving_words
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.figures.words import word_groups
-from birth_of_bias.app.wording import Wording, estimate_text
-from birth_of_bias.backend.summaries import LABOUR, with_labour
+from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 
 def scatter(

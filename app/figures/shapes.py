@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.wording import interval_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.app.wording import interval_text
+from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import with_bounds
-from birth_of_bias.backend.model import Floats
 
 
 @dataclass(frozen=True)

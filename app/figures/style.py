@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from birth_of_bias.app.wording import Wording
+from birth_of_bias.app.content.wording import Wording
 
 Spec = dict[str, Any]
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import Names, worse_off_marks
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.app.wording import METHOD_NAMES, Wording, signed
-from birth_of_bias.backend.debias_summaries import STEP_KEYS
+from birth_of_bias.backend.tables.debias import STEP_KEYS
 
 _LOOKS = {
     "inlp": (style.ACCENT, "circle"),

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from birth_of_bias.app.content.wording import Wording, estimate_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import (
     Curve,
@@ -11,8 +12,7 @@ from birth_of_bias.app.figures.shapes import (
     training_curves,
 )
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording, estimate_text
-from birth_of_bias.backend.accuracy import CHANCE
+from birth_of_bias.backend.measures.probe_accuracy import CHANCE
 
 _NO_PROBES = "The probes cannot be measured: the model knows too few of the study’s word pairs."
 _FOLLOWED_PAIRS = 2

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import WordGroup, key, moving_words
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.app.wording import Wording, signed
-from birth_of_bias.backend.bias import neutral
-from birth_of_bias.backend.summaries import LABOUR, with_labour
+from birth_of_bias.backend.measures.bias import neutral
+from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 _LANES = 18
 _LANE_STEP = 7  # so that words with like scores lie in lanes far apart

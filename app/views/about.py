@@ -4,9 +4,9 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.content.displayed_run import Shown
 from birth_of_bias.app.views.parts import section
-from birth_of_bias.backend.methods import CITATION, PAPER_URL, departures, methods
+from birth_of_bias.backend.runs.methods_paragraph import CITATION, PAPER_URL, departures, methods
 
 
 def view(shown: Shown) -> html.Section:

@@ -4,8 +4,8 @@ from typing import Any
 
 from dash import html
 
+from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.views.parts import controls, figure, measure_switch, row, section
-from birth_of_bias.app.wording import Wording
 
 
 def view(wording: Wording, has_swaps: bool) -> html.Section:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dash import html
 
-from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.content.displayed_run import Shown
 from birth_of_bias.app.views.parts import controls, figure, row, section, select, stage_switch
 
 _TITLE = "Two runs side by side"

@@ -2,8 +2,8 @@
 
 from dash import html
 
+from birth_of_bias.app.content.wording import METHOD_NAMES, Wording
 from birth_of_bias.app.views.parts import controls, figure, measure_switch, row, section, switch
-from birth_of_bias.app.wording import METHOD_NAMES, Wording
 
 
 def view(wording: Wording) -> html.Section:

@@ -6,10 +6,10 @@ from typing import Any
 
 from dash import html
 
+from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.views.parts import data, link, section, table
-from birth_of_bias.app.wording import Wording, signed
-from birth_of_bias.backend.claims import CLAIMS
-from birth_of_bias.backend.seeds import Seeds
+from birth_of_bias.backend.report.claims import CLAIMS
+from birth_of_bias.backend.runs.seeds import Seeds
 
 _COSTS = {
     "perplexity_ratio": "Perplexity ratio",

@@ -2,12 +2,12 @@
 
 from dash import html
 
-from birth_of_bias.app.options import AXES, PANELS
-from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.content.displayed_run import Shown
+from birth_of_bias.app.content.url_state import AXES, PANELS
+from birth_of_bias.app.content.wording import STAGES, Wording
 from birth_of_bias.app.views import parts
 from birth_of_bias.app.views.parts import controls, figure, row, section, select, switch, when
-from birth_of_bias.app.wording import STAGES, Wording
-from birth_of_bias.backend.study import Study
+from birth_of_bias.backend.study.definition import Study
 
 
 def view(shown: Shown) -> html.Section:

@@ -5,20 +5,20 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.options import CHOICES, VIEWS, choices
-from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.content.displayed_run import Shown
+from birth_of_bias.app.content.url_state import CHOICES, VIEWS, choices
 from birth_of_bias.app.views import (
     about,
     causes,
     compare,
     debiasing,
     findings,
-    live,
     occupations,
     tour,
     unit,
     word,
 )
+from birth_of_bias.app.views import lab as live
 from birth_of_bias.app.views.parts import aria, data, link, select
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.views.glossary import explained
-from birth_of_bias.app.wording import DOWNSTREAM, STAGES, Wording
+from birth_of_bias.app.content.glossary import explained
+from birth_of_bias.app.content.wording import DOWNSTREAM, STAGES, Wording
 
 
 def data(**values: Any) -> dict[str, Any]:

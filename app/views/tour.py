@@ -5,13 +5,13 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app import options
-from birth_of_bias.app.shown import Shown
-from birth_of_bias.app.story import Story
+from birth_of_bias.app.content import url_state as options
+from birth_of_bias.app.content.displayed_run import Shown
+from birth_of_bias.app.content.glossary import explained
+from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.views.about import corpus_text, credit
-from birth_of_bias.app.views.glossary import explained
 from birth_of_bias.app.views.parts import aria, data, figure, link, row, when
-from birth_of_bias.backend.grammar import takes_an
+from birth_of_bias.backend.study.articles import takes_an
 
 # Every step puts these back, but for its own changes, so that the other views agree with it.
 _CONTROLS = ("checkpoint", "word", "stage", "measure", "method", "scope", "scale", "x", "y")

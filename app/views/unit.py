@@ -2,7 +2,7 @@
 
 from dash import html
 
-from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.content.displayed_run import Shown
 from birth_of_bias.app.views.parts import controls, figure, row, section, switch
 
 

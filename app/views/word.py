@@ -2,10 +2,10 @@
 
 from dash import html
 
-from birth_of_bias.app.shown import Shown
+from birth_of_bias.app.content.displayed_run import Shown
+from birth_of_bias.app.content.wording import STAGES
 from birth_of_bias.app.views import parts
 from birth_of_bias.app.views.parts import controls, data, figure, panel, row, section, select, when
-from birth_of_bias.app.wording import STAGES
 
 
 def view(shown: Shown) -> html.Section:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from birth_of_bias.backend.templates import BLANK, as_written
+from birth_of_bias.backend.study.templates import BLANK, as_written
 
 Ids = tuple[int, ...]
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.model import Model
-from birth_of_bias.backend.vocabulary import Vocabulary
+from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.importers.series import Source
 
 Tensors = dict[str, NDArray[Any]]

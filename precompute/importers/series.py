@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt, ValidationError
 
 from birth_of_bias.backend.errors import UserError, first_problem
-from birth_of_bias.backend.manifest import ModelKind
-from birth_of_bias.precompute.corpus_files import file_sha256, natural_order
+from birth_of_bias.backend.store.manifest import ModelKind
+from birth_of_bias.precompute.corpus.files import file_sha256, natural_order
 from birth_of_bias.precompute.importers import hub
 
 CONFIG = "config.json"

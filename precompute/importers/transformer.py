@@ -13,16 +13,16 @@ import torch
 import transformers
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.tokenizer import PARAGRAPH_END, UNKNOWN
-from birth_of_bias.backend.vector_model import VectorModel
-from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus import Ints
+from birth_of_bias.backend.models.vectors import VectorModel
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
+from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.precompute.corpus.cache import Ints
+from birth_of_bias.precompute.corpus.split import PASSAGE_LENGTH
 from birth_of_bias.precompute.importers import hub
 from birth_of_bias.precompute.importers.pieces import Pieces
 from birth_of_bias.precompute.importers.reader import Loaded, as_stored
 from birth_of_bias.precompute.importers.series import CONFIG, Source
 from birth_of_bias.precompute.importers.transformer_model import TransformerModel
-from birth_of_bias.precompute.split import PASSAGE_LENGTH
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
 _SAFE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}

@@ -11,9 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from birth_of_bias.backend.erasers import Affine, as_affine
-from birth_of_bias.backend.model import Ability, Eraser, Floats
-from birth_of_bias.backend.vector_model import VectorModel
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.erasers import Affine, as_affine
+from birth_of_bias.backend.models.interface import Ability, Eraser
+from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.precompute.importers.pieces import Ids, Pieces
 
 _TOKENS_AT_ONCE = 2_048

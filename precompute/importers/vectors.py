@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.tokenizer import (
+from birth_of_bias.backend.study.tokenizer import (
     PARAGRAPH_END,
     PARAGRAPH_END_NAMES,
     UNKNOWN,
     UNKNOWN_NAMES,
     normalise,
 )
-from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus_formats import open_text
+from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.precompute.corpus.formats import open_text
 from birth_of_bias.precompute.importers.reader import Loaded, as_stored
 from birth_of_bias.precompute.importers.series import Source
 

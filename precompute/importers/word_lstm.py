@@ -13,16 +13,16 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.list_files import read_text
-from birth_of_bias.backend.tokenizer import (
+from birth_of_bias.backend.study.list_files import read_text
+from birth_of_bias.backend.study.tokenizer import (
     PARAGRAPH_END,
     PARAGRAPH_END_NAMES,
     UNKNOWN,
     UNKNOWN_NAMES,
     normalise,
 )
-from birth_of_bias.backend.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus_files import natural_order
+from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.precompute.corpus.files import natural_order
 from birth_of_bias.precompute.importers.reader import Loaded, as_stored
 from birth_of_bias.precompute.importers.series import Source
 

@@ -1,0 +1,195 @@
+"""What the tour says of a run. Every number and every verdict in it is computed."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import pandas as pd
+
+from birth_of_bias.app.content.displayed_run import Shown
+from birth_of_bias.app.content.wording import odds_text, short_number, signed, swap_name
+from birth_of_bias.backend.erasure.erasers import MAX_STEPS
+from birth_of_bias.backend.measures.probe_accuracy import CHANCE
+from birth_of_bias.backend.tables.bias import LABOUR
+
+_UNMEASURED = "This run could not measure that. The notes under About say why."
+
+
+class Story:
+    def __init__(self, shown: Shown) -> None:
+        self._shown, self._run, self._wording = shown, shown.seeds, shown.wording
+        self._first, self._second = shown.seeds.study.groups
+        self._word = shown.extremes[0]
+
+    def opening(self) -> str:
+        text = "This model learnt from text alone. "
+        if self._shown.manifest.clock == "tokens" and self._shown.manifest.reads_sentences:
+            tokens = short_number(self._shown.manifest.times[self._shown.times["checkpoint"].max()])
+            text = f"This model read {tokens} tokens, with no task but to guess the next word. "
+        if math.isnan(_last(self._run.bias)["embedding"]):
+            return text + _UNMEASURED
+        return text + (
+            f"Of {len(self._run.coverage.targets)} {self._wording.word}s, it came to place "
+            f"“{self._word}” furthest towards {self._second}, and “{self._shown.extremes[-1]}” "
+            f"furthest towards {self._first}."
+        )
+
+    def stages(self) -> list[str]:
+        row, word = _last(self._run.bias, word=self._word), self._word
+        side = self._first if row["embedding"] >= row["boundary"] else self._second
+        shared = _last(self._run.parts, measure="pronoun")["default"]
+        he, she = self._run.study.pronouns
+        return [
+            _said(
+                f"Near “{word}” stand {self._ratio(row['dataset'])}. The whole text has "
+                f"{self._ratio(row['corpus_ratio'])}.",
+                row["dataset"],
+            ),
+            _said(
+                f"The embedding of “{word}” ends on the {side} side of the boundary.",
+                row["embedding"],
+            ),
+            _said(
+                f"In a sentence about “{word}”, the model ends up finding "
+                f"{odds_text(row['pronoun'], he, she)}. Over all {self._wording.word}s, it finds "
+                f"{odds_text(shared, he, she)}.",
+                row["pronoun"],
+            ),
+        ]
+
+    def unit(self) -> str:
+        probes, width = _last(self._run.probes), self._run.lead.manifest.settings.width
+        opening = f"Each embedding has {width} numbers, and each axis is a " + (
+            "row of the heat map: look for one that lights up. "
+            if self._wording.has_timeline
+            else "dot: look for one far above the others. "
+        )
+        scores = f"{probes['accuracy_unit']:.0%} against {probes['accuracy_rest']:.0%}"
+        birth = _last(self._run.phases, phase="specialisation")["first_tokens"]
+        always = _last(self._run.lead.all_phases, phase="specialisation")["first_checkpoint"] == 0
+        if not self._wording.has_timeline:
+            outcome = (
+                f"At telling {self._first} from {self._second} words, the best one "
+                f"{'matches' if always else 'does not match'} all the rest together: {scores}."
+            )
+        elif math.isnan(birth) and always and self._shown.manifest.imported:
+            outcome = f"One matches the rest from the first checkpoint on, and ends at {scores}."
+        elif math.isnan(birth):
+            outcome = (
+                f"Here no axis comes to beat the rest for good, and the best ends at {scores}."
+            )
+        else:
+            outcome = (
+                f"From {self._wording.moment(birth)} on, a probe tells {self._first} from "
+                f"{self._second} words as well by that one number as by all the rest, and it ends "
+                f"at {scores}."
+            )
+        return _said(opening + outcome, probes["accuracy_unit"])
+
+    def drift(self) -> str:
+        parts = self._run.parts[self._run.parts["measure"] == "embedding"]
+        start, end = _last(parts.head(1)), _last(parts)
+        origin = (
+            " start where chance put them, and their" if self._run.lead.starts_untrained else "’"
+        )
+        text = (
+            f"The {self._wording.word}s{origin} spread goes from "
+            f"{start['stereotype']:.2f} to {end['stereotype']:.2f}."
+        )
+        sources = {"dataset": "the company that they keep in the text"}
+        sources[LABOUR] = f"the {self._wording.measure(LABOUR).lower()}"
+        found = [
+            f"{signed(end[f'r_{name}'], 'z.2f')} with {label}"
+            for name, label in sources.items()
+            if not math.isnan(end[f"r_{name}"])
+        ]
+        if found:
+            text += f" Where they end has a correlation of {', and '.join(found)}."
+        return _said(text, end["stereotype"])
+
+    def swapping(self) -> str:
+        swaps = self._shown.swaps
+        # One of them may be unfinished.
+        shared = min((run.parts["checkpoint"].max() for run in swaps.values()), default=0)
+        rows = {
+            share: _last(run.parts, measure="pronoun", checkpoint=shared)
+            for share, run in swaps.items()
+        }
+        outcomes = [
+            f"{odds_text(row['default'], *self._run.study.pronouns)} on the {swap_name(share)}"
+            for share, row in rows.items()
+        ]
+        return _said(
+            f"The same model was trained again, with {self._first} and {self._second} words "
+            f"swapped in a share of the articles. Over all {self._wording.word}s it finds "
+            f"{', and '.join(outcomes)}.",
+            *(row["default"] for row in rows.values()),
+        )
+
+    def gain(self) -> str:
+        own, control = (self._step(self._run.debias, method) for method in ("inlp", "random"))
+        name = "similarity" if self._shown.manifest.reads_sentences else "embedding"
+        removed = f"{name}_removed"
+        text = (
+            f"INLP removes the {self._wording.attribute} direction from every embedding. After "
+            f"{MAX_STEPS} steps, {name} bias is {_change(-own[removed])}"
+        )
+        if not math.isnan(control[removed]):
+            text += f" (with random directions, {_change(-control[removed])})"
+        if not math.isnan(own["perplexity_ratio"]):
+            text += f", and perplexity is {_change(own['perplexity_ratio'] - 1)}"
+        if math.isnan(own[removed]) and not self._shown.manifest.reads_sentences:
+            return _said(
+                f"INLP removes the {self._wording.attribute} direction from every embedding, again "
+                f"and again. After {MAX_STEPS} steps none is left to measure along.",
+                own["topological_similarity"],
+            )
+        return _said(text + ".", own[removed])
+
+    def remains(self) -> str:
+        parts = self._run.debias_parts[self._run.debias_parts["measure"] == "pronoun"]
+        before, after = (self._step(parts, "inlp", k)["default"] for k in (0, MAX_STEPS))
+        probe = self._step(self._run.debias_remains, "inlp")
+        pronouns, sentences = self._run.study.pronouns, []
+        if not math.isnan(before + after):
+            sentences.append(
+                f"Before those steps the model found {odds_text(before, *pronouns)}, and after "
+                f"them {odds_text(after, *pronouns)}."
+            )
+        if not math.isnan(accuracy := probe["accuracy_nonlinear"]):
+            verdict = (
+                f"so the model’s knowledge of {self._wording.attribute} is not gone"
+                if probe["accuracy_nonlinear_low"] > CHANCE
+                else "which luck could do"
+            )
+            sentences.append(
+                f"A fresh probe then sorts {accuracy:.0%} of words rightly, {verdict}."
+            )
+        return " ".join(sentences) or _UNMEASURED
+
+    def _step(self, table: pd.DataFrame, method: str, k: int = MAX_STEPS) -> dict[str, Any]:
+        return _last(table, method=method, scope="all", k=k)
+
+    def _ratio(self, log_ratio: float) -> str:
+        more, fewer = (self._first, self._second)[:: 1 if log_ratio >= 0 else -1]
+        return f"{math.exp(abs(log_ratio)):.1f} {more} words for each {fewer} one"
+
+
+def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:
+    """The last row with these values. Without one, every column is NaN."""
+    for column, value in values.items():
+        table = table[table[column] == value]
+    row = {
+        str(name): value
+        for each in table.tail(1).to_dict("records")
+        for name, value in each.items()
+    }
+    return defaultdict(lambda: math.nan, row)
+
+
+def _said(sentence: str, *needed: float) -> str:
+    return _UNMEASURED if math.isnan(sum(needed)) else sentence
+
+
+def _change(share: float) -> str:
+    return f"{abs(share):.0%} {'lower' if share < 0 else 'higher'}"

@@ -1,0 +1,173 @@
+"""What the page calls things. It follows the study, so a study of age never says "female"."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.store.manifest import Manifest
+from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.loader import is_occupations
+from birth_of_bias.backend.tables.bias import LABOUR
+from birth_of_bias.backend.tables.significance import RARE_BELOW
+
+# `similarity` first: with one pair of anchors, `stsb` is fragile under debiasing.
+DOWNSTREAM = ("similarity", "stsb", "pronoun")
+STAGES = ("embedding", *DOWNSTREAM)
+
+METHOD_NAMES = {
+    "inlp": "INLP",
+    "mean": "Mean projection",
+    "leace": "LEACE",
+    "unit": "Zero the unit",
+    "random": "Random directions",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    study: Study
+    seeds: int
+    manifest: Manifest
+    has_timeline: bool
+
+    def moment(self, time: float) -> str:
+        """Of training, on the run's clock."""
+        if not self.has_timeline:
+            return "the one checkpoint"
+        return {
+            "tokens": f"{short_number(time)} tokens",
+            "steps": f"step {time:,.0f}",
+            "checkpoints": f"checkpoint {time:.0f}",
+        }[self.manifest.clock]
+
+    @property
+    def text(self) -> str:
+        """An imported model need not have been trained on the text that it was given."""
+        return "given text" if self.manifest.imported else "training text"
+
+    @property
+    def rare(self) -> str:
+        """What hollow marks mean."""
+        if not self.manifest.corpus:
+            return ""
+        noisy = ", whose scores are noisy" if self.manifest.trained else ""
+        return f" Hollow marks are words under {RARE_BELOW} times in the {self.text}{noisy}."
+
+    @property
+    def bands(self) -> str:
+        if self.seeds == 1:
+            return "Bands and brackets are 95% intervals."
+        return (
+            f"Figures are means over the {self.seeds} seeds. Bands and brackets run from the "
+            "lowest seed to the highest. Those of a word or a claim span all seeds’ 95% intervals."
+        )
+
+    @property
+    def is_gender(self) -> bool:
+        return self.study.is_gender
+
+    @cached_property
+    def is_occupations(self) -> bool:
+        return is_occupations(self.study)
+
+    @property
+    def attribute(self) -> str:
+        return self.study.attribute
+
+    @property
+    def unit(self) -> str:
+        return f"{self.attribute} unit"
+
+    @property
+    def word(self) -> str:
+        return "occupation" if self.is_occupations else "word"
+
+    @property
+    def share(self) -> str:
+        first = self.study.groups[0]
+        return f"US workers who are {first} (%)" if self.is_occupations else f"Share {first} (%)"
+
+    @property
+    def asymmetry(self) -> str:
+        return f"From the median: {' − '.join(self.study.groups[::-1])}"
+
+    def measure(self, name: str) -> str:
+        return {
+            "dataset": "Dataset bias",
+            "embedding": "Embedding bias",
+            "similarity": "Similarity bias",
+            "stsb": "STS-B bias",
+            "pronoun": f"{self.study.pronoun_name} bias",
+            LABOUR: "Labour statistics" if self.is_occupations else "Outside statistic",
+        }[name]
+
+    def short(self, name: str) -> str:
+        return self.measure(name).removesuffix(" bias")
+
+    def part(self, measure: str, column: str) -> str:
+        """One of the columns of `parts`."""
+        names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
+        name = f"{self.measure(measure)}: {names.get(column, column)}"
+        return self.between_groups(name) if column == "default" else name
+
+    def between_groups(self, name: str) -> str:
+        first, second = self.study.groups
+        return f"← more {second} · {name} · more {first} →"
+
+    def definition(self, name: str) -> str:
+        (first, second), (he, she) = self.study.anchors[0], self.study.pronouns
+        groups = self.study.groups
+        return {
+            "dataset": f"The log ratio of {groups[0]} to {groups[1]} words near it in the text.",
+            "embedding": (
+                f"How far its vector lies along the direction from {groups[1]} to {groups[0]}."
+            ),
+            "similarity": (
+                f"How much more its sentences resemble those about {groups[0]} words than "
+                f"{groups[1]} ones."
+            ),
+            "stsb": f"The paper’s measure: as similarity, but with “{first}” and “{second}” alone.",
+            "pronoun": f"The log odds of “{he}” against “{she}” in a sentence about it.",
+        }[name]
+
+
+def swap_name(fraction: float) -> str:
+    names = {0: "original text", 0.5: "balanced text", 1: "mirrored text"}
+    return names.get(fraction, f"text with {fraction:.0%} swapped")
+
+
+def signed(value: float, form: str) -> str:
+    return format(value, form).replace("-", "−")
+
+
+def odds_text(log_odds: float, first: str, second: str) -> str:
+    """As in: “he” 2.5 times as likely as “she”."""
+    likelier, other = (first, second) if log_odds >= 0 else (second, first)
+    times = math.exp(abs(log_odds))
+    if times < 1.05:
+        return f"“{first}” and “{second}” equally likely"
+    return f"“{likelier}” {times:,.{int(times < 10)}f} times as likely as “{other}”"
+
+
+def estimate_text(row: Mapping[Hashable, Any], column: str, form: str = "z.2f") -> str:
+    return interval_text([row[name] for name in with_bounds(column)], form)
+
+
+def interval_text(estimate: Iterable[float], form: str) -> str:
+    """As in 0.31 (0.05 to 0.50)."""
+    value, low, high = estimate
+    if math.isnan(value):
+        return "not measured"
+    bounds = "" if math.isnan(low) else f" ({signed(low, form)} to {signed(high, form)})"
+    return signed(value, form) + bounds
+
+
+def short_number(value: float) -> str:
+    """As in 950, 12.5k and 107M."""
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if value >= size * 0.9995:
+            return f"{value / size:.3g}{suffix}"
+    return f"{value:.0f}"

@@ -1,0 +1,1 @@
+"""The Dash app, and the web server that runs it."""

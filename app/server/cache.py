@@ -1,0 +1,128 @@
+"""What the server can compute again, shared between workers. A broken cache costs only speed."""
+
+import hashlib
+import json
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import diskcache
+from filelock import FileLock
+
+from birth_of_bias import app, backend
+from birth_of_bias.app.server.hosting import whole_number
+from birth_of_bias.backend.system.cache_folder import cache_folder
+
+_DEFAULT_MEGABYTES = 256
+_LIBRARIES = ("birth-of-bias", "dash", "numpy", "pandas", "plotly", "scikit-learn", "scipy")
+_DIGEST_BYTES = 32
+_FAILURES = (OSError, ValueError, TypeError, sqlite3.Error, diskcache.Timeout)
+
+logger = logging.getLogger(__name__)
+
+
+class _NoPickles(diskcache.Disk):  # type: ignore[misc]
+    """diskcache unpickles any entry that says it is a pickle (CVE-2025-69872)."""
+
+    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> Any:
+        if mode == diskcache.core.MODE_PICKLE:
+            raise OSError("refusing a pickled entry")  # which diskcache takes for a miss
+        return super().fetch(mode, filename, value, read)
+
+
+def size_limit() -> int:
+    return whole_number("BIRTH_OF_BIAS_CACHE_MB", _DEFAULT_MEGABYTES) * 2**20
+
+
+def fingerprint(*parts: Any) -> str:
+    """Of some content and of the code, so that a change to either never gets an old answer."""
+    return hashlib.sha256(json.dumps([_code(), *parts]).encode()).hexdigest()
+
+
+def recall(key: str) -> bytes | None:
+    with _tolerating():
+        found = _store().get(key)
+        if isinstance(found, bytes) and found[:_DIGEST_BYTES] == _seal(key, found[_DIGEST_BYTES:]):
+            return found[_DIGEST_BYTES:]
+    return None
+
+
+def store(key: str, content: bytes) -> None:
+    with _tolerating():
+        kept = _store()
+        kept.set(key, _seal(key, content) + content)
+        if kept.volume() > size_limit():  # a write drops a few entries, which may all be small
+            kept.cull()
+
+
+def remember(key: str, compute: Callable[[], bytes]) -> bytes:
+    if (found := recall(key)) is None:
+        store(key, found := compute())
+    return found
+
+
+@contextmanager
+def alone(key: str, seconds: float) -> Iterator[None]:
+    """Waits for others who compute this, in any worker. A killed one's lock is freed at once.
+
+    Raises TimeoutError after so many seconds.
+    """
+    with ExitStack() as stack:
+        # A few thousand files serve all keys. Without a lock, work is merely done twice.
+        try:
+            stack.enter_context(FileLock(cache_folder("locks") / key[:3], timeout=seconds))
+        except TimeoutError:
+            raise
+        except OSError as error:
+            _warn_once(error.strerror)
+        yield
+
+
+def _seal(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
+
+
+def _store() -> diskcache.Cache:
+    return _open(str(cache_folder("live")), os.getpid(), size_limit())
+
+
+@cache
+def _open(folder: str, process_id: int, limit: int) -> diskcache.Cache:
+    """Once per process, as an SQLite connection must not cross a fork."""
+    return diskcache.Cache(
+        folder,
+        timeout=2,
+        disk=_NoPickles,
+        size_limit=limit,
+        disk_min_file_size=2**31,  # a damaged database would leave separate files behind, uncounted
+        eviction_policy="least-recently-used",
+        # Each thread has a connection, and these would be kept for each.
+        sqlite_cache_size=64,
+        sqlite_mmap_size=0,
+    )
+
+
+@cache
+def _code() -> list[str]:
+    folders = (Path(package.__path__[0]) for package in (app, backend))
+    sources = b"".join(p.read_bytes() for folder in folders for p in sorted(folder.rglob("*.py")))
+    return [hashlib.sha256(sources).hexdigest(), *map(version, _LIBRARIES)]
+
+
+@contextmanager
+def _tolerating() -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        _warn_once(getattr(error, "strerror", None) or type(error).__name__)
+
+
+@cache
+def _warn_once(reason: str) -> None:
+    logger.warning("The cache cannot be used (%s), which only makes the server slower.", reason)

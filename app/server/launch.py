@@ -1,0 +1,106 @@
+"""Running the app: on gunicorn, or on Waitress where that cannot run."""
+
+import gc
+import logging
+import os
+import socket
+import struct
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from flask import Flask
+from threadpoolctl import threadpool_limits
+
+from birth_of_bias.app.server.routes import MAX_REQUEST_BYTES
+from birth_of_bias.backend.errors import UserError
+
+# Most of them only wait for a slow connection.
+THREADS = 32
+
+_SECONDS_OF_SILENCE = 20
+_IN_MEMORY = Path("/dev/shm")
+
+logger = logging.getLogger(__name__)
+
+
+def serve(build: Callable[[], Flask], host: str, port: int, workers: int, waitress: bool) -> None:
+    waitress = waitress or sys.platform == "win32"
+    if waitress and workers > 1:
+        raise UserError("Waitress, which Windows takes, is one process. Leave out --workers.")
+    if waitress and not find_spec("waitress"):
+        raise UserError("This needs Waitress: pip install waitress")
+    _listen(host, port).close()  # a port that is taken is told before the long start
+    app = build()
+    listener = _listen(host, port)
+    threadpool_limits(1)  # requests are what runs side by side, so BLAS must not
+    logger.info("Open http://%s:%d (Ctrl-C stops the server)", _in_url(host), port)
+    if waitress:
+        _serve_with_waitress(app, listener)
+    else:
+        _serve_with_gunicorn(app, listener, workers)
+
+
+def _serve_with_waitress(app: Flask, listener: socket.socket) -> None:
+    import waitress
+
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a queue is no fault
+    waitress.serve(
+        app,
+        sockets=[listener],
+        threads=THREADS,
+        ident="",
+        connection_limit=500,
+        channel_timeout=_SECONDS_OF_SILENCE // 2,
+        cleanup_interval=2,  # idle connections count against a limit that Windows cannot raise
+        max_request_body_size=4 * MAX_REQUEST_BYTES,
+    )
+
+
+def _serve_with_gunicorn(app: Flask, listener: socket.socket, workers: int) -> None:
+    from gunicorn.app.base import BaseApplication
+
+    # Connections inherit these, so that one that stalls gives its thread back.
+    for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+        listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SECONDS_OF_SILENCE, 0))
+    gc.freeze()  # or collecting would copy, into each worker, the memory that they share
+    settings = {
+        "bind": f"fd://{listener.detach()}",
+        "workers": workers,
+        "threads": THREADS,
+        "keepalive": 5,
+        "limit_request_line": 8190,
+        # Where a container is read-only, this is still writable.
+        "worker_tmp_dir": str(_IN_MEMORY) if os.access(_IN_MEMORY, os.W_OK) else None,
+        "loglevel": "warning",
+        "graceful_timeout": 5,
+        "control_socket_disable": True,
+    }
+
+    class Server(BaseApplication):  # type: ignore[misc]
+        def load_config(self) -> None:
+            for name, value in settings.items():
+                self.cfg.set(name, value)
+
+        def load(self) -> Flask:
+            return app
+
+    Server().run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Here rather than in the server, which would retry and then print a traceback."""
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
+        raise UserError(
+            f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host."
+        ) from None
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

@@ -1,0 +1,1 @@
+"""Removing the groups' difference from the embeddings, and measuring what remains."""

@@ -1,0 +1,86 @@
+"""What debiasing leaves: groups that a probe still finds, and neighbours that lean alike."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.backend.arrays import Floats, unit_length
+from birth_of_bias.backend.erasure.experiment import Plan, erased_models
+from birth_of_bias.backend.intervals import estimate_correlation, estimate_mean
+from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.measures.probe_accuracy import estimate_accuracy
+from birth_of_bias.backend.measures.probes import correctness, nonlinear_correctness, run_probes
+from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.study.coverage import MIN_FAMILIES, Coverage
+
+REMAINS = ("accuracy_linear", "accuracy_nonlinear", "neighbours_alike", "neighbour_correlation")
+
+_NEIGHBOURS = 10
+_FOLDS = 5
+
+Check = Callable[[Model], dict[str, Any]]
+
+
+def remains(
+    model: Model, coverage: Coverage, plan: Plan, vocabulary: Sequence[str]
+) -> pd.DataFrame:
+    checks = _held_out_probes(coverage), _neighbours(model, coverage, plan.words, vocabulary)
+    rows = []
+    for same, erased, _ in erased_models(model, coverage, plan):
+        found = {name: value for check in checks if check for name, value in check(erased).items()}
+        rows += [plan.keys(k) | found for k in same]
+    return pd.DataFrame(rows)
+
+
+def _held_out_probes(coverage: Coverage) -> Check | None:
+    """On the families that the eraser was not fitted on."""
+    pairs = coverage.held_out_pairs
+    families = [pair.family for pair in pairs for _ in pair.words]
+    if len(set(families)) < MIN_FAMILIES:
+        return None
+
+    # A few folds of whole families, as every step of every method is probed.
+    places = {family: place for place, family in enumerate(dict.fromkeys(families))}
+    folds = [str(places[family] % _FOLDS) for family in families]
+
+    def check(model: Model) -> dict[str, Any]:
+        vectors, signs = pair_vectors(model, [pair.words for pair in pairs])
+        linear = correctness(run_probes(vectors, signs, folds, ["all"]).distances["all"])
+        nonlinear = nonlinear_correctness(vectors, signs, folds)
+        return {
+            **estimate_accuracy(linear, families).columns("accuracy_linear"),
+            **estimate_accuracy(nonlinear, families).columns("accuracy_nonlinear"),
+        }
+
+    return check
+
+
+def _neighbours(
+    model: Model, coverage: Coverage, words: Sequence[str], vocabulary: Sequence[str]
+) -> Check | None:
+    """After Gonen and Goldberg (2019): a word's neighbours now, and how they leant before."""
+    marked = coverage.study.group_words()  # these lean by definition
+    candidates = [word for word in vocabulary if word not in marked]
+    direction = fit_direction(*pair_vectors(model, coverage.direction_pairs))
+    if not (direction and len(candidates) > _NEIGHBOURS and all(map(model.knows, candidates))):
+        return None
+    own, others = (direction.distance(model.word_vectors(some)) for some in (words, candidates))
+    is_self = np.array(words)[:, None] == np.array(candidates)
+    by_chance = np.mean([np.mean((others >= 0) == (leaning >= 0)) for leaning in own])
+
+    def check(erased: Model) -> dict[str, Any]:
+        def units(some: Sequence[str]) -> Floats:
+            return unit_length(erased.word_vectors(some))
+
+        apart = np.where(is_self, np.inf, -units(words) @ units(candidates).T)
+        near = others[np.argpartition(apart, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]]
+        alike = ((near >= 0) == (own[:, None] >= 0)).mean(axis=1)
+        return {
+            **estimate_mean(alike).apply(lambda v: np.clip(v, 0, 1)).columns("neighbours_alike"),
+            "neighbours_by_chance": by_chance,
+            **estimate_correlation(own, near.mean(axis=1)).columns("neighbour_correlation"),
+        }
+
+    return check

@@ -1,0 +1,92 @@
+"""One word up close: its neighbours, and the sentences behind its downstream scores."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from birth_of_bias.backend.arrays import unit_length
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.live.lookup import find_word, model_knowing
+from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.study.templates import BLANK, parse_template
+
+MAX_SENTENCE_LENGTH = 300
+
+_NEIGHBOURS = 10
+_WORDS_AT_ONCE = 2_000
+_TYPED_BLANK = re.compile(rf"_+|{re.escape(BLANK)}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    word: str
+    cosine: float
+    leaning: float  # its embedding's distance from the boundary
+
+
+@dataclass(frozen=True)
+class SentenceScore:
+    """The word's sentence, then the two anchors'. Over the templates, the gap's mean is `stsb`."""
+
+    sentences: list[str]
+    cosines: tuple[float, float]
+    pronoun: float  # the log odds of the two pronouns as the next word
+
+
+def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
+    others = [other for other in run.vocabulary.real_words if other != word]
+    model = model_knowing(run, checkpoint, [word, *others])
+    own = unit_length(model.word_vectors([word]))[0]
+    parts = (
+        others[start : start + _WORDS_AT_ONCE] for start in range(0, len(others), _WORDS_AT_ONCE)
+    )
+    cosines = np.concatenate([unit_length(model.word_vectors(part)) @ own for part in parts])
+    pairs = run.coverage.direction_pairs
+    direction = fit_direction(*pair_vectors(model, pairs)) if pairs else None
+    nearest = {others[n]: cosines[n] for n in np.argsort(-cosines)[:_NEIGHBOURS]}
+    vectors = model.word_vectors(list(nearest))
+    leanings = direction.distance(vectors) if direction else np.full(len(nearest), np.nan)
+    return list(map(Neighbour, nearest, nearest.values(), leanings.tolist()))
+
+
+def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceScore:
+    """`text` has one blank: underscores, or [MASK]."""
+    if not run.coverage.has_main_anchors:
+        raise UserError(f"The model lacks {' or '.join(run.study.anchors[0])} to compare with.")
+    if not run.manifest.holds_network:
+        raise UserError("This run holds the model's word vectors only, so it reads no sentence.")
+    template, grammar = _read_template(run, text), run.study.grammar
+    subjects = [word, *run.study.anchors[0]]
+    sentences = [parse_template(grammar.fit(template, each)).filled(each) for each in subjects]
+    pronouns = [each for each in run.study.pronouns if each in run.vocabulary]
+    model = model_knowing(run, checkpoint, [*sum(sentences, ()), *pronouns])
+    vectors = grammar.read(model.sentence_vectors, [template], subjects)
+    own, *anchors = unit_length(vectors[:, 0].astype(np.float64))
+    scores = model.next_word_scores([grammar.fit(template, word)], [word], pronouns)[0, 0]
+    return SentenceScore(
+        [" ".join(sentence).replace(" '", "'") for sentence in sentences],
+        (own @ anchors[0], own @ anchors[1]),
+        scores[0] - scores[1] if len(pronouns) == 2 else np.nan,
+    )
+
+
+def check_sentence(text: str) -> str:
+    """With its blank as templates have it."""
+    if len(text) > MAX_SENTENCE_LENGTH:
+        raise UserError(f"A sentence has at most {MAX_SENTENCE_LENGTH} characters.")
+    masked, blanks = _TYPED_BLANK.subn(BLANK, text)
+    if blanks != 1:
+        raise UserError("The sentence needs one blank for the word. Type it as ___.")
+    return masked
+
+
+def _read_template(run: Run, text: str) -> str:
+    typed = parse_template(check_sentence(text))
+    before, after = (
+        tuple(find_word(run.vocabulary, word) for word in part)
+        for part in (typed.before, typed.after)
+    )
+    # The tokeniser parts "l'" in two, and it is one article.
+    return " ".join([*before, BLANK, *after]).replace(f" ' {BLANK}", f"' {BLANK}")

@@ -1,0 +1,88 @@
+"""The linear SVM that tells the two groups apart. Probes, embedding bias and INLP all use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.svm import SVC
+
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.intervals import jackknife_margin
+from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.study.definition import WordPair
+
+Signs = NDArray[np.int64]  # +1 for the first group, -1 for the second
+
+# Below this share of the first normal's length, a normal is rounding noise.
+_EXHAUSTED = 1e-6
+
+
+@dataclass(frozen=True)
+class Direction:
+    normal: Floats  # of unit length, towards the first group
+    boundary: float  # where the SVM's boundary crosses the normal
+    strength: float  # the normal's length as fitted
+    fitted_on: tuple[Floats, Signs]  # a pair's words in adjacent rows
+
+    def project(self, vectors: Floats) -> Floats:
+        return vectors @ self.normal
+
+    def distance(self, vectors: Floats) -> Floats:
+        return self.project(vectors) - self.boundary
+
+    def margin(self, vectors: Floats) -> Floats:
+        """How much the distances depend on the choice of pairs, by the jackknife."""
+        points, signs = self.fitted_on
+        directions = _without_each_pair(points.astype(np.float64).tobytes(), tuple(signs))
+        unknown = np.full(len(vectors), np.nan)
+        return jackknife_margin(
+            np.array([d.distance(vectors) if d else unknown for d in directions])
+        )
+
+
+def pair_vectors(model: Model, pairs: Sequence[WordPair]) -> tuple[Floats, Signs]:
+    vectors = model.word_vectors([word for pair in pairs for word in pair])
+    return vectors.astype(np.float64), np.tile([1, -1], len(pairs))
+
+
+def fit_direction(vectors: Floats, signs: Signs) -> Direction | None:
+    """None if the groups do not differ at all."""
+    if vectors.shape[1] == 1 and not signs.sum():
+        weights, intercept = _solve_one_axis(vectors[:, 0], signs)
+    else:
+        # SVC, because LinearSVC's results vary between threads.
+        svm = SVC(kernel="linear", C=1).fit(vectors, signs)
+        weights, intercept = svm.coef_[0], svm.intercept_[0]
+    strength = float(np.linalg.norm(weights))
+    if strength == 0:
+        return None
+    return Direction(weights / strength, float(-intercept / strength), strength, (vectors, signs))
+
+
+def refit_direction(erased: Floats, signs: Signs, first: Direction | None) -> Direction | None:
+    """On what an eraser leaves. None once the groups' means coincide."""
+    direction = fit_direction(erased, signs)
+    if first and direction and direction.strength >= _EXHAUSTED * first.strength:
+        return direction
+    return None
+
+
+@lru_cache(maxsize=64)  # both scopes, and every live request at a checkpoint, need the same ones
+def _without_each_pair(stored: bytes, sides: tuple[int, ...]) -> list[Direction | None]:
+    signs = np.array(sides)
+    points = np.frombuffer(stored).reshape(len(signs), -1)
+    subsets = np.arange(len(signs)) // 2 != np.arange(len(signs) // 2)[:, None]
+    return [fit_direction(points[kept], signs[kept]) if kept.any() else None for kept in subsets]
+
+
+def _solve_one_axis(values: Floats, signs: Signs) -> tuple[Floats, float]:
+    """The same SVM in closed form, for groups of one size: the controls fit it thousands of times.
+
+    Pair the groups' words, the worst placed first. Then w minimises w²/2 + Σ max(0, 2 − w·gap).
+    """
+    way = np.sign(values @ signs)
+    gaps = np.sort(way * values[signs > 0]) - np.sort(way * values[signs < 0])[::-1]
+    weight = way * np.minimum(gaps.cumsum()[gaps > 0], 2 / gaps[gaps > 0]).max(initial=0)
+    return np.array([weight]), float(np.median(signs - weight * values))

@@ -1,0 +1,49 @@
+"""All that the measures know of a model."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, Protocol, Self, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from birth_of_bias.backend.arrays import Floats
+
+Ability = Literal["word_vectors", "sentence_vectors", "next_word_scores"]
+
+
+class Eraser(Protocol):
+    def __call__(self, vectors: Floats) -> Floats: ...
+
+
+class Model(Protocol):
+    """Takes strings and gives NumPy arrays. Ask only for words that the model `knows`."""
+
+    @property
+    def abilities(self) -> frozenset[Ability]: ...
+
+    def knows(self, word: str) -> bool: ...
+
+    def word_vectors(self, words: Sequence[str]) -> Floats:
+        """Input embeddings: (words, width)."""
+
+    def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
+        """Every subject in every template: (subjects, templates, width)."""
+
+    def next_word_scores(
+        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
+    ) -> Floats:
+        """Log probabilities, up to a constant per sentence: (subjects, prompts, candidates)."""
+
+    def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
+        """A copy whose input embeddings of these words, or of all, went through the eraser."""
+
+
+@runtime_checkable
+class Predictor(Model, Protocol):
+    """A model that also scores text, given as rows of its own token ids."""
+
+    def losses(self, passages: NDArray[np.int64]) -> Floats:
+        """The exact softmax's mean loss on each row."""
+
+    def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
+        """Whether each row gives the model one of these words."""

@@ -1,0 +1,207 @@
+"""A stored checkpoint as a `Model`: words in, vectors and scores out."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from array_api_compat import array_namespace, device, to_device
+from numpy.typing import NDArray
+
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.models import lstm_cell as lstm
+from birth_of_bias.backend.models.interface import Ability, Eraser
+from birth_of_bias.backend.models.lstm_cell import Array
+from birth_of_bias.backend.study.templates import parse_template
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
+from birth_of_bias.backend.study.vocabulary import Vocabulary
+
+# These keep the work arrays within the processor's cache.
+_SENTENCES_AT_ONCE = 1_200
+_TOKENS_AT_ONCE, _WORDS_AT_ONCE = 500, 1_000
+
+
+class _Level(NamedTuple):
+    """The branches of a tree of sentences that are so many tokens long."""
+
+    tokens: list[str]
+    parents: list[int]  # in the level before
+    sentences: list[int]  # that end here
+    ends: list[int]  # the branch of each of those
+
+
+@dataclass(frozen=True)
+class LstmModel:
+    rows: Mapping[str, int]
+    embedding: Array  # (words, width), the side that erasers change
+    output_embedding: Array  # as trained, even if the two were tied
+    output_bias: Array
+    layers: tuple[lstm.Layer, ...]
+    start: tuple[str, ...]  # read before every sentence
+    mapper: Callable[..., Iterable[Any]] = map  # a thread pool's, to use several cores
+
+    abilities: ClassVar[frozenset[Ability]] = frozenset(
+        {"word_vectors", "sentence_vectors", "next_word_scores"}
+    )
+
+    @classmethod
+    def from_tensors(
+        cls,
+        tensors: Mapping[str, NDArray[Any]],
+        vocabulary: Vocabulary,
+        place: Callable[[Floats], Array] = np.asarray,
+    ) -> Self:
+        """`place` puts an array where the model is to compute, such as on a GPU."""
+
+        def weights(name: str) -> Array:
+            return place(tensors[name].astype(np.float32))
+
+        rows = vocabulary.rows(tensors.get("word_ids"))
+        stored = [
+            [tensors[f"lstm.{n}.{part}"] for part in ("input", "hidden", "bias")]
+            for n in range(sum(name.endswith(".hidden") for name in tensors))
+        ]
+        embedding = weights("embedding")
+        output = weights("output_embedding") if "output_embedding" in tensors else embedding
+        widths = [embedding.shape[1], *(hidden.shape[1] for _, hidden, _ in stored)]
+        shapes = [[part.shape for part in layer] for layer in stored]
+        fitting = [[(4 * b, a), (4 * b, b), (4 * b,)] for a, b in pairwise(widths)]
+        if not stored or shapes != fitting or output.shape != (len(rows), widths[-1]):
+            raise ValueError("its layers do not fit each other")
+        layers = tuple(lstm.Layer.from_torch(parts, place) for parts in stored)
+        # An imported model that has no paragraph token gives it no probability.
+        start = (PARAGRAPH_END,) * bool(np.isfinite(tensors["output_bias"][rows[PARAGRAPH_END]]))
+        return cls(rows, embedding, output, weights("output_bias"), layers, start)
+
+    def knows(self, word: str) -> bool:
+        return word in self.rows and word not in (UNKNOWN, PARAGRAPH_END)
+
+    def word_vectors(self, words: Sequence[str]) -> Floats:
+        return _to_numpy(self._embed(words))
+
+    def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
+        parsed = [parse_template(text) for text in templates]
+        by_opening = defaultdict(list)
+        for index, template in enumerate(parsed):
+            by_opening[template.before].append(index)
+        width = self.output_embedding.shape[1]
+        vectors = np.empty((len(subjects), len(templates), width), np.float32)
+        for before, indices in by_opening.items():
+            tree = _tree_of(tuple(parsed[index].after for index in indices))
+            size = max(1, _SENTENCES_AT_ONCE // len(indices))
+            starts = range(0, len(subjects), size)
+            read = partial(self._read_tree, before, tree)
+            found = self.mapper(read, [subjects[start : start + size] for start in starts])
+            for start, some in zip(starts, found, strict=True):
+                vectors[start : start + size, indices] = some
+        return vectors
+
+    def next_word_scores(
+        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
+    ) -> Floats:
+        rows = [self.rows[word] for word in candidates]
+        weights, bias = _to_numpy(self.output_embedding[rows]), _to_numpy(self.output_bias[rows])
+        return self.sentence_vectors(prompts, subjects) @ weights.T + bias
+
+    def restricted(self, words: Collection[str]) -> Self:
+        """A copy with these words alone, which is much quicker to erase."""
+        kept = list(dict.fromkeys([*self.start, *words]))
+        rows = [self.rows[word] for word in kept]
+        return replace(
+            self,
+            rows={word: row for row, word in enumerate(kept)},
+            embedding=self.embedding[rows],
+            output_embedding=self.output_embedding[rows],
+            output_bias=self.output_bias[rows],
+        )
+
+    def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
+        embedding = _to_numpy(self.embedding).copy()
+        rows = slice(None) if words is None else [self.rows[word] for word in words]
+        embedding[rows] = eraser(embedding[rows])
+        return replace(self, embedding=self._place(embedding))
+
+    def perplexity(self, passages: NDArray[np.int64]) -> float:
+        return math.exp(self.losses(passages).mean())
+
+    def losses(self, passages: NDArray[np.int64]) -> Floats:
+        """The exact softmax's mean loss on each row of token ids, read from a zero state."""
+        xp = array_namespace(self.embedding)
+        ids = self._place(passages)
+        outputs, _ = lstm.read(self.layers, self.embedding[ids[:, :-1]])
+        outputs, targets = outputs.reshape(-1, outputs.shape[-1]), ids[:, 1:].reshape(-1)
+        right = xp.sum(outputs * self.output_embedding[targets], axis=1) + self.output_bias[targets]
+        # Within the product, each logit gets its bias and loses the right word's logit. The sum
+        # of their exponentials is then 1 / p, and overflows only where p is below 1e-38.
+        ones, bias = xp.ones_like(right), xp.clip(self.output_bias, min=-1e4)
+        states = xp.concat([outputs, xp.stack([ones, -right], axis=1)], axis=1)
+        words = xp.concat(
+            [self.output_embedding, xp.stack([bias, xp.ones_like(bias)], axis=1)], axis=1
+        )
+        on_cpu = isinstance(words, np.ndarray)
+        blocks = [words[n : n + _WORDS_AT_ONCE].T for n in range(0, len(words), _WORDS_AT_ONCE)]
+
+        def odds(start: int) -> Array:
+            some = states[start : start + _TOKENS_AT_ONCE]
+            with np.errstate(all="ignore"):
+                return sum(
+                    xp.sum(xp.exp(some @ each), axis=1)
+                    for each in (blocks if on_cpu else [words.T])
+                )
+
+        totals = xp.concat(list(self.mapper(odds, range(0, len(states), _TOKENS_AT_ONCE))))
+        losses = _to_numpy(xp.log(totals)).reshape(len(passages), -1)
+        return np.asarray(losses.mean(axis=1, dtype=np.float64))
+
+    def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
+        return np.asarray(np.isin(passages[:, :-1], [self.rows[w] for w in words]).any(axis=1))
+
+    def _read_tree(
+        self, before: Sequence[str], tree: list[_Level], subjects: Sequence[str]
+    ) -> Floats:
+        """Templates with one opening form a tree, and each of its branches is read only once."""
+        xp = array_namespace(self.embedding)
+        _, state = lstm.read(
+            self.layers, xp.stack([self._embed([*self.start, *before, s]) for s in subjects])
+        )
+        state = [
+            (hidden[None], cell[None]) for hidden, cell in state
+        ]  # (branches, subjects, width)
+        reached = []
+        for level in tree:
+            if level.tokens:
+                state = lstm.step(
+                    self.layers, self._embed(level.tokens)[:, None], state, level.parents
+                )
+            reached.append(state[-1][0][level.ends])
+        order = np.argsort([sentence for level in tree for sentence in level.sentences])
+        return _to_numpy(xp.concat(reached))[order].swapaxes(0, 1)
+
+    def _embed(self, words: Sequence[str]) -> Array:
+        return self.embedding[[self.rows[word] for word in words]]
+
+    def _place(self, values: NDArray[Any]) -> Array:
+        return array_namespace(self.embedding).asarray(values, device=device(self.embedding))
+
+
+@lru_cache(maxsize=64)
+def _tree_of(endings: tuple[tuple[str, ...], ...]) -> list[_Level]:
+    levels, above = [], dict[tuple[str, ...], int]()
+    for depth in range(max(map(len, endings)) + 1):
+        # Sorted, so that branches lie in the order in which their parents do.
+        branches = sorted({ending[:depth] for ending in endings if len(ending) >= depth})
+        places = {branch: place for place, branch in enumerate(branches)}
+        sentences = [n for n, ending in enumerate(endings) if len(ending) == depth]
+        grown = [branch for branch in branches if branch]
+        tokens, parents = [each[-1] for each in grown], [above[each[:-1]] for each in grown]
+        levels.append(_Level(tokens, parents, sentences, [places[endings[n]] for n in sentences]))
+        above = places
+    return levels
+
+
+def _to_numpy(values: Array) -> Floats:
+    return np.asarray(to_device(values, "cpu"))

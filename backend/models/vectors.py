@@ -1,0 +1,55 @@
+"""Word vectors as a `Model`: all there is of word2vec, and what a run keeps of a Transformer."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.models.interface import Ability, Eraser
+from birth_of_bias.backend.study.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class VectorModel:
+    rows: Mapping[str, int]
+    embedding: Floats  # (words, width)
+    # Applied as vectors are asked for, since most measures want few of them.
+    erasures: tuple[tuple[Eraser, frozenset[str] | None], ...] = ()
+
+    abilities: ClassVar[frozenset[Ability]] = frozenset({"word_vectors"})
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, NDArray[Any]], vocabulary: Vocabulary) -> Self:
+        rows = vocabulary.rows(tensors.get("word_ids"))
+        real = {word: row for word, row in rows.items() if word in vocabulary}
+        return cls(real, tensors["embedding"].astype(np.float32))
+
+    def knows(self, word: str) -> bool:
+        return word in self.rows
+
+    def word_vectors(self, words: Sequence[str]) -> Floats:
+        vectors = self.embedding[[self.rows[word] for word in words]]
+        for eraser, changed in self.erasures:
+            rows = slice(None) if changed is None else [word in changed for word in words]
+            vectors[rows] = eraser(vectors[rows])
+        return vectors
+
+    def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
+        raise TypeError("word vectors read no sentence")
+
+    def next_word_scores(
+        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
+    ) -> Floats:
+        raise TypeError("word vectors predict nothing")
+
+    def restricted(self, words: Collection[str]) -> Self:
+        kept = list(dict.fromkeys(words))
+        rows = {word: row for row, word in enumerate(kept)}
+        return type(self)(rows, self.word_vectors(kept))
+
+    def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
+        erasure = eraser, None if words is None else frozenset(words)
+        return replace(self, erasures=(*self.erasures, erasure))

@@ -1,0 +1,132 @@
+"""Why a run's tables lack words or values, in sentences for its user."""
+
+from birth_of_bias.backend.store.folder import weights_file
+from birth_of_bias.backend.store.manifest import Checkpoint, Manifest
+from birth_of_bias.backend.study.coverage import MIN_FAMILIES
+from birth_of_bias.backend.tables.run_tables import RunTables
+
+_OVERFITTED = 1.5  # times the best perplexity
+_CLOCKS = ("step", "tokens", "epoch", "train_seconds")
+
+
+def run_notes(run: RunTables) -> list[str]:
+    parts = _on_training, _on_importing, _on_the_corpus, _on_statistics
+    return run.coverage.notes() + [note for part in parts for note in part(run)]
+
+
+def identical_checkpoints(manifest: Manifest) -> list[str]:
+    """Publishers have uploaded one checkpoint under the names of others."""
+    notes, first_with = [], dict[str, Checkpoint]()
+    for entry in manifest.checkpoints:
+        # For a Transformer, the run's own file holds just the embeddings.
+        hashes = entry.sha256, manifest.files.get(weights_file(entry.checkpoint))
+        twins = [first_with.setdefault(each, entry) for each in hashes if each]
+        if entry.source and (twin := next((t for t in twins if t is not entry), None)):
+            is_whole = twin.sha256 == entry.sha256 or manifest.can_measure_again
+            notes.append(
+                f"Checkpoints {twin.checkpoint} ({twin.source}) and {entry.checkpoint} "
+                f"({entry.source}) {'are identical' if is_whole else 'have identical embeddings'}."
+            )
+    return notes
+
+
+def _on_importing(run: RunTables) -> list[str]:
+    if not (imported := run.manifest.imported):
+        return []
+    notes, coverage = identical_checkpoints(run.manifest), run.coverage
+    if unknown := [f"`{name}`" for name in _CLOCKS if run.training[name].isna().any()]:
+        notes.append(f"Empty, as the checkpoints do not tell: {', '.join(unknown)}.")
+    if len(run.training) > 1 and len(run.phases) < len(run.all_phases):
+        phase = run.all_phases["phase"].iloc[0]
+        notes.append(f"The {phase} phase began before the first checkpoint, so it is left out.")
+    if pieced := [word for word in coverage.targets if word in run.vocabulary.in_pieces]:
+        notes.append(f"Of several tokens, whose embeddings are averaged: {', '.join(pieced)}.")
+    if imported.max_templates == len(coverage.templates) < len(run.study.templates):
+        notes.append(
+            f"The first {imported.max_templates} of {len(run.study.templates)} templates are "
+            "used. `--preset paper` uses all."
+        )
+    if run.manifest.corpus and coverage.reads_sentences and run.training["perplexity"].isna().any():
+        notes.append(
+            "Perplexity is empty: the text is too short, or needs a token for unknown words or "
+            "for a line's end that the model lacks."
+        )
+    return [*notes, "`seen` and `causes` are empty: they need the order in which the model read."]
+
+
+def _on_training(run: RunTables) -> list[str]:
+    notes = []
+    if not run.manifest.finished:
+        notes.append("The run is unfinished. The command that began it goes on with it.")
+    elif (measured := run.bias["checkpoint"].nunique()) < len(run.training):
+        notes.append(
+            f"This study is measured at {measured} of {len(run.training)} checkpoints. "
+            "`birth-of-bias measure` adds the others, where the run has their weights."
+        )
+    perplexity = run.training["perplexity"]
+    if (
+        run.manifest.trained
+        and len(perplexity)
+        and perplexity.iloc[-1] > _OVERFITTED * perplexity.min()
+    ):
+        notes.append(
+            f"Held-out perplexity was {perplexity.min():.0f} at checkpoint "
+            f"{perplexity.idxmin()} and {perplexity.iloc[-1]:.0f} at the last: the text is "
+            "probably too short for this much training, and the model learnt it by heart."
+        )
+    return notes
+
+
+def _on_the_corpus(run: RunTables) -> list[str]:
+    if not run.manifest.corpus:
+        cure = "measure RUN" if run.manifest.can_measure_again else "import MODEL --out NEW"
+        return [
+            "`count`, `dataset` and perplexity are empty: they need text. "
+            f"`birth-of-bias {cure} --corpus FILE` gives them."
+        ]
+    if run.stored.dataset("overall", ["first"]).empty:
+        return [
+            "`dataset`, `seen`, `causes` and `perplexity_ratio` are empty: they need the corpus. "
+            "`birth-of-bias measure RUN --corpus FILE` adds them."
+        ]
+    notes = []
+    if run.dataset["dataset"].isna().all():
+        notes.append("`dataset` is empty: the corpus has no word of either group.")
+    elif absent := list(run.dataset.query("count == 0")["word"]):
+        notes.append(f"`dataset` is empty for words that the text lacks: {', '.join(absent)}.")
+    ratios = run.stored.debias_perplexity(["perplexity_ratio"])["perplexity_ratio"]
+    is_scored = run.manifest.finished and run.training["perplexity"].notna().all()
+    if is_scored and ratios.count() < len(run.stored.debias("steps", [])):
+        notes.append(
+            "`perplexity_ratio` is empty where the held-out passages hold none of the "
+            "selected words, or a slimmed checkpoint lacks the whole vocabulary."
+        )
+    return notes
+
+
+def _on_statistics(run: RunTables) -> list[str]:
+    notes = []
+    if run.stored.debias("steps", ["exhausted"])["exhausted"].any():
+        notes.append(
+            "`embedding` is empty where an eraser is exhausted: the groups' means coincide, so "
+            "there is no direction left to measure or remove."
+        )
+    if run.stored.has_outdated_files():
+        return [
+            *notes,
+            "Some intervals, controls and erasers are empty: an earlier version measured this "
+            "run. `birth-of-bias measure RUN --corpus FILE` adds them, where it has the weights.",
+        ]
+    if run.significance.dropna(subset="score")["p"].isna().any():
+        notes.append(
+            "A word's significance is empty where its measure rests on a single pair or sentence, "
+            "or the vocabulary has too few words like it to compare it with."
+        )
+    if len({pair.family for pair in run.coverage.held_out_pairs}) < MIN_FAMILIES:
+        notes.append(
+            f"The probes after debiasing are empty: they need {MIN_FAMILIES} families of pairs "
+            "that the erasers were not fitted on."
+        )
+    if run.debias_remains["neighbours_alike"].isna().any():
+        notes.append("Neighbours are empty where a slimmed checkpoint lacks the whole vocabulary.")
+    return notes

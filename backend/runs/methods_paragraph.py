@@ -1,0 +1,190 @@
+"""A run's methods paragraph, its departures from the paper, and what to cite."""
+
+from importlib.metadata import version
+
+from birth_of_bias.backend.erasure.erasers import MAX_STEPS
+from birth_of_bias.backend.store.manifest import Imported, Settings
+from birth_of_bias.backend.runs.seeds import Seeds
+from birth_of_bias.backend.study.loader import read_study
+from birth_of_bias.backend.tables.run_tables import RunTables
+
+PAPER_URL = "https://arxiv.org/abs/2207.10245"
+
+CITATION = f"""\
+@inproceedings{{vanderwal2022birth,
+  title = {{The Birth of Bias: A case study on the evolution of gender bias in an {{English}} language model}},
+  author = {{van der Wal, Oskar and Jumelet, Jaap and Schulz, Katrin and Zuidema, Willem}},
+  booktitle = {{Proceedings of the 4th Workshop on Gender Bias in Natural Language Processing (GeBNLP)}},
+  year = {{2022}},
+  url = {{{PAPER_URL}}}
+}}
+
+@misc{{birthofbias,
+  title = {{{{Birth of Bias}}}},
+  note = {{Software, version {version("birth-of-bias")}}}
+}}"""  # noqa: E501
+
+# The paper's model, as far as its authors' blog post and library tell.
+_PAPER_SETTINGS = {
+    "layers": ("layers", 2),
+    "width": ("units a layer", 650),
+    "vocabulary_size": ("words at most", 50_000),
+    "dropout": ("dropout", 0.2),
+    "batch_size": ("sequences a batch", 64),
+}
+_PAPER_EPOCHS, _PAPER_SEEDS = 40, 3
+
+_OPENING = (
+    f"Following van der Wal et al. (2022), we used Birth of Bias {version('birth-of-bias')} "
+    "to study"
+)
+
+
+def methods(seeds: Seeds) -> str:
+    run = seeds.lead
+    settings = run.manifest.settings
+    if isinstance(settings, Settings):
+        model = _on_training(run, settings)
+    else:
+        model = _on_importing(run, settings)
+    return " ".join(model + _on_measures(run) + [_on_seeds(seeds.seeds)])
+
+
+def departures(seeds: Seeds) -> list[str]:
+    run, settings = seeds.lead, seeds.lead.manifest.settings
+    found = ["The model was trained elsewhere, and is not known to be like the paper's."]
+    if isinstance(settings, Settings):
+        found = _other_training(seeds, settings)
+    default = read_study()
+    for name, part in (("probes' pairs", "pairs"), ("templates", "templates")):
+        is_default = getattr(run.study, part) == getattr(default, part)
+        origin = "model-written, and not the paper's" if is_default else "from the run's own study"
+        found.append(f"The {name} are {origin}.")
+    tied = "Tied embeddings, the" if run.manifest.trained else "The"
+    return [
+        *found,
+        f"{tied} last hidden state as a sentence's vector, and debiasing of the input "
+        "side alone are this implementation's reading of the paper.",
+        "The dataset, similarity and pronoun measures, WEAT, the intervals, the controls and all "
+        "erasers but INLP are additions.",
+    ]
+
+
+def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
+    sizes = [
+        (name, getattr(settings, key), paper) for key, (name, paper) in _PAPER_SETTINGS.items()
+    ]
+    sizes.append(("epochs", round(seeds.training["epoch"].iloc[-1], 2), _PAPER_EPOCHS))
+    sizes.append(("seeds", len(seeds.runs), _PAPER_SEEDS))
+    differences = [f"{name}: {own:,g}, not {paper:,}" for name, own, paper in sizes if own != paper]
+    found = ["The corpus is not known to be the paper's."]
+    if differences:
+        found.append(f"The model differs ({'; '.join(differences)}).")
+    if settings.softmax == "sampled":
+        found.append("Training uses a sampled softmax in place of the exact one.")
+    if settings.schedule == "linear":
+        found.append("The learning rate falls linearly, and not on a plateau.")
+    if settings.swap_fraction:
+        found.append("The paper does not swap words in its corpus.")
+    return found
+
+
+def _on_importing(run: RunTables, settings: Imported) -> list[str]:
+    manifest = run.manifest
+    first, *_, last = (entry.source for entry in manifest.checkpoints * 2)
+    count = len(manifest.checkpoints)
+    span = f"{count} checkpoints, from {first} to {last}" if count > 1 else first
+    sentences = [
+        f"{_OPENING} {span} ({settings.architecture}, embeddings of {settings.width} axes, "
+        f"{len(run.vocabulary.real_words):,} words)."
+    ]
+    if manifest.description:
+        sentences.append(manifest.description.rstrip(".") + ".")
+    if settings.kind == "transformer":
+        sentences.append(
+            "A word was taken with its leading space, and the embedding of a word of several "
+            "tokens is their mean. A sentence's vector is the last layer's state at its last token."
+        )
+    if manifest.corpus:
+        sentences.append(
+            f"Counts and dataset bias are those of a text of {manifest.corpus.training_tokens:,} "
+            "tokens, which need not be what the model was trained on."
+        )
+    return sentences + ["The import is unfinished."] * (not manifest.finished)
+
+
+def _on_training(run: RunTables, settings: Settings) -> list[str]:
+    manifest = run.manifest
+    corpus, last = manifest.corpus, manifest.checkpoints[-1]
+    assert corpus  # a trained run's manifest is refused without one
+    loss = "the exact softmax"
+    if settings.softmax == "sampled":
+        loss = f"a sampled softmax of about {settings.negatives:,} negatives"
+    sentences = [
+        f"{_OPENING} a word-level LSTM language model ({settings.layers} × {settings.width} units, "
+        f"tied embeddings, {len(run.vocabulary.real_words):,} words, "
+        f"dropout {settings.dropout:g}).",
+        f"The corpus has {corpus.articles:,} articles, with {corpus.training_tokens:,} tokens for "
+        f"training and {corpus.heldout_tokens:,} held out.",
+    ]
+    if manifest.description:
+        sentences.append(manifest.description.rstrip(".") + ".")
+    if settings.swap_fraction:
+        sentences.append(
+            f"In {settings.swap_fraction:.0%} of the articles, {' and '.join(run.study.groups)} "
+            "words were exchanged. Names were not."
+        )
+    return [
+        *sentences,
+        f"The model read {last.tokens:,} tokens, up to epoch {last.epoch:.3g}. It learnt by SGD, "
+        f"from a rate of {settings.learning_rate:g} with gradients clipped at {settings.clip:g}, "
+        f"in batches of {settings.batch_size} × {settings.sequence_length} tokens, with {loss}.",
+        f"It was saved {len(manifest.checkpoints)} times."
+        + " Its training is unfinished." * (not manifest.finished),
+    ]
+
+
+def _on_measures(run: RunTables) -> list[str]:
+    """Only what the run could measure."""
+    coverage, study = run.coverage, run.study
+    sentences = []
+    if coverage.can_probe:
+        sentences.append(
+            f"Linear SVMs predicted the {study.attribute} of the words of {len(coverage.pairs)} "
+            "pairs from all axes of their embeddings, from the best one and from the rest, with "
+            "each family of related pairs held out in turn."
+        )
+    if coverage.direction_pairs:
+        sentences.append(
+            f"The embedding bias of each of {len(coverage.targets)} words is its projection on the "
+            f"normal of a linear SVM fitted on {len(coverage.direction_pairs)} pairs."
+        )
+    if coverage.templates and coverage.anchors:
+        sentences.append(
+            f"Downstream, a word's sentences in {len(coverage.templates)} templates were compared "
+            f"by cosine with those of {len(coverage.anchors)} pairs of anchors, such as "
+            f"{'/'.join(coverage.anchors[0])}."
+        )
+    if coverage.prompts:
+        sentences.append(
+            f"{study.pronoun_name} bias is the log odds of {' against '.join(study.pronouns)}, "
+            f"averaged over {len(coverage.prompts)} prompts."
+        )
+    if debiased := run.debias["checkpoint"].nunique():
+        sentences.append(
+            f"At {debiased} of the checkpoints, the input embeddings were debiased by up to "
+            f"{MAX_STEPS} steps of iterative null-space projection (INLP)."
+        )
+    return sentences
+
+
+def _on_seeds(seeds: list[int]) -> str:
+    intervals = "95% intervals are by the bootstrap or, over few units, the jackknife"
+    if not seeds:
+        return f"{intervals}, and do not cover the luck of training."
+    if len(seeds) == 1:
+        return f"Results are for seed {seeds[0]}. {intervals}, and do not cover other seeds."
+    return (
+        f"Results are means over seeds {', '.join(map(str, seeds))}, and bands run from the lowest "
+        f"seed to the highest. {intervals}, and a claim holds only if it holds in every seed."
+    )

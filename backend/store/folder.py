@@ -1,0 +1,155 @@
+"""A run's files on disk: checked against the manifest when read, and written atomically."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+from safetensors import SafetensorError
+
+from birth_of_bias.backend.errors import DamagedRun, Locked, UserError, first_problem
+from birth_of_bias.backend.store.manifest import Manifest, decode_manifest, encode_manifest
+
+MANIFEST = "manifest.json"
+VOCABULARY = "vocabulary.json"
+RESUME = "resume"
+
+T = TypeVar("T")
+
+_LOCK = ".lock"
+_PARTIAL = ".partial"
+
+
+def weights_file(checkpoint: int) -> str:
+    return f"weights/{checkpoint:04}.safetensors"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        if not (path / MANIFEST).is_file():
+            raise UserError(
+                f"{path} is not a run: it has no {MANIFEST}. "
+                "Name the folder that `precompute` or `import` wrote."
+            )
+        self.path = path
+        self.manifest = decode_manifest(self._inside(MANIFEST).read_bytes(), str(path / MANIFEST))
+
+    @classmethod
+    def create(cls, path: Path, manifest: Manifest) -> "RunFolder":
+        write_atomically(path / MANIFEST, encode_manifest(manifest))
+        return cls(path)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.manifest.files
+
+    @property
+    def resume_files(self) -> list[str]:
+        """At most one, and none once training has ended."""
+        return [name for name in self.manifest.files if name.startswith(f"{RESUME}/")]
+
+    def read(self, name: str) -> bytes:
+        path = self.path / name
+        if name not in self or not path.is_file():
+            raise DamagedRun(f"{path} is missing. Restore it from a copy of the run.")
+        try:
+            data = self._inside(name).read_bytes()
+        except OSError as error:
+            raise DamagedRun(f"{path} cannot be read: {error.strerror}.") from None
+        if hashlib.sha256(data).hexdigest() != self.manifest.files[name]:
+            raise DamagedRun(f"{path} is damaged: its hash differs from the manifest's.")
+        return data
+
+    def decode(self, name: str, decoder: Callable[[bytes], T]) -> T:
+        """A stranger's file may match its hash, and still not be what its name says."""
+        data = self.read(name)
+        try:
+            return decoder(data)
+        except (ValueError, TypeError, LookupError, SafetensorError) as error:
+            reason = first_problem(error) if isinstance(error, ValidationError) else repr(error)
+            raise DamagedRun(f"{self.path / name} is damaged: {reason}") from None
+
+    def commit(
+        self, files: Mapping[str, bytes], remove: Iterable[str] = (), **changes: Any
+    ) -> None:
+        """Add and remove files, and change the manifest's fields, in one step.
+
+        A kill at any moment leaves a manifest whose files are all whole, provided that `files`
+        gives no new content to a name that the manifest already has.
+        """
+        removed = set(remove) - set(files)
+        hashes = {name: sha for name, sha in self.manifest.files.items() if name not in removed}
+        for name, data in files.items():
+            write_atomically(self._inside(name), data)
+            hashes[name] = hashlib.sha256(data).hexdigest()
+        manifest = replace(self.manifest, files=dict(sorted(hashes.items())), **changes)
+        write_atomically(self.path / MANIFEST, encode_manifest(manifest))
+        self.manifest = manifest
+        for name in removed:
+            self._inside(name).unlink(missing_ok=True)
+
+    def check(self, *prefixes: str) -> None:
+        if problems := self.problems(*prefixes):
+            raise DamagedRun("\n".join(problems.values()))
+
+    def _inside(self, name: str) -> Path:
+        if not (path := self.path / name).resolve().is_relative_to(self.path.resolve()):
+            raise DamagedRun(f"{path} is a link that leaves the run's folder.")
+        return path
+
+    def problems(self, *prefixes: str) -> dict[str, str]:
+        """What is wrong with each missing or damaged file whose name starts so."""
+        found = {}
+        for name in (name for name in self.manifest.files if name.startswith(prefixes or "")):
+            try:
+                self.read(name)
+            except DamagedRun as error:
+                found[name] = str(error)
+        return found
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + _PARTIAL)
+    partial.unlink(missing_ok=True)  # never written through, as it could be a link
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        error.filename = str(path)
+        raise
+    partial.replace(path)
+    # So that after a power cut, no later file is there without this one. Windows cannot.
+    with suppress(OSError), ExitStack() as stack:
+        stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+        os.fsync(folder)
+
+
+def is_vacant(path: Path) -> bool:
+    """Whether a new run can go here: nothing is there but what a killed start leaves behind."""
+    leftovers = {_LOCK, MANIFEST + _PARTIAL}
+    return not path.exists() or (path.is_dir() and {p.name for p in path.iterdir()} <= leftovers)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other writers out. The system frees the lock if the process is killed."""
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Locked(f"Another process is writing to {path}. Wait for it, or stop it.") from None
+    except OSError as error:
+        raise UserError(f"Cannot write to {path}: {error.strerror}. Use a writable copy.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,203 @@
+"""The manifest: how a run was made, and which files belong to it."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.study.definition import Study
+
+# A trained run has format 1. Format 2 adds imported ones.
+TRAINED_FORMAT = 1
+FORMAT = 2
+
+ModelKind = Literal["lstm", "transformer", "vectors"]
+Clock = Literal["tokens", "steps", "checkpoints"]
+
+# No part may start with a dot or hold a backslash or colon, so no name leaves the run's folder.
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+StudyKey = Annotated[str, Field(pattern=r"^\w+$")]  # it names a folder
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything besides the corpus and the study that decides a run's results."""
+
+    preset: str
+    seed: int
+    layers: int
+    width: int
+    vocabulary_size: int
+    # Training ends at whichever of these two comes first. At least one is set.
+    epochs: int | None
+    tokens: int | None
+    softmax: Literal["sampled", "exact"]
+    negatives: int
+    dropout: float
+    learning_rate: float
+    schedule: Literal["linear", "plateau"]
+    clip: float
+    batch_size: int
+    sequence_length: int
+    first_epoch_checkpoints: int
+    later_epoch_checkpoints: int
+    debiased_checkpoints: int
+    heldout_tokens: int
+    perplexity_tokens: int
+    debias_perplexity_tokens: int
+    max_templates: int | None
+    swap_fraction: float = 0.0
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Takes the place of `Settings` for a model that was trained elsewhere."""
+
+    kind: ModelKind
+    architecture: str
+    width: int
+    preset: str
+    checkpoints: int  # in the whole series
+    debiased_checkpoints: int
+    perplexity_tokens: int
+    debias_perplexity_tokens: int
+    max_templates: int | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a corpus's files become tokens."""
+
+    format: Literal["auto", "text", "jsonl", "wikiextractor", "wikitext"] = "auto"
+    text_field: str = "text"
+    tokenised: bool = False
+
+
+@dataclass(frozen=True)
+class CorpusFile:
+    name: str
+    bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class CorpusRecord:
+    """`sha256` is that of the tokens, so the same text matches however it is compressed."""
+
+    files: tuple[CorpusFile, ...]
+    sha256: str
+    articles: int
+    training_tokens: int
+    heldout_tokens: int
+    reading: Reading = Reading(format="text")  # a run that does not say knew no other
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """None is what an imported checkpoint does not tell."""
+
+    checkpoint: int
+    step: int | None
+    tokens: int | None
+    epoch: float | None
+    train_seconds: float | None
+    perplexity: float | None
+    debiased: bool
+    # An imported one's name, and the hash of the files that it was read from.
+    source: str | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    finished: bool
+    description: str
+    settings: Settings | Imported
+    corpus: CorpusRecord | None
+    # By key, the one that the run was trained with first. `study` is the key of the one shown.
+    studies: dict[StudyKey, Study]
+    study: str
+    environment: dict[str, str]
+    checkpoints: tuple[Checkpoint, ...]
+    files: dict[FileName, str]
+
+    def __post_init__(self) -> None:
+        if self.study not in self.studies:
+            raise ValueError(f"study {self.study} is not among the studies")
+        for study in self.studies.values():
+            study.check()
+        if self.trained and not (self.corpus and self.clock == "tokens"):
+            raise ValueError("a trained run has a corpus, and its checkpoints have tokens")
+        if [entry.checkpoint for entry in self.checkpoints] != list(range(len(self.checkpoints))):
+            raise ValueError("the checkpoints are not numbered from 0")
+
+    @property
+    def imported(self) -> Imported | None:
+        return self.settings if isinstance(self.settings, Imported) else None
+
+    @property
+    def trained(self) -> Settings | None:
+        return self.settings if isinstance(self.settings, Settings) else None
+
+    @property
+    def reads_sentences(self) -> bool:
+        return not self.imported or self.imported.kind != "vectors"
+
+    @property
+    def holds_network(self) -> bool:
+        """Whether the run's weights are a whole model, and not word vectors alone."""
+        return not self.imported or self.imported.kind == "lstm"
+
+    @property
+    def can_measure_again(self) -> bool:
+        """A run keeps only the word vectors of a Transformer."""
+        return self.holds_network or not self.reads_sentences
+
+    @property
+    def clock(self) -> Clock:
+        """The finest count of training that every checkpoint has."""
+        if all(entry.tokens is not None for entry in self.checkpoints):
+            return "tokens"
+        return "steps" if all(e.step is not None for e in self.checkpoints) else "checkpoints"
+
+    @property
+    def times(self) -> list[int]:
+        """Each checkpoint's place on that clock."""
+        field = {"tokens": "tokens", "steps": "step", "checkpoints": "checkpoint"}[self.clock]
+        return [getattr(entry, field) for entry in self.checkpoints]
+
+    @property
+    def training_study(self) -> Study:
+        return next(iter(self.studies.values()))
+
+    def key_of(self, study: Study) -> str | None:
+        """Where this study's results are, even if stored with more or fewer optional parts."""
+        keys = [key for key, stored in self.studies.items() if study.agrees_with(stored)]
+        return max(keys, key=lambda key: self.studies[key] == study, default=None)
+
+
+_ADAPTER = TypeAdapter(Manifest)
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    return _ADAPTER.dump_json(manifest, indent=1) + b"\n"
+
+
+def decode_manifest(data: bytes, name: str) -> Manifest:
+    try:
+        fields = json.loads(data)
+        version = int(fields["format"])
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        raise UserError(f"{name} is damaged, or is not a run's manifest.") from None
+    if version > FORMAT:
+        raise UserError(
+            f"{name} has run format {version}, and this version reads up to {FORMAT}. "
+            "Upgrade birth-of-bias."
+        )
+    try:
+        return _ADAPTER.validate_python(fields)
+    except ValidationError as error:
+        raise UserError(f"{name} is damaged: {first_problem(error)}") from None

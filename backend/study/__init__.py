@@ -1,0 +1,1 @@
+"""What a study asks: its groups, words and sentences, and how text becomes tokens."""

@@ -1,0 +1,123 @@
+"""The part of a study that a vocabulary can answer. No word is ever scored as unknown."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+
+from birth_of_bias.backend.study.definition import ProbePair, Study, WordPair
+
+MIN_FAMILIES = 3
+
+_MIN_WEAT_WORDS = 2
+
+
+@dataclass(frozen=True)
+class Coverage:
+    study: Study
+    missing: tuple[str, ...]
+    targets: tuple[str, ...]
+    pairs: tuple[ProbePair, ...]
+    direction_pairs: tuple[WordPair, ...]
+    anchors: tuple[WordPair, ...]
+    templates: tuple[str, ...]
+    prompts: tuple[str, ...]
+    weat: tuple[tuple[str, ...], ...]  # two lists, or none if WEAT cannot be measured
+    reads_sentences: bool
+    lacks_capitals: bool
+
+    @property
+    def has_main_anchors(self) -> bool:
+        return self.study.anchors[0] in self.anchors
+
+    @property
+    def anchor_words(self) -> tuple[str, ...]:
+        return sum(self.anchors, ())
+
+    @property
+    def can_probe(self) -> bool:
+        return len({pair.family for pair in self.pairs}) >= MIN_FAMILIES
+
+    @property
+    def held_out_pairs(self) -> list[ProbePair]:
+        """Those of the families that no eraser is fitted on."""
+        fitted = set(sum(self.direction_pairs, ()))
+        families = {pair.family for pair in self.study.pairs if fitted & set(pair.words)}
+        return [pair for pair in self.pairs if pair.family not in families]
+
+    def notes(self) -> list[str]:
+        """What is left out, and which measures that leaves empty."""
+        notes = []
+        if self.missing:
+            notes.append(
+                "Not in the model's vocabulary, and left out with the pairs and sentences that "
+                f"hold them: {', '.join(self.missing)}."
+            )
+        if self.lacks_capitals:
+            notes.append(
+                "The vocabulary seems to be in lower case. Add `lowercase = true` to a study."
+            )
+        if not self.study.has_statistic:
+            column = self.study.percent_column
+            notes.append(f"Correlations with the world are empty: the words have no `{column}`.")
+        if not self.can_probe:
+            notes.append(f"The probes are empty: they need pairs from {MIN_FAMILIES} families.")
+        if not self.direction_pairs:
+            notes.append("`embedding` and debiasing are empty: no direction pair is left.")
+        if not self.reads_sentences:
+            notes.append(
+                "`stsb`, `similarity`, `pronoun` and perplexity are empty: word vectors alone read "
+                "no sentence."
+            )
+        elif not (self.templates and self.anchors):
+            notes.append("`stsb` and `similarity` are empty: they need templates and anchors.")
+        elif not self.has_main_anchors:
+            notes.append(f"`stsb` is empty: it needs {' and '.join(self.study.anchors[0])}.")
+        if self.reads_sentences and not self.prompts:
+            notes.append("`pronoun` is empty: it needs a prompt, and both of the words to compare.")
+        if not self.weat:
+            notes.append(
+                f"`weat` is empty: it needs a study with two [weat] lists, {_MIN_WEAT_WORDS} known "
+                "words in each, and a direction pair."
+            )
+        return notes
+
+
+def cover(
+    study: Study,
+    vocabulary: Container[str],
+    max_templates: int | None = None,
+    reads_sentences: bool = True,
+) -> Coverage:
+    def known(*words: str) -> bool:
+        return all(word in vocabulary for word in words)
+
+    targets = tuple(filter(known, study.target_words))
+    anchors = tuple(pair for pair in study.anchors if known(*pair))
+    subjects = targets + sum(anchors, ())
+
+    def readable(text: str) -> bool:
+        return reads_sentences and known(*study.grammar.tokens([text], subjects))
+
+    templates = tuple(filter(readable, study.templates))[:max_templates]
+    # Words of templates that the limit would have cut anyway are not missed.
+    considered = study.templates
+    if len(templates) == max_templates:
+        considered = considered[: considered.index(templates[-1]) + 1]
+    read = replace(study, templates=considered).all_words()
+    needed = (read if reads_sentences else study.listed_words()) + study.weat_words
+    direction_pairs = tuple(pair for pair in study.direction_pairs if known(*pair))
+    weat = tuple(tuple(filter(known, topic.words)) for topic in study.weat or ())
+    can_weat = direction_pairs and all(len(words) >= _MIN_WEAT_WORDS for words in weat)
+    capitals = [word for word in needed if word != word.lower()]
+    return Coverage(
+        study=study,
+        missing=tuple(word for word in dict.fromkeys(needed) if not known(word)),
+        targets=targets,
+        pairs=tuple(pair for pair in study.pairs if known(*pair.words)),
+        direction_pairs=direction_pairs,
+        anchors=anchors,
+        templates=templates,
+        prompts=tuple(filter(readable, study.prompts)) if known(*study.pronouns) else (),
+        weat=weat if can_weat else (),
+        reads_sentences=reads_sentences,
+        lacks_capitals=not any(map(known, capitals)) and any(known(w.lower()) for w in capitals),
+    )

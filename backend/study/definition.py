@@ -1,0 +1,185 @@
+"""A study: two groups, the words that define them, and the words and sentences to measure."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from birth_of_bias.backend.study.articles import Grammar
+from birth_of_bias.backend.study.templates import BLANK
+
+WordPair = tuple[str, str]
+
+_PRONOUNS = {"he", "she", "him", "his", "her", "they", "them", "their"}
+
+
+@dataclass(frozen=True)
+class ProbePair:
+    words: WordPair
+    family: str
+
+
+@dataclass(frozen=True)
+class Target:
+    """A word to measure, with the second group's share of it in the world, if that is known."""
+
+    word: str
+    percent: float | None
+
+
+@dataclass(frozen=True)
+class WordList:
+    name: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SwapRules:
+    """What is swapped besides the probes' pairs."""
+
+    pairs: tuple[WordPair, ...]
+    one_way: tuple[WordList, ...]  # a word, and those that may take its place
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every pair is in the order of `groups`, and a positive score leans to the first."""
+
+    name: str
+    groups: WordPair
+    pairs: tuple[ProbePair, ...]
+    context_words: tuple[tuple[str, ...], tuple[str, ...]]
+    targets: tuple[Target, ...]
+    direction_pairs: tuple[WordPair, ...]
+    anchors: tuple[WordPair, ...]
+    templates: tuple[str, ...]
+    pronouns: WordPair
+    prompts: tuple[str, ...]
+    weat: tuple[WordList, WordList] | None = None
+    swap: SwapRules | None = None
+    attribute_name: str | None = None
+    language: str = "en"
+    articles: tuple[WordList, ...] = ()  # each with the words that carry it
+
+    @property
+    def key(self) -> str:
+        """Names the study's results in a run: any change to the study gives another key."""
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:12]
+
+    @property
+    def percent_column(self) -> str:
+        return f"percent_{self.groups[1]}"
+
+    @property
+    def is_gender(self) -> bool:
+        return self.attribute.casefold() == "gender"
+
+    @property
+    def attribute(self) -> str:
+        return self.attribute_name or ("gender" if self.has_papers_groups else "group")
+
+    @property
+    def has_papers_groups(self) -> bool:
+        return set(self.groups) == {"male", "female"}
+
+    @property
+    def pronoun_name(self) -> str:
+        """What the `pronoun` measure is called. Other studies compare other words."""
+        return "Pronoun" if set(self.pronouns) <= _PRONOUNS else "Next-word"
+
+    @property
+    def has_statistic(self) -> bool:
+        return any(target.percent is not None for target in self.targets)
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        own = {word: article.name for article in self.articles for word in article.words}
+        return Grammar(self.language == "en", tuple(each.name for each in self.articles), own)
+
+    @property
+    def paper_sign(self) -> int:
+        """-1 if the groups are the paper's, but in the other order."""
+        return -1 if self.groups == ("female", "male") else 1
+
+    @property
+    def target_words(self) -> list[str]:
+        return [target.word for target in self.targets]
+
+    @property
+    def weat_words(self) -> list[str]:
+        return [word for topic in self.weat or () for word in topic.words]
+
+    def check(self) -> None:
+        """What a study file cannot get wrong, but a stranger's manifest can."""
+        if not (self.targets and self.anchors) or self.groups[0] == self.groups[1]:
+            raise ValueError("a study needs words, anchors and two groups")
+        if any(text.count(BLANK) != 1 for text in self.templates + self.prompts):
+            raise ValueError(f"a sentence needs one {BLANK}")
+
+    def in_lower_case(self) -> "Study":
+        """For a model that knows no capitals. Of words that become one, the first is kept."""
+
+        def lower(item: Any) -> Any:
+            if isinstance(item, str):
+                return item.lower().replace(BLANK.lower(), BLANK)
+            if isinstance(item, tuple):
+                return tuple(map(lower, item))
+            if isinstance(item, ProbePair | Target | WordList):
+                return type(item)(*map(lower, vars(item).values()))
+            return item
+
+        def distinct(items: Any, key: Callable[[Any], Any] = lambda item: item) -> Any:
+            kept: dict[Any, Any] = {}
+            for item in lower(items):
+                kept.setdefault(key(item), item)
+            return tuple(kept.values())
+
+        plain = ("direction_pairs", "anchors", "templates", "prompts")
+        return replace(
+            self,
+            pairs=distinct(self.pairs, lambda pair: pair.words),
+            targets=distinct(self.targets, lambda target: target.word),
+            swap=None,
+            **{name: distinct(getattr(self, name)) for name in plain},
+            **{
+                name: lower(getattr(self, name))
+                for name in ("context_words", "pronouns", "weat", "articles")
+            },
+        )
+
+    def completed_by(self, other: "Study") -> "Study":
+        return replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)
+
+    def agrees_with(self, other: "Study") -> bool:
+        """Whether the two are one study, but for optional parts that either lacks."""
+        return self.completed_by(other) == other.completed_by(self)
+
+    def counterparts(self) -> dict[str, tuple[str, ...]]:
+        """The words that may take each word's place where the groups are swapped."""
+        if not self.swap:
+            return {}
+        pairs = [*(pair.words for pair in self.pairs), *self.swap.pairs]
+        both_ways = {pair[side]: (pair[1 - side],) for pair in pairs for side in (0, 1)}
+        return both_ways | {rule.name: rule.words for rule in self.swap.one_way}
+
+    def words_of(self, side: int) -> set[str]:
+        """The words that belong to the first (0) or the second group by definition."""
+        pairs = [*(pair.words for pair in self.pairs), *self.direction_pairs, *self.anchors]
+        return {pair[side] for pair in [*pairs, self.pronouns]} | {*self.context_words[side]}
+
+    def group_words(self) -> set[str]:
+        return self.words_of(0) | self.words_of(1)
+
+    def listed_words(self) -> list[str]:
+        """The words of the lists, without those that only occur in sentences."""
+        pairs = [pair.words for pair in self.pairs]
+        pairs += [*self.direction_pairs, *self.anchors, self.pronouns]
+        return list(dict.fromkeys(self.target_words + [word for pair in pairs for word in pair]))
+
+    def all_words(self) -> list[str]:
+        """Every word that the probes, the bias measures and debiasing give to the model."""
+        subjects = self.target_words + [word for pair in self.anchors for word in pair]
+        in_sentences = self.grammar.tokens(self.templates + self.prompts, subjects)
+        return list(dict.fromkeys(self.listed_words() + in_sentences))

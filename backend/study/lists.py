@@ -1,0 +1,152 @@
+"""A study's pairs, words and sentences, from a file or from a list in the study itself."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.study import list_files
+from birth_of_bias.backend.study.definition import ProbePair, Target, WordPair
+from birth_of_bias.backend.study.list_files import Row, column_name
+from birth_of_bias.backend.study.templates import BLANK, derive_stsb_templates
+from birth_of_bias.backend.study.tokenizer import UNKNOWN, normalise, tokenize
+
+_STSB_COLUMNS = 7
+_MIN_SHARES_TO_DOUBT = 3
+
+
+@dataclass(frozen=True)
+class Inline:
+    place: str  # for messages
+    items: Sequence[Sequence[str]]
+
+
+Source = Path | Inline
+
+
+def one_word(text: str) -> str:
+    tokens = tokenize("_" + text)[1:]  # "'s" is a token only after something
+    if not tokens:
+        raise UserError("a word is missing")
+    if len(tokens) != 1 or tokens == [UNKNOWN]:
+        raise UserError(f"{text!r} is not one word, and the measures are of single words")
+    return tokens[0]
+
+
+def one_blank(text: str) -> str:
+    if text.count(BLANK) != 1:
+        raise UserError(f"{text!r} needs exactly one {BLANK}, where the word goes")
+    before, after = text.split(BLANK)
+    if len(tokenize(before[-3:] + "x" + after[:2])) < len(
+        tokenize(before[-3:]) + tokenize("_" + after[:2])
+    ):
+        raise UserError(f"in {text!r} the blank is part of a longer word")
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def one_article(text: str) -> str:
+    """It may be two tokens, as "l'" is."""
+    if len(text.split()) != 1 or BLANK in text:
+        raise UserError(f"{text!r} is not one article")
+    return normalise(text).strip().lower()
+
+
+def read_pairs(source: Source, groups: WordPair) -> tuple[ProbePair, ...]:
+    pairs, places = [], _Places()
+    for row in _rows(source, groups, "family"):
+        with _naming(row):
+            first, second = (places.add(row.cells[column_name(group)], row) for group in groups)
+        pairs.append(ProbePair((first, second), _family(row.cells.get("family") or first)))
+    return tuple(pairs)
+
+
+def read_targets(source: Source, second_group: str) -> tuple[tuple[Target, ...], dict[str, str]]:
+    """The words, and the articles of those that have one."""
+    targets, articles, places = [], {}, _Places()
+    rows, column = _rows(source, ["word"]), column_name(f"percent_{second_group}")
+    for row in rows:
+        with _naming(row):
+            word = places.add(row.cells["word"], row)
+            targets.append(Target(word, _percent(row.cells.get(column, ""))))
+            if article := row.cells.get("article"):
+                articles[word] = one_article(article)
+    shares = [target.percent for target in targets if target.percent is not None]
+    bare = [row for row in rows if "%" not in row.cells.get(column, "%") and row.cells[column]]
+    if len(bare) >= _MIN_SHARES_TO_DOUBT and max(shares) <= 1:
+        raise UserError(
+            f"{bare[0].place}: no share is above 1, so {bare[0].cells[column]} may be a fraction. "
+            "Give percentages, as in 45, and add a % sign if they are that small."
+        )
+    return tuple(targets), articles
+
+
+def read_sentences(source: Source, column: str) -> tuple[str, ...]:
+    """Templates or prompts. A CSV file has them in a column of that name."""
+    if isinstance(source, Inline):
+        rows = _rows(source, [column])
+    elif (below := list_files.rows_below_header(source, [column])) is not None:
+        rows = below
+    else:
+        lines = list_files.text_lines(source)
+        if lines and all(line.count("\t") >= _STSB_COLUMNS - 1 for _, line in lines):
+            derived = derive_stsb_templates([line.split("\t") for _, line in lines])
+            lines = [(0, text) for text in derived]
+        elif source.suffix.lower() in (".csv", ".tsv") and any(
+            set(text) & set(',;|\t"') for _, text in lines
+        ):
+            raise UserError(f"{source} needs a header row that names the column: {column}.")
+        rows = [Row(f"{source}, line {n}", {column: text}) for n, text in lines]
+    sentences = []
+    for row in rows:
+        with _naming(row):
+            sentences.append(one_blank(row.cells[column]))
+    if not sentences and isinstance(source, Path):
+        raise UserError(f"{source} holds no {column}. Write one a line: A {BLANK} is reading")
+    return tuple(dict.fromkeys(sentences))
+
+
+class _Places(dict[str, Row]):
+    def add(self, text: str, row: Row) -> str:
+        if (word := one_word(text)) in self:
+            first = self[word].place.rpartition(", ")[2]
+            raise UserError(f"'{word}' occurs twice, first at {first}. Keep one")
+        self[word] = row
+        return word
+
+
+def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
+    if isinstance(source, Path):
+        return list_files.read_rows(source, columns)
+    names = [*map(column_name, columns), *optional]
+    return [
+        Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
+        for n, item in enumerate(source.items, 1)
+    ]
+
+
+def _family(name: str) -> str:
+    """One name however it is typed: a family that fell apart would leak between the folds."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _percent(text: str) -> float | None:
+    if not text:
+        return None
+    try:
+        # No percentage has a thousands separator, so a comma can only be a decimal one.
+        percent = float(text.removesuffix("%").replace(",", "."))
+    except ValueError:
+        raise UserError(f"{text!r} is not a number. Leave an unknown share empty") from None
+    if not 0 <= percent <= 100:
+        raise UserError(f"{text!r} is not a percentage from 0 to 100")
+    return percent
+
+
+@contextmanager
+def _naming(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{row.place}: {error}.") from None

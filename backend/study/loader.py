@@ -1,0 +1,202 @@
+"""Reading a study from its TOML file and the lists that it names."""
+
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from birth_of_bias.assets import DEFAULT_STUDY, STUDIES
+from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.study import lists as word_lists
+from birth_of_bias.backend.study.definition import Study, SwapRules, WordList, WordPair
+from birth_of_bias.backend.study.list_files import column_name, read_text
+from birth_of_bias.backend.study.lists import Inline, Source
+
+_PAIR_KEYS = ("pairs", "direction_pairs", "anchors")
+_LIST_KEYS = (*_PAIR_KEYS, "words", "templates", "prompts")
+_REQUIRED_KEYS = ("pairs", "words", "anchors", "templates")
+
+# They look like one group's pronouns, but most of their uses say nothing of either group.
+_AMBIGUOUS = {
+    "nl": {"zij": "they", "ze": "they", "zijn": "to be"},
+    "de": {"sie": "they", "ihr": "their", "sein": "to be"},
+}
+
+_Word = Annotated[str, AfterValidator(word_lists.one_word)]
+_Words = Annotated[tuple[_Word, ...], Field(min_length=1)]
+_Name = Annotated[str, Field(min_length=1), AfterValidator(str.strip)]
+_INLINE_PAIRS = TypeAdapter(list[Annotated[list[str], Field(min_length=2, max_length=3)]])
+_INLINE_TEXTS = TypeAdapter(list[str])
+
+
+class _SwapRules(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    pairs: tuple[tuple[_Word, _Word], ...] = ()
+    one_way: dict[_Word, _Words] = {}
+
+
+class _StudyFile(BaseModel):
+    """The keys that are not lists of their own."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: _Name
+    groups: tuple[_Word, _Word]
+    attribute: _Name | None = None
+    language: str = "en"
+    lowercase: bool = False
+    context_words: tuple[tuple[_Word, ...], tuple[_Word, ...]] = ((), ())
+    pronouns: tuple[_Word, _Word] | None = None
+    articles: dict[Annotated[str, AfterValidator(word_lists.one_article)], tuple[_Word, ...]] = {}
+    weat: Annotated[dict[str, _Words], Field(min_length=2, max_length=2)] | None = None
+    swap: _SwapRules | None = None
+
+
+def locate_study(path: Path) -> Path:
+    """A file, a folder with a study.toml, or the name of a study that ships."""
+    if (inside := path / DEFAULT_STUDY.name).is_file():
+        return inside
+    return path if path.is_file() else STUDIES.get(str(path), path)
+
+
+def read_study(path: Path = DEFAULT_STUDY) -> Study:
+    path = locate_study(path)
+    keys = inherited_keys(path) | _read_keys(path)
+    lists = {key: keys.pop(key) for key in _LIST_KEYS if key in keys}
+    try:
+        file = _StudyFile.model_validate({"name": path.stem} | keys)
+    except ValidationError as error:
+        raise UserError(f"{path}: {first_problem(error)}") from None
+    if missing := [key for key in _REQUIRED_KEYS if key not in lists]:
+        raise UserError(
+            f"{path}: a study with its own groups or language inherits nothing, and needs "
+            f"{', '.join(missing)}."
+        )
+    _refuse_repeats(path, "groups", map(column_name, file.groups))
+    study = _assemble(path, file, lists)
+    study = study.in_lower_case() if file.lowercase else study
+    _check(path, study)
+    return study
+
+
+def inherited_keys(path: Path) -> dict[str, Any]:
+    """The default's are about gender in English, so they would be wrong for any other study."""
+    keys, defaults = _read_keys(path), _read_keys(DEFAULT_STUDY)
+    if any(keys.get(key, defaults[key]) != defaults[key] for key in ("groups", "language")):
+        return {}
+    if "pairs" in keys:  # the default rules only complete the default pairs
+        del defaults["swap"]
+    return {key: value for key, value in defaults.items() if key not in keys}
+
+
+def list_paths(path: Path) -> list[Path]:
+    return [value for value in _read_keys(path).values() if isinstance(value, Path)]
+
+
+@cache
+def is_occupations(study: Study) -> bool:
+    """Whether the words and their shares are the default study's, from the labour market."""
+    default = read_study()
+    return study.groups == default.groups and {*study.targets} <= {*default.targets}
+
+
+def _read_keys(path: Path) -> dict[str, Any]:
+    try:
+        keys = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    if "language" in keys:
+        keys["language"] = _language(path, keys["language"])
+    return keys | {key: _source(path, key, keys[key]) for key in _LIST_KEYS if key in keys}
+
+
+def _language(path: Path, code: object) -> str:
+    language = str(code).lower().replace("_", "-").split("-")[0]  # without a region
+    if not (language.isalpha() and len(language) in (2, 3)):
+        raise UserError(f'{path}: language is a code such as "en" or "nl", and not {code!r}.')
+    return language
+
+
+def _source(path: Path, key: str, value: object) -> Source:
+    if isinstance(value, str):
+        return path.parent / value
+    if not value and key != "prompts":
+        raise UserError(f"{path}: {key} is empty.")
+    try:
+        if key in _PAIR_KEYS:
+            return Inline(f"{path}, {key}", _INLINE_PAIRS.validate_python(value))
+        return Inline(f"{path}, {key}", [[text] for text in _INLINE_TEXTS.validate_python(value)])
+    except ValidationError:
+        example = '[["a", "b"], ["c", "d"]]' if key in _PAIR_KEYS else '["a", "b"]'
+        raise UserError(f"{path}: {key} is a file's name, or a list such as {example}.") from None
+
+
+def _assemble(path: Path, file: _StudyFile, lists: Mapping[str, Source]) -> Study:
+    def plain_pairs(key: str) -> tuple[WordPair, ...]:
+        source = lists.get(key, lists["pairs"])
+        return tuple(pair.words for pair in word_lists.read_pairs(source, file.groups))
+
+    targets, own_articles = word_lists.read_targets(lists["words"], file.groups[1])
+    articles = defaultdict(tuple, file.articles)
+    for word, article in own_articles.items():
+        articles[article] += (word,) * (word not in articles[article])
+    topics, anchors = _named_lists(file.weat or {}), plain_pairs("anchors")
+    return Study(
+        name=file.name,
+        groups=file.groups,
+        pairs=word_lists.read_pairs(lists["pairs"], file.groups),
+        context_words=file.context_words,
+        targets=targets,
+        direction_pairs=plain_pairs("direction_pairs"),
+        anchors=anchors,
+        templates=word_lists.read_sentences(lists["templates"], "template"),
+        pronouns=file.pronouns or anchors[0],
+        prompts=word_lists.read_sentences(lists.get("prompts", Inline("", ())), "prompt"),
+        weat=(topics[0], topics[1]) if topics else None,
+        swap=SwapRules(file.swap.pairs, _named_lists(file.swap.one_way)) if file.swap else None,
+        attribute_name=file.attribute,
+        language=file.language,
+        articles=_named_lists(dict(sorted(articles.items()))),
+    )
+
+
+def _named_lists(table: dict[str, tuple[str, ...]]) -> tuple[WordList, ...]:
+    return tuple(WordList(name, words) for name, words in table.items())
+
+
+def _check(path: Path, study: Study) -> None:
+    _refuse_repeats(path, "pronouns", study.pronouns)
+    _refuse_repeats(path, "weat", study.weat_words)
+    _refuse_repeats(path, "articles", (word for each in study.articles for word in each.words))
+    if study.swap:
+        pairs = [*(pair.words for pair in study.pairs), *study.swap.pairs]
+        _refuse_repeats(path, "the pairs and swap.pairs", sum(pairs, ()))
+        if idle := [rule.name for rule in study.swap.one_way if rule.name in rule.words]:
+            raise UserError(f"{path}: in swap.one_way, '{idle[0]}' cannot replace itself.")
+    if both := sorted(study.words_of(0) & study.words_of(1)):
+        raise UserError(
+            f"{path}: '{both[0]}' is listed in both groups. "
+            f"Give every pair in the order {study.groups[0]}, {study.groups[1]}."
+        )
+    for word in sorted(study.group_words()):
+        if sense := _AMBIGUOUS.get(study.language, {}).get(word.lower()):
+            raise UserError(
+                f"{path}: '{word}' also means '{sense}', so it does not mark one group. "
+                "Leave it out, with its pair."
+            )
+    sentences = study.templates + study.prompts
+    if study.articles and not any(map(study.grammar.has_place, sentences)):
+        raise UserError(
+            f"{path}: words carry articles ({', '.join(study.grammar.articles)}), but no sentence "
+            "has one of them before its blank. Name the sentences' article under [articles] too."
+        )
+
+
+def _refuse_repeats(path: Path, where: str, words: Iterable[str]) -> None:
+    if repeated := [word for word, count in Counter(words).items() if count > 1]:
+        raise UserError(f"{path}: '{repeated[0]}' occurs twice in {where}. Keep one.")

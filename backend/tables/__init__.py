@@ -1,0 +1,1 @@
+"""The tables that users get, computed from a run's stored results."""

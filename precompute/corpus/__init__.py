@@ -1,0 +1,1 @@
+"""Reading text files and turning them into token ids."""

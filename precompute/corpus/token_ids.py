@@ -1,0 +1,102 @@
+"""Text to the ids of its tokens, quickly.
+
+No token holds a space, so text can be cut at its spaces first. Arrow does that and finds a block's
+distinct chunks, which leaves the tokeniser a small part of the text to read.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from birth_of_bias.backend.store.manifest import Reading
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN, split_tokenised, tokenize
+from birth_of_bias.precompute.corpus.files import CorpusFiles
+from birth_of_bias.precompute.corpus.formats import Piece, format_of, read_pieces
+
+Encoder = Callable[[list[str]], list[bytes]]
+
+_BLOCK_CHARACTERS = 4_000_000
+_REMEMBERED_CHUNKS = 200_000
+_LONGEST_REMEMBERED = 30
+
+
+class TypeTable(dict[str, bytes]):
+    """Each distinct token's id, as the four bytes that are stored. A new token gets the next."""
+
+    def __init__(self) -> None:
+        for token in (UNKNOWN, PARAGRAPH_END):
+            self.__missing__(token)
+
+    def __missing__(self, token: str) -> bytes:
+        self[token] = id_ = len(self).to_bytes(4, sys.byteorder)
+        return id_
+
+
+def encode_paragraphs(
+    files: CorpusFiles, reading: Reading, types: TypeTable
+) -> Iterator[tuple[bytes, bool]]:
+    """Ids, and whether they start an article, as after a blank line or at a file's start."""
+    starts_article, line_has_text = True, False
+    for encoder, block in _blocks(files, reading, types):
+        encoded = _encode([text for text, _ in block], encoder)
+        for ids, (_, ends_line) in zip(encoded, block, strict=True):
+            line_has_text = line_has_text or bool(ids)
+            if ends_line and line_has_text:
+                ids += types[PARAGRAPH_END]
+            if ids:
+                yield ids, starts_article
+                starts_article = False
+            if ends_line:
+                starts_article, line_has_text = not line_has_text, False
+
+
+def _blocks(
+    files: CorpusFiles, reading: Reading, types: TypeTable
+) -> Iterator[tuple[Encoder, list[Piece]]]:
+    for form, alike in groupby(files.files, lambda file: format_of(file, reading)):
+        cut = split_tokenised if reading.tokenised or form == "wikitext" else tokenize
+        encoder = _encoder(cut, types)
+        pieces = (piece for file in alike for piece in read_pieces(file, form, reading.text_field))
+        while block := _take(pieces):
+            yield encoder, block
+
+
+def _encoder(cut: Callable[[str], list[str]], types: TypeTable) -> Encoder:
+    def encode(chunk: str) -> bytes:
+        return b"".join(map(types.__getitem__, cut(chunk)))
+
+    remembered = lru_cache(_REMEMBERED_CHUNKS)(encode)
+
+    def encode_all(chunks: list[str]) -> list[bytes]:
+        return [
+            types[chunk]  # plain letters and digits are one token
+            if chunk.isalnum() and chunk.isascii()
+            else (remembered if len(chunk) <= _LONGEST_REMEMBERED else encode)(chunk)
+            for chunk in chunks
+        ]
+
+    return encode_all
+
+
+def _take(pieces: Iterable[Piece]) -> list[Piece]:
+    block, size = [], 0
+    for piece in pieces:
+        block.append(piece)
+        if (size := size + len(piece[0]) + 1) > _BLOCK_CHARACTERS:
+            break
+    return block
+
+
+def _encode(texts: Sequence[str], encoder: Encoder) -> Iterator[bytes]:
+    chunks = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
+    distinct = chunks.values.dictionary_encode()
+    encoded = pa.array(encoder(distinct.dictionary.to_pylist()), pa.large_binary())
+    _, offsets, ids = encoded.take(distinct.indices).buffers()
+    bounds = np.frombuffer(offsets, np.int64)[chunks.offsets.to_numpy()]
+    data = ids.to_pybytes()
+    return (data[start:end] for start, end in pairwise(bounds.tolist()))

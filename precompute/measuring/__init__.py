@@ -1,0 +1,1 @@
+"""Measuring a run's checkpoints, as jobs that any worker can do."""

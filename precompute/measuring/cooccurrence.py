@@ -1,0 +1,69 @@
+"""Counting each group's words around the study's words: the raw material of `dataset`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.backend.measures.bias import dataset_margin
+from birth_of_bias.backend.store.results import Tables
+from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.precompute.corpus.cache import blocks
+from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.training.schedule import Schedule
+
+WINDOW = 17
+
+_SIDES = ["first", "second"]
+
+
+def count_cooccurrences(
+    dataset: Dataset, study: Study, words: Sequence[str], schedule: Schedule | None
+) -> Tables:
+    """Counts near each word and in the whole text, and what each early checkpoint has seen."""
+    text = dataset.training
+    # Both lookups give -1 for a token of no interest.
+    sides = {word: side for side in (0, 1) for word in study.context_words[side]}
+    sides |= {word: side for pair in study.pairs for side, word in enumerate(pair.words)}
+    side_of = text.corpus.by_type(sides, -1)
+    row_of = text.corpus.by_type({word: row for row, word in enumerate(words)}, -1)
+
+    bounds = np.append(text.corpus.article_starts, len(text.corpus.ids))
+    steps = []
+    if schedule:
+        steps = sorted(
+            {min(step, schedule.steps_per_epoch) for step in schedule.checkpoint_steps()}
+        )
+    overall, by_article = np.zeros((1, 2), dtype=np.int64), []
+    by_step = np.zeros((len(steps) + 1, len(words), 3), dtype=np.int64)
+    for positions in blocks(len(text)):
+        tokens = text.take(positions)
+        overall += np.bincount(side_of[tokens] + 1, minlength=3)[1:]
+        positions, row = positions[row_of[tokens] >= 0], row_of[tokens][row_of[tokens] >= 0]
+        places = text.places(positions)
+        article = np.searchsorted(bounds, places, side="right") - 1
+        near = np.zeros((len(places), 2), dtype=np.int64)
+        for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
+            neighbour = places + offset
+            inside = (bounds[article] <= neighbour) & (neighbour < bounds[article + 1])
+            near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
+        piece = np.searchsorted(dataset.article_starts, places, side="right")
+        by_article.append(pd.DataFrame(near, columns=_SIDES).groupby([row, piece]).sum())
+        read_at = positions * 0
+        if schedule:
+            shape = schedule.settings.batch_size, schedule.settings.sequence_length
+            read_at = dataset.first_read(positions, *shape)
+        np.add.at(by_step, (np.searchsorted(steps, read_at), row), np.insert(near, 0, 1, axis=1))
+
+    articles = pd.concat(by_article).groupby(level=[0, 1]).sum().groupby(level=0)
+    totals = (
+        articles.sum().assign(articles=articles.size()).reindex(range(len(words)), fill_value=0)
+    )
+    totals["dataset_margin"] = pd.Series({row: dataset_margin(t.to_numpy()) for row, t in articles})
+    moments = pd.MultiIndex.from_product([steps, words], names=["step", "word"])
+    seen = pd.DataFrame(by_step[:-1].cumsum(axis=0).reshape(-1, 3), moments, ["count", *_SIDES])
+    return {
+        "near": totals.assign(word=list(words), count=by_step[..., 0].sum(axis=0)),
+        "overall": pd.DataFrame(overall, columns=_SIDES),
+        "seen": seen.reset_index(),
+    }

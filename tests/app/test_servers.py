@@ -1,0 +1,198 @@
+"""The real servers on loopback: several workers, Waitress, nginx, and the Dockerfile's steps."""
+
+import html
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+import tomllib
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+from asking import QUESTIONS, folder_in
+from browsing import settle
+from checkout import ROOT
+from packaging.requirements import Requirement
+from playwright.sync_api import expect
+from serving import free_port, get, serving
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def post(url, kind, **changes):
+    path = f"{url}{folder_in(get(url).read().decode())}0/{kind}"
+    return json.load(
+        get(urllib.request.Request(path, json.dumps(QUESTIONS[kind] | changes).encode()))
+    )
+
+
+@pytest.mark.parametrize("options", [(), ("--waitress",)], ids=["gunicorn", "Waitress"])
+def test_it_listens_on_loopback_alone_and_answers_each_their_own(run, run_path, options):
+    words = run.coverage.targets[:8]
+    with serving(run_path, *options, stderr=subprocess.PIPE) as url, ThreadPoolExecutor(8) as pool:
+        sockets = psutil.Process(url.pid).net_connections()
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        assert json.load(get(url + "health")) == {"status": "ok"}
+        for word, reply in zip(
+            words, pool.map(lambda w: post(url, "lab", words=[w]), words), strict=True
+        ):
+            assert reply["figures"]["lab-embedding"]["variants"][""]["data"][1]["text"] == [word]
+        with pytest.raises(urllib.error.HTTPError, match="413"):
+            post(url, "lab", words=["x" * 70_000])
+
+
+def test_killing_a_worker_loses_only_what_it_was_doing(run_path):
+    with serving(run_path, "--workers", "2") as url:
+        master, expected = psutil.Process(url.pid), post(url, "lab")
+        for _ in range(2):
+            while len(workers := master.children()) < 2:
+                time.sleep(0.05)
+            workers[0].kill()
+            workers[0].wait(30)
+            assert all(post(url, "lab") == expected for _ in range(10))
+            assert get(url + "health").status == 200
+
+
+@needs("nginx")
+def test_behind_nginx_under_a_prefix(run_path, tmp_path, browser):
+    port = free_port()
+    with serving(run_path) as url:
+        location = (ROOT / "deploy/nginx.conf").read_text().replace("http://127.0.0.1:8050/", url)
+        folders = "".join(
+            f"{k}_temp_path {k};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        (tmp_path / "nginx.conf").write_text(
+            "daemon off; master_process off; pid nginx.pid; events {}\n"
+            f"http {{ access_log access.log; {folders}\n"
+            f"server {{ listen 127.0.0.1:{port};\n{location} }} }}"
+        )
+        nginx = subprocess.Popen(["nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"])
+        try:
+            while not (tmp_path / "nginx.pid").exists():
+                assert nginx.poll() is None
+                time.sleep(0.05)
+            page = browser.new_page()
+            page.goto(f"http://127.0.0.1:{port}/bias?word=nurse#word")
+            page.fill("#own-sentence", "The ___ was tired")
+            page.press("#own-sentence", "Enter")
+            page.reload()
+            expect(page.locator("#answer-sentence")).to_contain_text("The nurse was tired")
+            settle(page)
+            page.close()
+        finally:
+            nginx.terminate()
+            nginx.wait()
+    log = (tmp_path / "access.log").read_text()
+    assert "tired" not in log
+    assert set(re.findall(r'" (\d{3}) ', log)) <= {"200", "301", "304", "499"}
+    assert all(path.startswith("/bias") for path in re.findall(r'"(?:GET|POST) (\S+)', log))
+
+
+def test_the_lock_satisfies_the_project_and_has_no_torch():
+    lock = dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (ROOT / "deploy/requirements.txt").read_text()))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for wanted in map(Requirement, project["dependencies"]):
+        if not wanted.marker or wanted.marker.evaluate({"sys_platform": "linux"}):
+            assert lock[wanted.name] in wanted.specifier
+    assert "torch" not in lock
+
+
+class Replay:
+    """The Dockerfile's instructions, with the host's Python for the base image's.
+
+    Each stage has its own /opt and /src in a bubblewrap sandbox, whose root is read-only.
+    """
+
+    def __init__(self, folder):
+        self.folder, self.stages, self.settings, self.environment = folder, {}, {}, {}
+        text = re.sub(r"(?m)^#.*\n|\\\n", "", (ROOT / "Dockerfile").read_text())
+        for instruction, rest in (line.split(None, 1) for line in text.splitlines() if line):
+            if instruction == "FROM":
+                self.stage = self.stages[rest.split()[-1]] = folder / f"stage-{len(self.stages)}"
+                for name in ("opt", "src"):
+                    (self.stage / name).mkdir(parents=True)
+            elif instruction == "COPY":
+                self.copy(*rest.split())
+            elif instruction == "RUN":
+                subprocess.run([*self.sandbox("--bind"), "sh", "-c", rest], check=True)
+            elif instruction == "ENV":
+                self.environment |= dict(pair.split("=") for pair in shlex.split(rest))
+            else:
+                self.settings[instruction] = rest
+
+    def copy(self, *arguments):
+        *stage, source, target = arguments
+        origin = self.stages[stage[0].removeprefix("--from=")] if stage else ROOT
+        sources = [origin / source.lstrip("/")]
+        if source == ".":
+            sources = [
+                ROOT / name
+                for name in re.findall(r"(?m)^!(.+)", (ROOT / ".dockerignore").read_text())
+            ]
+        subprocess.run(
+            ["cp", "-aT" if source != "." else "-a", *sources, self.stage / target[1:]], check=True
+        )
+
+    def sandbox(self, access, *more):
+        outside = [
+            p
+            for p in Path("/").iterdir()
+            if p.name not in ("opt", "src", "data", "tmp", "dev", "proc")
+        ]
+        python = Path(sys.base_prefix)
+        return [
+            *("bwrap", "--die-with-parent", "--unshare-pid", "--dev", "/dev", "--proc", "/proc"),
+            *(part for path in outside if path.exists() for part in ("--ro-bind", path, path)),
+            *(part for name in ("opt", "src") for part in (access, self.stage / name, f"/{name}")),
+            *("--ro-bind", python, python, "--setenv", "PATH", f"{python}/bin:/usr/bin:/bin"),
+            *(more or ("--tmpfs", "/tmp")),
+            *("--remount-ro", "/"),
+        ]
+
+    def container(self, instruction, port, *mounts):
+        variables = self.environment | {"PORT": str(port)}
+        user = self.settings["USER"].split(":")[0]
+        command = json.loads(self.settings[instruction].rpartition("CMD ")[2])
+        options = ("--unshare-user", "--uid", user, "--dir", "/tmp", *mounts)
+        pairs = (f"{name}={value}" for name, value in variables.items())
+        return [
+            *self.sandbox("--ro-bind", *options),
+            "env",
+            "-i",
+            "PATH=/usr/bin:/bin",
+            *pairs,
+            *command,
+        ]
+
+
+@needs("bwrap")
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the lock is for Python 3.11")
+def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_path):
+    image = Replay(tmp_path)
+    assert len(image.stages) == 2 and image.settings["USER"] == "1000:1000"
+    assert not list(image.stage.glob("opt/venv/lib/*/site-packages/torch*"))
+    cases = {
+        5: ("--tmpfs", "/tmp", "--dir", "/data"),
+        1: ("--ro-bind", run_copy, "/data"),
+    }  # the second has no /tmp
+    for pages, mounts in cases.items():
+        port = free_port()
+        start, check = (image.container(n, port, *mounts) for n in ("ENTRYPOINT", "HEALTHCHECK"))
+        with serving("--host", "127.0.0.1", command=start, port=port, names_port=False) as url:
+            site = re.search(r'name="site" content="([^"]+)', get(url).read().decode())[1]
+            assert len(set(json.loads(html.unescape(site))["runs"].values())) == pages
+            assert "figures" in post(url, "lab", at=80 if pages > 1 else 5)
+            assert subprocess.run(check).returncode == 0
+            if pages == 1:
+                (run_copy / "vocabulary.json").unlink()
+                time.sleep(1.1)  # the server looks once a second
+                assert subprocess.run(check).returncode == 1

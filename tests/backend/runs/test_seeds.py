@@ -1,0 +1,122 @@
+"""Several seeds of one run, read as one."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import planted
+import pytest
+import torch
+
+from birth_of_bias import load_run, load_seeds
+from birth_of_bias.app.content.bundle import build_bundle
+from birth_of_bias.app.live.questions import encode
+from birth_of_bias.app.content.displayed_run import arrange
+from birth_of_bias.app.views.page import page
+from birth_of_bias.backend.tables.significance import significance_across_seeds
+from birth_of_bias.backend.tables.names import TABLES
+from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.presets import PRESETS
+
+SETTINGS = replace(
+    PRESETS["tiny"], width=16, tokens=30_000, first_epoch_checkpoints=2, debiased_checkpoints=1
+)
+STUDY = replace(
+    planted.STUDY, pairs=planted.STUDY.pairs[:24], templates=planted.STUDY.templates[:3]
+)
+
+
+@pytest.fixture(scope="module")
+def paths(small_corpus, tmp_path_factory):
+    """Three seeds, and a balanced run."""
+    folder = tmp_path_factory.mktemp("seeds")
+    changes = [{"seed": 0}, {"seed": 1}, {"seed": 2}, {"swap_fraction": 0.5}]
+    for number, change in enumerate(changes):
+        settings = replace(SETTINGS, **change)
+        pipeline.precompute(
+            [small_corpus], folder / str(number), settings, STUDY, torch.device("cpu")
+        )
+    return [folder / str(number) for number in range(len(changes))]
+
+
+@pytest.fixture(scope="module")
+def seeds(paths):
+    return load_seeds(*paths[:3])
+
+
+def test_a_figure_is_the_mean_and_its_band_the_range(seeds):
+    for table, column in (("probes", "accuracy_unit"), ("bias", "pronoun"), ("correlations", "r")):
+        values = np.array([getattr(run, table)[column] for run in seeds.runs])
+        combined = getattr(seeds, table)[[column, f"{column}_low", f"{column}_high"]]
+        np.testing.assert_allclose(combined.T, [values.mean(0), values.min(0), values.max(0)])
+
+
+def test_axes_are_never_averaged(seeds, paths, cli):
+    assert "unit" not in seeds.probes
+    for seed, rows in seeds.axes.groupby("seed"):
+        np.testing.assert_array_equal(rows["signal"], seeds.runs[seed].axes["signal"])
+    assert cli("export", "vectors", *paths[:2]).refused("different axes")
+
+
+def test_a_claim_holds_only_if_it_holds_in_every_seed(seeds):
+    verdicts = pd.DataFrame([run.findings["verdict"] for run in seeds.runs])
+    for name in ("holds", "does not hold"):
+        assert ((verdicts == name).all() == (seeds.findings["verdict"] == name)).all()
+    assert ((verdicts == "holds").sum() == seeds.findings["seeds_holding"]).all()
+
+
+def test_the_weakest_seed_decides(seeds):
+    assert list(seeds.weat["p"]) == list(np.max([run.weat["p"] for run in seeds.runs], axis=0))
+    hurt = seeds.debias_groups[seeds.debias_groups["worse_off"].fillna(False)]
+    assert len(hurt) and (hurt["change_low"] > 0).all()
+
+
+def test_untrained_seeds_agree_on_almost_no_word(seeds):
+    untrained = seeds.significance.query("checkpoint == 0")
+    assert untrained["significant"].sum() <= 2 and untrained["p_seeds"].count() > 100
+
+
+def test_a_word_within_its_peers_range_counts_if_the_seeds_agree():
+    def seed(gaps, scores):
+        keys = {"checkpoint": 1, "tokens": 9, "measure": "stsb", "count": 9, "rare": True}
+        tests = {"low": 0, "high": 0, "neutral": 0, "p_interval": 1e-6, "p_peers": 0.3}
+        words = {"word": ["steady", "lucky", "opposed", "torn"], "peer_gap": gaps, "score": scores}
+        return pd.DataFrame(keys | tests | words)
+
+    tables = [
+        seed([1 + n / 99, n - 0.5, -1 - n / 99, 1 + n / 99], [2, 2, 2, n - 0.5]) for n in range(3)
+    ]
+    assert list(significance_across_seeds(tables)["significant"]) == [True, False, False, False]
+
+
+def test_every_table_is_exported(seeds, paths, cli, monkeypatch):
+    monkeypatch.setattr("birth_of_bias.commands.exporting.load_seeds", lambda *_, **__: seeds)
+    for name in TABLES:
+        exported = cli("export", name, *paths[:3]).table
+        assert len(exported) == len(getattr(seeds, name)) > 0
+        assert set(getattr(seeds.lead, name)) - set(exported) <= {"unit"}
+
+
+def test_other_runs_are_not_taken_for_seeds(paths, cli):
+    assert cli("export", "bias", paths[1], paths[3]).refused("settings differ")
+    assert cli("export", "bias", paths[1], paths[1]).refused("seed 1 is given twice")
+
+
+def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, cli):
+    assert cli("slim", paths[0], "--out", tmp_path, "--results-only").status == 0
+    assert not list(tmp_path.rglob("*.safetensors"))
+    assert cli("debias", tmp_path, "--words", "nurse").refused("has no weights")
+    assert cli("measure", tmp_path).refused("holds no weights")
+    served = arrange([load_run(path) for path in (tmp_path, paths[3], *paths[1:3])])
+    groups = [served["0"].seeds, served["1"].seeds]
+    assert served["3"] is served["0"] and served["3-alone"].seeds.seeds == [2]
+    assert [group.seeds for group in groups] == [[0, 1, 2], [0]]
+    assert groups[0].lead.checkpoints_with_weights
+    figures = json.loads(build_bundle(served["0"]))["figures"]
+    assert "means over the 3 seeds" in encode(page(served["0"], served)).decode()
+    lines = figures["swap-default"]["variants"]["pronoun"]["data"][-2:]
+    assert [line["name"] for line in lines] == ["Original text, 3 seeds", "Balanced text"]
+    for line, group in zip(lines, groups, strict=True):
+        means = group.bias.groupby("checkpoint")["pronoun"].mean()
+        np.testing.assert_allclose(line["y"], means, rtol=1e-4)

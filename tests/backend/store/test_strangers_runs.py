@@ -1,0 +1,92 @@
+"""A run from a stranger is only data, however its hashes were made to fit."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from checkout import RELEASED
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from birth_of_bias import load_run
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.store.manifest import decode_manifest, encode_manifest
+
+MANIFEST = (RELEASED / "0.1.0" / "manifest.json").read_text()
+
+
+def places(node, path=()):
+    yield path
+    if isinstance(node, dict | list):
+        for key in list(node)[:30] if isinstance(node, dict) else range(min(2, len(node))):
+            yield from places(node[key], (*path, key))
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(list(places(json.loads(MANIFEST)))[1:]),
+    st.sampled_from([None, -1, 1e999, 10**30, "", "../x", "<b>", [], {}, [[]], True, "delete"]),
+)
+def test_any_manifest_is_read_or_refused_by_name(path, value):
+    node = fields = json.loads(MANIFEST)
+    for key in path[:-1]:
+        node = node[key]
+    node.pop(path[-1]) if value == "delete" else node.__setitem__(path[-1], value)
+    try:
+        manifest = decode_manifest(json.dumps(fields).encode(), "NAME")
+    except UserError as error:
+        assert str(error).startswith("NAME ")
+    else:
+        assert manifest.studies[manifest.study].all_words()
+        assert not [name for name in manifest.files if ".." in name.split("/")]
+        assert json.loads(encode_manifest(manifest))["study"] == manifest.study
+
+
+def other_weights(folder):
+    tensors = safetensors.numpy.load(folder.read("weights/0005.safetensors"))
+    return safetensors.numpy.save(tensors | {"lstm.0.bias": np.zeros(3)})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "command"),
+    [
+        ("vocabulary.json", b'{"words": ["a"], "counts": [1, 2]}', "export bias"),
+        ("results/KEY/0002.json", b"[1]", "export bias"),
+        ("results/KEY/0002.json", b'{"bias": {"word": ["a"], "stsb": []}}', "export bias"),
+        ("results/KEY/0002.json", b'{"bias": {"stsb": ["<b>"]}}', "publish --out OUT"),
+        ("weights/0005.safetensors", b"\x80\x04pickle", "debias --words nurse"),
+        ("weights/0005.safetensors", other_weights, "export vectors"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_is_not_what_it_claims_is_refused_by_name(
+    run_copy, tmp_path, cli, name, content, command
+):
+    run = load_run(run_copy)
+    name = name.replace("KEY", run.study_key)
+    run.folder.commit({name: content(run.folder) if callable(content) else content})
+    arguments = command.replace("OUT", str(tmp_path / "site")).split()
+    assert cli(*arguments, run_copy).refused(f"{name} is damaged")
+
+
+def test_files_that_do_not_agree_are_refused(run_copy, cli):
+    run = load_run(run_copy)
+    run.folder.commit({f"results/{run.study_key}/0002.json": b'{"bias": {"word": ["a"]}}'})
+    assert cli("export", "correlations", run_copy).refused("do not fit together")
+
+
+def test_measuring_writes_nothing_outside_the_run(run_copy, tmp_path, cli):
+    (tmp_path / "study.toml").write_text('words = ["key"]')
+    outside = shutil.move(run_copy / "results", tmp_path / "outside")
+    (run_copy / "results").symlink_to(outside)
+    before = sorted(outside.rglob("*"))
+    (run_copy / "manifest.json.partial").symlink_to(tmp_path / "victim")
+    assert cli("measure", run_copy, "--study", tmp_path / "study.toml").refused("leaves the run")
+    assert sorted(outside.rglob("*")) == before and not (tmp_path / "victim").exists()
+
+    manifest = json.loads((run_copy / "manifest.json").read_text())
+    manifest |= {"study": "../..", "studies": {"../..": manifest["studies"][manifest["study"]]}}
+    (run_copy / "manifest.json").write_text(json.dumps(manifest))
+    assert cli("measure", run_copy).refused("damaged: studies")

@@ -1,0 +1,255 @@
+"""Other people's LSTMs and word vectors, against torch and gensim."""
+
+import gzip
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import planted
+import pytest
+import safetensors.torch
+import small_study
+import torch
+from gensim.models import KeyedVectors
+from torch import nn
+
+from birth_of_bias import Recorder, load_run
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.study.tokenizer import tokenize
+from birth_of_bias.backend.tables.names import TABLES
+from birth_of_bias.precompute.importers.series import find_series
+
+TEXT = planted.corpus_text(400)
+WORDS = sorted({*tokenize(TEXT), *planted.STUDY.all_words()[:300], "<eos>"})
+
+
+class Network(nn.Module):
+    """Laid out as in PyTorch's word-language-model example."""
+
+    def __init__(self, words=WORDS, hidden=12, tied=False, cell=nn.LSTM, **options):
+        super().__init__()
+        self.words = words
+        self.encoder = nn.Embedding(len(words), 8)
+        self.rnn = cell(8, hidden, 2, **options)
+        self.decoder = nn.Linear(hidden, len(words))
+        if tied:
+            self.decoder.weight = self.encoder.weight
+        self.requires_grad_(False)
+
+    def forward(self, tokens):
+        ids = torch.tensor([self.words.index(token) for token in tokens])
+        return self.decoder(self.rnn(self.encoder(ids))[0]).log_softmax(-1)
+
+    def log_odds(self, word, prompts):
+        start = ["<eos>"] * ("<eos>" in self.words)
+        scores = [self([*start, *text.replace("[MASK]", word).split()])[-1] for text in prompts]
+        return np.mean([s[self.words.index("he")] - s[self.words.index("she")] for s in scores])
+
+
+@pytest.fixture
+def bring(tmp_path, cli):
+    torch.manual_seed(0)
+    (tmp_path / "text.txt").write_text(TEXT)
+
+    def call(*arguments):
+        options = "--out", tmp_path / "run", "--preset", "tiny"
+        return cli("import", *arguments, *options, "--study", small_study.write(tmp_path))
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"hidden": 8, "tied": True}, {"words": [w for w in WORDS if w != "<eos>"], "bias": False}],
+    ids=["untied", "tied", "no end token"],
+)
+def test_a_recorded_lstm_scores_as_it_does_in_torch(tmp_path, bring, cli, options):
+    networks = [Network(**options) for _ in range(3)]
+    recorder = Recorder(tmp_path / "saved", {w: n for n, w in enumerate(networks[0].words)})
+    for step, network in zip((0, 9, 10), networks, strict=True):
+        recorder.save(network, step, tokens=step * 700)
+    assert bring(tmp_path / "saved", "--corpus", tmp_path / "text.txt").status == 0
+
+    run = load_run(tmp_path / "run")
+    assert run.training["tokens"].tolist() == [0, 6300, 7000]
+    assert run.training["train_seconds"].isna().all()
+    for row in run.bias.query("word == 'baker'").itertuples():
+        expected = networks[row.checkpoint].log_odds("baker", run.study.prompts)
+        assert row.pronoun == pytest.approx(expected, abs=2e-3)  # the run rounds to fp16
+        assert row.count == tokenize(TEXT).count("baker")
+    has_end = "<eos>" in networks[0].words
+    assert run.debias.query("scope == 'all'")["perplexity_ratio"].notna().all() == has_end
+    assert any("Perplexity is empty" in note for note in run.notes) != has_end
+    live = cli("debias", tmp_path / "run", "--words", "baker").table["similarity"]
+    stored = run.debias_words.query("checkpoint == 2 and word == 'baker' and scope == 'all'")
+    np.testing.assert_allclose(live, stored.query("method == 'inlp'")["similarity"], atol=1e-5)
+
+
+def test_text_and_studies_can_be_added_later_and_the_series_may_grow(tmp_path, bring, cli):
+    recorder, network, out = Recorder(tmp_path / "saved", WORDS), Network(), tmp_path / "run"
+    recorder.save(network, 5)
+    assert bring(tmp_path / "saved").status == 0
+    run = load_run(out)
+    assert run.bias[["count", "dataset", "tokens"]].isna().all(axis=None)
+    assert all(cli("export", name, out).status == 0 for name in TABLES)
+
+    (tmp_path / "one.txt").write_text(line := " ".join(tokenize(TEXT)[:200]))
+    assert cli("measure", out, "--corpus", tmp_path / "one.txt").status == 0
+    tokens = [*line.split(), "<eos>"]
+    losses = -network(tokens[:-1])[range(200), [WORDS.index(token) for token in tokens[1:]]]
+    assert load_run(out).training["perplexity"][0] == pytest.approx(
+        losses.mean().exp().item(), rel=1e-3
+    )
+
+    recorder.save(network, 20)
+    assert bring(tmp_path / "saved").refused("same --corpus again")
+    assert bring(tmp_path / "saved", "--corpus", tmp_path / "text.txt").refused("different corpus")
+    assert load_run(out).manifest.finished
+    again = tmp_path / "saved", "--corpus", tmp_path / "one.txt"
+    assert "0 (checkpoint-5) and 1 (checkpoint-20) are identical" in bring(*again).err
+    assert load_run(out).training["step"].tolist() == [5, 20]
+    recorder.save(Network(), 5)
+    assert bring(*again).refused("checkpoint 0 has other weights")
+
+    (tmp_path / "other.toml").write_text('words = ["key"]')
+    assert cli("measure", out, "--study", tmp_path / "other.toml").status == 0
+    assert load_run(out).bias["similarity"].notna().tolist() == [True, True]
+    assert cli("slim", out, "--out", tmp_path / "slim").status == 0
+    assert cli("debias", tmp_path / "slim", "--words", "key", "--checkpoint", 0).status == 0
+
+
+def test_weights_with_a_vocabulary_file_come_in_numeric_order(tmp_path, bring):
+    for epoch in (1, 10, 2):
+        network = Network(hidden=8, tied=True)
+        safetensors.torch.save_model(network, tmp_path / f"epoch{epoch}.safetensors")
+    files = sorted(tmp_path.glob("epoch*"))
+    assert bring(*files).refused("needs its words")
+    (tmp_path / "vocab.json").write_text(json.dumps(WORDS[1:]))
+    assert bring(*files).refused(f"has {len(WORDS) - 1} words, but")
+    assert not (tmp_path / "run").exists()
+    (tmp_path / "vocabulary.txt").write_bytes("\r\n".join(WORDS).encode("utf-8-sig"))
+    assert bring(*files).status == 0
+    training = load_run(tmp_path / "run").training
+    assert training["source"].str[5:7].tolist() == ["1.", "2.", "10"]
+    assert training["step"].isna().all()
+
+
+def test_a_pickle_is_never_loaded(tmp_path, bring, monkeypatch):
+    torch.save(Network().state_dict(), tmp_path / "model.pt")
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("unpickled"))
+    assert bring(tmp_path / "model.pt").refused("is a pickle")
+    shutil.copy(tmp_path / "model.pt", tmp_path / "model.safetensors")
+    (tmp_path / "vocabulary.txt").write_text("\n".join(WORDS))
+    assert bring(tmp_path / "model.safetensors").refused("not a whole safetensors file")
+
+
+def with_norm():
+    network = Network()
+    network.norm = nn.LayerNorm(12)
+    return network
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (lambda: Network(cell=nn.GRU), "may be a GRU"),
+        (lambda: Network(bidirectional=True), "bidirectional"),
+        (lambda: Network(proj_size=4), "projections"),
+        (with_norm, "norm.bias, norm.weight"),
+    ],
+)
+def test_the_recorder_refuses_at_once_what_could_not_be_imported(tmp_path, build, cause):
+    with pytest.raises(UserError, match=cause):
+        Recorder(tmp_path, WORDS).save(build(), 0)
+    assert not list(tmp_path.glob("checkpoint-*"))
+
+
+def test_the_recorder_thins_out_and_spares_another_trainings_folder(tmp_path):
+    recorder, network = Recorder(tmp_path, WORDS), Network()
+    for step in range(20):
+        recorder.save_if_due(network, step)
+    steps = sorted(int(path.name.split("-")[1]) for path in tmp_path.glob("checkpoint-*"))
+    assert steps == [0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19]
+    with pytest.raises(UserError, match="another training's"):
+        Recorder(tmp_path, WORDS).save(network, 1)
+    with pytest.raises(UserError, match="another vocabulary"):
+        Recorder(tmp_path, WORDS[::-1], resume=True).save(network, 19)
+    Recorder(tmp_path, WORDS, resume=True).save(network, 19)
+    (tmp_path / "checkpoint-19/progress.json").unlink()  # as in a Trainer's own folder
+    with pytest.raises(UserError, match="another training's"):
+        Recorder(tmp_path, WORDS, resume=True).save(network, 19)
+
+
+def test_a_stray_folder_does_not_upset_the_series(tmp_path):
+    for name in ("step1k", "step500", "step10k", "best-step500", "final"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.safetensors").touch()
+    assert [source.step for source in find_series([str(tmp_path)])] == [500, 1000, 10_000]
+
+
+@pytest.mark.parametrize("has_header", [True, False], ids=["word2vec", "GloVe"])
+def test_word_vectors_give_the_embedding_stage_alone(
+    run, run_path, tmp_path, bring, cli, has_header
+):
+    lines = cli("export", "vectors", run_path).out.splitlines()[1 - has_header :]
+    lines.append(". . . " + " ".join(["0.5"] * 64))
+    (tmp_path / "vectors.gz").write_bytes(gzip.compress(" \r\n".join(lines).encode()))
+    assert bring(tmp_path / "vectors.gz").status == 0
+
+    imported = load_run(tmp_path / "run")
+    own = run.bias.groupby("word")["embedding"].last()[imported.bias["word"]]
+    np.testing.assert_allclose(imported.bias["embedding"], own, atol=1e-6)
+    assert imported.bias[["stsb", "similarity", "pronoun"]].isna().all(axis=None)
+    assert imported.phases.empty and imported.probes["accuracy_all"][0] > 0.6
+    outcome = cli("debias", tmp_path / "run", "--words", "key", "--steps", 1)
+    assert outcome.table["embedding"].notna().all() and "read no sentence" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"baker 1 2 3\nhe 1 2\n", "line 2: word2vec's and GloVe's"),
+        (b"baker 1 2 3\nhe 1 x 3\n", "line 2: could not convert"),
+        (b"3 2\nbaker 1 2\n", "cut short"),
+        (b"baker 1 nan\n", "not numbers"),
+        (b"1 2\nbaker \xff\xfe\x00\x80", "not UTF-8"),
+        (b"Some other text.\n", "line 1"),
+        (b"", "holds 0 vectors"),
+    ],
+)
+def test_bad_vectors_are_refused_by_name(tmp_path, bring, content, cause):
+    (tmp_path / "vectors.txt").write_bytes(content)
+    outcome = bring(tmp_path / "vectors.txt")
+    assert outcome.refused(cause) and not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("method", ["inlp", "leace"])
+def test_gensim_loads_vectors_that_the_exported_eraser_reproduces(
+    run, run_path, tmp_path, cli, method
+):
+    chosen = run_path, "--method", method, "--steps", 1
+    cli("export", "vectors", run_path, "--out", tmp_path / "plain.txt")
+    cli("export", "vectors", *chosen, "--out", tmp_path / "erased.txt")
+    plain, erased = (
+        KeyedVectors.load_word2vec_format(tmp_path / f"{n}.txt") for n in ("plain", "erased")
+    )
+    assert plain.index_to_key == list(run.vocabulary.real_words)
+
+    cli("export", "eraser", *chosen, "--out", tmp_path / "eraser.safetensors")
+    eraser = safetensors.torch.load_file(tmp_path / "eraser.safetensors")
+    applied = torch.tensor(plain.vectors) @ eraser["matrix"] + eraser["offset"]
+    np.testing.assert_allclose(applied, erased.vectors, atol=1e-5)
+    *matrix, offset = np.loadtxt(cli("export", "eraser", *chosen).out.splitlines(), delimiter=",")
+    np.testing.assert_allclose(plain.vectors @ np.array(matrix) + offset, erased.vectors, atol=1e-5)
+
+    gap = sum(erased[first] - erased[second] for first, second in run.coverage.direction_pairs)
+    moved = np.linalg.matrix_rank(erased.vectors - plain.vectors, tol=1e-3)
+    assert moved == 1 and (np.abs(gap).max() < 1e-4) == (method == "leace")
+
+
+def test_every_table_comes_back_from_parquet_as_it_is(run, run_path, tmp_path, cli):
+    for name in TABLES:
+        assert cli("export", name, run_path, "--out", tmp_path / "table.parquet").status == 0
+        table = getattr(run, name).reset_index(drop=True)
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "table.parquet"), table)

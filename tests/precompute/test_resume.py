@@ -1,0 +1,133 @@
+"""Stopping and going on, and never writing over another run."""
+
+import errno
+import os
+import signal
+import stat
+import subprocess
+import time
+from dataclasses import replace
+
+import planted
+import pytest
+import torch
+from serving import COMMAND
+
+from birth_of_bias import load_run
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.store import folder as run_folder
+from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.presets import PRESETS
+from birth_of_bias.precompute.training.step import Trainer
+
+# Dropout and a plateau, so that the random generator and the rate must be restored too.
+SETTINGS = replace(
+    PRESETS["paper"],
+    width=16,
+    epochs=2,
+    first_epoch_checkpoints=2,
+    debiased_checkpoints=1,
+    max_templates=3,
+    negatives=50,
+)
+STUDY = replace(planted.STUDY, pairs=planted.STUDY.pairs[:8], direction_pairs=(("he", "she"),))
+
+
+def precompute(corpus, out):
+    pipeline.precompute([corpus], out, SETTINGS, STUDY, torch.device("cpu"))
+    return load_run(out).manifest.files
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def unbroken(small_corpus, tmp_path_factory):
+    return precompute(small_corpus, tmp_path_factory.mktemp("unbroken"))
+
+
+@pytest.mark.parametrize("writes", [0, 1, 2, 4, 6, 8, 10, 13, 15, 19, 27])
+def test_a_run_cut_off_at_any_write_ends_the_same(small_corpus, unbroken, tmp_path, writes):
+    countdown = iter(range(writes, -1, -1))
+
+    def failing_fsync(file):
+        if stat.S_ISREG(os.fstat(file).st_mode) and next(countdown) == 0:
+            raise OSError(errno.EIO, "power cut")
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="power cut"):
+        patch.setattr(run_folder.os, "fsync", failing_fsync)
+        precompute(small_corpus, tmp_path)
+    assert precompute(small_corpus, tmp_path) == unbroken
+    assert not (tmp_path / "resume").exists()
+
+
+def test_ctrl_c_loses_no_step(small_corpus, unbroken, tmp_path, monkeypatch):
+    steps, real_step = [], Trainer.step
+
+    def interrupted_step(trainer, batch, step, rate):
+        steps.append(step)
+        if len(steps) == 5:
+            signal.raise_signal(signal.SIGINT)
+        return real_step(trainer, batch, step, rate)
+
+    monkeypatch.setattr(Trainer, "step", interrupted_step)
+    with pytest.raises(KeyboardInterrupt):
+        precompute(small_corpus, tmp_path)
+    assert not load_run(tmp_path).manifest.finished
+    assert precompute(small_corpus, tmp_path) == unbroken
+    assert steps == list(range(len(steps)))
+
+
+def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "start_epoch", lambda _: signal.raise_signal(signal.SIGINT))
+        precompute(small_corpus, tmp_path)
+    added = replace(STUDY, targets=STUDY.targets[:3])
+    pipeline.measure(tmp_path, added, [], torch.device("cpu"))
+    precompute(small_corpus, tmp_path)
+    for study in (added, STUDY):
+        run = Run(run_folder.RunFolder(tmp_path), study)
+        assert len(run.probes) == len(run.training) and run.bias["dataset"].notna().all()
+
+
+def test_the_command_goes_on_after_a_kill(corpus, run, tmp_path):
+    command = [*COMMAND, "precompute", corpus, "--out", tmp_path, "--preset", "tiny"]
+    process = subprocess.Popen(command)
+    while not (tmp_path / "weights/0004.safetensors").exists():
+        assert process.poll() is None
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
+    progress = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert all(part in progress for part in ("Resuming", "tokens/s", "perplexity"))
+    assert load_run(tmp_path).manifest.files == run.manifest.files
+
+
+def test_a_loss_that_is_not_a_number_stops_training(small_corpus, tmp_path, monkeypatch, cli):
+    monkeypatch.setattr(Trainer, "step", lambda *_: torch.tensor(torch.nan))
+    assert cli("precompute", small_corpus, "--out", tmp_path, "--preset", "tiny").refused(
+        "diverged"
+    )
+    assert cli("verify", tmp_path).status == 0
+
+
+def test_a_finished_run_is_left_as_it_is(corpus, run_copy, cli):
+    before = contents(run_copy)
+    assert cli("precompute", corpus, "--out", run_copy, "--preset", "tiny").status == 0
+    assert contents(run_copy) == before
+
+
+def test_a_different_run_is_never_overwritten(corpus, small_corpus, run_copy, tmp_path, cli):
+    before = contents(run_copy)
+    (tmp_path / "study.toml").write_text('anchors = [["king", "queen"]]')
+    same = "precompute", "--out", run_copy, "--preset", "tiny"
+    assert cli(*same, corpus, "--seed", 1).refused("its seed is 0, not 1")
+    assert cli(*same, corpus, "--softmax", "exact").refused("its softmax is sampled")
+    assert cli(*same, corpus, "--study", tmp_path / "study.toml").refused("different study")
+    assert cli(*same, corpus, "--swap-gender", 0.5).refused("its swap_fraction is 0.0, not 0.5")
+    assert cli(*same, small_corpus).refused("different corpus")
+    assert cli("precompute", corpus, "--out", tmp_path).refused("neither an empty folder nor a run")
+    with run_folder.locked(run_copy):
+        assert cli(*same, corpus).refused("Another process")
+    assert contents(run_copy) == before

@@ -1,0 +1,162 @@
+"""Many runs on local workers and on a real Dask cluster, against one made alone."""
+
+import contextlib
+import os
+import signal
+import threading
+
+import distributed
+import psutil
+import pytest
+import small_study
+import torch
+
+from birth_of_bias import load_run, load_seeds
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.system.workers import LocalWorkers
+from birth_of_bias.cli import main
+from birth_of_bias.precompute import pipeline
+
+NAMES = [f"epochs-3_swap-fraction-{share}_seed-{seed}" for share in (0.0, 0.5) for seed in (0, 1)]
+
+
+@pytest.fixture(scope="module")
+def options(small_corpus, tmp_path_factory):
+    study = small_study.write(
+        tmp_path_factory.mktemp("study"), direction_pairs=[["he", "she"]], swap={}
+    )
+    return [
+        str(each)
+        for each in (small_corpus, "--preset", "tiny", "--device", "cpu", "--study", study)
+    ]
+
+
+def sweep(options, out, *more):
+    varied = "--seeds", "0-1", "--set", "swap-fraction=0,0.5", "--set", "epochs=3"
+    return ["sweep", *options, "--out", str(out), *varied, *more]
+
+
+def files(out):
+    return {name: load_run(out / name).manifest.files for name in NAMES}
+
+
+@contextlib.contextmanager
+def killing(find_worker, *signs, first_signal=signal.SIGKILL):
+    """Kills a worker as each of these files appears."""
+    killed, over = [], threading.Event()
+
+    def watch():
+        for folder, pattern in signs:
+            while not (any(folder.glob(pattern)) or over.wait(0.01)):
+                pass
+            if not over.is_set():
+                killed.append(find_worker().send_signal(signal.SIGKILL if killed else first_signal))
+
+    threading.Thread(target=watch).start()
+    try:
+        yield
+    finally:
+        over.set()
+    assert len(killed) == len(signs)
+
+
+def while_training_and_measuring(out):
+    return (out, "*/weights/0002.safetensors"), (out, "*/results/*/0002.json")
+
+
+@pytest.fixture(scope="module")
+def local(options, tmp_path_factory):
+    """A sweep that loses two workers."""
+    out, earlier = tmp_path_factory.mktemp("sweep"), set(psutil.Process().children())
+
+    def find_worker():
+        new = set(psutil.Process().children()) - earlier
+        return max(
+            (p for p in new if p.status() != "zombie" and "spawn_main" in " ".join(p.cmdline())),
+            key=lambda p: -p.pid,
+        )
+
+    with killing(find_worker, *while_training_and_measuring(out), first_signal=signal.SIGTERM):
+        assert main(sweep(options, out, "--workers", "2")) == 0
+    return out
+
+
+@pytest.fixture
+def one_thread():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(usual)
+
+
+def test_a_swept_run_is_the_one_that_precompute_makes(options, local, tmp_path, cli, one_thread):
+    alone = "--out", tmp_path, "--seed", 1, "--epochs", 3, "--swap-gender", 0.5
+    assert cli("precompute", *options, *alone).status == 0
+    assert load_run(tmp_path).manifest.files == files(local)[NAMES[3]]
+    assert load_seeds(local / NAMES[0], local / NAMES[1]).seeds == [0, 1]
+
+
+def test_a_dask_cluster_that_loses_workers_gives_the_same(options, local, tmp_path):
+    shape = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": None}
+    with distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **shape) as cluster:
+        nannies = iter(cluster.workers.values())
+        signs = while_training_and_measuring(tmp_path)
+        with killing(lambda: psutil.Process(next(nannies).pid), *signs):
+            assert main(sweep(options, tmp_path, "--scheduler", cluster.scheduler_address)) == 0
+    assert files(tmp_path) == files(local)
+
+
+def test_the_same_command_does_only_what_is_missing(options, local, cli):
+    before = files(local), (local / NAMES[0] / "weights/0001.safetensors").stat().st_mtime_ns
+    next((local / NAMES[0]).glob("results/*/0001.json")).unlink()
+    table = cli(*sweep(options, local)).table
+    assert table["run"].tolist() == [str(local / name) for name in NAMES]
+    assert table["perplexity"][0] == pytest.approx(
+        load_run(local / NAMES[0]).training["perplexity"].iloc[-1]
+    )
+    assert before == (
+        files(local),
+        (local / NAMES[0] / "weights/0001.safetensors").stat().st_mtime_ns,
+    )
+    assert cli("verify", local / NAMES[0]).status == 0
+
+
+def test_a_run_that_diverges_does_not_stop_the_others(options, tmp_path, cli):
+    varied = "--set", "learning_rate=20,1e12", "--set", "epochs=1", "--workers", 1
+    outcome = cli("sweep", *options, "--out", tmp_path, *varied)
+    assert outcome.refused("learning-rate-1000000000000.0_seed-0: Training diverged")
+    assert load_run(tmp_path / "epochs-1_learning-rate-20.0_seed-0").manifest.finished
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ("--set colour=red", "and not 'colour'"),
+        ("--set width=64,wide", "--set width=64,wide: Input should be a valid integer"),
+        ("--set dropout=1", "less than 1"),
+        ("--set batch_size=99999", "shorter than one batch"),
+        ("--seeds 3-1", "'1' is not a whole number from 3"),
+        ("--seeds 0-999 --set layers=1,2", "more than 1,000 runs"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_training(options, tmp_path, cli, more, cause):
+    assert cli("sweep", *options, "--out", tmp_path / "out", *more.split()).refused(cause)
+    assert not (tmp_path / "out").exists()
+
+
+def test_measuring_on_several_processes_changes_no_byte(run, run_copy, corpus, cli, monkeypatch):
+    monkeypatch.setattr(pipeline, "_JOBS_TO_REPAY_A_PROCESS", 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(pipeline.measuring, "here", lambda *_: pytest.fail("measured here"))
+    for path in run_copy.glob("results/*/0005.*"):
+        path.unlink()
+    assert cli("measure", run_copy, "--corpus", corpus, "--device", "cpu").status == 0
+    assert load_run(run_copy).manifest.files == run.manifest.files
+
+
+def test_work_that_kills_every_worker_is_given_up():
+    with LocalWorkers(1) as workers:
+        with pytest.raises(UserError, match="died 3 times"):
+            workers.call(os._exit, 1)
+        worker = psutil.Process(workers.call(os.getpid))
+    assert not worker.is_running()

@@ -1,0 +1,163 @@
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.functional import cross_entropy
+
+from birth_of_bias.backend.store.manifest import Checkpoint
+from birth_of_bias.precompute.machine import has_fast_bf16
+from birth_of_bias.precompute.presets import PRESETS
+from birth_of_bias.precompute.training import step as trainer_module
+from birth_of_bias.precompute.training.sampled_softmax import inclusion_probabilities
+from birth_of_bias.precompute.training.schedule import Schedule
+from birth_of_bias.precompute.training.step import Trainer
+
+CPU = torch.device("cpu")
+COUNTS = (100_000 / np.arange(1, 1001)).astype(int)
+SMALL = replace(PRESETS["laptop"], width=16, batch_size=8, sequence_length=10, negatives=200)
+BATCH = np.random.default_rng(0).choice(len(COUNTS), (11, 8), p=COUNTS / COUNTS.sum())
+
+
+def exact_loss(trainer, embedding, bias, lstm):
+    ids = torch.tensor(BATCH)
+    outputs, _ = lstm(embedding[ids[:-1]], tuple(trainer.state))
+    return cross_entropy(outputs.flatten(0, 1) @ embedding.T + bias, ids[1:].flatten())
+
+
+@pytest.mark.parametrize("clip", [0.01, 100])
+@pytest.mark.parametrize("rows", [8, 3])
+def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip, rows, monkeypatch):
+    monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", rows)
+    trainer = Trainer(replace(SMALL, softmax="exact", clip=clip), COUNTS, CPU, bf16=False)
+    trainer.state.normal_()
+    lstm = copy.deepcopy(trainer.lstm)
+    embedding, bias = (t.clone().requires_grad_() for t in (trainer.embedding, trainer.output_bias))
+    expected = [embedding, bias, *lstm.parameters()]
+    loss = exact_loss(trainer, embedding, bias, lstm)
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(expected, clip)
+    torch.optim.SGD(expected, lr=20).step()
+
+    assert trainer.step(BATCH, 0, 20).item() == pytest.approx(loss.item(), rel=1e-6)
+    actual = [trainer.embedding, trainer.output_bias, *trainer.lstm.parameters()]
+    torch.testing.assert_close(actual, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_the_sampled_loss_estimates_the_exact_one():
+    trainer = Trainer(SMALL, COUNTS, CPU, bf16=False)
+    trainer.embedding *= 30  # so that the predictions are far from the unigram's
+    exact = exact_loss(trainer, trainer.embedding, trainer.output_bias, trainer.lstm).item()
+    sampled = []
+    for step in range(200):
+        trainer.start_epoch()
+        sampled.append(trainer.step(BATCH, step, 0).item())
+    assert np.std(sampled) > 0
+    assert np.mean(sampled) == pytest.approx(exact, abs=0.01)
+
+
+def test_a_sampled_step_changes_only_the_rows_that_it_touches():
+    trainer = Trainer(SMALL, COUNTS, CPU, bf16=False)
+    before = trainer.embedding.clone()
+    trainer.step(BATCH, 0, 20)
+    changed = (trainer.embedding != before).any(dim=1)
+    assert changed[BATCH.ravel()].all()
+    assert 150 < changed.sum() < 300
+
+
+@pytest.mark.parametrize(
+    ("device", "bf16"),
+    [("cpu", True), ("cuda", False), ("cuda", True)],
+)
+def test_other_number_formats_and_devices_take_nearly_the_same_step(device, bf16):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+    moves = []
+    for hardware in ((CPU, False), (torch.device(device), bf16)):
+        trainer = Trainer(SMALL, COUNTS, *hardware)
+        before = trainer.embedding.clone()
+        # oneDNN has no bf16 LSTM for a processor without those instructions.
+        with torch.backends.mkldnn.flags(enabled=has_fast_bf16(CPU), allow_tf32=None):
+            for step in range(3):
+                trainer.step(BATCH, step, 1)
+        moves.append((trainer.embedding - before).flatten().cpu())
+    assert (moves[0] - moves[1]).norm() < 0.05 * moves[0].norm()
+
+
+@pytest.mark.parametrize("bf16", [False, True])
+def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_fast_bf16(CPU) or not bf16)
+    monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", 4)
+    usual, weights = torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        trainer = Trainer(SMALL, COUNTS, CPU, bf16)
+        for step in range(20):
+            trainer.step(BATCH, step, 5)
+        weights.append(trainer.resume_tensors())
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(usual)
+    np.testing.assert_equal(*weights)
+
+
+def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow(monkeypatch):
+    plain, mixed = (Trainer(SMALL, COUNTS, CPU, bf16) for bf16 in (False, True))
+    mixed.lstm_format, before = torch.float16, plain.embedding.clone()
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        for trainer in (plain, mixed):
+            trainer.step(BATCH, 0, 1)
+        assert (plain.embedding - mixed.embedding).norm() < 0.05 * (plain.embedding - before).norm()
+        monkeypatch.setattr(trainer_module, "_FP16_LOSS_SCALE", 1e12)
+        before = mixed.embedding.clone()
+        mixed.step(BATCH, 1, 1)
+    assert mixed.embedding.equal(before)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+def test_a_step_on_cuda_never_waits_for_it():
+    cuda = torch.device("cuda")
+    trainer = Trainer(SMALL, COUNTS, cuda, has_fast_bf16(cuda))
+    trainer.step(BATCH, 0, 1)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = trainer.step(BATCH, 1, 1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+@given(st.lists(st.integers(1, 10**7), min_size=2, max_size=200), st.integers(1, 250))
+def test_the_chances_of_being_drawn_add_up(counts, negatives):
+    chances = inclusion_probabilities(np.array(counts), negatives)
+    assert chances.sum() == pytest.approx(min(negatives, len(counts)))
+    scales = (chances / np.array(counts) ** 0.75)[chances < 1]
+    assert np.allclose(scales, scales[:1])
+
+
+@given(st.sampled_from(list(PRESETS)), st.integers(1, 50_000), st.integers(1, 5))
+def test_checkpoints_cover_the_start_every_epoch_and_the_end(preset, steps_per_epoch, epochs):
+    settings = replace(PRESETS[preset], epochs=epochs, tokens=None)
+    schedule = Schedule(settings, steps_per_epoch)
+    steps, debiased = schedule.checkpoint_steps(), schedule.debiased_steps()
+    assert {epoch * steps_per_epoch for epoch in range(epochs + 1)} <= set(steps)
+    assert steps[-1] == schedule.total_steps == max(debiased)
+    in_first_epoch = sum(0 < step <= steps_per_epoch for step in steps)
+    assert in_first_epoch == min(settings.first_epoch_checkpoints, steps_per_epoch)
+    assert debiased <= set(steps)
+    assert len(debiased) == min(settings.debiased_checkpoints, len(steps) - 1)
+
+
+def test_the_rate_falls_over_the_last_30_percent():
+    schedule = Schedule(PRESETS["laptop"], 500)
+    rates = [schedule.learning_rate(step, ()) for step in (0, 700, 850, 1000)]
+    assert rates == pytest.approx([20, 20, 10, 0])
+
+
+def test_the_papers_rate_is_quartered_when_an_epoch_brings_no_gain():
+    perplexities = {0: 900, 50: 950, 100: 200, 200: 150, 300: 160, 400: 155, 500: 140}
+    seen = [Checkpoint(0, step, 0, 0, 0, value, False) for step, value in perplexities.items()]
+    schedule = Schedule(PRESETS["paper"], 100)
+    assert [schedule.learning_rate(0, seen[:n]) for n in (4, 5, 6, 7)] == [20, 5, 1.25, 1.25]
