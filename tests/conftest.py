@@ -4,22 +4,51 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+# pytest-xdist's workers share the cores. torch and BLAS read this as they are imported, here and
+# in every process that a test starts.
+if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
+    os.environ["OMP_NUM_THREADS"] = str(max(1, os.cpu_count() // int(workers)))
+
 import hypothesis
 import pandas as pd
 import planted
 import pytest
 import small_study
-from playwright.sync_api import expect, sync_playwright
-from serving import serving
+from filelock import FileLock
 
 from birth_of_bias import load_run, load_seeds
-from birth_of_bias.app.export.pdf import find_browser
-from birth_of_bias.assets import DEMO_RUNS
 from birth_of_bias.cli import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
-expect.set_options(timeout=30_000)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs something that is built once, such as `run_path`."""
+    for item in items:
+        if "build_once" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def build_once(tmp_path_factory):
+    """Gives the folder that `build(folder)` has filled. All workers of a test run share it."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def built(name, build):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # another worker's failed attempt
+                folder.mkdir()
+                build(folder)
+                done.touch()
+        return folder
+
+    return built
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,10 +73,11 @@ def outside_data():
 
 
 @pytest.fixture(scope="session")
-def corpus(tmp_path_factory):
-    path = tmp_path_factory.mktemp("corpus") / "planted.txt"
-    path.write_text(planted.corpus_text(90_000))
-    return path
+def corpus(build_once):
+    def write(folder):
+        (folder / "planted.txt").write_text(planted.corpus_text(90_000))
+
+    return build_once("planted-corpus", write) / "planted.txt"
 
 
 @pytest.fixture(scope="session")
@@ -58,11 +88,14 @@ def small_corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def run_path(corpus, tmp_path_factory):
+def run_path(corpus, build_once):
     """The `tiny` preset on the planted corpus. Tests that change a run take `run_copy`."""
-    path = tmp_path_factory.mktemp("runs") / "planted"
-    assert main(["precompute", str(corpus), "--out", str(path), "--preset", "tiny"]) == 0
-    return path
+
+    def train(folder):
+        arguments = [corpus, "--out", folder / "planted", "--preset", "tiny"]
+        assert main(["precompute", *map(str, arguments)]) == 0
+
+    return build_once("planted-run", train) / "planted"
 
 
 @pytest.fixture(scope="session")
@@ -76,68 +109,28 @@ def run_copy(run_path, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def transformer_series(tmp_path_factory):
-    import small_transformer  # slow to import
+def transformer_series(build_once):
+    def train(folder):
+        import small_transformer  # slow to import
 
-    small_transformer.train(folder := tmp_path_factory.mktemp("transformer"))
-    return folder
+        small_transformer.train(folder)
+
+    return build_once("transformer-series", train)
 
 
 @pytest.fixture(scope="session")
-def transformer_run(transformer_series, corpus, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("imported")
-    options = ["--corpus", corpus, "--preset", "tiny", "--study", small_study.write(folder)]
-    arguments = [transformer_series / "recorded", "--out", folder / "transformer", *options]
-    assert main(["import", *map(str, arguments)]) == 0
-    return folder / "transformer"
+def transformer_run(transformer_series, corpus, build_once):
+    def import_series(folder):
+        options = ["--corpus", corpus, "--preset", "tiny", "--study", small_study.write(folder)]
+        arguments = [transformer_series / "recorded", "--out", folder / "transformer", *options]
+        assert main(["import", *map(str, arguments)]) == 0
+
+    return build_once("transformer-run", import_series) / "transformer"
 
 
 @pytest.fixture(scope="session")
 def demo():
     return load_seeds()
-
-
-@pytest.fixture(scope="session")
-def url(run_path):
-    """The real server with two workers, showing the demo and the planted run."""
-    with serving(*DEMO_RUNS, run_path, "--workers", "2") as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_browser())
-
-
-@pytest.fixture
-def visit(browser, url):
-    """Opens the page, which must log nothing and call no other host."""
-    pages, problems = [], []
-
-    def open_page(address="", width=1440, expected=(), **options):
-        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
-        pages.append(page)
-        page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on(
-            "console", lambda line: line.text.startswith(expected) or problems.append(line.text)
-        )
-        page.on(
-            "request",
-            lambda sent: (
-                url.removesuffix("index.html") in sent.url
-                or sent.url.startswith("blob:")
-                or problems.append(sent.url)
-            ),
-        )
-        page.goto(url + address)
-        expect(page.locator("#moment")).to_contain_text("Checkpoint", timeout=120_000)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not problems
 
 
 @dataclass
