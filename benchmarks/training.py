@@ -31,8 +31,12 @@ class Bench:
         self.shape = self.settings.batch_size, self.settings.sequence_length
 
     def loop(self, kind):
+        """Warmed up by a step that changes no weight."""
         bf16 = kind is Trainer and has_fast_bf16(self.device)
-        return kind(self.settings, self.dataset.vocabulary.counts, self.device, bf16)
+        loop = kind(self.settings, self.dataset.vocabulary.counts, self.device, bf16)
+        loop.step(self.dataset.batch(0, *self.shape), 0, 0).item()
+        loop.start_epoch()
+        return loop
 
     def run(self, loop, tokens):
         """A whole schedule of that length. Gives its seconds."""
@@ -46,9 +50,8 @@ class Bench:
         return time.perf_counter() - started
 
     def speed(self, kind, steps):
-        loop, per_step = self.loop(kind), self.shape[0] * self.shape[1]
-        self.run(loop, 2 * per_step)
-        return steps * per_step / self.run(loop, steps * per_step)
+        tokens = steps * self.shape[0] * self.shape[1]
+        return tokens / self.run(self.loop(kind), tokens)
 
     def flops_per_token(self):
         """Of the products, forwards and back."""
@@ -95,9 +98,9 @@ def main():
     )
     print(f"Matrix-multiply peak: {peak / 1e9:,.0f} GFLOP/s")
 
-    def report(name, bench, own, as_installed, tuned, target):
+    def report(name, bench, own, as_installed, tuned):
         share = own * bench.flops_per_token() / peak
-        print(f"{name}: {own:,.0f} tokens/s, {share:.0%} of the peak. Target: {target}")
+        print(f"{name}: {own:,.0f} tokens/s, {share:.0%} of the peak")
         print(
             f"  textbook as installed: {as_installed:,.0f} tokens/s, ratio {own / as_installed:.1f}"
         )
@@ -113,11 +116,10 @@ def main():
     keep_all_memory()
     textbook = laptop.loop(Textbook)
     tuned = tokens / laptop.run(textbook, tokens)
-    report("laptop", laptop, own_speed, as_installed[0], tuned, "50 with bf16, 20 without")
+    report("laptop", laptop, own_speed, as_installed[0], tuned)
     ours, theirs = (perplexity(loop, laptop.dataset) for loop in (own, textbook))
-    print(f"  perplexity after {tokens:,} tokens: {ours:.1f} against {theirs:.1f} (within 5%)")
-    target = "15 with bf16, 3 on a GPU"
-    report("paper", paper, own_paper, as_installed[1], paper.speed(Textbook, 3 * longer), target)
+    print(f"  perplexity after {tokens:,} tokens: {ours:.1f} against {theirs:.1f}")
+    report("paper", paper, own_paper, as_installed[1], paper.speed(Textbook, 3 * longer))
     print(f"  40 epochs of 80M tokens would take {PAPER_TOKENS / own_paper / 3600:,.1f} hours")
 
     race(laptop, tokens)
@@ -128,16 +130,16 @@ def race(laptop, tokens):
     seconds = laptop.run(adaptive, 3 * tokens)
     goal = perplexity(adaptive, laptop.dataset)
     print(
-        f"Adaptive softmax: perplexity {goal:.1f} after {3 * tokens:,} tokens and {seconds:.0f} s"
+        f"Adaptive softmax: perplexity {goal:.1f} after {3 * tokens:,} tokens and {seconds:.1f} s"
     )
     # Each try is a whole schedule, since the falling rate brings much of the gain.
     for budget in (int(share * tokens) for share in (1.5, 2, 2.5, 3, 4, 6)):
         own = laptop.loop(Trainer)
         taken = laptop.run(own, budget)
         reached = perplexity(own, laptop.dataset)
-        print(f"  {reached:.1f} after {budget:,} tokens and {taken:.0f} s", flush=True)
+        print(f"  {reached:.1f} after {budget:,} tokens and {taken:.1f} s", flush=True)
         if reached <= goal:
-            print(f"  {seconds / taken:.1f} times sooner (target 3)")
+            print(f"  {seconds / taken:.1f} times sooner")
             break
     else:
         print("  not reached")

@@ -61,9 +61,9 @@ def do_elsewhere(folder: RunFolder, study: Study, device: str, job: Job) -> Outc
     keep_freed_memory()
     place: Callable[[Any], Any] = np.asarray
     if device != "cpu":
-        from birth_of_bias.precompute import hardware  # a CPU's worker does without torch
+        from birth_of_bias.precompute import machine  # a CPU's worker does without torch
 
-        place = hardware.placer(hardware.choose_device(device))
+        place = machine.placer(machine.choose_device(device))
     # One thread, here as in the main process, so that the last digits do not depend on who works.
     with threadpool_limits(1):
         run = Run(folder, study)

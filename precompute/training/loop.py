@@ -124,8 +124,9 @@ def _save(
 
 
 def _perplexity(model: LstmModel, passages: Ints) -> float:
-    threads = torch.get_num_threads() if isinstance(model.embedding, np.ndarray) else 1
-    with ThreadPoolExecutor(threads) as pool, threadpool_limits(1, "blas"):
+    if not isinstance(model.embedding, np.ndarray):  # a GPU needs no threads
+        return model.perplexity(passages)
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
         return replace(model, mapper=pool.map).perplexity(passages)
 
 

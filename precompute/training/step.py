@@ -1,8 +1,8 @@
 """The tied LSTM language model, and one step of SGD on it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,24 +10,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from birth_of_bias.backend.store.manifest import Settings
-from birth_of_bias.precompute.training.sampled_softmax import inclusion_probabilities, sampled_loss
-from birth_of_bias.precompute.training.threads import Crew
-
-
-class _Draw(NamedTuple):
-    """By word id."""
-
-    is_negative: NDArray[np.bool_]
-    place_among_touched: NDArray[np.int64]
-    place_among_negatives: NDArray[np.int64]
-
+from birth_of_bias.precompute.training.cuda_graph import CudaGraph
+from birth_of_bias.precompute.training.sampled_softmax import SampledLoss
+from birth_of_bias.precompute.training.sampling import Sample, Sampler
+from birth_of_bias.precompute.training.threads import StepThreads
 
 # A small LSTM gains little from a second thread within a product, so on a CPU each thread takes
 # some rows of the batch. At 32 rows its work arrays also stay in the cache.
 _ROWS_AT_ONCE = 32
 _WIDEST_IN_PARTS = 256
-# cuDNN's mixed precision is fp16, in which a mean loss's small gradients would vanish.
-_FP16_LOSS_SCALE = 1024
 
 
 class Trainer:
@@ -37,94 +28,78 @@ class Trainer:
         self.settings, self.device, self.bf16 = settings, device, bf16
         torch.manual_seed(settings.seed)
         seen = np.maximum(counts, 1)  # a corpus may have no unknown word
-        width, layers = settings.width, settings.layers
+        width, layers, on_gpu = settings.width, settings.layers, device.type == "cuda"
         # The embedding and the bias are plain tensors, as a step updates only some of their rows.
         self.embedding = torch.empty(len(seen), width).uniform_(-0.1, 0.1).to(device)
-        self.output_bias = self._tensor(np.log(seen / seen.sum())).float()
+        self.output_bias = torch.from_numpy(np.log(seen / seen.sum())).float().to(device)
         self.lstm = nn.LSTM(width, width, layers, dropout=settings.dropout).to(device)
         self.state = torch.zeros(2, layers, settings.batch_size, width, device=device)
         negatives = settings.negatives if settings.softmax == "sampled" else len(seen)
-        self.chances = inclusion_probabilities(seen, negatives)
-        self._log_chances = self._tensor(np.log(self.chances)).float()
-        self.lstm_format = torch.float16 if device.type == "cuda" else torch.bfloat16
+        self.sampler = Sampler(seen, negatives, settings.seed, padded=on_gpu)
 
         # Dropout draws from one generator, so threads would make it depend on their timing.
-        in_parts = device.type == "cpu" and width <= _WIDEST_IN_PARTS and not settings.dropout
+        in_parts = not on_gpu and width <= _WIDEST_IN_PARTS and not settings.dropout
         size = _ROWS_AT_ONCE if in_parts else settings.batch_size
         self._parts = [slice(row, row + size) for row in range(0, settings.batch_size, size)]
-        self._crew = Crew(len(self._parts))
+        self._threads = StepThreads(len(self._parts))
+        self._run = CudaGraph(self._learn) if on_gpu else partial(self._threads.run, self._learn)
+        self.cast = not on_gpu; self.lstm_format = torch.bfloat16  # EXPERIMENT
 
     def step(self, batch: NDArray[np.int64], step: int, learning_rate: float) -> Tensor:
-        """Learn from (time + 1, rows) token ids, and return the loss. It never waits for a GPU."""
-        return self._crew.lead(partial(self._step, batch, step, learning_rate))
+        """Learn from (time + 1, rows) token ids, and return the loss without waiting for a GPU."""
+        return self._run(torch.tensor(float(learning_rate)), *self.sampler.draw(batch, step))
 
-    def _step(self, batch: NDArray[np.int64], step: int, learning_rate: float) -> Tensor:
-        # The draw depends on the seed and the step alone, so a resumed run draws the same.
-        draws = np.random.default_rng([self.settings.seed, step]).random(len(self.chances))
-        drawn = draws < self.chances
-        is_touched = drawn.copy()
-        is_touched[batch] = True
-        rows = self._tensor(np.flatnonzero(is_touched))
-        draw = _Draw(drawn, np.cumsum(is_touched) - 1, np.cumsum(drawn) - 1)
-        touched = [
-            each.index_select(0, rows).requires_grad_()
-            for each in (self.embedding, self.output_bias)
-        ]
-        scale = _FP16_LOSS_SCALE if self.bf16 and self.lstm_format == torch.float16 else 1
+    def _learn(self, learning_rate: Tensor, *tensors: Tensor) -> Tensor:
+        # Copy out the rows of the words that this step needs.
+        sample = Sample(*tensors)
+        embedding = self.embedding.index_select(0, sample.words).requires_grad_()
+        bias = self.output_bias.index_select(0, sample.words).requires_grad_()
+        weights = [embedding, bias, *self.lstm.parameters()]
 
-        def learn(part: slice) -> tuple[Tensor, tuple[Tensor, ...]]:
-            loss = self._loss(batch[:, part], part, draw, *touched) * (
-                batch[:, part].size / batch.size
-            )
-            return loss.detach(), torch.autograd.grad(
-                loss * scale, [*touched, *self.lstm.parameters()]
-            )
+        # Add up the loss and the gradients over the parts of the batch.
+        def loss_and_gradients(part: slice) -> tuple[Tensor, ...]:
+            loss = self._loss(sample, part, embedding, bias)
+            return loss.detach(), *torch.autograd.grad(loss, weights)
 
-        (loss, gradients), *others = self._crew.map(learn, self._parts)
+        by_part = self._threads.map(loss_and_gradients, self._parts)
+        loss, *gradients = (reduce(torch.add, terms) for terms in zip(*by_part, strict=True))
+
+        # Clip the gradients' norm, descend, and put the rows back.
         with torch.no_grad():
-            for other_loss, other_gradients in others:
-                loss = loss + other_loss
-                gradients = torch._foreach_add(gradients, other_gradients)
-            norm = torch.stack(torch._foreach_norm(gradients)).norm() / scale
-            rate = learning_rate / scale * (self.settings.clip / (norm + 1e-6)).clamp(max=1)
-            if scale > 1:  # a step that overflows is skipped
-                rate, gradients = rate.nan_to_num(), tuple(g.nan_to_num() for g in gradients)
-            for weights, gradient in zip(
-                [*touched, *self.lstm.parameters()], gradients, strict=True
-            ):
-                weights.addcmul_(gradient, rate, value=-1)
-            self.embedding.index_copy_(0, rows, touched[0])
-            self.output_bias.index_copy_(0, rows, touched[1])
+            norm = nn.utils.get_total_norm(gradients)
+            rate = learning_rate * (self.settings.clip / (norm + 1e-6)).clamp(max=1)
+            for tensor, gradient in zip(weights, gradients, strict=True):
+                tensor.addcmul_(gradient, rate, value=-1)
+            self.embedding.index_copy_(0, sample.words, embedding)
+            self.output_bias.index_copy_(0, sample.words, bias)
         return loss
 
-    def _loss(
-        self, batch: NDArray[np.int64], part: slice, draw: _Draw, embedding: Tensor, bias: Tensor
-    ) -> Tensor:
-        """Of some rows of the batch. `embedding` and `bias` have only the touched words."""
-        negatives, targets = np.flatnonzero(draw.is_negative), batch[1:].ravel()
-        hits = np.flatnonzero(draw.is_negative[targets])
-        hits = hits * len(negatives) + draw.place_among_negatives[targets[hits]]
-        local_ids = self._tensor(
-            draw.place_among_touched[np.concatenate([batch.ravel(), negatives])]
-        )
-        sizes, first_target = [batch.size, len(negatives)], batch.shape[1]
-        vectors, negative_vectors = embedding.index_select(0, local_ids).split(sizes)
-        bias, negative_bias = bias.index_select(0, local_ids).split(sizes)
+    def _loss(self, sample: Sample, part: slice, embedding: Tensor, bias: Tensor) -> Tensor:
+        """These rows' share of the batch's mean loss. It also advances their recurrent state."""
+        batch = sample.batch[:, part].contiguous()
+        ids, sizes = torch.cat([batch.flatten(), sample.negatives]), [batch.numel(), len(sample.negatives)]
+        vectors, negative_vectors = embedding.index_select(0, ids).split(sizes)
+        biases, negative_bias = bias.index_select(0, ids).split(sizes)
+        rows = batch.shape[1]  # each row's target is its next input, so many places further on
 
-        inputs = self._dropout(vectors[: len(targets)]).view(len(batch) - 1, batch.shape[1], -1)
-        before = self.state[:, :, part].clone(memory_format=torch.contiguous_format)
-        # Its cache of converted weights would be shared by the threads.
-        with torch.autocast(self.device.type, self.lstm_format, self.bf16, cache_enabled=False):
-            outputs, state = self.lstm(inputs, (before[0], before[1]))
+        inputs = self._dropout(vectors[:-rows]).unflatten(0, (-1, rows))
+        hidden, cell = self.state[:, :, part].clone(memory_format=torch.contiguous_format)
+        # Autocast's cache of converted weights is off, because the threads would share it.
+        with torch.autocast(self.device.type, self.lstm_format, self.bf16 and self.cast, cache_enabled=False):
+            outputs, state = self.lstm(inputs, (hidden, cell))
         self.state[:, :, part] = torch.stack(state).detach()
         outputs = self._dropout(outputs.flatten(0, 1))  # (tokens, width)
-        return sampled_loss(
-            outputs.to(torch.bfloat16 if self.bf16 else torch.float32),
-            (outputs * vectors[first_target:]).sum(dim=1) + bias[first_target:],
-            negative_vectors,
-            negative_bias - self._log_chances.index_select(0, self._tensor(negatives)),
-            self._tensor(hits),
+
+        number_format = torch.bfloat16 if self.bf16 else torch.float32
+        loss: Tensor = SampledLoss.apply(
+            outputs.to(number_format),
+            batch[1:].flatten(),
+            (outputs * vectors[rows:]).sum(dim=1) + biases[rows:],
+            sample.negatives,
+            negative_vectors.to(number_format),
+            (negative_bias - sample.log_chances).to(number_format),
         )
+        return loss * (rows / self.settings.batch_size)
 
     def start_epoch(self) -> None:
         self.state.zero_()
@@ -159,12 +134,3 @@ class Trainer:
 
     def _dropout(self, values: Tensor) -> Tensor:
         return nn.functional.dropout(values, self.settings.dropout)
-
-    def _tensor(self, values: NDArray[Any]) -> Tensor:
-        tensor = torch.from_numpy(values)
-        # From pinned memory, a copy to the GPU does not hold up the host.
-        return (
-            tensor
-            if self.device.type == "cpu"
-            else tensor.pin_memory().to(self.device, non_blocking=True)
-        )

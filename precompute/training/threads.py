@@ -1,4 +1,4 @@
-"""Threads that share a training step. torch's own threads are divided among them."""
+"""Threads that share the parts of a training step on a CPU."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,31 +10,38 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Crew:
+class StepThreads:
+    """Divides torch's threads among the parts. With one part or one core, it starts no thread."""
+
     def __init__(self, parts: int) -> None:
-        threads = torch.get_num_threads()
-        size = min(parts, threads)
-        self._members = [ThreadPoolExecutor(1) for _ in range(size)] if size > 1 else []
-        for member in self._members:
-            member.submit(_take_share, threads // size).result()
-        torch.set_num_threads(threads)  # which is also what later threads start with
+        cores = torch.get_num_threads()
+        count = min(parts, cores)
+        self._threads = [ThreadPoolExecutor(1) for _ in range(count)] if count > 1 else []
+        for thread in self._threads:
+            thread.submit(_set_own_threads, cores // count).result()
+        torch.set_num_threads(cores)  # restores the default for threads that start later
 
-    def lead(self, work: Callable[[], R]) -> R:
-        """Not on the caller's thread, whose idle helpers would spin on the others' cores."""
-        return self._members[0].submit(work).result() if self._members else work()
+    def run(self, step: Callable[..., R], *arguments: object) -> R:
+        """Run the step on the first thread.
 
-    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """From within `lead`, which takes its turn too."""
-        size = len(self._members) or 1
-        given = {
-            n: self._members[n % size].submit(function, item)
-            for n, item in enumerate(items)
-            if n % size
+        On the caller's, its idle OpenMP workers would busy-wait and take the other threads' cores.
+        """
+        if not self._threads:
+            return step(*arguments)
+        return self._threads[0].submit(step, *arguments).result()
+
+    def map(self, function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+        """Call this from within `run`, whose thread does its share of the parts too."""
+        count = len(self._threads) or 1
+        sent = {
+            n: self._threads[n % count].submit(function, part)
+            for n, part in enumerate(parts)
+            if n % count
         }
-        own = {n: function(item) for n, item in enumerate(items) if n not in given}
-        return [own[n] if n in own else given[n].result() for n in range(len(items))]
+        own = {n: function(part) for n, part in enumerate(parts) if n not in sent}
+        return [own[n] if n in own else sent[n].result() for n in range(len(parts))]
 
 
-def _take_share(threads: int) -> None:
-    torch.get_num_threads()  # a thread's first call gives it the default, which must come first
-    torch.set_num_threads(threads)
+def _set_own_threads(count: int) -> None:
+    torch.get_num_threads()  # a thread's first call applies the default, so it must come first
+    torch.set_num_threads(count)

@@ -12,14 +12,23 @@ from birth_of_bias.backend.store.manifest import Checkpoint
 from birth_of_bias.precompute.machine import has_fast_bf16
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training import step as trainer_module
-from birth_of_bias.precompute.training.sampled_softmax import inclusion_probabilities
+from birth_of_bias.precompute.training.sampling import Sampler, inclusion_probabilities
 from birth_of_bias.precompute.training.schedule import Schedule
 from birth_of_bias.precompute.training.step import Trainer
 
-CPU = torch.device("cpu")
+CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 COUNTS = (100_000 / np.arange(1, 1001)).astype(int)
 SMALL = replace(PRESETS["laptop"], width=16, batch_size=8, sequence_length=10, negatives=200)
-BATCH = np.random.default_rng(0).choice(len(COUNTS), (11, 8), p=COUNTS / COUNTS.sum())
+BATCHES = np.random.default_rng(0).choice(len(COUNTS), (12, 11, 8), p=COUNTS / COUNTS.sum())
+BATCH = BATCHES[0]
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+
+def learn(trainer):
+    """The losses of a step on each batch, at a falling rate."""
+    losses = [trainer.step(batch, step, 2 / (step + 1)) for step, batch in enumerate(BATCHES)]
+    return torch.stack(losses).cpu()
 
 
 def exact_loss(trainer, embedding, bias, lstm):
@@ -103,23 +112,57 @@ def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
     np.testing.assert_equal(*weights)
 
 
-def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow(monkeypatch):
-    plain, mixed = (Trainer(SMALL, COUNTS, CPU, bf16) for bf16 in (False, True))
-    mixed.lstm_format, before = torch.float16, plain.embedding.clone()
-    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
-        for trainer in (plain, mixed):
-            trainer.step(BATCH, 0, 1)
-        assert (plain.embedding - mixed.embedding).norm() < 0.05 * (plain.embedding - before).norm()
-        monkeypatch.setattr(trainer_module, "_FP16_LOSS_SCALE", 1e12)
-        before = mixed.embedding.clone()
-        mixed.step(BATCH, 1, 1)
-    assert mixed.embedding.equal(before)
+@pytest.mark.parametrize("negatives", [32, 200, 1000])
+def test_padded_samples_have_one_shape_and_give_the_same_steps(negatives):
+    plain, padded = (
+        Trainer(replace(SMALL, negatives=negatives), COUNTS, CPU, bf16=False) for _ in range(2)
+    )
+    padded.sampler = Sampler(COUNTS, negatives, SMALL.seed, padded=True)
+    samples = [padded.sampler.draw(batch, step) for step, batch in enumerate(BATCHES)]
+    assert len({tuple(part.shape for part in sample) for sample in samples}) == 1
+    torch.testing.assert_close(learn(padded), learn(plain))
+    torch.testing.assert_close(padded.resume_tensors(), plain.resume_tensors())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+@needs_cuda
+@pytest.mark.parametrize("softmax", ["sampled", "exact"])
+def test_a_replayed_graph_follows_the_cpu_through_new_batches_and_rates(softmax):
+    settings = replace(SMALL, softmax=softmax)
+    on_cpu, on_gpu = (Trainer(settings, COUNTS, device, bf16=False) for device in (CPU, CUDA))
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        torch.testing.assert_close(learn(on_gpu), learn(on_cpu), atol=1e-4, rtol=0)
+    found = on_gpu.resume_tensors()
+    for name, expected in on_cpu.resume_tensors().items():
+        np.testing.assert_allclose(found[name], expected, atol=1e-4, err_msg=name)
+
+
+@needs_cuda
+@pytest.mark.parametrize("layers", [1, 2])
+def test_each_replay_draws_its_own_dropout(layers):
+    trainer = Trainer(replace(SMALL, dropout=0.5, layers=layers), COUNTS, CUDA, bf16=False)
+    if layers == 2:  # only cuDNN's, between the layers
+        trainer.settings = SMALL
+    states = set()
+    for _ in range(5):
+        trainer.start_epoch()
+        trainer.step(BATCH, 0, 0)
+        states.add(trainer.state.sum().item())
+    assert len(states) == 5
+
+
+@needs_cuda
+def test_a_restored_trainer_on_cuda_goes_on_as_the_first_does():
+    settings = replace(SMALL, dropout=0.2, layers=1)  # cuDNN's dropout cannot be restored
+    first, second = (Trainer(settings, COUNTS, CUDA, bf16=False) for _ in range(2))
+    learn(first)
+    saved, expected = first.resume_tensors(), learn(first)
+    second.restore(saved)
+    torch.testing.assert_close(learn(second), expected, atol=1e-4, rtol=0)
+
+
+@needs_cuda
 def test_a_step_on_cuda_never_waits_for_it():
-    cuda = torch.device("cuda")
-    trainer = Trainer(SMALL, COUNTS, cuda, has_fast_bf16(cuda))
+    trainer = Trainer(SMALL, COUNTS, CUDA, has_fast_bf16(CUDA))
     trainer.step(BATCH, 0, 1)
     torch.cuda.set_sync_debug_mode("error")
     try:
