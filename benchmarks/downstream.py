@@ -75,10 +75,7 @@ def main():
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
         model = replace(run.model(last), mapper=pool.map)
         own, found = best_of(3, lambda: model_biases(model, coverage, coverage.targets, None))
-    print(
-        f"Downstream bias: {own:.2f} s against {baseline:.2f} s, "
-        f"ratio {baseline / own:.1f} (target 20)"
-    )
+    print(f"Downstream bias: {own:.2f} s against {baseline:.2f} s, ratio {baseline / own:.1f}")
     print(f"  the scores differ by at most {np.abs(found.table['stsb'] - expected).max():.0e}")
 
 

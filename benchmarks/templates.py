@@ -7,7 +7,7 @@ from pathlib import Path
 from birth_of_bias import load_run
 from birth_of_bias.backend.measures.bias import model_biases
 from birth_of_bias.backend.study.coverage import cover
-from birth_of_bias.backend.study.lists import read_templates
+from birth_of_bias.backend.study.lists import read_sentences
 
 
 def main():
@@ -18,7 +18,7 @@ def main():
 
     run = load_run(options.run)
     model = run.model(run.find_checkpoint("last"))
-    papers = replace(run.study, templates=read_templates(options.stsb))
+    papers = replace(run.study, templates=read_sentences(options.stsb, "template"))
     scores = []
     for name, study in {"the run's": run.study, "STS-B": papers}.items():
         coverage = cover(study, run.vocabulary)

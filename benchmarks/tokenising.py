@@ -54,12 +54,13 @@ def main():
     corpus = parser.parse_args().corpus
     with tempfile.TemporaryDirectory() as os.environ["BIRTH_OF_BIAS_CACHE"]:
         seconds, megabytes, counts = run(PRODUCT, corpus)
-    print(f"Tokenising: {seconds:.1f} s and {megabytes:,.0f} MB. Targets: 2 times, in 0.25")
+    print(f"Tokenising: {seconds:.1f} s and {megabytes:,.0f} MB")
     for name, code in (("keeping the tokens", KEEPS_TOKENS), ("counts only", COUNTS_ONLY)):
         its_seconds, its_megabytes, its_counts = run(code, corpus)
         print(
             f"  {name}: {its_seconds:.1f} s and {its_megabytes:,.0f} MB, so "
-            f"{its_seconds / seconds:.1f} times as fast in {megabytes / its_megabytes:.2f} of that"
+            f"{its_seconds / seconds:.1f} times as fast, "
+            f"with {megabytes / its_megabytes:.0%} of the memory"
         )
         if its_counts != counts:
             sys.exit(f"The tokens and types differ: {counts} against {its_counts}")

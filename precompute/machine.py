@@ -1,7 +1,9 @@
-"""Choosing the device, the threads and the number format."""
+"""Fitting the work to this machine: its device, its threads, its number format and its disk."""
 
+import shutil
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,6 +12,15 @@ from threadpoolctl import threadpool_limits
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.lstm_cell import Array
+from birth_of_bias.backend.study.coverage import Coverage
+
+# Measured on the demo, and rounded up: bytes of results for each word, and for the rest.
+_PER_WORD, _PER_CHECKPOINT, _PER_DEBIASED_WORD = 300, 6_000, 6_000
+
+
+def limit_threads(threads: int) -> None:
+    torch.set_num_threads(threads)
+    threadpool_limits(threads)  # NumPy's
 
 
 def choose_device(name: str) -> torch.device:
@@ -20,11 +31,6 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def limit_threads(threads: int) -> None:
-    torch.set_num_threads(threads)
-    threadpool_limits(threads)  # NumPy's
-
-
 def has_fast_bf16(device: torch.device) -> bool:
     """Without instructions for it, bf16 is emulated and slower than fp32."""
     if device.type == "cuda":
@@ -33,5 +39,27 @@ def has_fast_bf16(device: torch.device) -> bool:
 
 
 def placer(device: torch.device) -> Callable[[Floats], Array]:
-    """Puts a checkpoint's weights where they are measured. On a CPU that is NumPy, as live."""
+    """Puts weights on the device that measures them. A CPU uses NumPy, as the server does."""
     return np.asarray if device.type == "cpu" else partial(torch.asarray, device=device)
+
+
+def bytes_needed(
+    out: Path, coverage: Coverage, words: int, weights: int, checkpoints: int, debiased: int
+) -> float:
+    """The disk space of a run whose checkpoints have `weights` bytes, less what `out` holds."""
+    measured = len(coverage.targets) + len(coverage.pairs)
+    each = weights + 2 * words + _PER_WORD * measured + _PER_CHECKPOINT
+    debiasing = debiased * len(coverage.targets) * _PER_DEBIASED_WORD
+    resuming = 4 * weights  # in fp32, and the old one stays until the new one is whole
+    written = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
+    return max(0, checkpoints * each + debiasing + resuming - written)
+
+
+def check_space(path: Path, needed: float) -> None:
+    """Refuse a run that cannot fit before it starts."""
+    existing = next(each for each in (path.resolve(), *path.resolve().parents) if each.exists())
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise UserError(
+            f"This needs about {needed / 1e6:,.0f} MB more, and the disk of {path} has "
+            f"{free / 1e6:,.0f} MB free. Make room, or choose another --out."
+        )

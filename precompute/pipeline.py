@@ -18,13 +18,11 @@ from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
 from birth_of_bias.backend.system.workers import LocalWorkers
-from birth_of_bias.precompute import disk, run_setup
+from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import load_corpus
 from birth_of_bias.precompute.corpus.split import Dataset, choose_vocabulary, reading_limit, split
-from birth_of_bias.precompute.machine import has_fast_bf16, placer
-from birth_of_bias.precompute.measuring import plan as measuring
+from birth_of_bias.precompute.measuring import plan
 from birth_of_bias.precompute.measuring.jobs import Job, Outcome
-from birth_of_bias.precompute.measuring.plan import Doer, measure_missing
 from birth_of_bias.precompute.training.loop import train
 from birth_of_bias.precompute.training.schedule import Schedule
 
@@ -54,10 +52,10 @@ def precompute(
     description: str = "",
     reading: Reading = Reading(),
 ) -> None:
-    """Start the run in `out`, or go on with it if it is this very run."""
+    """Start a run in `out`, or resume the one there if it has the same corpus and settings."""
     prepared = prepare(paths, out, settings, study, reading)
-    run_setup.report(prepared.coverage)
-    disk.check_space(out, prepared.bytes_needed)
+    run_setup.warn_of_gaps(prepared.coverage)
+    machine.check_space(out, prepared.bytes_needed)
     with locked(out):
         folder = begin_and_train(prepared, device, description)
         finish(folder, prepared.dataset, partial(_on_this_machine, device))
@@ -66,48 +64,50 @@ def precompute(
 def prepare(
     paths: Sequence[Path], out: Path, settings: Settings, study: Study, reading: Reading
 ) -> Prepared:
-    """Reads the corpus and checks the request, and writes nothing to the run."""
+    """Read the corpus and check the request, without writing to the run."""
     if settings.swap_fraction and not study.swap:
         raise UserError("--swap-gender needs a study with swap rules. Add a [swap] table to it.")
     folder, vocabulary = None, None
     if not is_vacant(out):
-        # Before the long work of tokenising. A preset may have changed since the run began.
-        folder, settings = _check_same_recipe(out, settings, study)
-        with locked(out):  # only to tell at once if another process has it
+        # Check before the slow tokenising. A resumed run keeps its settings, even if the preset
+        # has changed since.
+        folder, settings = _open_same_run(out, settings, study)
+        with locked(out):  # fails at once if another process is writing there
             reading = run_setup.reading_of(folder, reading)
         vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
     dataset = prepare_dataset(paths, settings, study, vocabulary, reading)
-    coverage = run_setup.checked(cover(study, dataset.vocabulary, settings.max_templates))
+    coverage = run_setup.require_targets(cover(study, dataset.vocabulary, settings.max_templates))
     if folder:
         run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, _OTHER_OUT)
     words = len(dataset.vocabulary.words)
     if not (steps := dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)):
         raise UserError("The corpus is shorter than one batch. Give more text, or a smaller batch.")
-    count = len(Schedule(settings, steps).checkpoint_steps())
-    weights = disk.lstm_bytes(words, settings.width, settings.layers)
-    needed = disk.bytes_needed(out, coverage, words, weights, count, settings.debiased_checkpoints)
+    count, width = len(Schedule(settings, steps).checkpoint_steps()), settings.width
+    weights = 2 * (words * (width + 1) + settings.layers * 4 * width * (2 * width + 1))  # in fp16
+    debiased = settings.debiased_checkpoints
+    needed = machine.bytes_needed(out, coverage, words, weights, count, debiased)
     is_finished = folder and folder.manifest.finished
     return Prepared(out, settings, study, dataset, coverage, 0 if is_finished else needed)
 
 
 def begin_and_train(prepared: Prepared, device: torch.device, description: str) -> RunFolder:
-    """With the folder's lock held."""
+    """Create the run if it is new, and train it. The caller holds the folder's lock."""
     out, study, dataset = prepared.out, prepared.study, prepared.dataset
     if is_vacant(out):
         RunFolder.create(out, _new_manifest(dataset, prepared.settings, study, device))
-    folder, settings = _check_same_recipe(out, prepared.settings, study)
+    folder, settings = _open_same_run(out, prepared.settings, study)
     run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, _OTHER_OUT)
     files = {} if VOCABULARY in folder else {VOCABULARY: dataset.vocabulary.encode()}
     folder.commit(files, description=description or folder.manifest.description)
-    run_setup.register(folder, study)
+    run_setup.add_study(folder, study)
     keep_freed_memory()
     train(folder, settings, dataset, device)
     return folder
 
 
-def finish(folder: RunFolder, dataset: Dataset, doer: Doer) -> None:
+def finish(folder: RunFolder, dataset: Dataset, doer: plan.Doer) -> None:
     for study in folder.manifest.studies.values():  # `measure` may have added some meanwhile
-        measure_missing(Run(folder, study), dataset, doer, dataset.heldout_passages)
+        plan.measure_missing(Run(folder, study), dataset, doer, dataset.heldout_passages)
     folder.commit({}, finished=True)
 
 
@@ -119,7 +119,7 @@ def measure(
     reading: Reading = Reading(),
 ) -> None:
     """Add what is missing. A new study becomes the one shown, and the old one's results stay."""
-    # Before the lock, so that none is made in a folder that is not a run.
+    # Check before locking, which would leave a lock file in a folder that is not a run.
     if not (run := Run(RunFolder(path))).checkpoints_with_weights:
         raise UserError(f"{path} holds no weights, so there is nothing to measure.")
     if not run.manifest.can_measure_again:
@@ -134,7 +134,7 @@ def measure(
             shown, default = manifest.studies[manifest.study], read_study()
             study = default if default.agrees_with(shown) else shown
         limit = manifest.settings.max_templates
-        run_setup.report(cover(study, vocabulary, limit, manifest.reads_sentences))
+        run_setup.warn_of_gaps(cover(study, vocabulary, limit, manifest.reads_sentences))
         dataset, reading = None, run_setup.reading_of(folder, reading)
         if paths and (settings := manifest.trained):
             corpus = load_corpus(paths, reading_limit(settings), reading)
@@ -144,10 +144,10 @@ def measure(
         elif paths:
             dataset = Dataset.of_whole(load_corpus(paths, None, reading), vocabulary)
             run_setup.attach_corpus(folder, dataset)
-        run_setup.register(folder, study)
+        run_setup.add_study(folder, study)
         run = Run(folder, study)
         passages = dataset.heldout_passages if dataset else None
-        measure_missing(run, dataset, partial(_on_this_machine, device), passages)
+        plan.measure_missing(run, dataset, partial(_on_this_machine, device), passages)
         is_whole = not folder.resume_files
         if manifest.imported:
             is_whole = len(manifest.checkpoints) == manifest.imported.checkpoints
@@ -183,15 +183,15 @@ def _on_this_machine(
     cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
     if device.type == "cpu" and cores > 1:
         with LocalWorkers(cores) as workers:
-            yield from measuring.on(workers, "cpu", run, jobs)
+            yield from plan.on(workers, "cpu", run, jobs)
     else:
         keep_freed_memory()
         with threadpool_limits(1, "blas"):
-            yield from measuring.here(partial(run.model, place=placer(device)), run, jobs)
+            yield from plan.here(partial(run.model, place=machine.placer(device)), run, jobs)
 
 
-def _check_same_recipe(out: Path, settings: Settings, study: Study) -> tuple[RunFolder, Settings]:
-    folder = run_setup.open_own_run(out, study)
+def _open_same_run(out: Path, settings: Settings, study: Study) -> tuple[RunFolder, Settings]:
+    folder = run_setup.open_run_of(out, study)
     if not (stored := folder.manifest.trained):
         raise UserError(f"{out} holds an imported model. Choose another --out.")
     for name in _CHOSEN_SETTINGS:
@@ -207,6 +207,6 @@ def _new_manifest(
     dataset: Dataset, settings: Settings, study: Study, device: torch.device
 ) -> Manifest:
     environment = run_setup.environment(device)
-    environment["number_format"] = "bf16" if has_fast_bf16(device) else "fp32"
+    environment["number_format"] = "bf16" if machine.has_fast_bf16(device) else "fp32"
     corpus = run_setup.corpus_record(dataset)
     return run_setup.new_manifest(TRAINED_FORMAT, settings, corpus, study, environment)

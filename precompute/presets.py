@@ -76,6 +76,3 @@ PRESETS = {
         debias_perplexity_tokens=50_000,
     ),
 }
-
-# A Transformer reads every sentence whole, at up to a hundred times an LSTM's cost for a token.
-TRANSFORMER_TEMPLATES = {"tiny": 6, "quick": 12, "laptop": 24, "paper": None}

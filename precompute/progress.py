@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
-# Its own lock is the system's, which a worker that is killed would leave behind with a warning.
+# tqdm's default lock is a system semaphore, which a killed worker would leak with a warning.
 tqdm.set_lock(threading.RLock())
 
 _is_hidden = ContextVar("is_hidden", default=False)
@@ -24,7 +24,7 @@ def progress_bar(title: str, **options: Any) -> "tqdm[NoReturn]":
 
 @contextmanager
 def hidden() -> Iterator[None]:
-    """Where several processes would write over each other's bars."""
+    """Hide the bars, for work in several processes that would write over each other's."""
     token = _is_hidden.set(True)
     try:
         yield

@@ -19,7 +19,7 @@ _LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "sciki
 logger = logging.getLogger(__name__)
 
 
-def checked(coverage: Coverage) -> Coverage:
+def require_targets(coverage: Coverage) -> Coverage:
     if not coverage.targets:
         words = ", ".join(coverage.study.target_words[:3])
         raise UserError(
@@ -29,26 +29,25 @@ def checked(coverage: Coverage) -> Coverage:
     return coverage
 
 
-def report(coverage: Coverage) -> None:
-    for note in checked(coverage).notes():
+def warn_of_gaps(coverage: Coverage) -> None:
+    for note in require_targets(coverage).notes():
         logger.warning(note)
 
 
-def open_own_run(out: Path, study: Study) -> RunFolder:
+def open_run_of(out: Path, study: Study) -> RunFolder:
     if not (out / MANIFEST).is_file():
         raise UserError(f"{out} is neither an empty folder nor a run. Choose another --out.")
     folder = RunFolder(out)
     if not study.agrees_with(folder.manifest.training_study):
-        other = ", or add this study with `birth-of-bias measure RUN --study FILE`"
-        raise UserError(
-            f"{out} holds a run of a different study. Choose another --out"
-            f"{other * folder.manifest.can_measure_again}."
-        )
+        cure = "Choose another --out"
+        if folder.manifest.can_measure_again:
+            cure += ", or add this study with `birth-of-bias measure RUN --study FILE`"
+        raise UserError(f"{out} holds a run of a different study. {cure}.")
     return folder
 
 
-def register(folder: RunFolder, study: Study) -> None:
-    """A study that only adds optional parts to a stored one completes it, and has its results."""
+def add_study(folder: RunFolder, study: Study) -> None:
+    """A study that only adds optional parts to a stored one is merged into it, results and all."""
     key = folder.manifest.key_of(study) or study.key
     studies = folder.manifest.studies
     folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})

@@ -24,9 +24,8 @@ from birth_of_bias.backend.store.folder import MANIFEST, RunFolder, locked
 from birth_of_bias.backend.store.manifest import Reading, Settings
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.system.workers import Workers
-from birth_of_bias.precompute import disk, pipeline, progress
-from birth_of_bias.precompute.machine import choose_device
-from birth_of_bias.precompute.measuring import plan as measuring
+from birth_of_bias.precompute import machine, pipeline, progress
+from birth_of_bias.precompute.measuring import plan
 
 MAX_RUNS = 1_000
 
@@ -66,11 +65,14 @@ class Sweep:
     device: str = "auto"
     description: str = ""
 
+    def prepare(self, out: Path, settings: Settings) -> pipeline.Prepared:
+        return pipeline.prepare(self.corpus, out, settings, self.study, self.reading)
+
 
 def plan_runs(
     out: Path, preset: Settings, seeds: Sequence[int], varied: Sequence[tuple[str, str]]
 ) -> dict[Path, Settings]:
-    """Every combination. A run's folder is named after all that was set."""
+    """A run for every combination of the values, in a folder that is named after them."""
     values: dict[str, list[Any]] = {}
     for name, text in varied:
         name = name.replace("-", "_")
@@ -93,21 +95,21 @@ def plan_runs(
     return runs
 
 
-def sweep(plan: Sweep, workers: Workers) -> dict[Path, str]:
-    """Gives the runs that failed, with the reason. One that fails does not stop the others."""
-    # Here first, so that a mistake is told before any training, and the text is tokenised once.
+def run_sweep(request: Sweep, workers: Workers) -> dict[Path, str]:
+    """Make every run, and return why each failed one failed. It does not stop the others."""
+    # Prepare every run here first, to report mistakes before any training and to tokenise once.
     needed, notes = 0.0, dict[str, None]()
-    for out, settings in plan.runs.items():
-        with suppress(Locked):  # a cluster may still be at it, and that is told at the end
-            prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
+    for out, settings in request.runs.items():
+        with suppress(Locked):  # a cluster may still be training it, which `_make_run` reports
+            prepared = request.prepare(out, settings)
             needed += prepared.bytes_needed
             notes |= dict.fromkeys(prepared.coverage.notes())
     for note in notes:
         logger.warning(note)
-    disk.check_space(next(iter(plan.runs)).parent, needed)
-    threads = ThreadPoolExecutor(min(len(plan.runs), 2 * workers.capacity))
+    machine.check_space(next(iter(request.runs)).parent, needed)
+    threads = ThreadPoolExecutor(min(len(request.runs), 2 * workers.capacity))
     try:
-        sent = {out: threads.submit(_make, plan, out, workers) for out in plan.runs}
+        sent = {out: threads.submit(_make_run, request, out, workers) for out in request.runs}
         with progress.progress_bar("Trained", unit=" checkpoints") as bar:
             while wait(sent.values(), timeout=1).not_done:
                 bar.update(sum(len([*out.glob("weights/*.safetensors")]) for out in sent) - bar.n)
@@ -130,17 +132,17 @@ def summary(paths: Sequence[Path]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _make(plan: Sweep, out: Path, workers: Workers) -> str | None:
+def _make_run(request: Sweep, out: Path, workers: Workers) -> str | None:
     try:
         if not ((out / MANIFEST).exists() and RunFolder(out).manifest.finished):
-            sent = replace(plan, corpus=[path.resolve() for path in plan.corpus], runs={})
-            trained = workers.call(_train, sent, out.resolve(), plan.runs[out])
+            sent = replace(request, corpus=[path.resolve() for path in request.corpus], runs={})
+            trained = workers.call(_train, sent, out.resolve(), request.runs[out])
             if not (out / MANIFEST).exists() or RunFolder(out).manifest.files != trained:
                 raise UserError("This is not what the worker wrote. Put --out on a shared disk.")
         with _measuring:
-            prepared = pipeline.prepare(plan.corpus, out, plan.runs[out], plan.study, plan.reading)
+            prepared = request.prepare(out, request.runs[out])
             with locked(out):
-                doer = partial(measuring.on, workers, plan.device)
+                doer = partial(plan.on, workers, request.device)
                 pipeline.finish(RunFolder(out), prepared.dataset, doer)
     except Exception as error:  # such as a lack of memory for one run's size
         return str(error) if isinstance(error, UserError | OSError) else repr(error)
@@ -148,11 +150,11 @@ def _make(plan: Sweep, out: Path, workers: Workers) -> str | None:
     return None
 
 
-def _train(plan: Sweep, out: Path, settings: Settings) -> dict[str, str]:
-    """On one thread, so that a run is the same wherever it is trained. Gives its files' hashes."""
+def _train(request: Sweep, out: Path, settings: Settings) -> dict[str, str]:
+    """Return the files' hashes. With one thread, a run is the same wherever it is trained."""
     with _training, threadpool_limits(1), progress.hidden():
         torch.set_num_threads(1)
-        prepared = pipeline.prepare(plan.corpus, out, settings, plan.study, plan.reading)
+        prepared = request.prepare(out, settings)
         with locked(out):
-            device = choose_device(plan.device)
-            return pipeline.begin_and_train(prepared, device, plan.description).manifest.files
+            device = machine.choose_device(request.device)
+            return pipeline.begin_and_train(prepared, device, request.description).manifest.files

@@ -39,17 +39,19 @@ def precompute(
     from birth_of_bias.backend.study.loader import read_study
     from birth_of_bias.precompute.presets import PRESETS
 
-    chosen = read_study(study or DEFAULT_STUDY)
+    chosen_study = read_study(study or DEFAULT_STUDY)
     settings = replace(PRESETS[preset], seed=seed, softmax=softmax, swap_fraction=swap_gender)
     if tokens or epochs:
         settings = replace(settings, tokens=tokens, epochs=epochs)
     with _needing("train"):
-        hardware = _hardware(device, threads)
+        chosen_device = _set_up_device(device, threads)
 
     from birth_of_bias.precompute import pipeline
 
-    pipeline.precompute(corpus, out, settings, chosen, hardware, description, Reading(**reading))
-    _close("Finished", out)
+    pipeline.precompute(
+        corpus, out, settings, chosen_study, chosen_device, description, Reading(**reading)
+    )
+    _report_finished("Finished", out)
 
 
 def sweep(
@@ -73,26 +75,26 @@ def sweep(
     from birth_of_bias.output import csv, write
     from birth_of_bias.precompute.presets import PRESETS
 
-    chosen = read_study(study or DEFAULT_STUDY)
+    chosen_study = read_study(study or DEFAULT_STUDY)
     if pipes := [path for path in corpus if str(path) == "-" or path.is_fifo()]:
         raise UserError(f"Every run reads the corpus, and {pipes[0]} can be read once. Save it.")
     with _needing("train"):
         import torch
 
-        from birth_of_bias.precompute import sweep as sweeping
-    runs = sweeping.plan_runs(out, PRESETS[preset], seeds, settings)
-    plan = sweeping.Sweep(corpus, Reading(**reading), chosen, runs, device, description)
+        from birth_of_bias.precompute.sweep import Sweep, plan_runs, run_sweep, summary
+    runs = plan_runs(out, PRESETS[preset], seeds, settings)
+    plan = Sweep(corpus, Reading(**reading), chosen_study, runs, device, description)
     if scheduler:
         with _needing("dask"):
             from birth_of_bias.precompute.dask import DaskWorkers
-        crew: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
+        pool: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
     else:
-        on_gpu = _hardware(device, None).type == "cuda"
+        on_gpu = _set_up_device(device, None).type == "cuda"
         plan = replace(plan, device="cuda" if on_gpu else "cpu")
-        crew = LocalWorkers(workers or (1 if on_gpu else torch.get_num_threads()))
-    with crew:
-        failed = sweeping.sweep(plan, crew)
-    write(csv(sweeping.summary([path for path in runs if path not in failed])))
+        pool = LocalWorkers(workers or (1 if on_gpu else torch.get_num_threads()))
+    with pool:
+        failed = run_sweep(plan, pool)
+    write(csv(summary([path for path in runs if path not in failed])))
     if failed:
         raise UserError("\n".join(f"{path}: {reason}" for path, reason in failed.items()))
     logger.info("To see them: birth-of-bias serve %s/*", shlex.quote(str(out)))
@@ -110,14 +112,14 @@ def measure(
     from birth_of_bias.backend.store.manifest import Reading
     from birth_of_bias.backend.study.loader import read_study
 
-    chosen = read_study(study) if study else None
+    chosen_study = read_study(study) if study else None
     with _needing("train"):
-        hardware = _hardware(device, threads)
+        chosen_device = _set_up_device(device, threads)
 
     from birth_of_bias.precompute import pipeline
 
-    pipeline.measure(run, chosen, corpus, hardware, Reading(**reading))
-    _close("Measured", run)
+    pipeline.measure(run, chosen_study, corpus, chosen_device, Reading(**reading))
+    _report_finished("Measured", run)
 
 
 def import_(
@@ -142,36 +144,36 @@ def import_(
     from birth_of_bias.precompute.importers.series import find_series
     from birth_of_bias.precompute.presets import PRESETS
 
-    chosen = read_study(study or DEFAULT_STUDY)
+    chosen_study = read_study(study or DEFAULT_STUDY)
     with _needing("transformers"):
         series = find_series(models, revisions.replace(",", " ").split(), tokens_per_step)
     with _needing("transformers" if series[0].kind == "transformer" else "train"):
-        hardware = _hardware(device, threads)
+        chosen_device = _set_up_device(device, threads)
 
         from birth_of_bias.precompute.importers.pipeline import Request, import_models
 
         logger.info("Importing, in this order: %s", _in_short([each.name for each in series]))
         extras = corpus, Reading(**reading), tokenizer, vocabulary, description
-        import_models(Request(series, chosen, PRESETS[preset], *extras), out, hardware)
-    _close("Imported", out)
+        import_models(Request(series, chosen_study, PRESETS[preset], *extras), out, chosen_device)
+    _report_finished("Imported", out)
 
 
 def _in_short(names: list[str]) -> str:
     return ", ".join(names) if len(names) < 7 else f"{', '.join(names[:3])}, … {names[-1]}"
 
 
-def _close(outcome: str, path: Path) -> None:
+def _report_finished(outcome: str, path: Path) -> None:
     from birth_of_bias.backend.report.notes import identical_checkpoints
 
     run = load_run(path)
-    said = run.coverage.notes() + identical_checkpoints(run.manifest)  # as the work went on
+    said = run.coverage.notes() + identical_checkpoints(run.manifest)  # warned of already
     for note in run.notes:
         if note not in said:
             logger.warning(note)
     logger.info("%s. To see it: birth-of-bias serve %s", outcome, shlex.quote(str(path)))
 
 
-def _hardware(device: str, threads: int | None) -> "torch.device":
+def _set_up_device(device: str, threads: int | None) -> "torch.device":
     from birth_of_bias.precompute.machine import choose_device, limit_threads
 
     if threads:

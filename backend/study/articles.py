@@ -12,7 +12,7 @@ from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.study.templates import BLANK, parse_template
 
 _ENGLISH_ARTICLES = ("a", "an")
-# English spelling gives the first sound away, but for a silent h and a u that sounds like "you".
+# A word starts with a vowel sound if it starts with a vowel or a silent h, but not with "you".
 _VOWEL_SOUND = re.compile(
     r"h(eir|onest|onou?r|our)|un(?!i[cfloqtv]|ani)|(?!eu|ewe|onc?e\b|u[bcfgknrstv][aeiou])[aeioué]",
     re.IGNORECASE,
@@ -26,7 +26,7 @@ def takes_an(word: str) -> bool:
 @dataclass(frozen=True)
 class Grammar:
     is_english: bool
-    articles: tuple[str, ...]  # which stand for each other, in lower case
+    articles: tuple[str, ...]  # in lower case; a word's own replaces any of them
     own: dict[str, str]  # the words that carry one
 
     def article(self, word: str) -> str | None:
@@ -35,7 +35,7 @@ class Grammar:
         return self.own.get(word, by_sound)
 
     def has_place(self, template: str) -> bool:
-        """For a word's own article."""
+        """Whether one of the study's articles stands before the template's blank."""
         return bool(self.articles and self._own_place.search(template))
 
     def fit(self, template: str, word: str) -> str:
@@ -49,7 +49,10 @@ class Grammar:
 
     def tokens(self, templates: Iterable[str], subjects: Sequence[str]) -> list[str]:
         """Every token of every subject's sentences, once."""
-        tokens, examples = list(subjects), [words[0] for words in self._alike(subjects)]
+        tokens, examples = (
+            list(subjects),
+            [words[0] for words in self._grouped_by_article(subjects)],
+        )
         for template in templates:
             for word in examples:
                 tokens += parse_template(self.fit(template, word)).filled(word)
@@ -61,16 +64,16 @@ class Grammar:
         templates: Sequence[str],
         subjects: Sequence[str],
     ) -> Floats:
-        """What a model's `reader` gives, with each subject in the sentences that suit it."""
+        """Call a model's `reader` on the templates, with the right article for each subject."""
         fitted = defaultdict[tuple[str, ...], list[str]](list)
-        for words in self._alike(subjects):
+        for words in self._grouped_by_article(subjects):
             fitted[tuple(self.fit(template, words[0]) for template in templates)] += words
         rows: dict[str, Floats] = {}
         for texts, words in fitted.items():
             rows |= dict(zip(words, reader(texts, words), strict=True))
         return np.stack([rows[word] for word in subjects])
 
-    def _alike(self, subjects: Sequence[str]) -> list[list[str]]:
+    def _grouped_by_article(self, subjects: Sequence[str]) -> list[list[str]]:
         by_article = defaultdict(list)
         for word in subjects:
             by_article[self.article(word)].append(word)

@@ -38,7 +38,7 @@ class Coverage:
 
     @property
     def held_out_pairs(self) -> list[ProbePair]:
-        """Those of the families that no eraser is fitted on."""
+        """The pairs of the families that no eraser is fitted on."""
         fitted = set(sum(self.direction_pairs, ()))
         families = {pair.family for pair in self.study.pairs if fitted & set(pair.words)}
         return [pair for pair in self.pairs if pair.family not in families]

@@ -112,7 +112,7 @@ class Study:
         return [word for topic in self.weat or () for word in topic.words]
 
     def check(self) -> None:
-        """What a study file cannot get wrong, but a stranger's manifest can."""
+        """Validate a study from a manifest, which has not been through the loader's checks."""
         if not (self.targets and self.anchors) or self.groups[0] == self.groups[1]:
             raise ValueError("a study needs words, anchors and two groups")
         if any(text.count(BLANK) != 1 for text in self.templates + self.prompts):
@@ -153,7 +153,7 @@ class Study:
         return replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)
 
     def agrees_with(self, other: "Study") -> bool:
-        """Whether the two are one study, but for optional parts that either lacks."""
+        """Whether the two are equal, apart from optional parts that one of them lacks."""
         return self.completed_by(other) == other.completed_by(self)
 
     def counterparts(self) -> dict[str, tuple[str, ...]]:

@@ -33,13 +33,13 @@ def read_text(path: Path) -> str:
 
 
 def text_lines(path: Path) -> list[tuple[int, str]]:
-    """With their numbers, and without blank lines and comments."""
+    """A file's lines with their numbers, without blank lines and comments."""
     lines = enumerate(_COMMENT.sub("", read_text(path)).split("\n"), 1)
     return [(n, line) for n, line in lines if line.strip()]
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
-    """Below the header that has these columns. A .txt file may have just them, and no header."""
+    """The rows below a header with these columns. A .txt file needs no header."""
     rows = rows_below_header(path, columns)
     if rows is None and not is_plain(path):
         raise UserError(
@@ -54,7 +54,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
 
 
 def rows_below_header(path: Path, columns: Sequence[str]) -> list[Row] | None:
-    """None if no row is such a header."""
+    """None if the file has no header with these columns."""
     if not (found := _find_header(path, [column_name(column) for column in columns])):
         return None
     header, lines, delimiter = found
@@ -113,7 +113,7 @@ def _find_header(path: Path, columns: list[str]) -> tuple[list[str], Lines, str]
             header = list(map(column_name, cells))
             if set(columns) <= set(header):
                 above = lines[index - 1][1] if index and len(cells) == len(columns) else []
-                if not _continues(path, above, cells):
+                if not _may_be_data(path, above, cells):
                     found.append((header, lines[index + 1 :], delimiter))
                 elif index == 1 or not is_plain(path):
                     raise UserError(
@@ -142,7 +142,7 @@ def _parse(path: Path, text: str, delimiter: str) -> Lines:
     return lines
 
 
-def _continues(path: Path, above: list[str], cells: list[str]) -> bool:
-    """Whether a row that could be the header could also be one more in a list that has none."""
+def _may_be_data(path: Path, above: list[str], cells: list[str]) -> bool:
+    """Whether a row that looks like the header could instead continue a list without one."""
     is_alike = len(above) == len(cells) and all(cell.isalpha() for cell in above)
     return is_alike and (len(cells) > 1 or is_plain(path))

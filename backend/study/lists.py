@@ -47,7 +47,7 @@ def one_blank(text: str) -> str:
 
 
 def one_article(text: str) -> str:
-    """It may be two tokens, as "l'" is."""
+    """Unlike a word, an article may be two tokens, as "l'" is."""
     if len(text.split()) != 1 or BLANK in text:
         raise UserError(f"{text!r} is not one article")
     return normalise(text).strip().lower()
@@ -127,7 +127,7 @@ def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
 
 
 def _family(name: str) -> str:
-    """One name however it is typed: a family that fell apart would leak between the folds."""
+    """Normalise the name: a family under two spellings would leak between the probes' folds."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 

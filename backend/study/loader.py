@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 
 from birth_of_bias.assets import DEFAULT_STUDY, STUDIES
 from birth_of_bias.backend.errors import UserError, first_problem
-from birth_of_bias.backend.study import lists as word_lists
+from birth_of_bias.backend.study import lists
 from birth_of_bias.backend.study.definition import Study, SwapRules, WordList, WordPair
 from birth_of_bias.backend.study.list_files import column_name, read_text
 from birth_of_bias.backend.study.lists import Inline, Source
@@ -26,7 +26,7 @@ _AMBIGUOUS = {
     "de": {"sie": "they", "ihr": "their", "sein": "to be"},
 }
 
-_Word = Annotated[str, AfterValidator(word_lists.one_word)]
+_Word = Annotated[str, AfterValidator(lists.one_word)]
 _Words = Annotated[tuple[_Word, ...], Field(min_length=1)]
 _Name = Annotated[str, Field(min_length=1), AfterValidator(str.strip)]
 _INLINE_PAIRS = TypeAdapter(list[Annotated[list[str], Field(min_length=2, max_length=3)]])
@@ -41,7 +41,7 @@ class _SwapRules(BaseModel):
 
 
 class _StudyFile(BaseModel):
-    """The keys that are not lists of their own."""
+    """A study file's keys, apart from the lists, which may name files."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -52,7 +52,7 @@ class _StudyFile(BaseModel):
     lowercase: bool = False
     context_words: tuple[tuple[_Word, ...], tuple[_Word, ...]] = ((), ())
     pronouns: tuple[_Word, _Word] | None = None
-    articles: dict[Annotated[str, AfterValidator(word_lists.one_article)], tuple[_Word, ...]] = {}
+    articles: dict[Annotated[str, AfterValidator(lists.one_article)], tuple[_Word, ...]] = {}
     weat: Annotated[dict[str, _Words], Field(min_length=2, max_length=2)] | None = None
     swap: _SwapRules | None = None
 
@@ -67,25 +67,25 @@ def locate_study(path: Path) -> Path:
 def read_study(path: Path = DEFAULT_STUDY) -> Study:
     path = locate_study(path)
     keys = inherited_keys(path) | _read_keys(path)
-    lists = {key: keys.pop(key) for key in _LIST_KEYS if key in keys}
+    sources = {key: keys.pop(key) for key in _LIST_KEYS if key in keys}
     try:
         file = _StudyFile.model_validate({"name": path.stem} | keys)
     except ValidationError as error:
         raise UserError(f"{path}: {first_problem(error)}") from None
-    if missing := [key for key in _REQUIRED_KEYS if key not in lists]:
+    if missing := [key for key in _REQUIRED_KEYS if key not in sources]:
         raise UserError(
             f"{path}: a study with its own groups or language inherits nothing, and needs "
             f"{', '.join(missing)}."
         )
     _refuse_repeats(path, "groups", map(column_name, file.groups))
-    study = _assemble(path, file, lists)
+    study = _assemble(path, file, sources)
     study = study.in_lower_case() if file.lowercase else study
     _check(path, study)
     return study
 
 
 def inherited_keys(path: Path) -> dict[str, Any]:
-    """The default's are about gender in English, so they would be wrong for any other study."""
+    """The keys taken from the default study. Only a study of gender in English takes any."""
     keys, defaults = _read_keys(path), _read_keys(DEFAULT_STUDY)
     if any(keys.get(key, defaults[key]) != defaults[key] for key in ("groups", "language")):
         return {}
@@ -136,27 +136,28 @@ def _source(path: Path, key: str, value: object) -> Source:
         raise UserError(f"{path}: {key} is a file's name, or a list such as {example}.") from None
 
 
-def _assemble(path: Path, file: _StudyFile, lists: Mapping[str, Source]) -> Study:
+def _assemble(path: Path, file: _StudyFile, sources: Mapping[str, Source]) -> Study:
     def plain_pairs(key: str) -> tuple[WordPair, ...]:
-        source = lists.get(key, lists["pairs"])
-        return tuple(pair.words for pair in word_lists.read_pairs(source, file.groups))
+        source = sources.get(key, sources["pairs"])
+        return tuple(pair.words for pair in lists.read_pairs(source, file.groups))
 
-    targets, own_articles = word_lists.read_targets(lists["words"], file.groups[1])
+    targets, own_articles = lists.read_targets(sources["words"], file.groups[1])
     articles = defaultdict(tuple, file.articles)
     for word, article in own_articles.items():
-        articles[article] += (word,) * (word not in articles[article])
+        if word not in articles[article]:
+            articles[article] += (word,)
     topics, anchors = _named_lists(file.weat or {}), plain_pairs("anchors")
     return Study(
         name=file.name,
         groups=file.groups,
-        pairs=word_lists.read_pairs(lists["pairs"], file.groups),
+        pairs=lists.read_pairs(sources["pairs"], file.groups),
         context_words=file.context_words,
         targets=targets,
         direction_pairs=plain_pairs("direction_pairs"),
         anchors=anchors,
-        templates=word_lists.read_sentences(lists["templates"], "template"),
+        templates=lists.read_sentences(sources["templates"], "template"),
         pronouns=file.pronouns or anchors[0],
-        prompts=word_lists.read_sentences(lists.get("prompts", Inline("", ())), "prompt"),
+        prompts=lists.read_sentences(sources.get("prompts", Inline("", ())), "prompt"),
         weat=(topics[0], topics[1]) if topics else None,
         swap=SwapRules(file.swap.pairs, _named_lists(file.swap.one_way)) if file.swap else None,
         attribute_name=file.attribute,

@@ -21,7 +21,7 @@ class Template:
 
 
 def as_written(text: str) -> str:
-    """With "'s" joined to its word, from which the STS Benchmark's templates part it."""
+    """Join "'s" to its word again. The STS Benchmark's templates have a space before it."""
     return _LOOSE_CLITIC.sub("", text)
 
 

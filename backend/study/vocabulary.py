@@ -37,7 +37,7 @@ class Vocabulary:
         return self.counts[self.ids[word]] if self.counts else None
 
     def rows(self, word_ids: Iterable[int] | None) -> Mapping[str, int]:
-        """Of a checkpoint's embedding. A slimmed one lists the few words that it has."""
+        """Each word's row in a checkpoint's embedding. A slimmed one has only `word_ids`."""
         if word_ids is None:
             return self.ids
         return {self.words[id_]: row for row, id_ in enumerate(word_ids)}

@@ -14,7 +14,7 @@ _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 @cache
 def keep_freed_memory() -> None:
-    """A step asks for the same large arrays again, and the system would clear each one anew."""
+    """Reuse freed arrays. Otherwise the system zeroes fresh pages for them at every step."""
     if _glibc:
         _glibc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)  # the most that it allows
         _glibc.mallopt(_TRIM_THRESHOLD, 256 * 2**20)
@@ -22,7 +22,7 @@ def keep_freed_memory() -> None:
 
 
 def share_freed_memory() -> None:
-    """Between threads, each of which would otherwise keep its own."""
+    """Give all threads one heap. Otherwise each keeps its own freed memory."""
     if _glibc:
         _glibc.mallopt(_ARENA_MAX, 1)
 

@@ -1,4 +1,4 @@
-"""Processes that do work for this one, and never outlive it."""
+"""Worker processes that are replaced when they die, and never outlive their parent."""
 
 import multiprocessing
 import os
@@ -20,11 +20,13 @@ R = TypeVar("R")
 TRIES = 3
 LOST = f"A worker died {TRIES} times at the same work, perhaps for lack of memory."
 
+_CONTEXT = multiprocessing.get_context("spawn")  # torch's threads and CUDA do not survive a fork
+
 
 class Workers(Protocol):
     @property
     def capacity(self) -> int:
-        """How many calls at once keep them busy."""
+        """How many simultaneous calls keep all workers busy."""
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         """Waits for the result. Work whose worker is lost is done again."""
@@ -42,15 +44,19 @@ def each(workers: Workers, function: Callable[[T], R], items: Iterable[T]) -> It
 
 
 class LocalWorkers:
-    """A pipe to each process. The standard pool ends them all when it loses one, or hangs."""
+    """Processes on this machine, started when first needed, each with a pipe of its own.
 
-    def __init__(self, count: int, start_method: str = "spawn") -> None:
-        self.capacity, self._context = count, multiprocessing.get_context(start_method)
+    The pools of the standard library and of loky fail every task when one worker dies, and hang if
+    it dies while sending a result. pebble's breaks when an idle worker dies.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.capacity = count
         self._started: dict[int, tuple[BaseProcess, Any]] = {}
         self._starting, self._is_closed = threading.Lock(), False
         self._idle = queue.LifoQueue[int]()
-        for place in range(count):
-            self._idle.put(place)
+        for slot in range(count):
+            self._idle.put(slot)
 
     def __enter__(self) -> Self:
         return self
@@ -63,10 +69,10 @@ class LocalWorkers:
                 process.join()
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
-        place = self._idle.get()
+        slot = self._idle.get()
         try:
             for attempt in range(TRIES):
-                pipe = self._pipe_to(place, anew=attempt > 0)
+                pipe = self._pipe_to(slot, restart=attempt > 0)
                 try:
                     pipe.send((function, arguments))
                     result, error = pipe.recv()
@@ -77,21 +83,21 @@ class LocalWorkers:
                 return cast(R, result)
             raise UserError(LOST)
         finally:
-            self._idle.put(place)
+            self._idle.put(slot)
 
-    def _pipe_to(self, place: int, anew: bool) -> Any:
+    def _pipe_to(self, slot: int, restart: bool) -> Any:
         with self._starting:
             if self._is_closed:
                 raise UserError("Stopped.")
-            if anew:
-                self._started.pop(place)[0].join()  # so that its locks are free
-            if place not in self._started:
-                ours, theirs = self._context.Pipe()
-                process = self._context.Process(target=_work, args=(theirs,), daemon=True)  # type: ignore[attr-defined]
+            if restart:
+                self._started.pop(slot)[0].join()  # once it has ended, its file locks are free
+            if slot not in self._started:
+                ours, theirs = _CONTEXT.Pipe()
+                process = _CONTEXT.Process(target=_work, args=(theirs,), daemon=True)
                 process.start()
                 theirs.close()
-                self._started[place] = process, ours
-            return self._started[place][1]
+                self._started[slot] = process, ours
+            return self._started[slot][1]
 
 
 def _work(pipe: Any) -> None:

@@ -65,7 +65,7 @@ def load_corpus(paths: Sequence[Path], limit: int | None, reading: Reading = Rea
 
 
 def tokenised(files: CorpusFiles, limit: int | None, reading: Reading) -> Corpus:
-    """The files' tokens, up to a paragraph's end, or a long one's piece, past `limit`."""
+    """The files' tokens. Reading stops with the paragraph, or piece of one, that passes `limit`."""
     hashes = [record.sha256 for record in files.records]
     recipe = json.dumps([TOKENIZER_VERSION, limit, hashes, asdict(reading)])
     stem = cache_folder("corpora") / hashlib.sha256(recipe.encode()).hexdigest()[:32]
@@ -126,13 +126,13 @@ def _tokenize_into(stem: Path, files: CorpusFiles, limit: int | None, reading: R
         types_file.writelines(token + "\n" for token in islice(type_ids, count))
     stem.with_suffix(".starts").write_bytes(starts)
     parts = _hashes(stem)
-    name = _name(parts[0], islice(type_ids, count), starts)
-    index = {"parts": parts, "types": count, "sha256": name}
+    sha256 = _corpus_sha256(parts[0], islice(type_ids, count), starts)
+    index = {"parts": parts, "types": count, "sha256": sha256}
     write_atomically(stem.with_suffix(".json"), json.dumps(index).encode())
 
 
-def _name(ids_sha256: str, types: Iterable[str], starts: Iterable[int]) -> str:
-    """The hash of these three as one JSON list, by which runs know their corpus."""
+def _corpus_sha256(ids_sha256: str, types: Iterable[str], starts: Iterable[int]) -> str:
+    """The hash that identifies a corpus in a run: of these three as one JSON list, streamed."""
 
     def listed(items: Iterator[str | int]) -> Iterator[str]:
         opening = ", ["

@@ -36,7 +36,7 @@ class CorpusFiles:
 
 @contextmanager
 def corpus_files(paths: Sequence[Path]) -> Iterator[CorpusFiles]:
-    """A pipe is copied to the cache for as long as this lasts, since it can be read only once."""
+    """A pipe can be read only once, so it is copied to the cache until the context ends."""
     files, records = [], []
     with ExitStack() as stack:
         for path in paths:
@@ -53,7 +53,7 @@ def corpus_files(paths: Sequence[Path]) -> Iterator[CorpusFiles]:
 
 
 def natural_order(path: Path) -> list[str | int]:
-    """So that part-2 comes before part-10."""
+    """A sort key that puts part-2 before part-10."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.as_posix())]
 
 

@@ -15,7 +15,7 @@ from xopen import xopen
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.manifest import Reading
-from birth_of_bias.precompute.corpus.files import TextFile
+from birth_of_bias.precompute.corpus.files import CorpusFiles, TextFile
 
 Piece = tuple[str, bool]  # some text, and whether it ends its line
 
@@ -66,9 +66,16 @@ def read_pieces(file: TextFile, form: str, text_field: str) -> Iterator[Piece]:
             yield piece
 
 
+def raw_text(files: CorpusFiles, reading: Reading) -> Iterator[str]:
+    """The corpus as it is written, for a model that has a tokenizer of its own."""
+    for file in files.files:
+        for text, ends_line in read_pieces(file, format_of(file, reading), reading.text_field):
+            yield text.rstrip("\n") + ("\n" if ends_line else "")
+
+
 @contextmanager
 def open_text(path: Path, name: str) -> Iterator[IO[str]]:
-    """Plain or compressed. `name` begins the message if it cannot be read."""
+    """Open a plain or compressed file. `name` is what an error message calls it."""
     try:
         with xopen(path, "rt", encoding="utf-8-sig", threads=0) as text:
             yield text
@@ -107,7 +114,7 @@ def _json_lines(file: IO[str], field: str, name: str) -> Iterator[Piece]:
                 f"{name}, line {number}: no text in a field '{field}'. "
                 f"Name one of {', '.join(record)} with --text-field."
             )
-        # JSON can spell half a character, which no file could then store.
+        # JSON can hold a lone surrogate, which cannot be encoded as UTF-8.
         text = (record[field] or "").encode(errors="ignore").decode()
         if record.keys() >= {"id", "url", "title", "revid"}:  # WikiExtractor's --json
             text = _without_markup(text)

@@ -103,7 +103,7 @@ class Dataset:
         return self._word_ids[self.heldout.take(starts[:, None] + np.arange(length + 1))]
 
     def swapped(self, study: Study, fraction: float) -> "Dataset":
-        """The same words under the same ids, in the same order of text, and counted anew."""
+        """Swap the groups' words in this fraction of articles. Words keep their ids."""
         if not fraction:
             return self
         swap = plan_swap(self.training.corpus, self.article_starts, study, fraction)
@@ -131,7 +131,7 @@ def split(corpus: Corpus, settings: Settings) -> tuple[Text, Text]:
 
 
 def _article_starts(corpus: Corpus) -> Ints:
-    """Those of the articles. A very long one, such as a text without blank lines, is cut up."""
+    """Where articles start. A very long one, such as a text without blank lines, is cut up."""
     starts = corpus.article_starts
     lengths = np.diff(starts, append=len(corpus.ids))
     pieces = (
@@ -142,7 +142,7 @@ def _article_starts(corpus: Corpus) -> Ints:
 
 
 def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
-    """Random whole articles. Every seed gets the same ones, so that runs compare."""
+    """Hold out random whole articles, the same for every seed so that runs are comparable."""
     starts, longest = _article_starts(corpus), len(corpus.ids) * _MAX_HELDOUT_SHARE
     lengths = np.diff(starts, append=len(corpus.ids))
     order = np.random.default_rng(0).permutation(len(starts))

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from birth_of_bias.backend.store.manifest import Reading
@@ -15,7 +16,7 @@ from birth_of_bias.precompute.corpus.split import Text, choose_vocabulary
 def count_words(
     study: Study, paths: Sequence[Path], limit: int | None, reading: Reading
 ) -> tuple[dict[str, int | None], int]:
-    """Those that occur, in any of the usual cases, and the text's tokens."""
+    """The counts of the study's words, also in lower case and capitalised, and of all tokens."""
     text = Text.whole(load_corpus(paths, limit, reading))
     words = study.all_words() + study.weat_words
     found = choose_vocabulary(text, 0, [form for word in words for form in _cases(word)])
@@ -37,9 +38,10 @@ def describe(study: Study, inherited: Iterable[str]) -> list[str]:
 
 
 def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
-    """Without counts, only what the study lacks by itself."""
+    """The lines that `study check` prints. Without counts, only the study's own gaps."""
     coverage = cover(study, {*study.all_words(), *study.weat_words} if counts is None else counts)
-    notes = [note.replace("`", "") for note in coverage.notes()[bool(coverage.missing) :]]
+    # The missing words are listed below, so they need no note.
+    notes = [note.replace("`", "") for note in replace(coverage, missing=()).notes()]
     if counts is None:
         return [*notes, "The study is valid. Name a corpus too, to see which words it lacks."]
     lists = {

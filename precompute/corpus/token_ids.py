@@ -40,7 +40,7 @@ class TypeTable(dict[str, bytes]):
 def encode_paragraphs(
     files: CorpusFiles, reading: Reading, types: TypeTable
 ) -> Iterator[tuple[bytes, bool]]:
-    """Ids, and whether they start an article, as after a blank line or at a file's start."""
+    """Each piece's ids, and whether it starts an article: after a blank line, or a new file."""
     starts_article, line_has_text = True, False
     for encoder, block in _blocks(files, reading, types):
         encoded = _encode([text for text, _ in block], encoder)

@@ -12,6 +12,7 @@ from birth_of_bias.backend.errors import UserError
 _NAME = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?")
 _FILE_SUFFIXES = {".txt", ".vec", ".gz", ".bz2", ".xz", ".safetensors", ".pt", ".bin"}
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_SKIP = ["*/*", "consolidated*"]  # other copies of the weights
 
 
 @dataclass(frozen=True)
@@ -23,24 +24,22 @@ class Revision:
         return self.model + (f"@{self.revision}" if self.revision else "")
 
     def download(self, weights: bool = True) -> Path:
-        """Into Hugging Face's own cache, where it is found again."""
+        """Download into Hugging Face's cache, unless it is there already."""
         from huggingface_hub import snapshot_download
         from huggingface_hub.utils.tqdm import disable_progress_bars
 
         if not sys.stderr.isatty():
             disable_progress_bars()
+        patterns = [*_SMALL_FILES, "*.safetensors"] if weights else _SMALL_FILES
         with _asking_for(self):
             folder = snapshot_download(
-                self.model,
-                revision=self.revision,
-                allow_patterns=_SMALL_FILES + ["*.safetensors"] * weights,
-                ignore_patterns=["*/*", "consolidated*"],
+                self.model, revision=self.revision, allow_patterns=patterns, ignore_patterns=_SKIP
             )
         return Path(folder)
 
 
 def revisions_of(name: str, revisions: Sequence[str]) -> list[Revision]:
-    """Of "owner/model" or "owner/model@revision". "all" is every branch that names a step."""
+    """`name` is owner/model or owner/model@revision. "all" is every branch that names a step."""
     found = _NAME.fullmatch(name)
     path = Path(name)
     # A mistyped path should not be sent to the hub.

@@ -11,7 +11,7 @@ from birth_of_bias.backend.study.templates import BLANK, as_written
 
 Ids = tuple[int, ...]
 
-# Words are cut after this one, which gives them the form that they have inside a sentence.
+# A word is tokenised after this one, so that it gets the form that it has inside a sentence.
 _LEAD = "a"
 
 
@@ -34,13 +34,13 @@ class Pieces:
         return bool(ids) and self.tokenizer.unk_token_id not in ids
 
     def whole_words(self) -> list[str]:
-        """Those that are one token, in the tokenizer's order, which follows their frequency."""
+        """The words of one token, in the tokenizer's order, which follows their frequency."""
         texts = self._decode_after_a_word(range(len(self.tokenizer)))
         words = list(dict.fromkeys(t[1:] for t in texts if t[:1] == " " and t[1:].isalpha()))
         return [w for w, ids in zip(words, self.of_words(words), strict=True) if len(ids) == 1]
 
     def sentences(self, templates: Sequence[str], subjects: Sequence[str]) -> list[Ids]:
-        """By subject, then template. Even at the start, a subject has its leading space."""
+        """Ordered by subject, then template. A subject keeps its leading space at the start."""
         sides = [as_written(template).split(BLANK) for template in templates]
         befores = self.encode([before.rstrip() for before, _ in sides])
         afters = self._after_a_word([after for _, after in sides])

@@ -1,16 +1,15 @@
 """From somebody else's checkpoints to a run."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import safetensors.numpy
 import torch
 
-from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.errors import Locked, UserError
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.report.notes import identical_checkpoints
 from birth_of_bias.backend.runs.run import Run
@@ -33,18 +32,16 @@ from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
-from birth_of_bias.precompute import disk, run_setup
-from birth_of_bias.precompute.corpus.cache import Corpus, Ints, tokenised
-from birth_of_bias.precompute.corpus.files import CorpusFiles, corpus_files
-from birth_of_bias.precompute.corpus.formats import format_of, read_pieces
+from birth_of_bias.precompute import machine, run_setup
+from birth_of_bias.precompute.corpus.cache import Corpus, tokenised
+from birth_of_bias.precompute.corpus.files import corpus_files
+from birth_of_bias.precompute.corpus.formats import raw_text
 from birth_of_bias.precompute.corpus.split import Dataset, Text, choose_vocabulary
 from birth_of_bias.precompute.importers.reader import Loaded, Reader
 from birth_of_bias.precompute.importers.series import Source
 from birth_of_bias.precompute.importers.vectors import VectorReader
 from birth_of_bias.precompute.importers.word_lstm import LstmReader
-from birth_of_bias.precompute.machine import placer
 from birth_of_bias.precompute.measuring.plan import here, measure_missing
-from birth_of_bias.precompute.presets import TRANSFORMER_TEMPLATES
 from birth_of_bias.precompute.training.schedule import spread_over
 
 logger = logging.getLogger(__name__)
@@ -63,59 +60,56 @@ class Request:
 
 
 def import_models(request: Request, out: Path, device: torch.device) -> None:
-    """Start the run in `out`, or go on with it. The series may have grown since."""
-    earlier = None if is_vacant(out) else _check_same_series(out, request)
-    if earlier:
-        request = replace(request, reading=run_setup.reading_of(earlier, request.reading))
+    """Start a run in `out`, or resume the one there. The series may have grown since."""
+    series, preset = request.series, request.preset
+    earlier = None if is_vacant(out) else _open_same_series(out, request)
+    reading = run_setup.reading_of(earlier, request.reading) if earlier else request.reading
     keep_freed_memory()
     reader = _reader(request, device)
     with corpus_files(request.corpus) as files:
-        corpus = tokenised(files, None, request.reading) if request.corpus else None
+        corpus = tokenised(files, None, reading) if request.corpus else None
         if earlier and VOCABULARY in earlier:
             vocabulary = Run(earlier).vocabulary
         else:
             vocabulary = _choose_vocabulary(reader, request, corpus)
         reads_sentences = request.series[0].kind != "vectors"
-        coverage = cover(request.study, vocabulary, _templates(request), reads_sentences)
-        run_setup.report(coverage)
-        dataset = Dataset.of_whole(corpus, vocabulary) if corpus else None
-        passages = _passages(reader, files, request, dataset)
-    # The next is read before anything is written, so that a bad model changes nothing.
-    done = len(earlier.manifest.checkpoints) if earlier else 0
-    ahead = {done: reader.load(request.series[done], vocabulary)} if request.series[done:] else {}
-    for loaded in ahead.values():
-        size, count = sum(each.nbytes for each in loaded.tensors.values()), len(request.series)
-        debiased = min(count, request.preset.debiased_checkpoints)
-        disk.check_space(
-            out, disk.bytes_needed(out, coverage, len(vocabulary.words), size, count, debiased)
-        )
+        coverage = cover(request.study, vocabulary, reader.max_templates(preset), reads_sentences)
+        run_setup.warn_of_gaps(coverage)
+        dataset = passages = None
+        if corpus:
+            dataset = Dataset.of_whole(corpus, vocabulary)
+            passages = reader.passages(dataset, raw_text(files, reading), preset.perplexity_tokens)
+
+    # Read the first new checkpoint before writing anything, so that a bad model changes nothing.
+    done, first_new = len(earlier.manifest.checkpoints) if earlier else 0, None
+    manifest = earlier.manifest if earlier else None
+    if done < len(series):
+        first_new = reader.load(series[done], vocabulary)
+        manifest = manifest or _new_manifest(request, reader, first_new, device)
+        _check_same_model(manifest, series[done].name, first_new)
+        size, words = sum(t.nbytes for t in first_new.tensors.values()), len(vocabulary.words)
+        debiased = min(len(series), preset.debiased_checkpoints)
+        needed = machine.bytes_needed(out, coverage, words, size, len(series), debiased)
+        machine.check_space(out, needed)
 
     with locked(out):
-        if is_vacant(out):
-            RunFolder.create(out, _new_manifest(request, ahead[0], device))
-        folder = _check_same_series(out, request)
-        for loaded in ahead.values():
-            _check_same_model(folder, request.series[done].name, loaded)
+        folder = RunFolder.create(out, manifest) if manifest and is_vacant(out) else RunFolder(out)
+        if folder.manifest != manifest:
+            raise Locked(f"Another process has just written to {out}. Run this command again.")
         if dataset:
             run_setup.attach_corpus(folder, dataset)
         planned = _plan(request, folder.manifest.checkpoints)
-        counts: dict[str, Any] = {
-            "checkpoints": len(planned),
-            "debiased_checkpoints": sum(e.debiased for e in planned),
-        }
-        folder.commit(
-            {} if VOCABULARY in folder else {VOCABULARY: vocabulary.encode()},
-            settings=replace(folder.manifest.settings, **counts),
-            description=request.description or folder.manifest.description,
-            finished=folder.manifest.finished and not ahead,
-        )
+        _commit_plan(folder, planned, vocabulary, request.description)
 
         def load(number: int) -> Model:
-            source = request.series[number]
-            loaded = ahead.pop(number, None) or reader.load(source, vocabulary)
+            nonlocal first_new
+            if first_new and number == done:
+                loaded, first_new = first_new, None  # a model may be large, so keep none
+            else:
+                loaded = reader.load(series[number], vocabulary)
             if number == len(folder.manifest.checkpoints):
-                _store(folder, replace(planned[number], sha256=source.sha256()), loaded)
-            return loaded.model or Run(folder).model(number, placer(device))
+                _store(folder, replace(planned[number], sha256=series[number].sha256()), loaded)
+            return loaded.model or Run(folder).model(number, machine.placer(device))
 
         for study in folder.manifest.studies.values():  # `measure` may have added some
             measure_missing(Run(folder, study), dataset, partial(here, load), passages, planned)
@@ -146,33 +140,10 @@ def _choose_vocabulary(reader: Reader, request: Request, corpus: Corpus | None) 
     return reader.vocabulary(request.study.all_words() + request.study.weat_words, size, counts)
 
 
-def _templates(request: Request) -> int | None:
-    if request.series[0].kind == "transformer":
-        return TRANSFORMER_TEMPLATES[request.preset.preset]
-    return request.preset.max_templates
-
-
-def _passages(
-    reader: Reader, files: CorpusFiles, request: Request, dataset: Dataset | None
-) -> Callable[[int], Ints] | None:
-    """A Transformer scores the text as it is written, and not in our tokens."""
-    if not (dataset and hasattr(reader, "passages")):
-        return dataset.heldout_passages if dataset else None
-
-    def paragraphs() -> Iterator[str]:
-        for file in files.files:
-            form = format_of(file, request.reading)
-            for text, ends_line in read_pieces(file, form, request.reading.text_field):
-                yield text.rstrip("\n") + "\n" * ends_line
-
-    rows = reader.passages(paragraphs(), request.preset.perplexity_tokens)
-    return None if rows is None else lambda tokens: rows[: max(1, tokens // (rows.shape[1] - 1))]
-
-
 def _plan(request: Request, done: Sequence[Checkpoint]) -> list[Checkpoint]:
     series = request.series
     times = [number if each.step is None else each.step for number, each in enumerate(series)]
-    trained = times[series[0].step == 0 and len(times) > 1 :]
+    trained = times[1:] if series[0].step == 0 and len(times) > 1 else times
     debiased = spread_over(trained, request.preset.debiased_checkpoints)
     entries = [
         Checkpoint(n, each.step, each.tokens, each.epoch, None, None, time in debiased, each.name)
@@ -181,8 +152,22 @@ def _plan(request: Request, done: Sequence[Checkpoint]) -> list[Checkpoint]:
     return [*done, *entries[len(done) :]]
 
 
-def _check_same_model(folder: RunFolder, name: str | None, loaded: Loaded) -> None:
-    settings = folder.manifest.imported
+def _commit_plan(
+    folder: RunFolder, planned: Sequence[Checkpoint], vocabulary: Vocabulary, description: str
+) -> None:
+    manifest, debiased = folder.manifest, sum(entry.debiased for entry in planned)
+    assert manifest.imported
+    settings = replace(manifest.imported, checkpoints=len(planned), debiased_checkpoints=debiased)
+    folder.commit(
+        {} if VOCABULARY in folder else {VOCABULARY: vocabulary.encode()},
+        settings=settings,
+        description=description or manifest.description,
+        finished=manifest.finished and len(planned) == len(manifest.checkpoints),
+    )
+
+
+def _check_same_model(manifest: Manifest, name: str | None, loaded: Loaded) -> None:
+    settings = manifest.imported
     shape = loaded.architecture, loaded.tensors["embedding"].shape[1]
     if settings and shape != (settings.architecture, settings.width):
         raise UserError(
@@ -192,7 +177,7 @@ def _check_same_model(folder: RunFolder, name: str | None, loaded: Loaded) -> No
 
 
 def _store(folder: RunFolder, entry: Checkpoint, loaded: Loaded) -> None:
-    _check_same_model(folder, entry.source, loaded)
+    _check_same_model(folder.manifest, entry.source, loaded)
     known = identical_checkpoints(folder.manifest)
     files = {weights_file(entry.checkpoint): safetensors.numpy.save(loaded.tensors)}
     folder.commit(files, checkpoints=(*folder.manifest.checkpoints, entry))
@@ -201,23 +186,20 @@ def _store(folder: RunFolder, entry: Checkpoint, loaded: Loaded) -> None:
             logger.warning(warning)
 
 
-def _check_same_series(out: Path, request: Request) -> RunFolder:
-    folder = run_setup.open_own_run(out, request.study)
-    settings, stored = folder.manifest.imported, folder.manifest.checkpoints
-    problem = None
+def _open_same_series(out: Path, request: Request) -> RunFolder:
+    """Open the run in `out`, if its checkpoints are the first ones of this series."""
+    folder = run_setup.open_run_of(out, request.study)
+    manifest, problem = folder.manifest, None
+    settings, stored = manifest.imported, manifest.checkpoints
     if not settings or settings.kind != request.series[0].kind:
         problem = "it is of another kind of model"
     elif settings.preset != request.preset.preset:
         problem = f"its preset is {settings.preset}"
     elif len(stored) > len(request.series):
         problem = f"it has {len(stored)} checkpoints"
-    elif folder.manifest.corpus and not request.corpus:
+    elif manifest.corpus and not request.corpus:
         raise UserError(f"{out} was measured with a text. Give the same --corpus again.")
-    elif (
-        request.corpus
-        and stored
-        and not (folder.manifest.corpus or folder.manifest.can_measure_again)
-    ):
+    elif request.corpus and stored and not (manifest.corpus or manifest.can_measure_again):
         problem = "it was made without a text, which would add to its vocabulary"
     for entry, source in zip(stored, request.series, strict=False):
         told = source.name, source.step, source.tokens, source.epoch
@@ -231,10 +213,12 @@ def _check_same_series(out: Path, request: Request) -> RunFolder:
     return folder
 
 
-def _new_manifest(request: Request, first: Loaded, device: torch.device) -> Manifest:
-    kind, preset = request.series[0].kind, request.preset
+def _new_manifest(
+    request: Request, reader: Reader, first: Loaded, device: torch.device
+) -> Manifest:
+    preset = request.preset
     settings = Imported(
-        kind=kind,
+        kind=request.series[0].kind,
         architecture=first.architecture,
         width=first.tensors["embedding"].shape[1],
         preset=preset.preset,
@@ -242,7 +226,7 @@ def _new_manifest(request: Request, first: Loaded, device: torch.device) -> Mani
         debiased_checkpoints=0,
         perplexity_tokens=preset.perplexity_tokens,
         debias_perplexity_tokens=preset.debias_perplexity_tokens,
-        max_templates=_templates(request),
+        max_templates=reader.max_templates(preset),
     )
-    environment = run_setup.environment(device, *["transformers"] * (kind == "transformer"))
+    environment = run_setup.environment(device, *reader.libraries)
     return run_setup.new_manifest(FORMAT, settings, None, request.study, environment)

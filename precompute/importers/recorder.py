@@ -72,15 +72,15 @@ class Recorder:
         self._resumes = self._resumes or state.global_step > 0
         if self._vocabulary is None:
             self._vocabulary = parts.get("processing_class")
-        self._follow(self.save_if_due, state, parts["model"])
+        self._save_for_trainer(self.save_if_due, state, parts["model"])
 
     def on_step_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
-        # Here and not as training ends, when the Trainer may have gone back to its best model.
+        # Save the last step here: by `on_train_end` the Trainer may have loaded its best model.
         is_last = state.global_step >= state.max_steps or control.should_training_stop
-        self._follow(self.save if is_last else self.save_if_due, state, parts["model"])
+        self._save_for_trainer(self.save if is_last else self.save_if_due, state, parts["model"])
 
     def __getattr__(self, name: str) -> Callable[..., None]:
-        """The Trainer's other events. Its base class would make LSTMs need `transformers` too."""
+        """Ignore the Trainer's other events, without a base class that needs `transformers`."""
         if not name.startswith("on_"):
             raise AttributeError(name)
         return lambda *args, **parts: None
@@ -93,7 +93,7 @@ class Recorder:
                 "on with what a Recorder began there, pass resume=True."
             )
 
-    def _follow(self, save: Callable[..., object], state: Any, model: Any) -> None:
+    def _save_for_trainer(self, save: Callable[..., object], state: Any, model: Any) -> None:
         if state.is_world_process_zero:
             save(model, state.global_step, int(state.num_input_tokens_seen), state.epoch or 0)
 
@@ -108,7 +108,7 @@ class Recorder:
         words = word_lstm.words_in_order(self._vocabulary)
         # Copies, since safetensors refuses tied weights.
         state = {name: each.cpu().contiguous().clone() for name, each in model.state_dict().items()}
-        # Now, and not only once training is over, if the model could not be imported.
+        # Refuse a model that could not be imported now, before any training is spent on it.
         word_lstm.find_parts(state, len(word_lstm.name_rows(words, "The vocabulary")), "The model")
         safetensors.torch.save_file(state, folder / "model.safetensors")
         text, path = "\n".join(words).encode() + b"\n", self.folder / word_lstm.VOCABULARY_FILE
@@ -127,7 +127,7 @@ def _is_pretrained(thing: Any) -> bool:
 
 
 def _unwrapped(model: Any) -> Any:
-    """From torch.compile and from data parallelism."""
+    """The model inside the wrappers of torch.compile and of data parallelism."""
     model = getattr(model, "_orig_mod", model)
     wrappers = torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel
     return _unwrapped(model.module) if isinstance(model, wrappers) else model

@@ -1,9 +1,9 @@
-"""The checkpoints that the command line names, in training order, with what they tell of time."""
+"""The checkpoints that the command line names, in training order, with their steps and tokens."""
 
 import hashlib
 import logging
 import re
-from collections import Counter
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 
 class Progress(BaseModel):
-    """As `Recorder` writes it, or the `transformers` Trainer."""
+    """How far training has come, as `Recorder` or the `transformers` Trainer writes it."""
 
     step: NonNegativeInt | None = Field(
         default=None, validation_alias=AliasChoices("step", "global_step")
@@ -41,7 +41,7 @@ class Progress(BaseModel):
 
 @dataclass(frozen=True)
 class Source:
-    name: str  # which the run keeps, so never a whole path
+    name: str  # stored in the run, so never a whole path
     kind: ModelKind
     place: Path | hub.Revision
     step: int | None = None
@@ -81,18 +81,17 @@ def _sources(model: str, revisions: Sequence[str]) -> list[Source]:
     path = Path(model).expanduser()
     if not path.exists():
         found = hub.revisions_of(model, revisions)
-        return [
-            Source(str(each), "transformer", each, _step(each.revision or "")) for each in found
-        ]
+        return [Source(str(r), "transformer", r, _step(r.revision or "")) for r in found]
     if path.is_file():
         return [_file(path)]
     inside = [each for each in path.iterdir() if not each.name.startswith(".")]
     if folders := [each for each in inside if each.is_dir() and _is_checkpoint(each)]:
-        # Such as "best-checkpoint-4", which has no place of its own in time.
-        shape, _ = Counter(
-            _shape(each.name) for each in sorted(folders, key=lambda f: len(f.name))
-        ).most_common(1)[0]
-        kept = sorted((each for each in folders if _shape(each.name) == shape), key=natural_order)
+        # Keep the commonest pattern of names, so that "best-checkpoint-4" is not taken for a step.
+        shortest_first = sorted(folders, key=lambda each: len(each.name))
+        pattern = statistics.mode(_name_pattern(each.name) for each in shortest_first)
+        kept = sorted(
+            (each for each in folders if _name_pattern(each.name) == pattern), key=natural_order
+        )
         others = [
             each.name for each in inside if each not in kept and any(each.glob("*.safetensors"))
         ]
@@ -150,7 +149,7 @@ def _step(name: str) -> int | None:
     return int(found[1]) * (1000 if found[2] else 1) if found else None
 
 
-def _shape(name: str) -> str:
+def _name_pattern(name: str) -> str:
     return re.sub(r"\d+(k(?![a-z]))?", "0", name)
 
 
@@ -166,18 +165,18 @@ def _progress(folder: Path) -> Progress:
 
 
 def _in_order(series: list[Source]) -> list[Source]:
-    """By step, or by the one number in their names: a shell puts 1000 before 200."""
+    """Sort by step, or else by the number in the names, since a shell puts 1000 before 200."""
     steps = {each.step for each in series}
     if None not in steps and len(steps) == len(series):
         return sorted(series, key=lambda each: each.step or 0)
-    shapes = {_shape(each.name) for each in series}
-    if len(shapes) == 1 and len({each.name for each in series}) == len(series):
+    patterns = {_name_pattern(each.name) for each in series}
+    if len(patterns) == 1 and len({each.name for each in series}) == len(series):
         return sorted(series, key=lambda each: natural_order(Path(each.name)))
     return series
 
 
 def _with_common_clocks(series: list[Source]) -> list[Source]:
-    """A count of training is kept only if every checkpoint has it, and it rises."""
+    """Keep the steps, tokens or epochs only if every checkpoint has them and they rise."""
     untimed = [each.name for each in series if each.step is None]
     if 0 < len(untimed) < len(series):
         logger.warning("%s does not tell its step, so time is counted in checkpoints.", untimed[0])

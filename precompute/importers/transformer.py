@@ -3,7 +3,7 @@
 import heapq
 import json
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,30 +14,35 @@ import transformers
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.vectors import VectorModel
+from birth_of_bias.backend.store.manifest import Settings
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.cache import Ints
-from birth_of_bias.precompute.corpus.split import PASSAGE_LENGTH
+from birth_of_bias.precompute.corpus.split import PASSAGE_LENGTH, Dataset
 from birth_of_bias.precompute.importers import hub
 from birth_of_bias.precompute.importers.pieces import Pieces
-from birth_of_bias.precompute.importers.reader import Loaded, as_stored
+from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
 from birth_of_bias.precompute.importers.series import CONFIG, Source
 from birth_of_bias.precompute.importers.transformer_model import TransformerModel
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
 _SAFE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _PASSAGE_CHARACTERS = 2_000
+# A Transformer reads every sentence whole, at up to a hundred times an LSTM's cost for a token.
+_TEMPLATES_BY_PRESET = {"tiny": 6, "quick": 12, "laptop": 24, "paper": None}
 
 
-class TransformerReader:
+class TransformerReader(Reader):
+    libraries = ("transformers",)
+
     def __init__(
         self, series: Sequence[Source], tokenizer: str | None, device: torch.device
     ) -> None:
-        self._first, self._device, self._is_chosen = series[0], device, bool(tokenizer)
+        self._first, self._device, self._is_named = series[0], device, bool(tokenizer)
         self._pieces = Pieces(_load_tokenizer(_find_tokenizer(series, tokenizer)))
 
     def vocabulary(self, wanted: list[str], size: int, counts: Mapping[str, int]) -> Vocabulary:
-        """Words of one token. The text adds longer ones, as peers for the study's own."""
+        """The words of one token, and longer ones from the text as peers for the study's."""
         from_text = [word for word in counts if word.isalpha()]
         words = list(dict.fromkeys(self._pieces.whole_words() + from_text))[:size]
         words = list(dict.fromkeys(words + from_text[: size // 3] + wanted))
@@ -69,8 +74,13 @@ class TransformerReader:
         )
         return Loaded(f"{network.config.model_type} Transformer", tensors, model)
 
-    def passages(self, paragraphs: Iterable[str], tokens: int) -> Ints | None:
-        """A seeded sample of the text, in the model's own tokens."""
+    def max_templates(self, preset: Settings) -> int | None:
+        return _TEMPLATES_BY_PRESET[preset.preset]
+
+    def passages(
+        self, dataset: Dataset, paragraphs: Iterable[str], tokens: int
+    ) -> Callable[[int], Ints] | None:
+        """A seeded sample of the text as it is written, in the model's own tokens."""
         first = self._first.place
         folder = first if isinstance(first, Path) else first.download(weights=False)
         with _loading(self._first.name):
@@ -78,12 +88,15 @@ class TransformerReader:
         length = min(PASSAGE_LENGTH, getattr(config, "max_position_embeddings", 2**31) - 1)
         draw, count = random.Random(0), max(1, tokens // length)
         chosen = heapq.nsmallest(count, _stretches(paragraphs), key=lambda _: draw.random())
-        rows = [self._pieces.start + ids for ids in self._pieces.encode(chosen)] if chosen else []
-        length = min(length + 1, max(map(len, rows), default=0))
-        return np.array([row[:length] for row in rows if len(row) >= length]) if rows else None
+        if not chosen:
+            return None
+        rows = [self._pieces.start + ids for ids in self._pieces.encode(chosen)]
+        length = min(length + 1, max(map(len, rows)))
+        sample = np.array([row[:length] for row in rows if len(row) >= length])
+        return lambda wanted: sample[: max(1, wanted // (length - 1))]
 
     def _check_tokenizer(self, folder: Path, source: Source) -> None:
-        if self._is_chosen or not _has_tokenizer(folder):
+        if self._is_named or not _has_tokenizer(folder):
             return
         if _load_tokenizer(folder).get_vocab() != self._pieces.tokenizer.get_vocab():
             raise UserError(
@@ -93,7 +106,7 @@ class TransformerReader:
 
 
 def _stretches(paragraphs: Iterable[str]) -> Iterator[str]:
-    """Each long enough for a passage."""
+    """Cut the text into stretches that are each long enough for a passage."""
     text = ""
     for paragraph in paragraphs:
         text += paragraph
@@ -161,7 +174,7 @@ def _load_network(folder: Path, source: Source) -> Any:
 
 
 def _refuse_other_weights(folder: Path, source: Source) -> None:
-    """An index or a config can point `transformers` to a pickle, whatever it is told."""
+    """An index or a config can make `transformers` load a pickle, despite `use_safetensors`."""
     config = json.loads((folder / CONFIG).read_bytes())
     named = [config.get("transformers_weights") or ".safetensors"]
     for index in folder.glob("*.safetensors.index.json"):

@@ -27,7 +27,7 @@ class TransformerModel:
     pieces: Pieces
     vectors: VectorModel  # as the run stores them
     erasures: tuple[tuple[Affine, frozenset[str] | None], ...] = ()
-    # Shared with erased copies: all methods start alike, and one scope leaves the anchors alone.
+    # Caches the sentences that no erasure changes. Erased copies share it.
     unchanged: dict[Ids, Floats] = field(default_factory=dict)
 
     abilities: ClassVar[frozenset[Ability]] = frozenset(
@@ -134,7 +134,7 @@ class TransformerModel:
 
 
 def _batches(sentences: Sequence[Ids]) -> Iterator[list[Ids]]:
-    """Of one length each, so that nothing is padded."""
+    """Batches of equally long sentences, so that nothing is padded."""
     by_length = defaultdict(list)
     for sentence in dict.fromkeys(sentences):
         by_length[len(sentence)].append(sentence)

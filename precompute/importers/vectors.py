@@ -14,18 +14,18 @@ from birth_of_bias.backend.study.tokenizer import (
 )
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.formats import open_text
-from birth_of_bias.precompute.importers.reader import Loaded, as_stored
+from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
 from birth_of_bias.precompute.importers.series import Source
 
 _MIN_WIDTH = 2
 
 
-class VectorReader:
+class VectorReader(Reader):
     def __init__(self, series: Sequence[Source]) -> None:
         self._series = series
 
     def vocabulary(self, wanted: list[str], size: int, counts: Mapping[str, int]) -> Vocabulary:
-        """The last file's first words, which are its commonest, if every file has them."""
+        """The last file's first (commonest) words, without any that an earlier file lacks."""
         *earlier, last = self._series
         words, is_wanted = dict[str, None](), set(wanted)
         for _, word, _ in _entries(last):

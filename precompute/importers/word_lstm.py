@@ -23,7 +23,7 @@ from birth_of_bias.backend.study.tokenizer import (
 )
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.files import natural_order
-from birth_of_bias.precompute.importers.reader import Loaded, as_stored
+from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
 from birth_of_bias.precompute.importers.series import Source
 
 VOCABULARY_FILE = "vocabulary.txt"
@@ -43,7 +43,7 @@ class Parts:
     layers: list[tuple[Tensor, Tensor, Tensor]]  # input weights, hidden weights and bias
 
 
-class LstmReader:
+class LstmReader(Reader):
     def __init__(self, series: Sequence[Source], vocabulary: Path | None) -> None:
         path = vocabulary or _find_vocabulary(series[0].fetch())
         self._rows = name_rows(_read_words(path), str(path))
@@ -84,7 +84,7 @@ class LstmReader:
 
 
 def name_rows(words: Sequence[str], place: str) -> dict[str, int]:
-    """Each word's row, with the markers under our names and words as our tokeniser writes them."""
+    """Each word's row. Markers such as <eos>, and words, are respelled as our tokeniser would."""
     counts = Counter(words)
     for number, word in enumerate(words, 1):
         if not isinstance(word, str) or word.split() != [word]:
@@ -101,7 +101,7 @@ def name_rows(words: Sequence[str], place: str) -> dict[str, int]:
 
 
 def find_parts(state: Mapping[str, Tensor], words: int, place: str) -> Parts:
-    """By shape and by torch's own names, so that the modules may be called anything."""
+    """Find the parts by their shapes and torch's parameter names, whatever a module is called."""
     rest = dict(state)
     layers = _take_layers(rest, place)
     tables = [name for name, each in rest.items() if each.ndim == 2 and len(each) == words]
@@ -112,9 +112,10 @@ def find_parts(state: Mapping[str, Tensor], words: int, place: str) -> Parts:
             f"{' or '.join(f'{size:,}' for size in sizes) or 'no'} rows."
         )
     biases = [name for name, each in rest.items() if each.shape == (words,)]
-    first, *_, last = sorted(tables, key=lambda name: _outputness(name, biases)) * 2
+    tables.sort(key=lambda name: _signs_of_output(name, biases))
+    first, last = tables[0], tables[-1]
     is_untied = not rest[first].equal(rest[last])
-    if is_untied and _outputness(first, biases) == _outputness(last, biases):
+    if is_untied and _signs_of_output(first, biases) == _signs_of_output(last, biases):
         raise UserError(
             f"{place}: which of {first} and {last} is the input embedding? "
             "Name them embedding.weight and decoder.weight."
@@ -153,7 +154,7 @@ def _take_layers(state: dict[str, Tensor], place: str) -> list[tuple[Tensor, Ten
     return layers
 
 
-def _outputness(name: str, biases: Sequence[str]) -> tuple[bool, bool, bool]:
+def _signs_of_output(name: str, biases: Sequence[str]) -> tuple[bool, bool, bool]:
     has_bias = name.removesuffix("weight") + "bias" in biases
     return has_bias, bool(_OUTPUT_NAME.search(name)), not _INPUT_NAME.search(name)
 

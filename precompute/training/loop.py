@@ -37,7 +37,7 @@ def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch
     due = set(schedule.checkpoint_steps()) - {done.step for done in folder.manifest.checkpoints}
     if due:
         _train(folder, dataset, schedule, due, device)
-    shutil.rmtree(folder.path / RESUME, ignore_errors=True)  # with what a kill may have left
+    shutil.rmtree(folder.path / RESUME, ignore_errors=True)  # a kill may have left files there
 
 
 def _train(
@@ -77,7 +77,7 @@ def _train(
             rate = schedule.learning_rate(step, checkpoints)
             loss = trainer.step(dataset.batch(position, *shape), step, rate)
             step += 1
-            # Seldom, as it waits for the GPU. Weights that are no numbers stay so.
+            # This check waits for the GPU, so it is rare. It misses nothing, as a NaN persists.
             if (step % _STEPS_BETWEEN_CHECKS == 0 or step in due) and not loss.isfinite():
                 raise _diverged(step)
             seconds += time.perf_counter() - started
@@ -99,7 +99,7 @@ def _save(
     checkpoints = folder.manifest.checkpoints
     tensors = trainer.checkpoint_tensors()
     if not all(np.isfinite(values).all() for values in tensors.values()):
-        raise _diverged(step)  # the last step's loss came before its update
+        raise _diverged(step)  # the last loss was computed before that step's update
     if is_checkpoint:
         model = LstmModel.from_tensors(tensors, dataset.vocabulary, placer(trainer.device))
         passages = dataset.heldout_passages(schedule.settings.perplexity_tokens)
@@ -150,11 +150,11 @@ def _resume(folder: RunFolder, trainer: Trainer) -> tuple[int, float]:
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Hold Ctrl-C and SIGTERM back until a step's end, where the state is whole."""
+    """Delay Ctrl-C and SIGTERM until the end of a step, when the state can be saved."""
     stop = threading.Event()
     # Only the main thread gets signals. A cluster's worker trains on another.
     is_main = threading.current_thread() is threading.main_thread()
-    signals = [signal.SIGINT, signal.SIGTERM] * is_main
+    signals = [signal.SIGINT, signal.SIGTERM] if is_main else []
     previous = [signal.signal(number, lambda *_: stop.set()) for number in signals]
     try:
         yield stop

@@ -54,20 +54,19 @@ class Schedule:
         if self.settings.schedule == "linear":
             return rate * min(1, (1 - step / self.total_steps) / _DECAY_SHARE)
         best = math.inf
-        for checkpoint in checkpoints:
-            if (
-                checkpoint.step
-                and checkpoint.perplexity
-                and not checkpoint.step % self.steps_per_epoch
-            ):
-                if checkpoint.perplexity >= best:
+        for each in checkpoints:
+            if each.step and each.perplexity and not each.step % self.steps_per_epoch:
+                if each.perplexity >= best:
                     rate /= _PLATEAU_DIVISOR
-                best = min(best, checkpoint.perplexity)
+                best = min(best, each.perplexity)
         return rate
 
 
 def spread_over(times: Sequence[int], count: int, landmark: int | None = None) -> set[int]:
-    """Even in the square root of time: on a log scale half would precede any learning."""
+    """Choose `count` of the times, evenly spaced in the square root of time.
+
+    On a log scale, half of them would come before any learning. `landmark` is always chosen.
+    """
     count = min(count, len(times))
     marks = [times[-1] * (n / count) ** 2 for n in range(count, 0, -1)]
     if count > 1 and landmark:

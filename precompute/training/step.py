@@ -43,7 +43,8 @@ class Trainer:
         self._parts = [slice(row, row + size) for row in range(0, settings.batch_size, size)]
         self._threads = StepThreads(len(self._parts))
         self._run = CudaGraph(self._learn) if on_gpu else partial(self._threads.run, self._learn)
-        self.cast = not on_gpu; self.lstm_format = torch.bfloat16  # EXPERIMENT
+        self.cast = not on_gpu
+        self.lstm_format = torch.bfloat16  # EXPERIMENT
 
     def step(self, batch: NDArray[np.int64], step: int, learning_rate: float) -> Tensor:
         """Learn from (time + 1, rows) token ids, and return the loss without waiting for a GPU."""
@@ -77,7 +78,10 @@ class Trainer:
     def _loss(self, sample: Sample, part: slice, embedding: Tensor, bias: Tensor) -> Tensor:
         """These rows' share of the batch's mean loss. It also advances their recurrent state."""
         batch = sample.batch[:, part].contiguous()
-        ids, sizes = torch.cat([batch.flatten(), sample.negatives]), [batch.numel(), len(sample.negatives)]
+        ids, sizes = (
+            torch.cat([batch.flatten(), sample.negatives]),
+            [batch.numel(), len(sample.negatives)],
+        )
         vectors, negative_vectors = embedding.index_select(0, ids).split(sizes)
         biases, negative_bias = bias.index_select(0, ids).split(sizes)
         rows = batch.shape[1]  # each row's target is its next input, so many places further on
@@ -85,7 +89,9 @@ class Trainer:
         inputs = self._dropout(vectors[:-rows]).unflatten(0, (-1, rows))
         hidden, cell = self.state[:, :, part].clone(memory_format=torch.contiguous_format)
         # Autocast's cache of converted weights is off, because the threads would share it.
-        with torch.autocast(self.device.type, self.lstm_format, self.bf16 and self.cast, cache_enabled=False):
+        with torch.autocast(
+            self.device.type, self.lstm_format, self.bf16 and self.cast, cache_enabled=False
+        ):
             outputs, state = self.lstm(inputs, (hidden, cell))
         self.state[:, :, part] = torch.stack(state).detach()
         outputs = self._dropout(outputs.flatten(0, 1))  # (tokens, width)
