@@ -1,9 +1,7 @@
 """Terms, explained where they stand."""
 
 import re
-from typing import Any
-
-from dash import html
+from collections.abc import Iterator
 
 TERMS = {
     "token": "a word or a punctuation mark",
@@ -25,19 +23,13 @@ TERMS = {
 _TERM = re.compile(rf"(?<!“)\b({'|'.join(TERMS)})s?\b")
 
 
-def explained(text: str) -> list[Any]:
-    """The first mention of each term is a button, which unfolds its meaning."""
-    parts: list[Any] = []
+def split_at_terms(text: str) -> Iterator[tuple[str, str | None]]:
+    """The text in parts. A part that is a term's first mention comes with its meaning."""
     end, seen = 0, set()
-    folded: dict[str, Any] = {"aria-expanded": "false"}
     for match in _TERM.finditer(text):
         if match[1] not in seen:
             seen.add(match[1])
-            meaning = html.Span(f" ({TERMS[match[1]]})", className="meaning")
-            parts += [
-                text[end : match.start()],
-                html.Button(match[0], className="term", **folded),
-                meaning,
-            ]
+            yield text[end : match.start()], None
+            yield match[0], TERMS[match[1]]
             end = match.end()
-    return [*parts, text[end:]]
+    yield text[end:], None

@@ -1,76 +1,99 @@
-"""The page's state, which is its URL: each parameter's values, and its default."""
+"""The page's state, which is its URL. These are the parameters that several views share.
 
+The scripts read and write the URL by these declarations alone, and know no parameter's rules.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.content.wording import DOWNSTREAM, STAGES
-from birth_of_bias.backend.erasure.erasers import MAX_STEPS, METHODS
-from birth_of_bias.backend.erasure.experiment import SCOPES
-from birth_of_bias.backend.study.templates import BLANK
-from birth_of_bias.backend.tables.bias import LABOUR
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.wording import measures_in
+from birth_of_bias.backend.erasure.registry import ERASERS
 
-VIEWS = (
-    "tour",
-    "unit",
-    "occupations",
-    "word",
-    "debiasing",
-    "live",
-    "causes",
-    "compare",
-    "findings",
-    "about",
+Labels = Mapping[str, str]  # by value
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    choices: Labels | Callable[[DisplayedRun], Labels] | None  # None takes any text
+    default: str | Callable[[DisplayedRun], Any] | None = None  # None takes the first choice
+    follows: str | None = None  # an option whose value this one has, unless the URL gives its own
+    belongs_to_run: bool = False  # whether it is dropped when the reader changes the run
+    is_private: bool = False  # whether it stands after the #, which no server or proxy sees
+    changes_figures: bool = True
+
+    def labels(self, displayed: DisplayedRun) -> Labels:
+        return self.choices(displayed) if callable(self.choices) else self.choices or {}
+
+    def default_for(self, displayed: DisplayedRun) -> Any:
+        if callable(self.default):
+            return self.default(displayed)
+        return next(iter(self.labels(displayed)), "") if self.default is None else self.default
+
+    def for_scripts(self, displayed: DisplayedRun) -> dict[str, Any]:
+        return {
+            # Pairs, since JavaScript would sort an object's keys if they are numbers.
+            "choices": None if self.choices is None else list(self.labels(displayed).items()),
+            "default": self.default_for(displayed),
+            "follows": self.follows,
+            "belongsToRun": self.belongs_to_run,
+            "isPrivate": self.is_private,
+        }
+
+
+def checkpoint_option(name: str, share: float = 1) -> Option:
+    """Its default is the checkpoint nearest to this share of training."""
+
+    def nearest(displayed: DisplayedRun) -> str:
+        times = displayed.times.set_index("checkpoint")["tokens"]
+        return str((times - share * times.max()).abs().idxmin())
+
+    return Option(name, _checkpoints, nearest, belongs_to_run=True)
+
+
+def _checkpoints(displayed: DisplayedRun) -> Labels:
+    return {str(number): f"{number}: {moment}" for number, moment in displayed.moments.items()}
+
+
+def _checkpoints_with_weights(displayed: DisplayedRun) -> Labels:
+    held = set(map(str, displayed.seeds.lead.checkpoints_with_weights))
+    labels = _checkpoints(displayed).items()
+    return {number: text if number in held else f"{text} (no weights)" for number, text in labels}
+
+
+def _measures(*stages: str) -> Callable[[DisplayedRun], Labels]:
+    return lambda displayed: {name: displayed.wording.short(name) for name in measures_in(*stages)}
+
+
+def _clocks(displayed: DisplayedRun) -> Labels:
+    clocks = [displayed.manifest.clock, "epochs"]
+    has_epochs = displayed.times["epoch"].notna().all()
+    return {clock: clock.capitalize() for clock in (clocks if has_epochs else clocks[:1])}
+
+
+def _scale(displayed: DisplayedRun) -> str:
+    """Logarithmic if the checkpoints span orders of magnitude, as those of our own training do."""
+    times = displayed.times["tokens"][lambda tokens: tokens > 0]
+    is_wide = displayed.manifest.clock != "checkpoints" and times.max() > 30 * times.min()
+    return "log" if is_wide or displayed.manifest.trained else "linear"
+
+
+CHECKPOINT = checkpoint_option("checkpoint")
+# The server's work has a checkpoint of its own, so that scrubbing asks it nothing.
+AT = Option("at", _checkpoints_with_weights, CHECKPOINT.default, belongs_to_run=True)
+WORD = Option("word", None, lambda displayed: displayed.extremes[::-1])
+STAGE = Option("stage", _measures("text", "embeddings", "downstream"), "embedding")
+MEASURE = Option("measure", _measures("downstream"))
+METHOD = Option("method", lambda _: {name: eraser.label for name, eraser in ERASERS.items()})
+SCOPE = Option(
+    "scope", lambda each: {"all": "Every word", "selected": f"Only these {each.wording.word}s"}
 )
-AXES = ("dataset", *STAGES, LABOUR)
-PANELS = ("left", "middle", "right")  # of three checkpoints side by side
+SCALE = Option("scale", {"log": "Log", "linear": "Linear"}, _scale)
+CLOCK = Option("clock", _clocks)
+SPEED = Option("speed", {n: f"{n}×" for n in ("0.5", "1", "2", "4")}, "1", changes_figures=False)
+THEME = Option("theme", {"auto": "Auto", "light": "Light", "dark": "Dark"}, changes_figures=False)
+FIGURE = Option("figure", None, "", changes_figures=False)
 
-_COLUMNS = ("word", "count", *AXES)
-
-# The first value is the default, unless `defaults` names another.
-CHOICES = {
-    "view": VIEWS,
-    "measure": DOWNSTREAM,
-    "stage": ("dataset", *STAGES),
-    "x": AXES,
-    "y": AXES,
-    "layout": ("animated", "three"),
-    "trails": ("followed", "all"),
-    "sort": tuple(sign + column for column in _COLUMNS for sign in ("", "-")),
-    "method": tuple(METHODS),
-    "scope": SCOPES,
-    "k": tuple(map(str, range(MAX_STEPS + 1))),
-    "scale": ("log", "linear"),
-    "speed": ("0.5", "1", "2", "4"),
-    "theme": ("auto", "light", "dark"),
-}
-
-
-def choices(shown: Shown) -> dict[str, tuple[str, ...]]:
-    checkpoints = tuple(map(str, shown.times["checkpoint"]))
-    clocks = (shown.manifest.clock, *["epochs"] * bool(shown.times["epoch"].notna().all()))
-    own = {"clock": clocks} | ({} if shown.wording.has_timeline else {"layout": ("animated",)})
-    return CHOICES | own | dict.fromkeys(("checkpoint", "at", *PANELS), checkpoints)
-
-
-def defaults(shown: Shown) -> dict[str, Any]:
-    run, times = shown.seeds.lead, shown.times
-    first, last = times["checkpoint"].iloc[[0, -1]]
-    tenth = times["checkpoint"][(times["tokens"] - times["tokens"].max() / 10).abs().idxmin()]
-    moments = {"checkpoint": last, "at": last, "left": first, "middle": tenth, "right": last}
-    clock, moved = shown.manifest.clock, times["tokens"][times["tokens"] > 0]
-    spans_decades = shown.manifest.trained or (
-        clock != "checkpoints" and moved.max() > 30 * moved.min()
-    )
-    return (
-        {name: values[0] for name, values in CHOICES.items()}
-        | {"clock": clock, "scale": "log" if spans_decades else "linear"}
-        | {"stage": "embedding", "x": "embedding", "y": "similarity", "sort": "embedding"}
-        | {"k": "3", "speed": "1", "word": shown.extremes[::-1]}
-        | {name: str(checkpoint) for name, checkpoint in moments.items()}
-        | {"sentence": next(map(typed, run.coverage.templates), "___")}
-    )
-
-
-def typed(template: str) -> str:
-    """With the blank as a reader would type it."""
-    return template.replace(BLANK, "___")
+SHARED = (CHECKPOINT, AT, WORD, STAGE, MEASURE, METHOD, SCOPE, SCALE, CLOCK, SPEED, THEME, FIGURE)

@@ -3,9 +3,8 @@
 import hashlib
 import json
 import logging
-import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -16,6 +15,8 @@ import diskcache
 from filelock import FileLock
 
 from birth_of_bias import app, backend
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.backend.store.manifest import encode_manifest
 from birth_of_bias.app.server.hosting import whole_number
 from birth_of_bias.backend.system.cache_folder import cache_folder
 
@@ -41,8 +42,17 @@ def size_limit() -> int:
 
 
 def fingerprint(*parts: Any) -> str:
-    """Of some content and of the code, so that a change to either never gets an old answer."""
+    """A hash of some content and of the code, so that a change to either gets a new answer."""
     return hashlib.sha256(json.dumps([_code(), *parts]).encode()).hexdigest()
+
+
+def key_of_runs(served: Mapping[str, DisplayedRun]) -> str:
+    """Changes with anything that the page shows of these runs."""
+    manifests = {run.folder.path: run.manifest for each in served.values() for run in each.seeds.runs}
+    return fingerprint(
+        [encode_manifest(manifest).decode() for manifest in manifests.values()],
+        [(each.name, each.seeds.lead.study_key, each.is_live) for each in served.values()],
+    )[:16]
 
 
 def recall(key: str) -> bytes | None:
@@ -57,7 +67,7 @@ def store(key: str, content: bytes) -> None:
     with _tolerating():
         kept = _store()
         kept.set(key, _seal(key, content) + content)
-        if kept.volume() > size_limit():  # a write drops a few entries, which may all be small
+        if kept.volume() > size_limit():  # diskcache drops only a few entries at each write
             kept.cull()
 
 
@@ -67,11 +77,17 @@ def remember(key: str, compute: Callable[[], bytes]) -> bytes:
     return found
 
 
+def close() -> None:
+    """Call this before a fork, which an SQLite connection must not cross. Any use reopens it."""
+    with _tolerating():
+        _store().close()
+
+
 @contextmanager
 def alone(key: str, seconds: float) -> Iterator[None]:
-    """Waits for others who compute this, in any worker. A killed one's lock is freed at once.
+    """Wait until no other thread or worker computes this key, or raise TimeoutError.
 
-    Raises TimeoutError after so many seconds.
+    It is a file lock, so the system frees it at once if its worker is killed.
     """
     with ExitStack() as stack:
         # A few thousand files serve all keys. Without a lock, work is merely done twice.
@@ -89,20 +105,20 @@ def _seal(key: str, content: bytes) -> bytes:
 
 
 def _store() -> diskcache.Cache:
-    return _open(str(cache_folder("live")), os.getpid(), size_limit())
+    return _open(str(cache_folder("live")), size_limit())
 
 
 @cache
-def _open(folder: str, process_id: int, limit: int) -> diskcache.Cache:
-    """Once per process, as an SQLite connection must not cross a fork."""
+def _open(folder: str, limit: int) -> diskcache.Cache:
     return diskcache.Cache(
         folder,
         timeout=2,
         disk=_NoPickles,
         size_limit=limit,
-        disk_min_file_size=2**31,  # a damaged database would leave separate files behind, uncounted
+        # Keep all in the database: separate files would stay behind, uncounted, if it broke.
+        disk_min_file_size=2**31,
         eviction_policy="least-recently-used",
-        # Each thread has a connection, and these would be kept for each.
+        # Each thread has its own connection, so SQLite's buffers are kept small.
         sqlite_cache_size=64,
         sqlite_mmap_size=0,
     )

@@ -1,96 +1,82 @@
 """Building the Dash app for some runs. It keeps nothing per visitor: the URL is the state."""
 
-import re
+import mimetypes
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
+import flask
 import pyarrow
-from dash import Dash, Input, Output, html
+from dash import ClientsideFunction, Dash, Input
 
-from birth_of_bias.app.live.questions import Desk
-from birth_of_bias.app.server import routes
-from birth_of_bias.app.server.cache import size_limit
-from birth_of_bias.app.server.documents import Documents, prepare
+from birth_of_bias.app.content.displayed_run import arrange
+from birth_of_bias.app.content.web_files import client_files, index_page
+from birth_of_bias.app.server import cache, responses
+from birth_of_bias.app.server.callbacks import Answers, add_callback
 from birth_of_bias.app.server.headers import security_headers
 from birth_of_bias.app.server.health import Health
 from birth_of_bias.app.server.hosting import Hosting
-from birth_of_bias.app.server.resources import Resource
-from birth_of_bias.app.server.shell import KINDS, client_files, named_by_content, shell
+from birth_of_bias.app.views import page
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY
-from birth_of_bias.backend.system.allocator import return_freed_memory, share_freed_memory
+from birth_of_bias.backend.system.allocator import share_freed_memory
 
-# Dash takes only absolute URLs. This prefix becomes "./", which suits any proxy's.
-_HERE = "/_here_/"
 _DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
-_SCRIPT = re.compile(r'<script src="\./([^"]+)"></script>\n?')
-_UNUSED_SCRIPTS = ("/dcc/", "/dash_table/")
 
 
 def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
-    size_limit()  # a bad setting is refused now
+    cache.size_limit()  # Refuse a bad setting now, and not at the first request.
     share_freed_memory()
     pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # pandas keeps its strings there
     for run in runs:
-        # Not what it would resume from, which changes while it trains.
+        # The state to resume from is left out, since it changes while the run trains.
         run.folder.check("results/", "weights/", VOCABULARY)
-    health = Health([run.folder for run in runs])
-    documents = prepare(runs, is_live=hosting.live > 0)
+    served = arrange(runs, is_live=hosting.live > 0)
+    answers = Answers(served, cache.key_of_runs(served), hosting)
+
     app = Dash(
         __name__,
-        update_title="",
+        server=False,
+        index_string=index_page(served, answers.runs_key, "{%metas%}", _DASH_BODY),
+        update_title=None,
         include_assets_files=False,
-        requests_pathname_prefix=_HERE,
-        routes_pathname_prefix="/",
-        index_string=shell(documents.folder, documents.aliases, "{%metas%}", _DASH_BODY),
-        suppress_callback_exceptions=True,  # the page arrives by a callback
+        suppress_callback_exceptions=True,  # A view's components arrive when it is opened.
+        hooks={"callback_resolved": "dash_clientside.birthOfBias.resolved"},
+        on_error=responses.callback_failed,
+        shared_storage=None,
+        enable_mcp=False,
     )
-    loading = html.P("Loading the run…", className="message loading", role="status")
-    app.layout = html.Div(loading, id="page")
-    app.clientside_callback(
-        "() => BirthOfBias.pageOf()", Output("page", "children"), Input("page", "id")
-    )
-    # Dash calls a callback for components that arrive later only if it has an output among them.
-    app.clientside_callback(
-        "() => BirthOfBias.startInDash()", Output("facts", "title"), Input("facts", "id")
-    )
-    resources = _dash_resources(app) | _own_resources(documents)
-    headers = security_headers(app.csp_hashes(), hosting.embed)
-    desk = Desk(documents.served, documents.key, hosting) if hosting.live else None
-    routes.take_over(app.server, resources, headers, health, desk, documents.folder)
-    return_freed_memory()
+    server = flask.Flask(__name__, static_folder=None)
+    # Relative URLs work behind any proxy that strips its prefix, with no setting for it.
+    app.init_app(server, requests_pathname_prefix="./", routes_pathname_prefix="/")
+    app.layout = page.frame(served)
+    app.clientside_callback(ClientsideFunction("birthOfBias", "start"), Input("page", "id"))
+    for question_type in page.question_types(is_live=hosting.live > 0):
+        add_callback(app, answers, question_type)
+
+    _add_routes(server, Health([run.folder for run in runs]))
+    responses.compress_once(server)
+    responses.protect(server, security_headers(app.csp_hashes(), hosting.embed))
+    # Every visitor begins with these, so a class that arrives at once finds them in the cache.
+    for question in page.first_questions():
+        answers.get(served["0"], question)
+    cache.close()
     return app
 
 
-def _dash_resources(app: Dash) -> dict[str, Resource]:
-    """All that the page needs from Dash, asked for once. Its other routes are never reached."""
+def _add_routes(server: flask.Flask, health: Health) -> None:
+    files = client_files()
 
-    def ask(path: str) -> bytes:
-        with app.server.test_request_context(path):
-            app.server.preprocess_request()
-            return bytes(app.server.make_response(app.server.dispatch_request()).get_data())
+    @server.get("/data/<name>")
+    def client_file(name: str) -> flask.Response:
+        content = files.get(f"data/{name}") or flask.abort(404)
+        response = flask.Response(content, mimetype=mimetypes.guess_type(name)[0])
+        # The name holds the content's hash, so a browser may keep the file for good.
+        response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+        response.set_etag(name)
+        return response
 
-    index = ask("/").decode().replace(_HERE, "./").replace(_HERE.replace("/", r"\u002f"), "./")
-    paths = [path for path in _SCRIPT.findall(index) if not any(p in path for p in _UNUSED_SCRIPTS)]
-    scripts = b"\n;".join(ask(f"/{path}") for path in paths)
-    name = named_by_content("dash.js", scripts)
-    index = _SCRIPT.sub("", _SCRIPT.sub(f'<script src="{name}"></script>', index, count=1))
-    # Which Python this is, is nobody's business.
-    index = re.sub(r'"python_version":"[^"]*",', "", index)
-    resources = {"": Resource.of(index.encode(), "text/html", is_named_by_content=False)}
-    for path in ("_dash-layout", "_dash-dependencies"):
-        resources[path] = Resource.of(
-            ask(f"/{path}"), "application/json", is_named_by_content=False
-        )
-    return resources | {name: Resource.of(scripts, KINDS[".js"])}
-
-
-def _own_resources(documents: Documents) -> dict[str, Resource]:
-    resources = {
-        name: Resource.of(content, KINDS[PurePosixPath(name).suffix])
-        for name, content in client_files().items()
-    }
-    for run_id, (page, bundle) in documents.by_run.items():
-        resources[f"{documents.folder}{run_id}.page.json"] = Resource(page, "application/json")
-        resources[f"{documents.folder}{run_id}.json"] = Resource(bundle, "application/json")
-    return resources
+    @server.get("/health")
+    @server.get("/healthz")
+    def check_health() -> dict[str, str]:
+        if not health.is_well():
+            flask.abort(503, "A run cannot be read. The server’s log says why.")
+        return {"status": "ok"}

@@ -13,7 +13,7 @@ from pathlib import Path
 from flask import Flask
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.app.server.routes import MAX_REQUEST_BYTES
+from birth_of_bias.app.server.responses import MAX_REQUEST_BYTES
 from birth_of_bias.backend.errors import UserError
 
 # Most of them only wait for a slow connection.
@@ -31,10 +31,10 @@ def serve(build: Callable[[], Flask], host: str, port: int, workers: int, waitre
         raise UserError("Waitress, which Windows takes, is one process. Leave out --workers.")
     if waitress and not find_spec("waitress"):
         raise UserError("This needs Waitress: pip install waitress")
-    _listen(host, port).close()  # a port that is taken is told before the long start
+    _listen(host, port).close()  # Report a port that is taken before the runs are opened.
+    threadpool_limits(1)  # Requests already run side by side, so BLAS gets one thread.
     app = build()
     listener = _listen(host, port)
-    threadpool_limits(1)  # requests are what runs side by side, so BLAS must not
     logger.info("Open http://%s:%d (Ctrl-C stops the server)", _in_url(host), port)
     if waitress:
         _serve_with_waitress(app, listener)
