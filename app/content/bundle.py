@@ -30,6 +30,7 @@ def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
             "checkpoint": row["checkpoint"],
             "tokens": row["tokens"],
             "epoch": None if math.isnan(row["epoch"]) else row["epoch"],
+            "moment": _moment(row, wording),
             "label": _label(row, wording),
         }
         for row in shown.times.to_dict("records")
@@ -58,11 +59,15 @@ def bundle_of(shown: Shown, figures: Mapping[str, Spec]) -> dict[str, Any]:
     }
 
 
-def _label(row: Mapping[Hashable, Any], wording: Wording) -> str:
+def _moment(row: Mapping[Hashable, Any], wording: Wording) -> str:
     has_clock = wording.manifest.trained or (
         wording.has_timeline and wording.manifest.clock != "checkpoints"
     )
-    parts = [wording.moment(row["tokens"]) if has_clock else row["source"]]
+    return wording.moment(row["tokens"]) if has_clock else str(row["source"])
+
+
+def _label(row: Mapping[Hashable, Any], wording: Wording) -> str:
+    parts = [_moment(row, wording)]
     if not math.isnan(row["epoch"]):
         parts.append(f"epoch {row['epoch']:.{3 if row['epoch'] < 0.1 else 2}f}")
     if not math.isnan(row["perplexity"]):

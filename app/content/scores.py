@@ -30,6 +30,8 @@ def scores(shown: Shown) -> dict[str, Record]:
         )
         neutral = rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)
         found[measure] = {"words": _by_word(rows, checkpoints), "neutral": numbers(neutral)}
+        if measure == "embedding":
+            found[measure]["hasBoundary"] = True
     text = with_labour(run.dataset, run.study).assign(checkpoint=0)
     dataset = text.assign(
         value=text["dataset"],

@@ -23,7 +23,9 @@ _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _DRAW = """async ({ name, state, bundle, other, size }) => {
   const stop = bundle.timeline.find((each) => String(each.checkpoint) === state.checkpoint);
   const { tokens } = stop;
-  const scene = new BirthOfBias.Scene(name, { ...state, tokens, moment: true }, { bundle, other });
+  const [spec, twin] = [bundle, other].map((b) => b && Object.values(b.figures[name].variants)[0]);
+  const sources = { bundle, spec, other, twin };
+  const scene = new BirthOfBias.Scene(name, { ...state, tokens, moment: true }, sources);
   if (scene.unmeasured) return { problem: scene.unmeasured };
   document.body.innerHTML = await BirthOfBias.picture(scene, tokens, ...size);
   document.body.firstChild.style = "display: block; width: 100vw; height: 100vh";

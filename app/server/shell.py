@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from plotly.offline import get_plotlyjs
 
+from birth_of_bias.app.content.web_files import page_script, page_styles
 from birth_of_bias.assets import WEB
 
 KINDS = {".css": "text/css", ".js": "text/javascript"}
@@ -14,13 +15,9 @@ KINDS = {".css": "text/css", ".js": "text/javascript"}
 
 def client_files() -> dict[str, bytes]:
     """One file of each kind spares a crowd's requests."""
-
-    def joined(pattern: str) -> bytes:
-        return b"\n".join(path.read_bytes() for path in sorted(WEB.glob(pattern)))
-
     files = {
-        "page.css": joined("*.css"),
-        "page.js": joined("*.js"),
+        "page.css": page_styles().encode(),
+        "page.js": page_script().encode(),
         "plotly.js": get_plotlyjs().encode(),
     }
     return {named_by_content(name, content): content for name, content in files.items()}

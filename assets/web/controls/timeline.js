@@ -1,12 +1,15 @@
 // Play, pause and scrub through the checkpoints.
-(window.BirthOfBias ??= {}).Timeline = class {
+
+import { make } from "../dom.js";
+import { Clock } from "../state/clock.js";
+
+export class Timeline {
   static SECONDS = 20; // from start to end, at normal speed
   static REST = 300; // milliseconds of stillness, after which the URL follows
 
   playhead = null; // from 0 to 1 while playing
 
   constructor(element, bundle, state, onFrame) {
-    const { make } = BirthOfBias;
     Object.assign(this, { bundle, state, onFrame, stops: bundle.timeline });
     this.button = make("button", { id: "play", class: "button primary" }, "Play");
     const range = { type: "range", min: 0, max: 1, step: "any", "aria-label": "Checkpoint" };
@@ -29,7 +32,7 @@
   }
 
   get clock() {
-    return new BirthOfBias.Clock(this.stops, this.state.values);
+    return new Clock(this.stops, this.state.values);
   }
 
   get index() {
@@ -113,7 +116,6 @@
   }
 
   drawMarks(clock) {
-    const { make } = BirthOfBias;
     const phases = clock.phases(this.bundle.phases).map(({ name, from, to }) => {
       const style = `left: ${100 * from}%; width: ${100 * (to - from)}%`;
       return make("span", { class: `phase ${name}`, style, title: name }, name);
@@ -124,4 +126,4 @@
     this.marks.replaceChildren(...phases, ...ticks);
     this.marked = clock.title;
   }
-};
+}

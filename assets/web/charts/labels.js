@@ -1,5 +1,6 @@
 // Labels beside points. Each keeps one side for good, and gives way where it has no room.
-(window.BirthOfBias ??= {}).Labels = class {
+
+export class Labels {
   static SIDES = [
     [1, 0],
     [-1, 0],
@@ -87,4 +88,4 @@
   isClear(a, obstacles) {
     return !obstacles.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
   }
-};
+}

@@ -1,11 +1,16 @@
 // One figure of the page: when to draw it again, its caption, its clicks and its downloads.
-(window.BirthOfBias ??= {}).Figure = class {
+
+import { assign, make } from "../dom.js";
+import { Chart } from "./chart.js";
+import { download } from "./download.js";
+import { Scene } from "./scene.js";
+
+export class Figure {
   visible = false;
   drawn = []; // all that the last drawing depended on
 
   // `page` has the state, the timeline, the sources of figures, and `render`.
   constructor(element, page) {
-    const { make } = BirthOfBias;
     Object.assign(this, { element, page, name: element.dataset.figure });
     this.fixed = JSON.parse(element.dataset.fixed);
     this.heading = element.querySelector("h3");
@@ -14,8 +19,7 @@
     this.caption = make("p");
     const buttons = ["SVG", "PNG", "CSV"].map((kind) => {
       const button = make("button", { "aria-label": `Download as ${kind}: ${title}` }, kind);
-      button.onclick = () =>
-        BirthOfBias.download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
+      button.onclick = () => download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
       return button;
     });
     this.downloads = make("div", { class: "downloads", hidden: "" }, ...buttons);
@@ -67,7 +71,14 @@
     if (typeof sources === "string") return this.explain(sources);
     const { tokens } = this;
     const state = { ...this.page.state.values, ...this.fixed, tokens };
-    const scene = new BirthOfBias.Scene(this.name, state, sources);
+    const { bundle, other, figures = bundle.figures } = sources;
+    const variant = (entry) => entry.variants[entry.options.map((each) => state[each]).join("/")];
+    const scene = new Scene(this.name, state, {
+      bundle,
+      spec: variant(figures[this.name]),
+      other,
+      twin: other && variant(other.figures[this.name]),
+    });
     if (scene.unmeasured) return this.explain(scene.unmeasured);
 
     const { spec, twin } = scene;
@@ -82,7 +93,7 @@
     this.chart.follow(tokens);
     const caption = scene.caption(tokens);
     if (caption !== this.caption.textContent) this.caption.textContent = caption;
-    BirthOfBias.assign(this.plot, { "data-checkpoint": scene.frameAt(tokens).checkpoint });
+    assign(this.plot, { "data-checkpoint": scene.frameAt(tokens).checkpoint });
     return isStale;
   }
 
@@ -93,7 +104,7 @@
     this.plot.style.setProperty("--rows", scene.spec.rows ?? scene.words.length);
     if (this.fixed.source === "compare") this.heading.textContent = scene.bundle.name;
     this.downloads.hidden = false;
-    this.chart ??= new BirthOfBias.Chart(this.plot);
+    this.chart ??= new Chart(this.plot);
     this.chart.draw(scene, tokens);
   }
 
@@ -108,4 +119,4 @@
     Object.assign(this, { chart: null, drawn: [] });
     return false;
   }
-};
+}

@@ -1,5 +1,9 @@
 // The table of the study's words, at the timeline's checkpoint.
-(window.BirthOfBias ??= {}).WordTable = class {
+
+import { assign, make } from "../dom.js";
+import { at } from "../state/scores.js";
+
+export class WordTable {
   static FORMATS = {
     count: { maximumFractionDigits: 0 },
     labour: { maximumFractionDigits: 0 },
@@ -8,7 +12,6 @@
   };
 
   constructor(element, page) {
-    const { make } = BirthOfBias;
     const { bundle, state } = (this.page = page);
     this.columns = Object.keys(bundle.columns).slice(1);
     this.formats = this.columns.map((column) => {
@@ -47,7 +50,6 @@
   }
 
   update() {
-    const { assign, at } = BirthOfBias;
     const { bundle, state, timeline } = this.page;
     if (state.values === this.shown) return;
     this.shown = state.values;
@@ -82,4 +84,4 @@
     }
     this.sorted = order;
   }
-};
+}

@@ -1,11 +1,15 @@
 // The selected words: the search for them, their chips, and the head of a word's page.
-(window.BirthOfBias ??= {}).Selection = class {
+
+import { make } from "../dom.js";
+import { Live } from "../state/live.js";
+import { describe, own } from "../state/scores.js";
+
+export class Selection {
   fetching = new Set();
   introduced = new Set();
   adding = Promise.resolve();
 
   constructor(element, page) {
-    const { make } = BirthOfBias;
     this.page = page;
     const field = {
       id: "search",
@@ -64,7 +68,7 @@
     text,
     run = this.page.run,
     bundle = this.page.bundle,
-    onBusy = () => this.page.live.show("lookup", BirthOfBias.Live.WAITING),
+    onBusy = () => this.page.live.show("lookup", Live.WAITING),
   ) {
     const reply = bundle.guests
       ? this.lookUpHere(text, bundle)
@@ -86,7 +90,7 @@
       : known.find((each) => each.toLowerCase() === text.toLowerCase());
     if (!word)
       return { content: `This copy of the page has the study’s words only, and not “${text}”.` };
-    return BirthOfBias.own(guests, word) ?? { word };
+    return own(guests, word) ?? { word };
   }
 
   // To a run that this one is compared with, which is asked about each word once.
@@ -104,7 +108,7 @@
     this.fetching.add(text);
     const { word, content, failure } = await this.lookUp(text);
     this.fetching.delete(text);
-    if (content || this.page.live.shown.lookup === BirthOfBias.Live.WAITING)
+    if (content || this.page.live.shown.lookup === Live.WAITING)
       live.show("lookup", content ?? null);
     if (failure) return;
     const words = state.values.word.map((each) => (each === text ? word : each));
@@ -115,7 +119,6 @@
   }
 
   show() {
-    const { make } = BirthOfBias;
     const { state, bundle } = this.page;
     const chips = state.values.word.map((word) => {
       if (!this.isKnown(word) && !this.fetching.has(word)) this.complete(word);
@@ -135,13 +138,11 @@
     this.chips.replaceChildren(...chips.reverse());
 
     const word = state.values.word.at(-1) ?? "";
-    const inText = BirthOfBias.own(bundle.scores.dataset.words, word);
-    const dataset = inText
-      ? ` Its dataset bias is ${BirthOfBias.describe(inText, 0, bundle.groups)}.`
-      : "";
-    const about = (BirthOfBias.own(bundle.words, word)?.about ?? "") + dataset;
+    const inText = own(bundle.scores.dataset.words, word);
+    const dataset = inText ? ` Its dataset bias is ${describe(inText, 0, bundle.groups)}.` : "";
+    const about = (own(bundle.words, word)?.about ?? "") + dataset;
     document
       .getElementById("word-head")
       .replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
   }
-};
+}

@@ -1,5 +1,9 @@
 // The panels that the server fills. Each asks when it is in view and its question has changed.
-(window.BirthOfBias ??= {}).Live = class {
+
+import { make } from "../dom.js";
+import { site } from "./runs.js";
+
+export class Live {
   static QUESTIONS = {
     neighbours: ({ word, at }) => ({ word: word.at(-1), at: +at }),
     sentence: ({ word, at, sentence }) => ({ word: word.at(-1), at: +at, sentence }),
@@ -14,7 +18,6 @@
 
   // `put` sets the content of an element by its id.
   constructor(page, put) {
-    const { make } = BirthOfBias;
     Object.assign(this, { page, put });
     this.panels = [...document.querySelectorAll("[data-ask]")].map((element) => {
       const panel = { element, kind: element.dataset.ask, failure: make("span") };
@@ -71,7 +74,7 @@
 
   async askOnce(kind, question, signal, run) {
     try {
-      const response = await fetch(`${BirthOfBias.folder}${run}/${kind}`, {
+      const response = await fetch(`${site.folder}${run}/${kind}`, {
         method: "POST",
         body: JSON.stringify(question),
         signal,
@@ -90,4 +93,4 @@
     this.shown[kind] = content;
     this.put(`answer-${kind}`, content);
   }
-};
+}

@@ -1,6 +1,7 @@
 // Training time: where a number of tokens lies on a time axis, and among a run's checkpoints.
 // In a run that does not know its tokens, `tokens` holds steps, or else checkpoints' numbers.
-(window.BirthOfBias ??= {}).Clock = class {
+
+export class Clock {
   // `others` are the stops of further runs that share the axis.
   constructor(stops, { scale, clock }, others = []) {
     const all = [...stops, ...others].map((stop) => stop.tokens).filter(Boolean);
@@ -66,4 +67,4 @@
     const starts = phases.map((each) => this.position(each.first_tokens));
     return phases.map(({ phase }, n) => ({ name: phase, from: starts[n], to: starts[n + 1] ?? 1 }));
   }
-};
+}

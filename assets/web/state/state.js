@@ -1,5 +1,6 @@
 // The page's state, which is its URL. A value that is not among the choices gives the default.
-(window.BirthOfBias ??= {}).State = class {
+
+export class State {
   listeners = [];
   lastRecord = null; // what kind of change made the present history entry
 
@@ -87,4 +88,4 @@
   distinct(words) {
     return [...new Set(words)].slice(-this.maxWords);
   }
-};
+}

@@ -1,19 +1,21 @@
 // What one figure shows for a state of the page: its series and its words, with no drawing yet.
-(window.BirthOfBias ??= {}).Scene = class {
-  // `other` is the bundle of the run to compare with, and `figures` may be the server's reply.
-  constructor(name, state, { bundle, other, figures = bundle.figures }) {
-    const variant = (entry) => entry.variants[entry.options.map((each) => state[each]).join("/")];
-    Object.assign(this, { name, state, bundle, spec: variant(figures[name]) });
-    this.twin = other && variant(other.figures[name]);
-    if (this.twin?.unmeasured) this.twin = null;
+
+import { Clock } from "../state/clock.js";
+import { describe, nearest, own } from "../state/scores.js";
+
+export class Scene {
+  // `spec` is the figure's variant. `other` and `twin` are the bundle and spec of a run to compare.
+  constructor(name, state, { bundle, spec, other, twin }) {
+    Object.assign(this, { name, state, bundle, spec });
+    this.twin = twin?.unmeasured ? null : twin;
     // Epochs of different texts do not line up.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
     const time =
       other && perEpoch(other) !== perEpoch(bundle)
         ? { ...state, clock: bundle.defaults.clock }
         : state;
-    this.clock = new BirthOfBias.Clock(bundle.timeline, time, other?.timeline);
-    this.otherClock = other && new BirthOfBias.Clock(other.timeline, state);
+    this.clock = new Clock(bundle.timeline, time, other?.timeline);
+    this.otherClock = other && new Clock(other.timeline, state);
     this.word = state.word.at(-1);
     this.record = this.spec.wordCurve && this.recordOf(this.spec.wordCurve, this.word);
   }
@@ -30,26 +32,25 @@
   }
 
   recordOf(measure, word) {
-    return BirthOfBias.own(this.bundle.scores[measure].words, word);
+    return own(this.bundle.scores[measure].words, word);
   }
 
   frameAt(tokens, spec = this.spec, clock = this.clock) {
     const { checkpoint } = clock.stopAt(tokens);
-    return BirthOfBias.nearest(spec.frames, checkpoint, (frame) => frame.checkpoint);
+    return nearest(spec.frames, checkpoint, (frame) => frame.checkpoint);
   }
 
   caption(tokens) {
     const { caption } = this.frameAt(tokens);
     if (this.record) {
       const index = Math.round(this.clock.indexAt(tokens));
-      const score = BirthOfBias.describe(this.record, index, this.bundle.groups);
+      const score = describe(this.record, index, this.bundle.groups);
       return `${this.record.label ?? this.word}: ${score}.`;
     }
     if (!this.twin) return caption;
     // Where the two runs have no checkpoint at the same moment, each says its own.
     const [own, theirs] = [this.clock, this.otherClock].map((clock) => clock.stopAt(tokens));
-    const when = (stop) =>
-      own.tokens === theirs.tokens ? "" : `At ${stop.label.split(" · ")[0]}: `;
+    const when = (stop) => (own.tokens === theirs.tokens ? "" : `At ${stop.moment}: `);
     if (this.spec.marks) return when(own) + caption;
     return (
       when(own) + caption + when(theirs) + this.frameAt(tokens, this.twin, this.otherClock).caption
@@ -99,10 +100,9 @@
       const [x, y] = [marks.x, marks.y].map(
         (measure) => measure && this.recordOf(measure, each.word),
       );
-      const place =
-        BirthOfBias.own(marks.places ?? {}, each.word) ?? marks.guestPlace + (index % 2) * 0.9;
+      const place = own(marks.places ?? {}, each.word) ?? marks.guestPlace + (index % 2) * 0.9;
       const chosen = this.state.word.includes(each.word);
-      const rare = BirthOfBias.own(this.bundle.words, each.word)?.rare;
+      const rare = own(this.bundle.words, each.word)?.rare;
       return { ...each, x, y, place, chosen, rare, label: x?.label ?? y?.label ?? each.word };
     });
     return words
@@ -125,4 +125,4 @@
     ends.push(...values.flatMap((value) => [value - margin, value + margin]));
     return [Math.min(...ends), Math.max(...ends)];
   }
-};
+}

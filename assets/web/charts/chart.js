@@ -1,10 +1,13 @@
 // Draws a scene. Plotly has what stands still, and lighter layers above it have what moves.
-(window.BirthOfBias ??= {}).Chart = class {
+
+import { make } from "../dom.js";
+import { Marks } from "./marks.js";
+
+export class Chart {
   static CONFIG = { displayModeBar: false, showSendToCloud: false, doubleClick: false };
   static TEXTS = ["name", "text", "ticktext"];
 
   constructor(element) {
-    const { make } = BirthOfBias;
     this.plot = make("div", { class: "axes" });
     this.future = make("div", { class: "future", hidden: "" });
     this.layer = make("svg:svg", { class: "marks" });
@@ -35,7 +38,7 @@
       yRange: layout.yaxis.range,
     };
     Object.assign(this, { scene, area });
-    this.marks = scene.spec.marks && new BirthOfBias.Marks(this.layer, scene, area, font, paint);
+    this.marks = scene.spec.marks && new Marks(this.layer, scene, area, font, paint);
     if (!this.marks) this.layer.replaceChildren();
     this.future.hidden = !scene.spec.time || scene.isMoment || Boolean(this.marks);
     this.future.parentNode.style = `left:${area.x}px;top:${area.y}px;width:${area.width}px;height:${area.height}px`;
@@ -220,4 +223,4 @@
     const escaped = value.replace(/[&<>]|%(?=\{)/g, (character) => `&#${character.charCodeAt(0)};`);
     return escaped.replaceAll("\n", "<br>");
   }
-};
+}

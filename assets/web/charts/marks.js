@@ -1,5 +1,10 @@
 // A figure's words, above Plotly's axes. Moving these is cheap enough for every frame.
-(window.BirthOfBias ??= {}).Marks = class {
+
+import { assign, make } from "../dom.js";
+import { at } from "../state/scores.js";
+import { Labels } from "./labels.js";
+
+export class Marks {
   static SHAPES = {
     circle: "M4.5 0a4.5 4.5 0 1 1 -9 0a4.5 4.5 0 1 1 9 0",
     diamond: "M0 -5.6L5.6 0L0 5.6L-5.6 0Z",
@@ -9,7 +14,6 @@
 
   // Looks are attributes and not CSS, so that a download has them too.
   constructor(layer, scene, area, font, paint) {
-    const { make } = BirthOfBias;
     Object.assign(this, { scene, area, font, paint, options: scene.spec.marks });
     this.times = scene.clock.stops.map((stop) => scene.clock.position(stop.tokens));
     this.words = scene.words.map((word) => this.prepare(word));
@@ -22,10 +26,10 @@
       ...(this.place(word, last) ?? { x: -99, y: -99 }),
     }));
     this.home = last;
-    this.labels = new BirthOfBias.Labels(points, area, scene.spec.time ? [[1, 0]] : undefined);
+    this.labels = new Labels(points, area, scene.spec.time ? [[1, 0]] : undefined);
     for (const { word, text } of this.words) {
       const [x, y] = this.labels.offsets.get(word);
-      BirthOfBias.assign(text, { x, y });
+      assign(text, { x, y });
     }
     const behindFirst = this.words.toReversed();
     const all = {
@@ -42,7 +46,6 @@
   }
 
   prepare({ x, y, ...word }) {
-    const { make } = BirthOfBias;
     const { paint, font, options, scene } = this;
     const { ruler, SHAPES } = this.constructor;
     const colour = paint(word.colour);
@@ -108,9 +111,9 @@
 
   // A word that only some seeds keep has a boundary of its own, and must keep its side of it.
   score({ value, neutral }, index) {
-    const own = BirthOfBias.at(value, index);
-    if (!neutral || own === null) return own;
-    return own - neutral[index] + this.scene.bundle.scores.embedding.neutral[index];
+    const score = at(value, index);
+    if (!neutral || score === null) return score;
+    return score - neutral[index] + this.scene.bundle.scores.embedding.neutral[index];
   }
 
   // Along a lane, a thin line would seem to strike out the labels, so there it is a broad, pale one.
@@ -123,7 +126,6 @@
 
   // The SVM's boundary moves, so it is drawn here. With `sides`, either side is tinted and named.
   neutralLines() {
-    const { make } = BirthOfBias;
     const { options, paint, scene } = this;
     const has = (axis) =>
       options[axis] === "embedding" || (axis === "x" && (options.sides || options.intervals));
@@ -150,7 +152,6 @@
   }
 
   follow(tokens) {
-    const { assign } = BirthOfBias;
     const index = this.scene.clock.indexAt(tokens);
     if (index === this.index) return;
     this.index = index;
@@ -186,7 +187,6 @@
   }
 
   showInterval({ records, line, dot }, index, y) {
-    const { assign, at } = BirthOfBias;
     const [low, high, verdict] = ["low", "high", "verdict"].map((part) =>
       at(records.x[part], index),
     );
@@ -208,7 +208,6 @@
 
   // Gives the box of its name.
   showNeutral({ axis, values, line, text, tints }, index) {
-    const { assign, at } = BirthOfBias;
     const { width, height } = this.area;
     const [from, to] = [Math.floor(index), Math.ceil(index)].map((each) => at(values, each));
     const place = this.pixel(axis, from + (to - from) * (index % 1));
@@ -246,4 +245,4 @@
   pair({ x, y }) {
     return `${x.toFixed(1)} ${y.toFixed(1)}`;
   }
-};
+}

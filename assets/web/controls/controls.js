@@ -1,5 +1,8 @@
 // Makes the page's switches, lists and links change the state, and show it.
-(window.BirthOfBias ??= {}).Controls = class {
+
+import { assign, make } from "../dom.js";
+
+export class Controls {
   constructor(page) {
     const { bundle, state } = (this.page = page);
     for (const select of document.querySelectorAll("select[data-fill]")) {
@@ -27,9 +30,9 @@
 
   list(name, { timeline, withWeights, sentences, words }) {
     const moments = (note) =>
-      timeline.map(({ checkpoint, label }) => [
+      timeline.map(({ checkpoint, moment }) => [
         checkpoint,
-        `${checkpoint}: ${label.split(" · ")[0]}${note(checkpoint)}`,
+        `${checkpoint}: ${moment}${note(checkpoint)}`,
       ]);
     return {
       checkpoints: moments(() => ""),
@@ -45,7 +48,6 @@
   }
 
   sentenceForm() {
-    const { make } = BirthOfBias;
     this.sentence = make("input", {
       id: "own-sentence",
       autocomplete: "off",
@@ -106,7 +108,6 @@
   }
 
   show(now, before) {
-    const { assign } = BirthOfBias;
     const all = (selector) => document.querySelectorAll(selector);
     document.documentElement.dataset.theme = now.theme;
     this.reveal();
@@ -155,4 +156,4 @@
     wanted?.classList.add("wanted");
     wanted?.scrollIntoView({ block: "center" });
   }
-};
+}

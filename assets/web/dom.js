@@ -1,0 +1,17 @@
+// Making and changing elements.
+
+// Children are nodes or text, so a user's word is never read as HTML.
+export function make(tag, attributes = {}, ...children) {
+  const element = tag.startsWith("svg:")
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
+    : document.createElement(tag);
+  assign(element, attributes).append(...children);
+  return element;
+}
+
+export function assign(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (element.getAttribute(name) !== String(value)) element.setAttribute(name, value);
+  }
+  return element;
+}
