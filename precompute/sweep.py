@@ -152,7 +152,7 @@ def _make_run(request: Sweep, out: Path, workers: Workers) -> str | None:
 
 def _train(request: Sweep, out: Path, settings: Settings) -> dict[str, str]:
     """Return the files' hashes. With one thread, a run is the same wherever it is trained."""
-    with _training, threadpool_limits(1), progress.hidden():
+    with _training, threadpool_limits(1):
         torch.set_num_threads(1)
         prepared = request.prepare(out, settings)
         with locked(out):

@@ -7,9 +7,9 @@ import regex
 UNKNOWN = "<unk>"
 PARAGRAPH_END = "<eop>"
 
-# As other people's corpora and vocabularies spell those two.
-UNKNOWN_NAMES = (UNKNOWN, "<UNK>", "[UNK]")
-PARAGRAPH_END_NAMES = (PARAGRAPH_END, "<eos>", "<EOS>", "[EOS]", "</s>")
+# Those two markers, by the names that other people's corpora and vocabularies give them.
+MARKERS = dict.fromkeys([UNKNOWN, "<UNK>", "[UNK]"], UNKNOWN)
+MARKERS |= dict.fromkeys([PARAGRAPH_END, "<eos>", "<EOS>", "[EOS]", "</s>"], PARAGRAPH_END)
 
 # Raise this when any text's tokens change: cached corpora are keyed by it.
 TOKENIZER_VERSION = 1
@@ -42,7 +42,7 @@ def tokenize(text: str) -> list[str]:
 
 def split_tokenised(text: str) -> list[str]:
     """For text that has a space between every two tokens already."""
-    return [UNKNOWN if token in UNKNOWN_NAMES else token for token in normalise(text).split()]
+    return [UNKNOWN if MARKERS.get(each) == UNKNOWN else each for each in normalise(text).split()]
 
 
 def normalise(text: str) -> str:

@@ -12,6 +12,7 @@ from birth_of_bias.backend.errors import UserError
 _NAME = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?")
 _FILE_SUFFIXES = {".txt", ".vec", ".gz", ".bz2", ".xz", ".safetensors", ".pt", ".bin"}
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_NOT_FOUND = "is no file or folder, and the Hugging Face hub did not give it"
 _SKIP = ["*/*", "consolidated*"]  # other copies of the weights
 
 
@@ -31,7 +32,7 @@ class Revision:
         if not sys.stderr.isatty():
             disable_progress_bars()
         patterns = [*_SMALL_FILES, "*.safetensors"] if weights else _SMALL_FILES
-        with _asking_for(self):
+        with reported_as(f"{self} {_NOT_FOUND}"):
             folder = snapshot_download(
                 self.model, revision=self.revision, allow_patterns=patterns, ignore_patterns=_SKIP
             )
@@ -51,7 +52,7 @@ def revisions_of(name: str, revisions: Sequence[str]) -> list[Revision]:
 
     from huggingface_hub import list_repo_refs
 
-    with _asking_for(Revision(model)):
+    with reported_as(f"{model} {_NOT_FOUND}"):
         branches = [branch.name for branch in list_repo_refs(model).branches]
     if not (steps := [each for each in branches if re.search(r"step\d", each)]):
         raise UserError(f"{model} has no branch that names a step. It has {', '.join(branches)}.")
@@ -59,11 +60,12 @@ def revisions_of(name: str, revisions: Sequence[str]) -> list[Revision]:
 
 
 @contextmanager
-def _asking_for(wanted: Revision) -> Iterator[None]:
+def reported_as(problem: str) -> Iterator[None]:
+    """Hugging Face's libraries, and those that they call, raise many kinds of error."""
     try:
         yield
-    except Exception as error:  # the client's own errors, and those of its HTTP library
+    except UserError:
+        raise
+    except Exception as error:
         reason = str(error).strip().split("\n")[0][:200]
-        raise UserError(
-            f"{wanted} is no file or folder, and the Hugging Face hub did not give it: {reason}"
-        ) from None
+        raise UserError(f"{problem}: {reason}") from None

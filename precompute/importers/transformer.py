@@ -196,11 +196,7 @@ def _loading(name: str) -> Iterator[None]:
     logs.set_verbosity_error()
     logs.disable_progress_bar()
     try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # a stranger's files can fail in any of several libraries
-        reason = str(error).strip().split("\n")[0][:200]
-        raise UserError(f"{name} cannot be loaded: {reason}") from None
+        with hub.reported_as(f"{name} cannot be loaded"):
+            yield
     finally:
         logs.set_verbosity(verbosity)

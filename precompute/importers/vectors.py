@@ -5,13 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.study.tokenizer import (
-    PARAGRAPH_END,
-    PARAGRAPH_END_NAMES,
-    UNKNOWN,
-    UNKNOWN_NAMES,
-    normalise,
-)
+from birth_of_bias.backend.study.tokenizer import MARKERS, PARAGRAPH_END, UNKNOWN, normalise
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.formats import open_text
 from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
@@ -66,15 +60,14 @@ def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
             width, count = width or len(fields), count + 1
             # GloVe has a few words with a space in them.
             is_phrase = len(fields) > width and not _is_number(fields[0])
-            if width < _MIN_WIDTH or not (
-                is_phrase or (len(fields) == width and _is_number(fields[0]))
-            ):
+            is_vector = width >= _MIN_WIDTH and len(fields) == width and _is_number(fields[0])
+            if not (is_vector or (is_phrase and width >= _MIN_WIDTH)):
                 raise UserError(
                     f"{source.place}, line {number}: word2vec's and GloVe's text formats have a "
                     f"word and then {f'its {width}' if count > 1 else 'its'} numbers on each line."
                 )
             word = normalise(word)
-            is_word = word.split() == [word] and word not in UNKNOWN_NAMES + PARAGRAPH_END_NAMES
+            is_word = word.split() == [word] and word not in MARKERS
             if is_word and not is_phrase and numbers.strip("0.-+e "):
                 yield number, word, numbers
     if not count or count < (promised or 0):

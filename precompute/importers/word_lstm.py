@@ -14,13 +14,7 @@ from torch import Tensor
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.study.list_files import read_text
-from birth_of_bias.backend.study.tokenizer import (
-    PARAGRAPH_END,
-    PARAGRAPH_END_NAMES,
-    UNKNOWN,
-    UNKNOWN_NAMES,
-    normalise,
-)
+from birth_of_bias.backend.study.tokenizer import MARKERS, PARAGRAPH_END, UNKNOWN, normalise
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.files import natural_order
 from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
@@ -91,10 +85,9 @@ def name_rows(words: Sequence[str], place: str) -> dict[str, int]:
             raise UserError(f"{place}, entry {number}: {word!r} is not one word.")
         if counts[word] > 1:
             raise UserError(f"{place}, entry {number}: '{word}' occurs twice.")
-    ours = dict.fromkeys(UNKNOWN_NAMES, UNKNOWN) | dict.fromkeys(PARAGRAPH_END_NAMES, PARAGRAPH_END)
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
-        name = ours.get(word) or normalise(word)
+        name = MARKERS.get(word) or normalise(word)
         is_free = name not in rows and name not in counts and name.split() == [name]
         rows[name if is_free else word] = row
     return rows

@@ -1,6 +1,5 @@
 """The training loop: steps, checkpoints, and what it takes to go on after a stop."""
 
-import math
 import shutil
 import signal
 import threading
@@ -8,13 +7,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import safetensors.numpy
 import torch
 from threadpoolctl import threadpool_limits
 
+from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.store.folder import RESUME, RunFolder, weights_file
@@ -36,91 +36,99 @@ def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch
     schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
     due = set(schedule.checkpoint_steps()) - {done.step for done in folder.manifest.checkpoints}
     if due:
-        _train(folder, dataset, schedule, due, device)
+        trainer = Trainer(settings, dataset.vocabulary.counts or (), device, has_fast_bf16(device))
+        _Training(folder, dataset, schedule, trainer, due).run()
     shutil.rmtree(folder.path / RESUME, ignore_errors=True)  # a kill may have left files there
 
 
-def _train(
-    folder: RunFolder, dataset: Dataset, schedule: Schedule, due: set[int], device: torch.device
-) -> None:
-    settings = schedule.settings
-    shape = settings.batch_size, settings.sequence_length
-    trainer = Trainer(settings, dataset.vocabulary.counts or (), device, has_fast_bf16(device))
-    step, seconds = _resume(folder, trainer)
-    last_save = time.monotonic()
+@dataclass
+class _Training:
+    folder: RunFolder
+    dataset: Dataset
+    schedule: Schedule
+    trainer: Trainer
+    due: set[int]  # the steps that still lack their checkpoint
+    step: int = 0
+    seconds: float = 0.0
 
-    bar = progress_bar(
-        "Resuming" if step else "Training",
-        total=schedule.total_steps * schedule.tokens_per_step,
-        initial=step * schedule.tokens_per_step,
-        unit=" tokens",
-        unit_scale=True,
-        smoothing=0.02,
-    )
-    with bar, _stop_requests() as stop:
-        while True:
-            overdue = time.monotonic() - last_save > _SECONDS_BETWEEN_SAVES
-            stopping = stop.is_set()
-            if step in due or overdue or stopping:
-                _save(folder, trainer, dataset, schedule, step, seconds, step in due)
-                last_save = time.monotonic()
-            if step == schedule.total_steps:
-                break
-            if stopping:
-                raise KeyboardInterrupt
+    def run(self) -> None:
+        self._resume()
+        per_step, last_save = self.schedule.tokens_per_step, time.monotonic()
+        title, total = "Resuming" if self.step else "Training", self.schedule.total_steps
+        units = {"unit": " tokens", "unit_scale": True, "smoothing": 0.02}
+        bar = progress_bar(title, total=total * per_step, initial=self.step * per_step, **units)
+        with bar, _stop_requests() as stop:
+            while True:
+                overdue = time.monotonic() - last_save > _SECONDS_BETWEEN_SAVES
+                stopping = stop.is_set()
+                if self.step in self.due or overdue or stopping:
+                    self._save()
+                    last_save = time.monotonic()
+                if self.step == total or stopping:
+                    break
+                self._take_step()
+                perplexity = self.folder.manifest.checkpoints[-1].perplexity
+                bar.set_postfix_str(f"perplexity {perplexity:.1f}", refresh=False)
+                bar.update(per_step)
 
-            started = time.perf_counter()
-            position = step % schedule.steps_per_epoch
-            if position == 0:
-                trainer.start_epoch()
-            checkpoints = folder.manifest.checkpoints
-            rate = schedule.learning_rate(step, checkpoints)
-            loss = trainer.step(dataset.batch(position, *shape), step, rate)
-            step += 1
-            # This check waits for the GPU, so it is rare. It misses nothing, as a NaN persists.
-            if (step % _STEPS_BETWEEN_CHECKS == 0 or step in due) and not loss.isfinite():
-                raise _diverged(step)
-            seconds += time.perf_counter() - started
-            bar.set_postfix_str(f"perplexity {checkpoints[-1].perplexity:.1f}", refresh=False)
-            bar.update(schedule.tokens_per_step)
+    def _take_step(self) -> None:
+        started, settings = time.perf_counter(), self.schedule.settings
+        if (position := self.step % self.schedule.steps_per_epoch) == 0:
+            self.trainer.start_epoch()
+        batch = self.dataset.batch(position, settings.batch_size, settings.sequence_length)
+        rate = self.schedule.learning_rate(self.step, self.folder.manifest.checkpoints)
+        loss = self.trainer.step(batch, self.step, rate)
+        self.step += 1
+        # This check waits for the GPU, so it is rare. It misses nothing, as a NaN persists.
+        if self.step % _STEPS_BETWEEN_CHECKS == 0 or self.step in self.due:
+            self._require_finite(loss.item())
+        self.seconds += time.perf_counter() - started
 
+    def _save(self) -> None:
+        """The state to resume from and the checkpoint enter the manifest together, or neither."""
+        files, checkpoints = {}, self.folder.manifest.checkpoints
+        tensors = self.trainer.checkpoint_tensors()
+        self._require_finite(*tensors.values())  # the last loss came before that step's update
+        if self.step in self.due:
+            files[weights_file(len(checkpoints))] = safetensors.numpy.save(tensors)
+            checkpoints += (self._describe(len(checkpoints), tensors),)
+        if self.step < self.schedule.total_steps:
+            position = {"step": np.array([self.step]), "train_seconds": np.array([self.seconds])}
+            state = safetensors.numpy.save(self.trainer.resume_tensors() | position)
+            files[f"{RESUME}/{self.step}.safetensors"] = state
+        self.folder.commit(files, remove=self.folder.resume_files, checkpoints=checkpoints)
 
-def _save(
-    folder: RunFolder,
-    trainer: Trainer,
-    dataset: Dataset,
-    schedule: Schedule,
-    step: int,
-    seconds: float,
-    is_checkpoint: bool,
-) -> None:
-    """The state to resume from and the checkpoint enter the manifest together, or not at all."""
-    files = {}
-    checkpoints = folder.manifest.checkpoints
-    tensors = trainer.checkpoint_tensors()
-    if not all(np.isfinite(values).all() for values in tensors.values()):
-        raise _diverged(step)  # the last loss was computed before that step's update
-    if is_checkpoint:
-        model = LstmModel.from_tensors(tensors, dataset.vocabulary, placer(trainer.device))
-        passages = dataset.heldout_passages(schedule.settings.perplexity_tokens)
-        if not math.isfinite(perplexity := _perplexity(model, passages)):
-            raise _diverged(step)
-        checkpoint = Checkpoint(
-            checkpoint=len(checkpoints),
-            step=step,
-            tokens=step * schedule.tokens_per_step,
-            epoch=step / schedule.steps_per_epoch,
-            train_seconds=seconds,
+    def _describe(self, number: int, tensors: dict[str, Floats]) -> Checkpoint:
+        place = placer(self.trainer.device)
+        model = LstmModel.from_tensors(tensors, self.dataset.vocabulary, place)
+        passages = self.dataset.heldout_passages(self.schedule.settings.perplexity_tokens)
+        self._require_finite(perplexity := _perplexity(model, passages))
+        return Checkpoint(
+            checkpoint=number,
+            step=self.step,
+            tokens=self.step * self.schedule.tokens_per_step,
+            epoch=self.step / self.schedule.steps_per_epoch,
+            train_seconds=self.seconds,
             perplexity=perplexity,
-            debiased=step in schedule.debiased_steps(),
+            debiased=self.step in self.schedule.debiased_steps(),
         )
-        files[weights_file(checkpoint.checkpoint)] = safetensors.numpy.save(tensors)
-        checkpoints += (checkpoint,)
-    if step < schedule.total_steps:
-        position = {"step": np.array([step]), "train_seconds": np.array([seconds])}
-        state = safetensors.numpy.save(trainer.resume_tensors() | position)
-        files[f"{RESUME}/{step}.safetensors"] = state
-    folder.commit(files, remove=folder.resume_files, checkpoints=checkpoints)
+
+    def _resume(self) -> None:
+        folder = self.folder
+        if not folder.manifest.checkpoints:
+            return
+        if not folder.resume_files:
+            raise UserError(f"{folder.path} has no state to resume from. Train into a new folder.")
+        saved = folder.decode(folder.resume_files[0], safetensors.numpy.load)
+        self.trainer.restore(saved)
+        self.step, self.seconds = int(saved["step"][0]), float(saved["train_seconds"][0])
+
+    def _require_finite(self, *values: float | Floats) -> None:
+        if not all(np.isfinite(each).all() for each in values):
+            raise UserError(
+                f"Training diverged at step {self.step}: the loss or the weights are no longer "
+                "numbers. The checkpoints before it are intact. Try another --seed in a new folder."
+            )
 
 
 def _perplexity(model: LstmModel, passages: Ints) -> float:
@@ -130,27 +138,9 @@ def _perplexity(model: LstmModel, passages: Ints) -> float:
         return replace(model, mapper=pool.map).perplexity(passages)
 
 
-def _diverged(step: int) -> UserError:
-    return UserError(
-        f"Training diverged at step {step}: the loss or the weights are no longer numbers. The "
-        "checkpoints before it are intact. Try another --seed in a new folder."
-    )
-
-
-def _resume(folder: RunFolder, trainer: Trainer) -> tuple[int, float]:
-    """Restore the trainer, and return the step and the seconds that training had reached."""
-    if not folder.manifest.checkpoints:
-        return 0, 0.0
-    if not folder.resume_files:
-        raise UserError(f"{folder.path} has no state to resume from. Train into a new folder.")
-    saved = folder.decode(folder.resume_files[0], safetensors.numpy.load)
-    trainer.restore(saved)
-    return int(saved["step"][0]), float(saved["train_seconds"][0])
-
-
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """Delay Ctrl-C and SIGTERM until the end of a step, when the state can be saved."""
+    """Delay Ctrl-C and SIGTERM until the context ends, so that the state can be saved first."""
     stop = threading.Event()
     # Only the main thread gets signals. A cluster's worker trains on another.
     is_main = threading.current_thread() is threading.main_thread()

@@ -1,7 +1,7 @@
 """The tied LSTM language model, and one step of SGD on it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from birth_of_bias.precompute.training.threads import StepThreads
 # some rows of the batch. At 32 rows its work arrays also stay in the cache.
 _ROWS_AT_ONCE = 32
 _WIDEST_IN_PARTS = 256
+# cuDNN's mixed precision is fp16, in which a mean loss's small gradients would vanish.
+_FP16_LOSS_SCALE = 1024
 
 
 class Trainer:
@@ -36,19 +38,20 @@ class Trainer:
         self.state = torch.zeros(2, layers, settings.batch_size, width, device=device)
         negatives = settings.negatives if settings.softmax == "sampled" else len(seen)
         self.sampler = Sampler(seen, negatives, settings.seed, padded=on_gpu)
+        self.lstm_format = torch.float16 if on_gpu else torch.bfloat16  # used only with `bf16`
+        self.loss_scale = _FP16_LOSS_SCALE if on_gpu and bf16 else 1
 
         # Dropout draws from one generator, so threads would make it depend on their timing.
         in_parts = not on_gpu and width <= _WIDEST_IN_PARTS and not settings.dropout
         size = _ROWS_AT_ONCE if in_parts else settings.batch_size
         self._parts = [slice(row, row + size) for row in range(0, settings.batch_size, size)]
         self._threads = StepThreads(len(self._parts))
-        self._run = CudaGraph(self._learn) if on_gpu else partial(self._threads.run, self._learn)
-        self.cast = not on_gpu
-        self.lstm_format = torch.bfloat16  # EXPERIMENT
+        self._runner = CudaGraph() if on_gpu else self._threads
 
     def step(self, batch: NDArray[np.int64], step: int, learning_rate: float) -> Tensor:
         """Learn from (time + 1, rows) token ids, and return the loss without waiting for a GPU."""
-        return self._run(torch.tensor(float(learning_rate)), *self.sampler.draw(batch, step))
+        rate, sample = torch.tensor(float(learning_rate)), self.sampler.draw(batch, step)
+        return self._runner.run(self._learn, rate, *sample)
 
     def _learn(self, learning_rate: Tensor, *tensors: Tensor) -> Tensor:
         # Copy out the rows of the words that this step needs.
@@ -60,38 +63,40 @@ class Trainer:
         # Add up the loss and the gradients over the parts of the batch.
         def loss_and_gradients(part: slice) -> tuple[Tensor, ...]:
             loss = self._loss(sample, part, embedding, bias)
-            return loss.detach(), *torch.autograd.grad(loss, weights)
+            return loss.detach(), *torch.autograd.grad(loss * self.loss_scale, weights)
 
         by_part = self._threads.map(loss_and_gradients, self._parts)
         loss, *gradients = (reduce(torch.add, terms) for terms in zip(*by_part, strict=True))
 
-        # Clip the gradients' norm, descend, and put the rows back.
+        # Update the weights, and put the rows back.
         with torch.no_grad():
-            norm = nn.utils.get_total_norm(gradients)
-            rate = learning_rate * (self.settings.clip / (norm + 1e-6)).clamp(max=1)
-            for tensor, gradient in zip(weights, gradients, strict=True):
-                tensor.addcmul_(gradient, rate, value=-1)
+            self._descend(weights, gradients, learning_rate)
             self.embedding.index_copy_(0, sample.words, embedding)
             self.output_bias.index_copy_(0, sample.words, bias)
         return loss
 
+    def _descend(self, weights: list[Tensor], gradients: list[Tensor], rate: Tensor) -> None:
+        """SGD, with the gradients unscaled and their norm clipped."""
+        norm = nn.utils.get_total_norm(gradients) / self.loss_scale
+        rate = rate / self.loss_scale * (self.settings.clip / (norm + 1e-6)).clamp(max=1)
+        if self.loss_scale > 1:  # skip a step whose gradients overflowed
+            rate, gradients = rate.nan_to_num(), [each.nan_to_num() for each in gradients]
+        for tensor, gradient in zip(weights, gradients, strict=True):
+            tensor.addcmul_(gradient, rate, value=-1)
+
     def _loss(self, sample: Sample, part: slice, embedding: Tensor, bias: Tensor) -> Tensor:
         """These rows' share of the batch's mean loss. It also advances their recurrent state."""
         batch = sample.batch[:, part].contiguous()
-        ids, sizes = (
-            torch.cat([batch.flatten(), sample.negatives]),
-            [batch.numel(), len(sample.negatives)],
-        )
+        ids = torch.cat([batch.flatten(), sample.negatives])
+        sizes = [batch.numel(), len(sample.negatives)]
         vectors, negative_vectors = embedding.index_select(0, ids).split(sizes)
         biases, negative_bias = bias.index_select(0, ids).split(sizes)
-        rows = batch.shape[1]  # each row's target is its next input, so many places further on
+        rows = batch.shape[1]  # the inputs are all but the last step, the targets all but the first
 
         inputs = self._dropout(vectors[:-rows]).unflatten(0, (-1, rows))
         hidden, cell = self.state[:, :, part].clone(memory_format=torch.contiguous_format)
         # Autocast's cache of converted weights is off, because the threads would share it.
-        with torch.autocast(
-            self.device.type, self.lstm_format, self.bf16 and self.cast, cache_enabled=False
-        ):
+        with torch.autocast(self.device.type, self.lstm_format, self.bf16, cache_enabled=False):
             outputs, state = self.lstm(inputs, (hidden, cell))
         self.state[:, :, part] = torch.stack(state).detach()
         outputs = self._dropout(outputs.flatten(0, 1))  # (tokens, width)

@@ -11,7 +11,6 @@ from torch.nn.functional import cross_entropy
 from birth_of_bias.backend.store.manifest import Checkpoint
 from birth_of_bias.precompute.machine import has_fast_bf16
 from birth_of_bias.precompute.presets import PRESETS
-from birth_of_bias.precompute.training import step as trainer_module
 from birth_of_bias.precompute.training.sampling import Sampler, inclusion_probabilities
 from birth_of_bias.precompute.training.schedule import Schedule
 from birth_of_bias.precompute.training.step import Trainer
@@ -40,7 +39,7 @@ def exact_loss(trainer, embedding, bias, lstm):
 @pytest.mark.parametrize("clip", [0.01, 100])
 @pytest.mark.parametrize("rows", [8, 3])
 def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip, rows, monkeypatch):
-    monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", rows)
+    monkeypatch.setattr(f"{Trainer.__module__}._ROWS_AT_ONCE", rows)
     trainer = Trainer(replace(SMALL, softmax="exact", clip=clip), COUNTS, CPU, bf16=False)
     trainer.state.normal_()
     lstm = copy.deepcopy(trainer.lstm)
@@ -99,7 +98,7 @@ def test_other_number_formats_and_devices_take_nearly_the_same_step(device, bf16
 @pytest.mark.parametrize("bf16", [False, True])
 def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_fast_bf16(CPU) or not bf16)
-    monkeypatch.setattr(trainer_module, "_ROWS_AT_ONCE", 4)
+    monkeypatch.setattr(f"{Trainer.__module__}._ROWS_AT_ONCE", 4)
     usual, weights = torch.get_num_threads(), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
@@ -110,6 +109,19 @@ def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
         assert torch.get_num_threads() == threads
     torch.set_num_threads(usual)
     np.testing.assert_equal(*weights)
+
+
+def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow():
+    plain, mixed = (Trainer(SMALL, COUNTS, CPU, bf16) for bf16 in (False, True))
+    mixed.lstm_format, mixed.loss_scale = torch.float16, 1024
+    before = plain.embedding.clone()
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        for trainer in (plain, mixed):
+            trainer.step(BATCH, 0, 1)
+        assert (plain.embedding - mixed.embedding).norm() < 0.05 * (plain.embedding - before).norm()
+        mixed.loss_scale, before = 1e12, mixed.embedding.clone()
+        mixed.step(BATCH, 1, 1)
+    assert mixed.embedding.equal(before)
 
 
 @pytest.mark.parametrize("negatives", [32, 200, 1000])
@@ -137,11 +149,10 @@ def test_a_replayed_graph_follows_the_cpu_through_new_batches_and_rates(softmax)
 
 
 @needs_cuda
-@pytest.mark.parametrize("layers", [1, 2])
-def test_each_replay_draws_its_own_dropout(layers):
-    trainer = Trainer(replace(SMALL, dropout=0.5, layers=layers), COUNTS, CUDA, bf16=False)
-    if layers == 2:  # only cuDNN's, between the layers
-        trainer.settings = SMALL
+@pytest.mark.parametrize(("around", "between"), [(0.5, 0), (0, 0.5)])
+def test_each_replay_draws_its_own_dropout(around, between):
+    trainer = Trainer(replace(SMALL, dropout=around), COUNTS, CUDA, bf16=False)
+    trainer.lstm.dropout = between
     states = set()
     for _ in range(5):
         trainer.start_epoch()
@@ -152,8 +163,8 @@ def test_each_replay_draws_its_own_dropout(layers):
 
 @needs_cuda
 def test_a_restored_trainer_on_cuda_goes_on_as_the_first_does():
-    settings = replace(SMALL, dropout=0.2, layers=1)  # cuDNN's dropout cannot be restored
-    first, second = (Trainer(settings, COUNTS, CUDA, bf16=False) for _ in range(2))
+    first, second = (Trainer(replace(SMALL, dropout=0.2), COUNTS, CUDA, False) for _ in range(2))
+    first.lstm.dropout = second.lstm.dropout = 0  # cuDNN's own generator cannot be saved
     learn(first)
     saved, expected = first.resume_tensors(), learn(first)
     second.restore(saved)
