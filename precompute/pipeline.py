@@ -29,6 +29,7 @@ from birth_of_bias.precompute.training.schedule import Schedule
 MIN_CORPUS_TOKENS = 5_000
 
 _JOBS_TO_REPAY_A_PROCESS = 20
+_CORES_TO_BEAT_A_GPU, _NARROW = 4, 256
 _OTHER_OUT = " or choose another --out"
 _CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
 
@@ -179,15 +180,18 @@ def prepare_dataset(
 def _on_this_machine(
     device: torch.device, run: Run, jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Outcome]]:
-    """On a CPU, a process for each core: threads would queue for the many small steps."""
+    """A process for each core: threads, and a GPU too, would queue for the many small steps."""
     cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
-    if device.type == "cpu" and cores > 1:
-        with LocalWorkers(cores) as workers:
-            yield from plan.on(workers, "cpu", run, jobs)
-    else:
-        keep_freed_memory()
-        with threadpool_limits(1, "blas"):
-            yield from plan.here(partial(run.model, place=machine.placer(device)), run, jobs)
+    sent = jobs if cores > 1 else []
+    if device.type == "cuda":  # it keeps the large products: every softmax, and all of a wide model
+        cpu_is_faster = cores >= _CORES_TO_BEAT_A_GPU and run.manifest.settings.width <= _NARROW
+        sent = [job for job in jobs if cpu_is_faster and job.passages is None]
+    keep_freed_memory()
+    with LocalWorkers(max(1, cores)) as workers, threadpool_limits(1, "blas"):
+        outcomes = plan.on(workers, "cpu", run, sent)
+        if kept := [job for job in jobs if job not in sent]:
+            yield from plan.here(partial(run.model, place=machine.placer(device)), run, kept)
+        yield from outcomes
 
 
 def _open_same_run(out: Path, settings: Settings, study: Study) -> tuple[RunFolder, Settings]:

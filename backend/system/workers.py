@@ -33,14 +33,18 @@ class Workers(Protocol):
 
 
 def each(workers: Workers, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
-    """Every item with its result, as they finish."""
+    """Start the work at once, and give every item with its result as they finish."""
     threads = ThreadPoolExecutor(workers.capacity)
-    try:
-        sent = {threads.submit(workers.call, function, item): item for item in items}
-        for future in as_completed(sent):
-            yield sent.pop(future), future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+    sent = {threads.submit(workers.call, function, item): item for item in items}
+
+    def finished() -> Iterator[tuple[T, R]]:
+        try:
+            for future in as_completed(sent):
+                yield sent.pop(future), future.result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    return finished()
 
 
 class LocalWorkers:

@@ -1,78 +1,41 @@
 """`precompute` is killed outright, or its disk fills, and nothing that was finished is lost."""
 
 import errno
-import multiprocessing
 import os
 import random
 import shutil
 import signal
-from dataclasses import replace
 
+import dying
 import numpy as np
 import pytest
 import small_study
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.store import folder as run_folder
-from birth_of_bias.cli import main
-from birth_of_bias.precompute import presets
-from birth_of_bias.precompute.corpus import token_ids as encoding
-from birth_of_bias.precompute.training import loop as training
+from birth_of_bias.precompute.training import loop
 from birth_of_bias.precompute.training.step import Trainer
 
-# Where to die: before which call, and the range of that call's number.
+pytestmark = pytest.mark.slow
+
+# Where to die: before a call of which function, and the range of that call's number.
 PHASES = {
-    "tokenising": (encoding, "_encode", 1, 12),
-    "training": (Trainer, "step", 1, 120),
-    "saving": (run_folder.os, "fsync", 1, 36),
-    "measuring": (run_folder.os, "fsync", 44, 100),
+    "tokenising": ("birth_of_bias.precompute.corpus.token_ids._encode", 1, 12),
+    "training": ("birth_of_bias.precompute.training.step.Trainer.step", 1, 120),
+    "saving": ("os.fsync", 1, 36),
+    "measuring": ("os.fsync", 44, 100),
 }
 _random = random.Random(0)
-MOMENTS = [(name, _random.randint(*phase[2:])) for name, phase in PHASES.items() for _ in range(5)]
-
-fresh_processes = multiprocessing.get_context("forkserver")
-fresh_processes.set_forkserver_preload(["birth_of_bias.precompute.pipeline"])
-
-
-def precompute(arguments, cache, moment=None):
-    """The command, in a process of its own."""
-    os.environ["BIRTH_OF_BIAS_CACHE"] = cache
-    encoding._BLOCK_CHARACTERS = 10_000
-    small = {"width": 16, "first_epoch_checkpoints": 3, "dropout": 0.1, "perplexity_tokens": 500}
-    presets.PRESETS["tiny"] = replace(
-        presets.PRESETS["tiny"], debias_perplexity_tokens=250, **small
-    )
-    if moment:
-        (owner, name, *_), calls = PHASES[moment[0]], iter(range(moment[1] - 1, -1, -1))
-        real = getattr(owner, name)
-        setattr(owner, name, lambda *a: real(*a) if next(calls) else os.kill(os.getpid(), 9))
-    raise SystemExit(main(arguments))
+MOMENTS = [(name, _random.randint(*phase[1:])) for name, phase in PHASES.items() for _ in range(5)]
 
 
 @pytest.fixture(scope="module")
 def command(small_corpus, tmp_path_factory):
     study = small_study.write(tmp_path_factory.mktemp("study"), direction_pairs=[["he", "she"]])
 
-    def run(folder, **failure):
-        options = [
-            "--preset",
-            "tiny",
-            "--epochs",
-            2,
-            "--threads",
-            1,
-            "--device",
-            "cpu",
-            "--study",
-            study,
-        ]
-        arguments = ["precompute", small_corpus, "--out", folder / "run", *options]
-        process = fresh_processes.Process(
-            target=precompute, args=(list(map(str, arguments)), str(folder)), kwargs=failure
-        )
-        process.start()
-        process.join()
-        return process.exitcode
+    def run(folder, moment=None):
+        options = "--preset", "tiny", "--epochs", 2, "--threads", 1, "--device", "cpu"
+        arguments = small_corpus, "--out", folder / "run", *options, "--study", study
+        return dying.precompute(arguments, folder, moment and (PHASES[moment[0]][0], moment[1]))
 
     return run
 
@@ -108,7 +71,7 @@ def test_a_full_disk_is_named_and_the_run_goes_on_later(small_corpus, tmp_path, 
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(run_folder.os, "fsync", fsync_until_full)
+        patch.setattr(os, "fsync", fsync_until_full)
         refusal = cli(*arguments)
     assert refusal.refused("0003.safetensors: No space left on device. Every finished checkpoint")
     run = load_run(tmp_path / "run")
@@ -127,7 +90,7 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(
     assert cli(*arguments).refused("MB free") and not (tmp_path / "run").exists()
 
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=2 * size))
-    monkeypatch.setattr(training, "Trainer", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(loop, "Trainer", lambda *_: signal.raise_signal(signal.SIGINT))
     assert cli(*arguments).refused("Stopped.")
 
 
