@@ -92,7 +92,8 @@ def cover(
 
     targets = tuple(filter(known, study.target_words))
     anchors = tuple(pair for pair in study.anchors if known(*pair))
-    subjects = targets + sum(anchors, ())
+    # One subject for each article gives every token that a sentence can have.
+    subjects = list({study.grammar.article(w): w for w in targets + sum(anchors, ())}.values())
 
     def readable(text: str) -> bool:
         return reads_sentences and known(*study.grammar.tokens([text], subjects))

@@ -30,7 +30,7 @@ MOMENTS = [(name, _random.randint(*phase[1:])) for name, phase in PHASES.items()
 
 @pytest.fixture(scope="module")
 def command(small_corpus, tmp_path_factory):
-    study = small_study.write(tmp_path_factory.mktemp("study"), direction_pairs=[["he", "she"]])
+    study = small_study.write_least(tmp_path_factory.mktemp("study"))
 
     def run(folder, moment=None):
         options = "--preset", "tiny", "--epochs", 2, "--threads", 1, "--device", "cpu"
@@ -64,7 +64,7 @@ def test_the_same_command_finishes_a_killed_run_exactly(command, unbroken, tmp_p
 
 def test_a_full_disk_is_named_and_the_run_goes_on_later(small_corpus, tmp_path, cli, monkeypatch):
     arguments = "precompute", small_corpus, "--out", tmp_path / "run", "--preset", "tiny"
-    arguments += "--epochs", 1, "--study", small_study.write(tmp_path)
+    arguments += "--epochs", 1, "--study", small_study.write_least(tmp_path)
 
     def fsync_until_full(_):
         if (tmp_path / "run/weights/0003.safetensors.partial").exists():

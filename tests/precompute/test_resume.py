@@ -10,15 +10,18 @@ from dataclasses import replace
 
 import planted
 import pytest
+import small_study
 import torch
 from serving import COMMAND
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.runs.run import Run
-from birth_of_bias.backend.store import folder as run_folder
+from birth_of_bias.backend.store.folder import RunFolder, locked
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training.step import Trainer
+
+pytestmark = pytest.mark.slow
 
 # Dropout and a plateau, so that the random generator and the rate must be restored too.
 SETTINGS = replace(
@@ -29,8 +32,17 @@ SETTINGS = replace(
     debiased_checkpoints=1,
     max_templates=3,
     negatives=50,
+    perplexity_tokens=500,
+    debias_perplexity_tokens=250,
 )
-STUDY = replace(planted.STUDY, pairs=planted.STUDY.pairs[:8], direction_pairs=(("he", "she"),))
+STUDY = replace(
+    planted.STUDY,
+    targets=planted.STUDY.targets[:4],
+    pairs=planted.STUDY.pairs[::28],
+    direction_pairs=(("he", "she"),),
+    anchors=planted.STUDY.anchors[:1],
+    prompts=planted.STUDY.prompts[:1],
+)
 
 
 def precompute(corpus, out):
@@ -56,7 +68,7 @@ def test_a_run_cut_off_at_any_write_ends_the_same(small_corpus, unbroken, tmp_pa
             raise OSError(errno.EIO, "power cut")
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="power cut"):
-        patch.setattr(run_folder.os, "fsync", failing_fsync)
+        patch.setattr(os, "fsync", failing_fsync)
         precompute(small_corpus, tmp_path)
     assert precompute(small_corpus, tmp_path) == unbroken
     assert not (tmp_path / "resume").exists()
@@ -87,21 +99,25 @@ def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, mon
     pipeline.measure(tmp_path, added, [], torch.device("cpu"))
     precompute(small_corpus, tmp_path)
     for study in (added, STUDY):
-        run = Run(run_folder.RunFolder(tmp_path), study)
+        run = Run(RunFolder(tmp_path), study)
         assert len(run.probes) == len(run.training) and run.bias["dataset"].notna().all()
 
 
-def test_the_command_goes_on_after_a_kill(corpus, run, tmp_path):
-    command = [*COMMAND, "precompute", corpus, "--out", tmp_path, "--preset", "tiny"]
+def test_the_command_goes_on_after_a_kill(small_corpus, tmp_path, cli):
+    arguments = ["precompute", small_corpus, "--preset", "tiny", "--epochs", "5", "--device", "cpu"]
+    arguments += ["--study", small_study.write_least(tmp_path), "--out"]
+    command = [*COMMAND, *arguments, tmp_path / "killed"]
     process = subprocess.Popen(command)
-    while not (tmp_path / "weights/0004.safetensors").exists():
+    while not (tmp_path / "killed/weights/0004.safetensors").exists():
         assert process.poll() is None
         time.sleep(0.02)
     process.kill()
     process.wait()
     progress = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert all(part in progress for part in ("Resuming", "tokens/s", "perplexity"))
-    assert load_run(tmp_path).manifest.files == run.manifest.files
+    assert cli(*arguments, tmp_path / "unbroken").status == 0
+    killed, unbroken = (load_run(tmp_path / name) for name in ("killed", "unbroken"))
+    assert killed.manifest.files == unbroken.manifest.files
 
 
 def test_a_loss_that_is_not_a_number_stops_training(small_corpus, tmp_path, monkeypatch, cli):
@@ -128,6 +144,6 @@ def test_a_different_run_is_never_overwritten(corpus, small_corpus, run_copy, tm
     assert cli(*same, corpus, "--swap-gender", 0.5).refused("its swap_fraction is 0.0, not 0.5")
     assert cli(*same, small_corpus).refused("different corpus")
     assert cli("precompute", corpus, "--out", tmp_path).refused("neither an empty folder nor a run")
-    with run_folder.locked(run_copy):
+    with locked(run_copy):
         assert cli(*same, corpus).refused("Another process")
     assert contents(run_copy) == before

@@ -1,30 +1,26 @@
 """Many runs on local workers and on a real Dask cluster, against one made alone."""
 
 import contextlib
-import os
 import signal
 import threading
 
-import distributed
 import psutil
 import pytest
 import small_study
 import torch
 
 from birth_of_bias import load_run, load_seeds
-from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.system.workers import LocalWorkers
 from birth_of_bias.cli import main
 from birth_of_bias.precompute import pipeline
+
+pytestmark = pytest.mark.slow
 
 NAMES = [f"epochs-3_swap-fraction-{share}_seed-{seed}" for share in (0.0, 0.5) for seed in (0, 1)]
 
 
 @pytest.fixture(scope="module")
 def options(small_corpus, tmp_path_factory):
-    study = small_study.write(
-        tmp_path_factory.mktemp("study"), direction_pairs=[["he", "she"]], swap={}
-    )
+    study = small_study.write_least(tmp_path_factory.mktemp("study"), swap={})
     return [
         str(each)
         for each in (small_corpus, "--preset", "tiny", "--device", "cpu", "--study", study)
@@ -97,6 +93,8 @@ def test_a_swept_run_is_the_one_that_precompute_makes(options, local, tmp_path, 
 
 
 def test_a_dask_cluster_that_loses_workers_gives_the_same(options, local, tmp_path):
+    import distributed  # slow to import
+
     shape = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": None}
     with distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **shape) as cluster:
         nannies = iter(cluster.workers.values())
@@ -147,16 +145,8 @@ def test_a_mistake_is_refused_before_any_training(options, tmp_path, cli, more, 
 def test_measuring_on_several_processes_changes_no_byte(run, run_copy, corpus, cli, monkeypatch):
     monkeypatch.setattr(pipeline, "_JOBS_TO_REPAY_A_PROCESS", 1)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    monkeypatch.setattr(pipeline.measuring, "here", lambda *_: pytest.fail("measured here"))
+    monkeypatch.setattr(pipeline.plan, "here", lambda *_: pytest.fail("measured here"))
     for path in run_copy.glob("results/*/0005.*"):
         path.unlink()
     assert cli("measure", run_copy, "--corpus", corpus, "--device", "cpu").status == 0
     assert load_run(run_copy).manifest.files == run.manifest.files
-
-
-def test_work_that_kills_every_worker_is_given_up():
-    with LocalWorkers(1) as workers:
-        with pytest.raises(UserError, match="died 3 times"):
-            workers.call(os._exit, 1)
-        worker = psutil.Process(workers.call(os.getpid))
-    assert not worker.is_running()

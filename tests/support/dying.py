@@ -26,8 +26,9 @@ def precompute(arguments, cache, moment=None):
 def _precompute(arguments, cache, moment):
     os.environ["BIRTH_OF_BIAS_CACHE"] = str(cache)
     token_ids._BLOCK_CHARACTERS = 10_000
-    small = {"width": 16, "first_epoch_checkpoints": 3, "dropout": 0.1, "perplexity_tokens": 500}
-    PRESETS["tiny"] = replace(PRESETS["tiny"], debias_perplexity_tokens=250, **small)
+    few = {"first_epoch_checkpoints": 3, "debiased_checkpoints": 1}
+    short = {"perplexity_tokens": 500, "debias_perplexity_tokens": 250}
+    PRESETS["tiny"] = replace(PRESETS["tiny"], width=16, dropout=0.1, **few, **short)
     if moment:
         (owner, _, name), calls = moment[0].rpartition("."), iter(range(moment[1] - 1, -1, -1))
         real = pkgutil.resolve_name(moment[0])

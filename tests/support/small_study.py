@@ -1,4 +1,4 @@
-"""A cut-down study for the planted corpus, which keeps imports quick."""
+"""Cut-down studies for the planted corpus, which keep measuring quick."""
 
 import json
 
@@ -17,3 +17,17 @@ def write(folder, **changes):
     lines = (f"{key} = {json.dumps(value)}" for key, value in (keys | changes).items())
     (folder / "study.toml").write_text("\n".join(lines))
     return folder / "study.toml"
+
+
+def write_least(folder, **changes):
+    """The least that still gives every kind of result, for tests that compare whole runs."""
+    study = planted.STUDY
+    least = {
+        "words": study.target_words[:3],
+        "pairs": [["he", "she"], ["king", "queen"], ["boy", "girl"]],
+        "direction_pairs": [["he", "she"]],
+        "anchors": study.anchors[:1],
+        "templates": study.templates[:1],
+        "prompts": study.prompts[:1],
+    }
+    return write(folder, **least | changes)

@@ -45,6 +45,7 @@ def train(tmp_path, cli):
     return on_words
 
 
+@pytest.mark.slow
 def test_a_study_of_age_never_speaks_of_gender(train, tmp_path, cli):
     files = {
         "study.toml": AGE_STUDY,
@@ -71,6 +72,7 @@ def test_a_study_of_age_never_speaks_of_gender(train, tmp_path, cli):
     assert cli("precompute", tmp_path / "corpus.txt", *swapped).refused("needs a study with swap")
 
 
+@pytest.mark.slow
 def test_learning_a_short_text_by_heart_is_limited_and_reported(tmp_path, cli):
     rng = random.Random(0)
     words = ["nurse", *(f"w{n}" for n in range(300))]
@@ -83,6 +85,7 @@ def test_learning_a_short_text_by_heart_is_limited_and_reported(tmp_path, cli):
     assert "by heart" in cli(*command, tmp_path / "long", "--epochs", 60).err
 
 
+@pytest.mark.slow
 def test_what_cannot_be_measured_is_empty_and_explained(train, tmp_path, cli):
     run = train("nurse chef clerk la di da")
     measures = ["dataset", "embedding", "stsb", "similarity", "pronoun"]
@@ -125,6 +128,7 @@ def test_check_names_what_a_corpus_lacks_or_has_too_rarely(tmp_path, run_path, c
     assert cli("study", "check", "dutch", tmp_path / "text.txt").refused("None of the words")
 
 
+@pytest.mark.slow
 def test_the_dutch_study_reads_each_word_after_its_own_article(train, tmp_path, cli):
     study = read_study(STUDIES["dutch"])
     run = train(" ".join(study.all_words()), "--study", "dutch")

@@ -16,7 +16,7 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.manifest import Reading
 from birth_of_bias.backend.study.tokenizer import tokenize
 from birth_of_bias.backend.system.cache_folder import cache_folder
-from birth_of_bias.precompute.corpus import token_ids as encoding
+from birth_of_bias.precompute.corpus import token_ids
 from birth_of_bias.precompute.corpus.cache import load_corpus
 
 ARTICLES = ["A café & bar.\nShe left.", "He’s a nurse."]
@@ -127,13 +127,14 @@ def test_a_bad_corpus_is_refused_by_name(tmp_path, content, cause):
 )
 def test_the_quick_way_gives_the_tokenisers_tokens(tmp_path_factory, line, block):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(encoding, "_BLOCK_CHARACTERS", block)
+        patch.setattr(token_ids, "_BLOCK_CHARACTERS", block)
         corpus = read(tmp_path_factory.mktemp("text"), f"x {line}\ny {line}")
     assert articles_of(corpus) == [
         " ".join([*tokenize(f"x {line}"), "<eop>", *tokenize(f"y {line}"), "<eop>"])
     ]
 
 
+@pytest.mark.slow
 def test_a_run_remembers_how_its_corpus_is_read(small_corpus, tmp_path, cli):
     records = (json.dumps({"body": text}) for text in small_corpus.read_text().split("\n\n"))
     (corpus := tmp_path / "corpus.jsonl").write_text("\n".join(records))

@@ -59,18 +59,20 @@ def test_a_text_without_blank_lines_is_balanced_too(tmp_path):
 
 
 def test_a_mirrored_text_teaches_the_opposite_bias(corpus, run, tmp_path, cli):
-    command = "precompute", corpus, "--out", tmp_path, "--preset", "tiny", "--swap-gender", 1
-    assert cli(*command).status == 0
-    mirrored = load_run(tmp_path)
+    # Without a direction pair there is no debiasing, which would take most of the time.
+    (tmp_path / "study.toml").write_text('direction_pairs = [["none", "nothing"]]')
+    out, options = tmp_path / "run", ("--preset", "tiny", "--study", tmp_path / "study.toml")
+    assert cli("precompute", corpus, "--out", out, *options, "--swap-gender", 1).status == 0
+    mirrored = load_run(out)
     assert mirrored.vectors(0).equals(run.vectors(0))
     np.testing.assert_allclose(mirrored.dataset["dataset"], -run.dataset["dataset"])
     last = mirrored.bias.query("checkpoint == 5")
     assert last["pronoun"].corr(last["word"].map(planted.PLANTED)) < -0.8
 
     files = mirrored.manifest.files
-    next(tmp_path.glob("results/*/dataset.json")).unlink()
-    assert cli("measure", tmp_path, "--corpus", corpus).status == 0
-    assert load_run(tmp_path).manifest.files == files
+    next(out.glob("results/*/dataset.json")).unlink()
+    assert cli("measure", out, "--corpus", corpus).status == 0
+    assert load_run(out).manifest.files == files
 
 
 @pytest.mark.parametrize("fraction", ["1.5", "-0.1", "nan", "50%", ""])

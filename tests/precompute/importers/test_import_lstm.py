@@ -11,14 +11,14 @@ import pytest
 import safetensors.torch
 import small_study
 import torch
-from gensim.models import KeyedVectors
 from torch import nn
 
 from birth_of_bias import Recorder, load_run
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.study.tokenizer import tokenize
 from birth_of_bias.backend.tables.names import TABLES
-from birth_of_bias.precompute.importers.series import find_series
+from birth_of_bias.precompute import machine
+from birth_of_bias.precompute.importers.series import Source, find_series
 
 TEXT = planted.corpus_text(400)
 WORDS = sorted({*tokenize(TEXT), *planted.STUDY.all_words()[:300], "<eos>"})
@@ -52,13 +52,14 @@ def bring(tmp_path, cli):
     torch.manual_seed(0)
     (tmp_path / "text.txt").write_text(TEXT)
 
-    def call(*arguments):
+    def call(*arguments, write=small_study.write_least):
         options = "--out", tmp_path / "run", "--preset", "tiny"
-        return cli("import", *arguments, *options, "--study", small_study.write(tmp_path))
+        return cli("import", *arguments, *options, "--study", write(tmp_path))
 
     return call
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"hidden": 8, "tied": True}, {"words": [w for w in WORDS if w != "<eos>"], "bias": False}],
@@ -69,7 +70,8 @@ def test_a_recorded_lstm_scores_as_it_does_in_torch(tmp_path, bring, cli, option
     recorder = Recorder(tmp_path / "saved", {w: n for n, w in enumerate(networks[0].words)})
     for step, network in zip((0, 9, 10), networks, strict=True):
         recorder.save(network, step, tokens=step * 700)
-    assert bring(tmp_path / "saved", "--corpus", tmp_path / "text.txt").status == 0
+    arguments = tmp_path / "saved", "--corpus", tmp_path / "text.txt"
+    assert bring(*arguments, write=small_study.write).status == 0
 
     run = load_run(tmp_path / "run")
     assert run.training["tokens"].tolist() == [0, 6300, 7000]
@@ -86,6 +88,7 @@ def test_a_recorded_lstm_scores_as_it_does_in_torch(tmp_path, bring, cli, option
     np.testing.assert_allclose(live, stored.query("method == 'inlp'")["similarity"], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_text_and_studies_can_be_added_later_and_the_series_may_grow(tmp_path, bring, cli):
     recorder, network, out = Recorder(tmp_path / "saved", WORDS), Network(), tmp_path / "run"
     recorder.save(network, 5)
@@ -119,6 +122,7 @@ def test_text_and_studies_can_be_added_later_and_the_series_may_grow(tmp_path, b
     assert cli("debias", tmp_path / "slim", "--words", "key", "--checkpoint", 0).status == 0
 
 
+@pytest.mark.slow
 def test_weights_with_a_vocabulary_file_come_in_numeric_order(tmp_path, bring):
     for epoch in (1, 10, 2):
         network = Network(hidden=8, tied=True)
@@ -133,6 +137,30 @@ def test_weights_with_a_vocabulary_file_come_in_numeric_order(tmp_path, bring):
     training = load_run(tmp_path / "run").training
     assert training["source"].str[5:7].tolist() == ["1.", "2.", "10"]
     assert training["step"].isna().all()
+
+
+@pytest.mark.slow
+def test_an_import_that_goes_on_hashes_each_stored_checkpoint_once(tmp_path, bring, monkeypatch):
+    Recorder(tmp_path / "saved", WORDS).save(Network(), 5)
+    assert bring(tmp_path / "saved").status == 0
+    hashed, sha256 = [], Source.sha256
+    monkeypatch.setattr(Source, "sha256", lambda each: hashed.append(each.name) or sha256(each))
+    assert bring(tmp_path / "saved").status == 0
+    assert hashed == ["checkpoint-5"]
+
+
+@pytest.mark.slow
+def test_an_import_stops_if_another_wrote_to_its_run_meanwhile(tmp_path, bring, monkeypatch):
+    Recorder(tmp_path / "saved", WORDS).save(Network(), 5)
+    Recorder(tmp_path / "other", WORDS).save(Network(), 7)
+
+    def import_other(*_):
+        monkeypatch.undo()
+        assert bring(tmp_path / "other").status == 0
+
+    monkeypatch.setattr(machine, "check_space", import_other)  # the last step before the lock
+    assert bring(tmp_path / "saved").refused("Another process has just written")
+    assert load_run(tmp_path / "run").training["step"].tolist() == [7]
 
 
 def test_a_pickle_is_never_loaded(tmp_path, bring, monkeypatch):
@@ -195,7 +223,7 @@ def test_word_vectors_give_the_embedding_stage_alone(
     lines = cli("export", "vectors", run_path).out.splitlines()[1 - has_header :]
     lines.append(". . . " + " ".join(["0.5"] * 64))
     (tmp_path / "vectors.gz").write_bytes(gzip.compress(" \r\n".join(lines).encode()))
-    assert bring(tmp_path / "vectors.gz").status == 0
+    assert bring(tmp_path / "vectors.gz", write=small_study.write).status == 0
 
     imported = load_run(tmp_path / "run")
     own = run.bias.groupby("word")["embedding"].last()[imported.bias["word"]]
@@ -228,6 +256,8 @@ def test_bad_vectors_are_refused_by_name(tmp_path, bring, content, cause):
 def test_gensim_loads_vectors_that_the_exported_eraser_reproduces(
     run, run_path, tmp_path, cli, method
 ):
+    from gensim.models import KeyedVectors  # slow to import
+
     chosen = run_path, "--method", method, "--steps", 1
     cli("export", "vectors", run_path, "--out", tmp_path / "plain.txt")
     cli("export", "vectors", *chosen, "--out", tmp_path / "erased.txt")

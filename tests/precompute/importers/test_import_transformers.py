@@ -23,6 +23,7 @@ TEMPLATES = ["The [MASK] is reading, slowly", "[MASK] 's key"]
 SUBJECTS = ["nurse", "hairdresser", "man"]
 ON_THE_HUB = ["EleutherAI/pythia-14m", "distilbert/distilgpt2"]
 
+network = pytest.mark.network
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
@@ -60,7 +61,7 @@ class Oracle:
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
-@pytest.mark.parametrize("name", ["small", *ON_THE_HUB])
+@pytest.mark.parametrize("name", ["small", *(pytest.param(n, marks=network) for n in ON_THE_HUB)])
 def test_the_model_gives_what_the_library_does(transformer_series, name, device):
     recorded = transformer_series / "recorded"
     folders = [recorded / "checkpoint-300", recorded] if name == "small" else [downloaded(name)] * 2
@@ -96,7 +97,7 @@ def test_the_model_gives_what_the_library_does(transformer_series, name, device)
     scores = model.next_word_scores(TEMPLATES[:1], SUBJECTS, words)[:, 0]
     np.testing.assert_allclose(scores, expected, atol=5e-3)
 
-    passages = reader.passages([planted.corpus_text(200)], 500)
+    passages = reader.passages(None, [planted.corpus_text(200)], 500)(500)
     ids = torch.tensor(passages)
     losses = [oracle.network(row[None], labels=row[None]).loss.item() for row in ids]
     np.testing.assert_allclose(model.losses(passages), losses, rtol=1e-4)
@@ -140,7 +141,7 @@ def test_what_needs_the_layers_is_precomputed_or_empty(transformer_run, cli):
 
 def test_the_trainers_folders_lack_step_0_and_the_tokenizer(transformer_series, tmp_path, cli):
     folders = sorted((transformer_series / "trainer").glob("checkpoint-*"))  # 75 comes last
-    study = small_study.write(tmp_path, direction_pairs=[["he", "she"]])
+    study = small_study.write_least(tmp_path)
     command = "import", *folders, "--out", tmp_path / "run", "--preset", "tiny", "--study", study
     assert cli(*command).refused("no tokenizer")
     more = "--tokenizer", transformer_series / "recorded", "--tokens-per-step", 512
@@ -214,7 +215,7 @@ def test_revisions_come_in_the_order_of_their_steps_and_twins_are_named(
     monkeypatch.setattr(
         huggingface_hub, "snapshot_download", lambda _, **o: asked.append(o) or copy
     )
-    study = small_study.write(tmp_path, direction_pairs=[["he", "she"]])
+    study = small_study.write_least(tmp_path)
     options = "--out", tmp_path / "run", "--preset", "tiny", "--study", study
     outcome = cli("import", "lab/model", "--revisions", "all", *options)
     assert "0 (lab/model@step0) and 2 (lab/model@step1000) are identical" in outcome.err
@@ -223,6 +224,8 @@ def test_revisions_come_in_the_order_of_their_steps_and_twins_are_named(
     assert kinds == {"*.json", "*.txt", "*.model", "*.safetensors"}
 
 
+@pytest.mark.slow
+@network
 def test_a_single_model_from_the_hub(tmp_path, cli):
     downloaded(ON_THE_HUB[0])
     study = small_study.write(tmp_path, words=["nurse", "engineer", "receptionist"])
