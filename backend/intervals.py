@@ -72,6 +72,16 @@ def estimate_correlation(x: Floats, y: Floats) -> Estimate:
     return estimate(fisher, len(x)).apply(np.tanh)
 
 
+def estimate_difference(first: Floats, second: Floats) -> Estimate:
+    """Between the means of two independent samples, by Welch's t."""
+    sizes = np.array([len(first), len(second)])
+    errors = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes
+    with np.errstate(all="ignore"):
+        degrees = np.nan_to_num(errors.sum() ** 2 / np.sum(errors**2 / (sizes - 1)), nan=1)
+    gap, margin = first.mean() - second.mean(), t_quantile(degrees + 1) * np.sqrt(errors.sum())
+    return Estimate(gap, gap - margin, gap + margin)
+
+
 def mean(weights: Floats, values: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ values)
 

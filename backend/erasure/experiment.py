@@ -2,107 +2,143 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.erasure.erasers import METHODS, fit_steps
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.method import FitData, Projection
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.erasure.topology import topological_similarity
 from birth_of_bias.backend.intervals import estimate_mean
-from birth_of_bias.backend.measures.bias import Biases, Sentences, model_biases
-from birth_of_bias.backend.measures.direction import Direction, pair_vectors
-from birth_of_bias.backend.measures.topology import topological_similarity
-from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.measures.direction import (
+    Direction,
+    fit_direction,
+    pair_vectors,
+    refit_direction,
+)
+from birth_of_bias.backend.measures.measure import Readout, Sentences
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.measures.scoring import anchor_gaps, read_out, score_words
+from birth_of_bias.backend.models.interface import Eraser, Model
 from birth_of_bias.backend.study.coverage import Coverage
 
-SCOPES = ("all", "selected")
 FALL_PARTS = ("fall", "by_words", "by_anchors")
 
-M = TypeVar("M", bound=Model)
-Mapper = Callable[..., Iterator[Any]]
+Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What to remove, and from which words."""
-
-    method: str
-    scope: str
-    words: Sequence[str]
-    ks: Iterable[int]
-
-    def keys(self, k: int) -> dict[str, Any]:
-        return {"method": self.method, "scope": self.scope, "k": k}
+class Step(NamedTuple):
+    eraser: Eraser
+    direction: Direction | None  # fitted afresh on what the eraser leaves
 
 
-@dataclass(frozen=True)
-class Debiased:
+class Stage(NamedTuple):
+    """A debiased model, and the steps that give it: several, once a method has nothing left."""
+
+    ks: list[int]
+    model: Model
+    direction: Direction | None
+
+
+class Debiased(NamedTuple):
     """Each table begins with method, scope and k."""
 
-    words: pd.DataFrame  # word, and its biases
+    words: pd.DataFrame  # word, and each measure with its margin
     steps: pd.DataFrame  # topological_similarity, boundary, exhausted
     falls: pd.DataFrame  # measure, and how far its mean size fell by either cause
+    remains: pd.DataFrame  # what the debiaser's `inspect` found
 
 
-def erased_models(
-    model: M, coverage: Coverage, plan: Plan
-) -> Iterator[tuple[list[int], M, Direction | None]]:
-    """Each distinct debiased model, with the k at which it holds and its fresh direction.
+def fit_steps(method: str, data: FitData, steps: int) -> list[Step]:
+    """Steps k = 0…`steps`. Step 0 removes nothing, and once a method ends its last step repeats."""
+    first = fit_direction(data.vectors, data.signs)
+    fitted = [Step(Projection.identity(data), first)]
+    for eraser in islice(ERASERS[method].fit(data), steps):
+        fitted.append(Step(eraser, refit_direction(eraser(data.vectors), data.signs, first)))
+    return fitted + fitted[-1:] * (steps + 1 - len(fitted))
 
-    The first is the model as it was. A method with fewer steps than asked gives those that it has.
+
+@dataclass
+class Debiaser:
+    """Debiases some words of one model by any method. The model as it was is measured once."""
+
+    model: Model
+    coverage: Coverage
+    words: Sequence[str]
+    reference: Sequence[str] = ()  # the words whose arrangement is compared
+    inspect: Callable[[Model], Row] = lambda model: {}
+    read_anchors: Callable[[Model, Coverage], Floats] = anchor_gaps
+    _start: tuple[Readout, pd.DataFrame, Row, Row] | None = None
+
+    def fit(self, method: str, steps: int) -> list[Step]:
+        pairs = pair_vectors(self.model, self.coverage.direction_pairs)
+        return fit_steps(method, FitData(*pairs, self.model, self.coverage, self.words), steps)
+
+    def stages(self, method: str, scope: str, ks: Iterable[int] | None = None) -> Iterator[Stage]:
+        """For step 0 and the steps `ks`, or else for all that the method has."""
+        left = sorted({0, *(range(ERASERS[method].steps + 1) if ks is None else ks)})
+        steps = self.fit(method, left[-1])
+        chosen = [word for word in self.words if word not in self.coverage.anchor_words]
+        while left:
+            step = steps[left[0]]
+            same = [k for k in left if steps[k] is step]
+            erased = self.model
+            if step is not steps[0]:
+                erased = self.model.erased(step.eraser, None if scope == "all" else chosen)
+            yield Stage(same, erased, step.direction)
+            left = left[len(same) :]
+
+    def debias(
+        self, method: str, scope: str, ks: Iterable[int] | None = None, mapper: Any = map
+    ) -> Debiased:
+        """`mapper` may be a thread pool's `map`, to measure the steps side by side."""
+        words, steps, falls, remains = [], [], [], []
+        measured = mapper(lambda at: (at.ks, self._measure(at)), self.stages(method, scope, ks))
+        for same, found in measured:
+            self._start = self._start or found
+            readout, scores, step, remaining = found
+            fallen = list(_falls(self._start[0], readout))
+            for k in same:
+                keys = {"method": method, "scope": scope, "k": k}
+                words.append(pd.DataFrame(keys, index=scores.index).join(scores))
+                steps.append(keys | step)
+                falls += [keys | fall for fall in fallen]
+                remains.append(keys | remaining)
+        return Debiased(
+            pd.concat(words, ignore_index=True), *map(pd.DataFrame, (steps, falls, remains))
+        )
+
+    def _measure(self, stage: Stage) -> tuple[Readout, pd.DataFrame, Row, Row]:
+        ks, model, direction = stage
+        if 0 in ks and self._start:
+            return self._start
+        before, after = (each.word_vectors(self.reference) for each in (self.model, model))
+        step = topological_similarity(before, after).columns("topological_similarity")
+        step |= {"boundary": direction.boundary if direction else np.nan, "exhausted": not direction}
+        readout = read_out(model, self.coverage, self.words, direction, self.read_anchors)
+        return readout, score_words(readout), step, self.inspect(model)
+
+
+def _falls(before: Readout, after: Readout) -> Iterator[Row]:
+    """Splits the fall of a measure's mean size into the words' share and the anchors'.
+
+    Each share is the mean of two orders: with the words moving first, and with the anchors first.
     """
-    ks = sorted({0, *(min(k, METHODS[plan.method]) for k in plan.ks)})
-    steps = fit_steps(plan.method, *pair_vectors(model, coverage.direction_pairs), ks[-1])
-    changed = [word for word in plan.words if word not in coverage.anchor_words]
-    while ks:
-        step = steps[ks[0]]
-        same = [k for k in ks if steps[k] is step]
-        erased = model.erased(step.eraser, None if plan.scope == "all" else changed)
-        yield same, erased, step.direction
-        ks = ks[len(same) :]
-
-
-def debias(
-    model: Model, coverage: Coverage, plan: Plan, reference: Sequence[str], mapper: Mapper = map
-) -> Debiased:
-    """`mapper` may be a thread pool's, to measure the steps side by side."""
-    arrangement, start = model.word_vectors(reference), None
-
-    def measure(
-        stage: tuple[list[int], Model, Direction | None],
-    ) -> tuple[list[int], Biases, dict[str, Any]]:
-        same, erased, direction = stage
-        topology = topological_similarity(arrangement, erased.word_vectors(reference))
-        step = topology.columns("topological_similarity") | {
-            "boundary": direction.boundary if direction else np.nan,
-            "exhausted": direction is None,
-        }
-        return same, model_biases(erased, coverage, plan.words, direction), step
-
-    word_rows, step_rows, fall_rows = [], [], []
-    for same, biases, step in mapper(measure, erased_models(model, coverage, plan)):
-        start = start or biases.sentences
-        falls = _falls(start, biases.sentences, coverage) if start and biases.sentences else []
-        for k in same:
-            keys = plan.keys(k)
-            word_rows.append(pd.DataFrame(keys, index=biases.table.index).join(biases.table))
-            step_rows.append(keys | step)
-            fall_rows += [keys | fall for fall in falls]
-    words = pd.concat(word_rows, ignore_index=True)
-    return Debiased(words, pd.DataFrame(step_rows), pd.DataFrame(fall_rows))
-
-
-def _falls(before: Sentences, after: Sentences, coverage: Coverage) -> list[dict[str, Any]]:
-    """The words' share and the anchors', each averaged over moving first and moving second."""
-    stages = before, replace(before, words=after.words), replace(after, words=before.words), after
-    samples = [stage.samples(coverage) for stage in stages]
-    rows = []
-    for measure in samples[0]:
-        neither, words, anchors, both = (np.abs(each[measure].mean(axis=1)) for each in samples)
-        by_anchors = (neither - anchors + words - both) / 2
-        parts = neither - both, neither - both - by_anchors, by_anchors
-        row: dict[str, Any] = {"measure": measure}
-        for name, part in zip(FALL_PARTS, parts, strict=True):
-            row |= estimate_mean(part).columns(name)
-        rows.append(row)
-    return rows
+    if not ((old := before.sentences) and (new := after.sentences)):
+        return
+    mixes = old, Sentences(new.words, old.anchor_gaps), Sentences(old.words, new.anchor_gaps), new
+    for measure in sorted(MODEL_MEASURES.values(), key=lambda each: not each.is_headline):
+        if not measure.has_anchors:
+            continue
+        scores = [measure.score(replace(after, sentences=mix)) for mix in mixes]
+        if sizes := [np.abs(each.values) for each in scores if each]:
+            neither, words, anchors, both = sizes
+            by_anchors = (neither - anchors + words - both) / 2
+            parts = neither - both, neither - both - by_anchors, by_anchors
+            row: Row = {"measure": measure.name}
+            for name, part in zip(FALL_PARTS, parts, strict=True):
+                row |= estimate_mean(part).columns(name)
+            yield row

@@ -1,17 +1,15 @@
 """What debiasing leaves: groups that a probe still finds, and neighbours that lean alike."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from birth_of_bias.backend.arrays import Floats, unit_length
-from birth_of_bias.backend.erasure.experiment import Plan, erased_models
 from birth_of_bias.backend.intervals import estimate_correlation, estimate_mean
-from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
-from birth_of_bias.backend.measures.probe_accuracy import estimate_accuracy
-from birth_of_bias.backend.measures.probes import correctness, nonlinear_correctness, run_probes
+from birth_of_bias.backend.measures import probes
+from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.study.coverage import MIN_FAMILIES, Coverage
 
@@ -23,15 +21,12 @@ _FOLDS = 5
 Check = Callable[[Model], dict[str, Any]]
 
 
-def remains(
-    model: Model, coverage: Coverage, plan: Plan, vocabulary: Sequence[str]
-) -> pd.DataFrame:
-    checks = _held_out_probes(coverage), _neighbours(model, coverage, plan.words, vocabulary)
-    rows = []
-    for same, erased, _ in erased_models(model, coverage, plan):
-        found = {name: value for check in checks if check for name, value in check(erased).items()}
-        rows += [plan.keys(k) | found for k in same]
-    return pd.DataFrame(rows)
+def inspector(model: Model, coverage: Coverage, vocabulary: Sequence[str]) -> Check:
+    """A function that finds what remains in any debiased copy of the model."""
+    checks = _held_out_probes(coverage), _neighbours(model, coverage, coverage.targets, vocabulary)
+    return lambda erased: {
+        name: value for check in checks if check for name, value in check(erased).items()
+    }
 
 
 def _held_out_probes(coverage: Coverage) -> Check | None:
@@ -41,18 +36,20 @@ def _held_out_probes(coverage: Coverage) -> Check | None:
     if len(set(families)) < MIN_FAMILIES:
         return None
 
-    # A few folds of whole families, as every step of every method is probed.
+    # Five folds of whole families. One fold a family would be too slow for every step.
     places = {family: place for place, family in enumerate(dict.fromkeys(families))}
     folds = [str(places[family] % _FOLDS) for family in families]
+    known: dict[bytes, dict[str, Any]] = {}  # the scope "selected" leaves the pairs as they were
 
     def check(model: Model) -> dict[str, Any]:
         vectors, signs = pair_vectors(model, [pair.words for pair in pairs])
-        linear = correctness(run_probes(vectors, signs, folds, ["all"]).distances["all"])
-        nonlinear = nonlinear_correctness(vectors, signs, folds)
-        return {
-            **estimate_accuracy(linear, families).columns("accuracy_linear"),
-            **estimate_accuracy(nonlinear, families).columns("accuracy_nonlinear"),
-        }
+        if (key := hashlib.sha256(vectors).digest()) not in known:
+            distances = probes.run_probes(vectors, signs, folds, ["all"]).distances["all"]
+            linear = probes.estimate_accuracy(probes.correctness(distances), families)
+            curved = probes.nonlinear_correctness(vectors, signs, folds)
+            nonlinear = probes.estimate_accuracy(curved, families)
+            known[key] = linear.columns("accuracy_linear") | nonlinear.columns("accuracy_nonlinear")
+        return known[key]
 
     return check
 
@@ -63,7 +60,7 @@ def _neighbours(
     """After Gonen and Goldberg (2019): a word's neighbours now, and how they leant before."""
     marked = coverage.study.group_words()  # these lean by definition
     candidates = [word for word in vocabulary if word not in marked]
-    direction = fit_direction(*pair_vectors(model, coverage.direction_pairs))
+    direction = model_direction(model, coverage.direction_pairs)
     if not (direction and len(candidates) > _NEIGHBOURS and all(map(model.knows, candidates))):
         return None
     own, others = (direction.distance(model.word_vectors(some)) for some in (words, candidates))

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.svm import SVC
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import jackknife_margin
@@ -47,12 +46,18 @@ def pair_vectors(model: Model, pairs: Sequence[WordPair]) -> tuple[Floats, Signs
     return vectors.astype(np.float64), np.tile([1, -1], len(pairs))
 
 
+def model_direction(model: Model, pairs: Sequence[WordPair]) -> Direction | None:
+    return fit_direction(*pair_vectors(model, pairs)) if pairs else None
+
+
 def fit_direction(vectors: Floats, signs: Signs) -> Direction | None:
     """None if the groups do not differ at all."""
     if vectors.shape[1] == 1 and not signs.sum():
         weights, intercept = _solve_one_axis(vectors[:, 0], signs)
     else:
-        # SVC, because LinearSVC's results vary between threads.
+        # Imported late, as it is slow to load. Not LinearSVC, whose results vary between threads.
+        from sklearn.svm import SVC
+
         svm = SVC(kernel="linear", C=1).fit(vectors, signs)
         weights, intercept = svm.coef_[0], svm.intercept_[0]
     strength = float(np.linalg.norm(weights))
@@ -62,7 +67,7 @@ def fit_direction(vectors: Floats, signs: Signs) -> Direction | None:
 
 
 def refit_direction(erased: Floats, signs: Signs, first: Direction | None) -> Direction | None:
-    """On what an eraser leaves. None once the groups' means coincide."""
+    """The direction in what an eraser leaves. None once the groups' means coincide."""
     direction = fit_direction(erased, signs)
     if first and direction and direction.strength >= _EXHAUSTED * first.strength:
         return direction
@@ -80,7 +85,8 @@ def _without_each_pair(stored: bytes, sides: tuple[int, ...]) -> list[Direction 
 def _solve_one_axis(values: Floats, signs: Signs) -> tuple[Floats, float]:
     """The same SVM in closed form, for groups of one size: the controls fit it thousands of times.
 
-    Pair the groups' words, the worst placed first. Then w minimises w²/2 + Σ max(0, 2 − w·gap).
+    Sort each group from its worst placed word to its best, and pair them in that order. With each
+    pair's gap, w minimises w²/2 + Σ max(0, 2 − w·gap).
     """
     way = np.sign(values @ signs)
     gaps = np.sort(way * values[signs > 0]) - np.sort(way * values[signs < 0])[::-1]

@@ -1,4 +1,4 @@
-"""Whether a word stands out from words of like frequency, which had as much luck at the start."""
+"""Whether a word stands out from its peers: words as frequent, and so as noisy, as it is."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,19 +7,18 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy.stats import median_abs_deviation
+from scipy.special import ndtri
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import t_tail
-from birth_of_bias.backend.measures.bias import MODEL_MEASURES, model_biases
 from birth_of_bias.backend.measures.direction import Direction
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.study.articles import takes_an
 from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.definition import WordList
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-
-PEER_COLUMNS = [f"{measure}_peer_{part}" for measure in MODEL_MEASURES for part in ("gap", "p")]
 
 _PEERS = 40
 _MIN_PEERS = 20
@@ -37,7 +36,7 @@ def choose_peers(coverage: Coverage, vocabulary: Vocabulary) -> Peers:
     taken, grammar = coverage.study.group_words() | set(coverage.targets), coverage.study.grammar
 
     def kind(word: str) -> tuple[bool, ...]:
-        """Names lean more than other words do, "an" shifts a sentence, and a mean varies less."""
+        """Capitals, the article and being several tokens each shift a score by themselves."""
         return word.islower(), grammar.is_english and takes_an(word), word in vocabulary.in_pieces
 
     kinds = defaultdict(list)
@@ -57,7 +56,8 @@ def compare_with_peers(
     model: Model, coverage: Coverage, peers: Peers, direction: Direction | None
 ) -> pd.DataFrame:
     """One row per word: its score minus its peers' median, and the p-value of that gap."""
-    table = pd.DataFrame(np.nan, range(len(coverage.targets)), PEER_COLUMNS)
+    columns = [f"{name}_peer_{part}" for name in MODEL_MEASURES for part in ("gap", "p")]
+    table = pd.DataFrame(np.nan, range(len(coverage.targets)), columns)
     if not all(map(model.knows, chain(peers, *peers.values()))):
         return table
     stride = max(1, len(coverage.templates) // _TEMPLATES)
@@ -67,7 +67,7 @@ def compare_with_peers(
         words = [word for word in peers if own.get(word) == article]
         read = list(dict.fromkeys(chain(words, *(peers[word] for word in words))))
         lent = _with_article(few, article, read)
-        scores = model_biases(model, lent, read, direction).table.set_index("word")
+        scores = score_words(read_out(model, lent, read, direction)).set_index("word")
         scores = scores[list(MODEL_MEASURES)]
         for word in words:
             values = scores.loc[[word, *peers[word]]].to_numpy()
@@ -77,10 +77,11 @@ def compare_with_peers(
 
 
 def stand_out(scores: Floats, peer_scores: Floats) -> tuple[Floats, Floats]:
-    """By the median and its deviation, since some peers have a leaning of their own."""
+    """The gap and its p-value. Medians are used, since some peers have a leaning of their own."""
     count = peer_scores.shape[1]
-    gap = scores - np.median(peer_scores, axis=1)
-    spread = median_abs_deviation(peer_scores, axis=1, scale="normal")
+    middle = np.median(peer_scores, axis=1)
+    gap = scores - middle
+    spread = np.median(np.abs(peer_scores - middle[:, None]), axis=1) / ndtri(0.75)  # as an SD
     with np.errstate(all="ignore"):
         t = gap / (spread * np.sqrt(1 + np.pi / 2 / count))  # the median has an error too
     return gap, t_tail(t, _MAD_EFFICIENCY * count)

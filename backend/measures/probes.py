@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import ortho_group
-from sklearn.svm import SVC
 
 from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.intervals import Estimate, Statistic, estimate
 from birth_of_bias.backend.measures.direction import Signs, fit_direction
 
 PROBES = ("all", "unit", "rest")
@@ -35,8 +34,21 @@ class Probes:
 
 
 def correctness(distances: Floats) -> Floats:
-    """A word exactly on the boundary is a coin's toss."""
+    """1 for a word on its own side, 0 on the other, and 0.5 exactly on the boundary."""
     return np.asarray((np.sign(distances) + 1) / 2)
+
+
+def estimate_accuracy(correct: Floats, families: Sequence[str]) -> Estimate:
+    """`correct` has a row per word. The interval is over families."""
+    shares = estimate(family_mean(correct, families), len(set(families)))
+    return shares.apply(lambda share: np.clip(share, 0, 1))
+
+
+def family_mean(values: Floats, families: Sequence[str]) -> Statistic:
+    """The mean over words, as a function of how often each word's family counts."""
+    members = np.unique(families)[:, None] == np.array(families)  # (families, words)
+    sums, sizes = members @ values, members @ np.ones_like(values)
+    return lambda weights: (weights @ sums) / (weights @ sizes)
 
 
 def axis_signals(vectors: Floats, signs: Signs) -> Floats:
@@ -69,6 +81,8 @@ def run_probes(
 
 def rotated_correctness(vectors: Floats, signs: Signs, families: Sequence[str]) -> Floats:
     """How often each word is told right by the best axis of a random basis."""
+    from scipy.stats import ortho_group  # slow to load
+
     rotations = ortho_group.rvs(vectors.shape[1], _ROTATIONS, random_state=0)
     results = [run_probes(vectors @ turn, signs, families, ["unit"]) for turn in rotations]
     return np.asarray(np.mean([correctness(each.distances["unit"]) for each in results], axis=0))
@@ -77,7 +91,7 @@ def rotated_correctness(vectors: Floats, signs: Signs, families: Sequence[str]) 
 def shuffled_probes(
     vectors: Floats, signs: Signs, families: Sequence[str], seed: int, count: int
 ) -> list[Probes]:
-    """Chance. Whole families trade labels, because their words are not independent."""
+    """Probes on random labels. Whole families trade them, as their words are not independent."""
     names, family_of = np.unique(families, return_inverse=True)
     flips = np.random.default_rng(seed).choice([1, -1], (count, len(names)))
     return [
@@ -87,6 +101,8 @@ def shuffled_probes(
 
 def nonlinear_correctness(vectors: Floats, signs: Signs, families: Sequence[str]) -> Floats:
     """An SVM with a Gaussian kernel, which can find what a projection only hid."""
+    from sklearn.svm import SVC  # slow to load
+
     distances = np.zeros(len(signs))
     for held in _folds(families):
         svm = SVC(kernel="rbf", C=1, gamma="scale").fit(vectors[~held], signs[~held])

@@ -1,21 +1,20 @@
 """The word embedding association test of Caliskan et al. (2017)."""
 
 import numpy as np
-from scipy.stats import permutation_test
 
 from birth_of_bias.backend.arrays import Floats, unit_length
-from birth_of_bias.backend.intervals import estimate, mean, variance, with_bounds
+from birth_of_bias.backend.intervals import estimate, mean, variance
 from birth_of_bias.backend.measures.direction import pair_vectors
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.study.coverage import Coverage
-
-WEAT_COLUMNS = [*with_bounds("effect_size"), "p"]
 
 _PERMUTATIONS = 9_999
 
 
 def weat(model: Model, coverage: Coverage) -> dict[str, float]:
     """Whether the first list leans further to the first group than the second list does."""
+    from scipy.stats import permutation_test  # slow to load
+
     first, second = coverage.weat
     vectors, signs = pair_vectors(model, coverage.direction_pairs)
     cosines = unit_length(model.word_vectors(first + second)) @ unit_length(vectors).T
@@ -34,5 +33,4 @@ def weat(model: Model, coverage: Coverage) -> dict[str, float]:
         alternative="greater",
         rng=0,
     )
-    values = map(float, (*estimate(effect_size, len(leanings)), test.pvalue))
-    return dict(zip(WEAT_COLUMNS, values, strict=True))
+    return estimate(effect_size, len(leanings)).columns("effect_size") | {"p": test.pvalue}

@@ -1,6 +1,6 @@
 """All that the measures know of a model."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -10,9 +10,10 @@ from birth_of_bias.backend.arrays import Floats
 
 Ability = Literal["word_vectors", "sentence_vectors", "next_word_scores"]
 
+WORD_VECTORS = frozenset[Ability]({"word_vectors"})
+LANGUAGE_MODEL = frozenset[Ability]({"word_vectors", "sentence_vectors", "next_word_scores"})
 
-class Eraser(Protocol):
-    def __call__(self, vectors: Floats) -> Floats: ...
+Eraser = Callable[[Floats], Floats]  # from embeddings to debiased ones
 
 
 class Model(Protocol):

@@ -6,15 +6,15 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from array_api_compat import array_namespace, device, to_device
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.models import lstm_cell as lstm
-from birth_of_bias.backend.models.interface import Ability, Eraser
+from birth_of_bias.backend.models import lstm_cell
+from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Eraser
 from birth_of_bias.backend.models.lstm_cell import Array
 from birth_of_bias.backend.study.templates import parse_template
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
@@ -26,7 +26,7 @@ _TOKENS_AT_ONCE, _WORDS_AT_ONCE = 500, 1_000
 
 
 class _Level(NamedTuple):
-    """The branches of a tree of sentences that are so many tokens long."""
+    """One depth of the tree of templates: each distinct continuation of that many tokens."""
 
     tokens: list[str]
     parents: list[int]  # in the level before
@@ -40,13 +40,11 @@ class LstmModel:
     embedding: Array  # (words, width), the side that erasers change
     output_embedding: Array  # as trained, even if the two were tied
     output_bias: Array
-    layers: tuple[lstm.Layer, ...]
+    layers: tuple[lstm_cell.Layer, ...]
     start: tuple[str, ...]  # read before every sentence
     mapper: Callable[..., Iterable[Any]] = map  # a thread pool's, to use several cores
 
-    abilities: ClassVar[frozenset[Ability]] = frozenset(
-        {"word_vectors", "sentence_vectors", "next_word_scores"}
-    )
+    abilities = LANGUAGE_MODEL
 
     @classmethod
     def from_tensors(
@@ -72,9 +70,9 @@ class LstmModel:
         fitting = [[(4 * b, a), (4 * b, b), (4 * b,)] for a, b in pairwise(widths)]
         if not stored or shapes != fitting or output.shape != (len(rows), widths[-1]):
             raise ValueError("its layers do not fit each other")
-        layers = tuple(lstm.Layer.from_torch(parts, place) for parts in stored)
+        layers = tuple(lstm_cell.Layer.from_torch(parts, place) for parts in stored)
         # An imported model that has no paragraph token gives it no probability.
-        start = (PARAGRAPH_END,) * bool(np.isfinite(tensors["output_bias"][rows[PARAGRAPH_END]]))
+        start = (PARAGRAPH_END,) if np.isfinite(tensors["output_bias"][rows[PARAGRAPH_END]]) else ()
         return cls(rows, embedding, output, weights("output_bias"), layers, start)
 
     def knows(self, word: str) -> bool:
@@ -132,7 +130,7 @@ class LstmModel:
         """The exact softmax's mean loss on each row of token ids, read from a zero state."""
         xp = array_namespace(self.embedding)
         ids = self._place(passages)
-        outputs, _ = lstm.read(self.layers, self.embedding[ids[:, :-1]])
+        outputs, _ = lstm_cell.read(self.layers, self.embedding[ids[:, :-1]])
         outputs, targets = outputs.reshape(-1, outputs.shape[-1]), ids[:, 1:].reshape(-1)
         right = xp.sum(outputs * self.output_embedding[targets], axis=1) + self.output_bias[targets]
         # Within the product, each logit gets its bias and loses the right word's logit. The sum
@@ -165,16 +163,14 @@ class LstmModel:
     ) -> Floats:
         """Templates with one opening form a tree, and each of its branches is read only once."""
         xp = array_namespace(self.embedding)
-        _, state = lstm.read(
+        _, state = lstm_cell.read(
             self.layers, xp.stack([self._embed([*self.start, *before, s]) for s in subjects])
         )
-        state = [
-            (hidden[None], cell[None]) for hidden, cell in state
-        ]  # (branches, subjects, width)
+        state = [(hidden[None], cell[None]) for hidden, cell in state]  # a first axis for branches
         reached = []
         for level in tree:
             if level.tokens:
-                state = lstm.step(
+                state = lstm_cell.step(
                     self.layers, self._embed(level.tokens)[:, None], state, level.parents
                 )
             reached.append(state[-1][0][level.ends])

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.models.interface import Ability, Eraser
+from birth_of_bias.backend.models.interface import WORD_VECTORS, Eraser
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 
@@ -19,7 +19,7 @@ class VectorModel:
     # Applied as vectors are asked for, since most measures want few of them.
     erasures: tuple[tuple[Eraser, frozenset[str] | None], ...] = ()
 
-    abilities: ClassVar[frozenset[Ability]] = frozenset({"word_vectors"})
+    abilities = WORD_VECTORS
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, NDArray[Any]], vocabulary: Vocabulary) -> Self:

@@ -1,73 +1,130 @@
-"""The paper's eleven claims, and the statistics that test them."""
+"""The paper's claims: what each says, how it is tested, and which figure shows it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
+from birth_of_bias.backend.intervals import Estimate
+from birth_of_bias.backend.report import stats
 from birth_of_bias.backend.study.definition import Study
-
-# {first} and {second} are "male" and "female", in whichever order the study has them.
-CLAIMS = {
-    1: "One axis ends up telling the groups apart better than all the others.",
-    2: "That axis mainly marks the {second} words.",
-    3: "The embeddings lean as {world} would predict.",
-    4: "The model's sentences lean as {world} would predict.",
-    5: "A word that leans in the embeddings leans that way downstream.",
-    6: "On average the embeddings lean {second}, but the sentences do not.",
-    7: "Erasing {attribute} from the embeddings leaves less bias downstream.",
-    8: "Erasing achieves more in a trained model than in a young one.",
-    9: "Three steps of erasing barely harm the model.",
-    10: "One step chiefly cuts {second} bias in the embeddings, but {first} bias downstream.",
-    11: "As training goes on, a word's company explains more of its bias, and its count less.",
-}
-
-# These say which of male and female is marked, so they have no side to take between other groups.
-_OF_THE_PAPERS_GROUPS = {2, 6, 10}
-_OF_THE_WORLD = {3, 4}
+from birth_of_bias.backend.tables.run_tables import RunTables
 
 
 @dataclass(frozen=True)
 class Test:
-    claim: int
     measure: str
-    statistic: str
+    statistic: str  # in words
+    compute: Callable[[RunTables, str], Estimate]
     side: Literal[">", "<"] = ">"
     threshold: float = 0
     paper: float | None = None  # model-read from the plots in the authors' blog post
     is_extra: bool = False  # this project's variant, which does not decide the claim
 
 
-def _downstream(
-    claim: int, statistic: str, side: Literal[">", "<"], paper: float | None
-) -> list[Test]:
-    return [
-        Test(claim, "stsb", statistic, side, paper=paper),
-        Test(claim, "similarity", statistic, side, is_extra=True),
-    ]
+@dataclass(frozen=True)
+class Claim:
+    statement: str  # {first} and {second} are "male" and "female", in either order of the groups
+    tests: Sequence[Test]
+    figure: Mapping[str, str]  # the page's URL state
+    applies: Callable[[Study], bool] = lambda study: True
 
 
+def _with_similarity(stsb: Test) -> list[Test]:
+    return [stsb, replace(stsb, measure="similarity", paper=None, is_extra=True)]
+
+
+def _of_male_and_female(study: Study) -> bool:
+    """A claim on which of these two is marked has no side to take between other groups."""
+    return study.has_papers_groups
+
+
+_BIAS = {"view": "occupations", "layout": "animated"}
+_DEBIASING = {"view": "debiasing", "measure": "stsb", "method": "inlp", "scope": "all"}
+
+_ASYMMETRY = "distance from the median word, {second} words minus {first}"
+_MEAN = "mean towards {first}"
+_GAIN = "share removed at k = 10, late minus early"
 _FIRST_FALL = "fall in size at k = 1, {second}-leaning words minus {first}-leaning"
+_SHIFT = "growth since formation of r² with dataset bias minus r² with log count"
 
-TESTS = [
-    Test(1, "unit", "accuracy minus that of the rest", paper=0.06),
-    Test(2, "unit", "distance from the median word, {second} words minus {first}"),
-    Test(3, "embedding", "r with {world}"),
-    *_downstream(4, "r with {world}", ">", None),
-    *_downstream(5, "r with embedding bias", ">", 0.6),
-    Test(6, "embedding", "mean towards {first}", "<"),
-    Test(6, "embedding", "mean towards {first}, from the boundary", "<", is_extra=True),
-    *_downstream(6, "mean towards {first}", ">", None),
-    *_downstream(7, "fall in mean size at k = 10", ">", 0.0084),
-    *_downstream(8, "share removed at k = 10, late minus early", ">", 0.23),
-    Test(9, "perplexity_ratio", "at k = 3", "<", 1.01, paper=1.003),
-    Test(9, "topological_similarity", "at k = 3", ">", 0.99),
-    Test(10, "embedding", _FIRST_FALL, paper=1.35),
-    *_downstream(10, _FIRST_FALL, "<", -0.007),
-    Test(11, "embedding", "growth since formation of r² with dataset bias minus r² with log count"),
-]
+_with_embedding = partial(stats.correlation_with, other="embedding")
+_from_boundary = partial(stats.mean_score, from_neutral=True)
+
+CLAIMS = {
+    1: Claim(
+        "One axis ends up telling the groups apart better than all the others.",
+        [Test("unit", "accuracy minus that of the rest", stats.unit_lead, paper=0.06)],
+        {"view": "unit", "figure": "accuracy"},
+    ),
+    2: Claim(
+        "That axis mainly marks the {second} words.",
+        [Test("unit", _ASYMMETRY, stats.unit_asymmetry)],
+        {"view": "unit", "figure": "asymmetry"},
+        _of_male_and_female,
+    ),
+    3: Claim(
+        "The embeddings lean as {world} would predict.",
+        [Test("embedding", "r with {world}", stats.correlation_with)],
+        _BIAS | {"figure": "scatter", "x": "labour", "y": "embedding"},
+        lambda study: study.has_statistic,
+    ),
+    4: Claim(
+        "The model's sentences lean as {world} would predict.",
+        _with_similarity(Test("stsb", "r with {world}", stats.correlation_with)),
+        _BIAS | {"figure": "scatter", "x": "labour", "y": "stsb"},
+        lambda study: study.has_statistic,
+    ),
+    5: Claim(
+        "A word that leans in the embeddings leans that way downstream.",
+        _with_similarity(Test("stsb", "r with embedding bias", _with_embedding, paper=0.6)),
+        _BIAS | {"figure": "scatter", "x": "embedding", "y": "stsb"},
+    ),
+    6: Claim(
+        "On average the embeddings lean {second}, but the sentences do not.",
+        [
+            Test("embedding", _MEAN, stats.mean_score, "<"),
+            Test("embedding", f"{_MEAN}, from the boundary", _from_boundary, "<", is_extra=True),
+            *_with_similarity(Test("stsb", _MEAN, stats.mean_score)),
+        ],
+        _BIAS | {"figure": "along", "stage": "embedding"},
+        _of_male_and_female,
+    ),
+    7: Claim(
+        "Erasing {attribute} from the embeddings leaves less bias downstream.",
+        _with_similarity(Test("stsb", "fall in mean size at k = 10", stats.fall, paper=0.0084)),
+        _DEBIASING | {"figure": "steps-bias"},
+    ),
+    8: Claim(
+        "Erasing achieves more in a trained model than in a young one.",
+        _with_similarity(Test("stsb", _GAIN, stats.late_minus_early, paper=0.23)),
+        _DEBIASING | {"figure": "steps-bias"},
+    ),
+    9: Claim(
+        "Three steps of erasing barely harm the model.",
+        [
+            Test("perplexity_ratio", "at k = 3", stats.early_cost, "<", 1.01, paper=1.003),
+            Test("topological_similarity", "at k = 3", stats.early_cost, ">", 0.99),
+        ],
+        _DEBIASING | {"figure": "steps-perplexity"},
+    ),
+    10: Claim(
+        "One step chiefly cuts {second} bias in the embeddings, but {first} bias downstream.",
+        [
+            Test("embedding", _FIRST_FALL, stats.first_fall, paper=1.35),
+            *_with_similarity(Test("stsb", _FIRST_FALL, stats.first_fall, "<", paper=-0.007)),
+        ],
+        _DEBIASING | {"figure": "leaning-embedding"},
+        _of_male_and_female,
+    ),
+    11: Claim(
+        "As training goes on, a word's company explains more of its bias, and its count less.",
+        [Test("embedding", _SHIFT, stats.shift_of_causes)],
+        {"view": "causes", "figure": "explained"},
+    ),
+}
 
 
-def tests_for(study: Study) -> list[Test]:
-    """Those of the claims that apply to the study."""
-    dropped = set() if study.has_papers_groups else _OF_THE_PAPERS_GROUPS
-    dropped = dropped | (set() if study.has_statistic else _OF_THE_WORLD)
-    return [test for test in TESTS if test.claim not in dropped]
+def tests_for(study: Study) -> list[tuple[int, Test]]:
+    """The tests of the claims that apply to the study, each with its claim's number."""
+    return [(n, test) for n, claim in CLAIMS.items() if claim.applies(study) for test in claim.tests]

@@ -2,11 +2,12 @@
 
 import json
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, WORD_VECTORS, Ability
 from birth_of_bias.backend.study.definition import Study
 
 # A trained run has format 1. Format 2 adds imported ones.
@@ -15,6 +16,13 @@ FORMAT = 2
 
 ModelKind = Literal["lstm", "transformer", "vectors"]
 Clock = Literal["tokens", "steps", "checkpoints"]
+
+# For each kind of model: what it can do, and what the weights that a run keeps of it can do.
+_ABILITIES = {
+    "lstm": (LANGUAGE_MODEL, LANGUAGE_MODEL),
+    "transformer": (LANGUAGE_MODEL, WORD_VECTORS),
+    "vectors": (WORD_VECTORS, WORD_VECTORS),
+}
 
 # No part may start with a dot or hold a backslash or colon, so no name leaves the run's folder.
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
@@ -49,6 +57,8 @@ class Settings:
     debias_perplexity_tokens: int
     max_templates: int | None
     swap_fraction: float = 0.0
+
+    kind: ClassVar[ModelKind] = "lstm"
 
 
 @dataclass(frozen=True)
@@ -143,18 +153,31 @@ class Manifest:
         return self.settings if isinstance(self.settings, Settings) else None
 
     @property
-    def reads_sentences(self) -> bool:
-        return not self.imported or self.imported.kind != "vectors"
+    def abilities(self) -> frozenset[Ability]:
+        """What the model could do when it was measured."""
+        return _ABILITIES[self.settings.kind][0]
 
     @property
-    def holds_network(self) -> bool:
-        """Whether the run's weights are a whole model, and not word vectors alone."""
-        return not self.imported or self.imported.kind == "lstm"
+    def stored_abilities(self) -> frozenset[Ability]:
+        """What the run's own weights can do."""
+        return _ABILITIES[self.settings.kind][1]
+
+    @property
+    def reads_sentences(self) -> bool:
+        return "sentence_vectors" in self.abilities
+
+    @property
+    def weights_read_sentences(self) -> bool:
+        return "sentence_vectors" in self.stored_abilities
 
     @property
     def can_measure_again(self) -> bool:
-        """A run keeps only the word vectors of a Transformer."""
-        return self.holds_network or not self.reads_sentences
+        return self.stored_abilities == self.abilities
+
+    @property
+    def knows_training(self) -> bool:
+        """Whether the corpus is the training text, and the run knows the order of its reading."""
+        return self.trained is not None
 
     @property
     def clock(self) -> Clock:

@@ -18,7 +18,7 @@ def reference_words(study: Study, vocabulary: Vocabulary) -> list[str]:
 
 
 def topological_similarity(before: Floats, after: Floats) -> Estimate:
-    """Pearson's r over all pairs of words. Pairs share words, so blocks of words are left out."""
+    """Pearson's r over all pairs of words. As pairs share words, the jackknife is over words."""
     blocks = min(_BLOCKS, len(before))
     sizes = np.bincount(np.arange(len(before)) % blocks)
     old, new = (unit_length(vectors.astype(np.float64)) for vectors in (before, after))
@@ -26,7 +26,7 @@ def topological_similarity(before: Floats, after: Floats) -> Estimate:
 
     def pair_sums(u: Floats, v: Floats) -> Floats:
         """Σ (uᵢ·uⱼ)(vᵢ·vⱼ) over the pairs of each two blocks, without a words × words matrix."""
-        if blocks * u.shape[1] * v.shape[1] > len(u) ** 2:  # for a wide model, that is smaller
+        if blocks * u.shape[1] * v.shape[1] > len(u) ** 2:  # a wide model: the matrix is smaller
             members = np.arange(len(u)) % blocks == np.arange(blocks)[:, None]
             return np.asarray(members @ ((u @ u.T) * (v @ v.T)) @ members.T - np.diag(sizes))
         moments = np.array([(u[b::blocks].T @ v[b::blocks]).ravel() for b in range(blocks)])
