@@ -86,9 +86,7 @@ def figure(
         raise UserError(f"The figure is a PDF, and {out} is not named as one.")
     served = arrange([load_run(path) for path in runs or DEMO_RUNS])
     groups = list(dict.fromkeys(each for key, each in served.items() if key.isdigit()))
-    if runs and len(groups) > 1 and not name.startswith(("compare-", "swap-")):
-        raise UserError(f"`{name}` shows one run or its seeds, and these differ in more than that.")
-    content, caption = figure_pdf(name, groups, settings, width, height)
+    content, caption = figure_pdf(name, groups, settings, width, height, are_named=bool(runs))
     out.write_bytes(content)
     logger.info("Wrote %s, of %s. %s", out, groups[0].name, caption)
 

@@ -12,6 +12,7 @@ from dash import dcc, html
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.glossary import split_at_terms
+from birth_of_bias.app.content.question import Question
 from birth_of_bias.app.content.url_state import AT, MEASURE, STAGE, Labels, Option
 
 
@@ -90,8 +91,9 @@ def stores(kind: str) -> list[dcc.Store]:
     return [dcc.Store(f"ask-{kind}"), dcc.Store(f"reply-{kind}")]
 
 
-def panel(kind: str, fields: Sequence[str], *children: Any) -> html.Div:
-    """Shows the answer to a question of this kind, which is made from these parts of the state."""
+def panel(question: type[Question], *children: Any) -> html.Div:
+    """Shows the answer to a question, whose fields the script takes from the page's state."""
+    kind, fields = question.kind, list(question.model_fields)
     status = html.Div(**widget("panel", kind=kind, fields=fields))
     answer = html.Div(id=f"answer-{kind}", className="answer", **aria(live="polite"))
     parts = [*stores(kind), status, answer, *children]

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.content.wording import STAGES
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.figures.style import numbers
+from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.measures.measure import Measure
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 
@@ -16,30 +18,28 @@ Record = dict[str, Any]
 _DIGITS = {"value": 5, "low": 3, "high": 3, "verdict": 1}
 
 
-def scores(shown: Shown) -> dict[str, Record]:
+def scores(displayed: DisplayedRun) -> dict[str, Record]:
     """By measure and word: lists with an item for each checkpoint, or one for them all.
 
     A verdict is 1 or -1 for a significant leaning to the first or the second group, and else 0.
     """
-    run, checkpoints = shown.seeds, shown.times["checkpoint"]
+    run, checkpoints = displayed.seeds, displayed.times["checkpoint"]
     found: dict[str, Record] = {}
-    for measure in STAGES:
-        rows = run.significance[run.significance["measure"] == measure]
-        rows = rows.assign(
-            value=rows["score"], verdict=_verdicts(rows, rows["score"] - rows["neutral"])
-        )
+    for name, measure in MODEL_MEASURES.items():
+        rows = where(run.significance, measure=name)
+        leaning = rows["score"] - rows["neutral"]
+        rows = rows.assign(value=rows["score"], verdict=_verdicts(rows, leaning))
         neutral = rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)
-        found[measure] = {"words": _by_word(rows, checkpoints), "neutral": numbers(neutral)}
-        if measure == "embedding":
-            found[measure]["hasBoundary"] = True
+        found[name] = {
+            "words": _by_word(rows, checkpoints),
+            "neutral": numbers(neutral),
+            "hasBoundary": measure.has_boundary,
+        }
     text = with_labour(run.dataset, run.study).assign(checkpoint=0)
-    dataset = text.assign(
-        value=text["dataset"],
-        low=text["dataset_low"],
-        high=text["dataset_high"],
-        verdict=_verdicts(text, text["dataset"]),
-    )
-    found["dataset"] = {"words": _by_word(dataset, [0]), "neutral": [0]}
+    for name in TEXT_MEASURES:
+        value, low, high = (text[column] for column in with_bounds(name))
+        rows = text.assign(value=value, low=low, high=high, verdict=_verdicts(text, value))
+        found[name] = {"words": _by_word(rows, [0]), "neutral": [0]}
     for column in (LABOUR, "count"):
         values = zip(text["word"], text[column], strict=True)
         found[column] = {"words": {word: {"value": numbers([v], 12)} for word, v in values}}
@@ -49,38 +49,40 @@ def scores(shown: Shown) -> dict[str, Record]:
     return found
 
 
-def guest(shown: Shown, word: str) -> Record:
-    """What the page needs of a word from outside the study."""
-    return {"word": word, "facts": facts(shown, word), "scores": guest_scores(shown, word)}
+def guest(displayed: DisplayedRun, word: str) -> Record:
+    """What the page needs of a word from outside the study: the measures that any word has."""
+    measures = (measure for measure in MODEL_MEASURES.values() if measure.for_any_word)
+    kept = {each.name: found for each in measures if (found := _kept(displayed, word, each))}
+    return {"word": word, "facts": facts(displayed, word), "scores": kept}
 
 
-def guest_scores(shown: Shown, word: str) -> Record | None:
-    """The embedding bias of a word outside the study, from the seeds that hold it."""
-    runs = [run for run in shown.seeds.runs if len(run.embedding_bias(word))]
+def _kept(displayed: DisplayedRun, word: str, measure: Measure) -> Record | None:
+    """The mean over the seeds that keep the whole vocabulary's scores, if any does."""
+    curves = {run: run.word_scores(word, measure.name) for run in displayed.seeds.runs}
+    runs = [run for run, curve in curves.items() if len(curve)]
     if not runs:
         return None
-    checkpoints = shown.times["checkpoint"]
-    values = pd.concat([run.embedding_bias(word) for run in runs], axis=1).reindex(checkpoints)
-    boundaries = (
-        pd.concat([run.boundaries for run in runs], axis=1).mean(axis=1).reindex(checkpoints)
-    )
-    is_partial = len(runs) < len(shown.seeds.runs)
-    seeds = ", ".join(str(run.seed) for run in runs)
-    return {
-        "value": numbers(values.mean(axis=1), 4),
-        "neutral": numbers(boundaries),
-        "label": word + f" (seed {seeds})" * is_partial,
-    }
+
+    def mean(series: list["pd.Series[float]"], digits: int) -> list[float | None]:
+        table = pd.concat(series, axis=1).reindex(displayed.times["checkpoint"])
+        return numbers(table.mean(axis=1), digits)
+
+    record: Record = {"value": mean([curves[run] for run in runs], 4), "label": word}
+    if measure.has_boundary:
+        record["neutral"] = mean([run.boundaries for run in runs], 5)
+    if len(runs) < len(curves):
+        record["label"] += f" (seed {', '.join(str(run.seed) for run in runs)})"
+    return record
 
 
-def facts(shown: Shown, word: str) -> Record:
-    run, wording = shown.seeds.lead, shown.wording
+def facts(displayed: DisplayedRun, word: str) -> Record:
+    run, wording = displayed.seeds.lead, displayed.wording
     count: Any = run.vocabulary.count(word)
     if count is None:
         count = run.dataset.set_index("word")["count"].get(word, np.nan)
     is_rare = bool(count < RARE_BELOW)
     sentences = [] if np.isnan(count) else [f"The {wording.text} has it {count:,.0f} times."]
-    if is_rare and run.manifest.trained:
+    if is_rare and run.manifest.knows_training:
         sentences.append("That is rare, so its scores are noisy.")
     if word in run.vocabulary.in_pieces:
         sentences.append("It is several tokens, and its embedding is their mean.")

@@ -6,32 +6,40 @@ from typing import Any
 
 import pandas as pd
 
-from birth_of_bias.app.content.displayed_run import Shown
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.wording import odds_text, short_number, signed, swap_name
-from birth_of_bias.backend.erasure.erasers import MAX_STEPS
-from birth_of_bias.backend.measures.probe_accuracy import CHANCE
+from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.tables.bias import LABOUR
+from birth_of_bias.backend.tables.probes import CHANCE
 
 _UNMEASURED = "This run could not measure that. The notes under About say why."
 
 
 class Story:
-    def __init__(self, shown: Shown) -> None:
-        self._shown, self._run, self._wording = shown, shown.seeds, shown.wording
-        self._first, self._second = shown.seeds.study.groups
-        self._word = shown.extremes[0]
+    def __init__(self, displayed: DisplayedRun) -> None:
+        self._displayed, self._run, self._wording = displayed, displayed.seeds, displayed.wording
+        self._first, self._second = displayed.seeds.study.groups
+        self._word = displayed.extremes[0]
 
     def opening(self) -> str:
         text = "This model learnt from text alone. "
-        if self._shown.manifest.clock == "tokens" and self._shown.manifest.reads_sentences:
-            tokens = short_number(self._shown.manifest.times[self._shown.times["checkpoint"].max()])
+        if self._displayed.manifest.clock == "tokens" and self._displayed.manifest.reads_sentences:
+            tokens = short_number(
+                self._displayed.manifest.times[self._displayed.times["checkpoint"].max()]
+            )
             text = f"This model read {tokens} tokens, with no task but to guess the next word. "
         if math.isnan(_last(self._run.bias)["embedding"]):
             return text + _UNMEASURED
         return text + (
             f"Of {len(self._run.coverage.targets)} {self._wording.word}s, it came to place "
-            f"“{self._word}” furthest towards {self._second}, and “{self._shown.extremes[-1]}” "
+            f"“{self._word}” furthest towards {self._second}, and “{self._displayed.extremes[-1]}” "
             f"furthest towards {self._first}."
+        )
+
+    def places(self) -> str:
+        return (
+            "Bias can be measured in the text that a model reads, in the embedding that it learns "
+            f"for each word, and downstream. Follow “{self._word}” through all three."
         )
 
     def stages(self) -> list[str]:
@@ -72,7 +80,7 @@ class Story:
                 f"At telling {self._first} from {self._second} words, the best one "
                 f"{'matches' if always else 'does not match'} all the rest together: {scores}."
             )
-        elif math.isnan(birth) and always and self._shown.manifest.imported:
+        elif math.isnan(birth) and always and not self._displayed.manifest.knows_training:
             outcome = f"One matches the rest from the first checkpoint on, and ends at {scores}."
         elif math.isnan(birth):
             outcome = (
@@ -108,7 +116,7 @@ class Story:
         return _said(text, end["stereotype"])
 
     def swapping(self) -> str:
-        swaps = self._shown.swaps
+        swaps = self._displayed.swaps
         # One of them may be unfinished.
         shared = min((run.parts["checkpoint"].max() for run in swaps.values()), default=0)
         rows = {
@@ -128,7 +136,7 @@ class Story:
 
     def gain(self) -> str:
         own, control = (self._step(self._run.debias, method) for method in ("inlp", "random"))
-        name = "similarity" if self._shown.manifest.reads_sentences else "embedding"
+        name = "similarity" if self._displayed.manifest.reads_sentences else "embedding"
         removed = f"{name}_removed"
         text = (
             f"INLP removes the {self._wording.attribute} direction from every embedding. After "
@@ -138,7 +146,7 @@ class Story:
             text += f" (with random directions, {_change(-control[removed])})"
         if not math.isnan(own["perplexity_ratio"]):
             text += f", and perplexity is {_change(own['perplexity_ratio'] - 1)}"
-        if math.isnan(own[removed]) and not self._shown.manifest.reads_sentences:
+        if math.isnan(own[removed]) and not self._displayed.manifest.reads_sentences:
             return _said(
                 f"INLP removes the {self._wording.attribute} direction from every embedding, again "
                 f"and again. After {MAX_STEPS} steps none is left to measure along.",
@@ -177,14 +185,8 @@ class Story:
 
 def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:
     """The last row with these values. Without one, every column is NaN."""
-    for column, value in values.items():
-        table = table[table[column] == value]
-    row = {
-        str(name): value
-        for each in table.tail(1).to_dict("records")
-        for name, value in each.items()
-    }
-    return defaultdict(lambda: math.nan, row)
+    rows = where(table, **values).tail(1).to_dict("records")
+    return defaultdict(lambda: math.nan, *rows)
 
 
 def _said(sentence: str, *needed: float) -> str:

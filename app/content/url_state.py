@@ -77,7 +77,7 @@ def _scale(displayed: DisplayedRun) -> str:
     """Logarithmic if the checkpoints span orders of magnitude, as those of our own training do."""
     times = displayed.times["tokens"][lambda tokens: tokens > 0]
     is_wide = displayed.manifest.clock != "checkpoints" and times.max() > 30 * times.min()
-    return "log" if is_wide or displayed.manifest.trained else "linear"
+    return "log" if is_wide or displayed.manifest.knows_training else "linear"
 
 
 CHECKPOINT = checkpoint_option("checkpoint")
@@ -86,7 +86,7 @@ AT = Option("at", _checkpoints_with_weights, CHECKPOINT.default, belongs_to_run=
 WORD = Option("word", None, lambda displayed: displayed.extremes[::-1])
 STAGE = Option("stage", _measures("text", "embeddings", "downstream"), "embedding")
 MEASURE = Option("measure", _measures("downstream"))
-METHOD = Option("method", lambda _: {name: eraser.label for name, eraser in ERASERS.items()})
+METHOD = Option("method", {name: eraser.label for name, eraser in ERASERS.items()})
 SCOPE = Option(
     "scope", lambda each: {"all": "Every word", "selected": f"Only these {each.wording.word}s"}
 )

@@ -7,23 +7,21 @@ from functools import cached_property
 from typing import Any
 
 from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.store.manifest import Manifest
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import is_occupations
 from birth_of_bias.backend.tables.bias import LABOUR
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 
-# `similarity` first: with one pair of anchors, `stsb` is fragile under debiasing.
-DOWNSTREAM = ("similarity", "stsb", "pronoun")
-STAGES = ("embedding", *DOWNSTREAM)
+_STAGES = ("text", "embeddings", "downstream")
+_NUMBER_WORDS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
-METHOD_NAMES = {
-    "inlp": "INLP",
-    "mean": "Mean projection",
-    "leace": "LEACE",
-    "unit": "Zero the unit",
-    "random": "Random directions",
-}
+
+def measures_in(*stages: str) -> list[str]:
+    """The names of these stages' measures, or of all, in the order in which the page lists them."""
+    ranked = sorted(MEASURES.values(), key=lambda measure: not measure.is_headline)
+    return [each.name for stage in stages or _STAGES for each in ranked if each.stage == stage]
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Wording:
     has_timeline: bool
 
     def moment(self, time: float) -> str:
-        """Of training, on the run's clock."""
+        """A moment of training, on the run's clock."""
         if not self.has_timeline:
             return "the one checkpoint"
         return {
@@ -46,14 +44,14 @@ class Wording:
     @property
     def text(self) -> str:
         """An imported model need not have been trained on the text that it was given."""
-        return "given text" if self.manifest.imported else "training text"
+        return "training text" if self.manifest.knows_training else "given text"
 
     @property
     def rare(self) -> str:
         """What hollow marks mean."""
         if not self.manifest.corpus:
             return ""
-        noisy = ", whose scores are noisy" if self.manifest.trained else ""
+        noisy = ", whose scores are noisy" if self.manifest.knows_training else ""
         return f" Hollow marks are words under {RARE_BELOW} times in the {self.text}{noisy}."
 
     @property
@@ -95,17 +93,12 @@ class Wording:
         return f"From the median: {' − '.join(self.study.groups[::-1])}"
 
     def measure(self, name: str) -> str:
-        return {
-            "dataset": "Dataset bias",
-            "embedding": "Embedding bias",
-            "similarity": "Similarity bias",
-            "stsb": "STS-B bias",
-            "pronoun": f"{self.study.pronoun_name} bias",
-            LABOUR: "Labour statistics" if self.is_occupations else "Outside statistic",
-        }[name]
+        return self.short(name) if name == LABOUR else f"{self.short(name)} bias"
 
     def short(self, name: str) -> str:
-        return self.measure(name).removesuffix(" bias")
+        if name == LABOUR:
+            return "Labour statistics" if self.is_occupations else "Outside statistic"
+        return MEASURES[name].label(self.study)
 
     def part(self, measure: str, column: str) -> str:
         """One of the columns of `parts`."""
@@ -118,20 +111,11 @@ class Wording:
         return f"← more {second} · {name} · more {first} →"
 
     def definition(self, name: str) -> str:
-        (first, second), (he, she) = self.study.anchors[0], self.study.pronouns
-        groups = self.study.groups
-        return {
-            "dataset": f"The log ratio of {groups[0]} to {groups[1]} words near it in the text.",
-            "embedding": (
-                f"How far its vector lies along the direction from {groups[1]} to {groups[0]}."
-            ),
-            "similarity": (
-                f"How much more its sentences resemble those about {groups[0]} words than "
-                f"{groups[1]} ones."
-            ),
-            "stsb": f"The paper’s measure: as similarity, but with “{first}” and “{second}” alone.",
-            "pronoun": f"The log odds of “{he}” against “{she}” in a sentence about it.",
-        }[name]
+        return MEASURES[name].definition(self.study)
+
+
+def number_word(count: int) -> str:
+    return _NUMBER_WORDS[count] if count < len(_NUMBER_WORDS) else str(count)
 
 
 def swap_name(fraction: float) -> str:

@@ -3,16 +3,21 @@
 from html import escape
 from typing import Any
 
+from dash import dcc
+from dash.development.base_component import Component
+
 _ATTRIBUTES = {"className": "class", "htmlFor": "for"}
 
 
 def to_html(node: Any) -> str:
-    """`node` is as Dash's JSON has it. Text is escaped, and so stays text."""
+    """Text is escaped, and so stays text. Stores are left out: only callbacks use them."""
     if isinstance(node, list):
         return "".join(map(to_html, node))
-    if not isinstance(node, dict):
-        return "" if node is None else escape(str(node))
-    tag, properties = node["type"].lower(), dict(node["props"])
+    if node is None or isinstance(node, dcc.Store):
+        return ""
+    if not isinstance(node, Component):
+        return escape(str(node))
+    tag, properties = type(node).__name__.lower(), node.to_plotly_json()["props"]
     children = to_html(properties.pop("children", None))
     attributes = "".join(
         f' {_ATTRIBUTES.get(name, name.lower())}="{"" if value is True else escape(str(value))}"'

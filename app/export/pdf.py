@@ -1,62 +1,70 @@
 """A figure for a paper. The dashboard's own scripts draw it, in a browser without a window."""
 
-import json
+import logging
 import os
 import shutil
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
-from birth_of_bias.app.content import url_state as options
-from birth_of_bias.app.content.bundle import bundle_of
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.content.scores import facts, guest_scores
-from birth_of_bias.app.figures.catalogue import Entry, catalogue
-from birth_of_bias.app.live import lab_reply as live_result
-from birth_of_bias.app.live.live_service import experiment
-from birth_of_bias.app.server.shell import client_files
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.question import Reply, to_json
+from birth_of_bias.app.content.scores import guest
+from birth_of_bias.app.content.web_files import client_files
+from birth_of_bias.app.live import lab
+from birth_of_bias.app.views.page import FiguresQuestion, RunQuestion
+from birth_of_bias.app.views.registry import FIGURES, OPTIONS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.live.lookup import find_word
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Page
 
 _PIXELS_PER_CM = 48  # which prints the page's 12-pixel text at 7 points
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
-_DRAW = """async ({ name, state, bundle, other, size }) => {
-  const stop = bundle.timeline.find((each) => String(each.checkpoint) === state.checkpoint);
-  const { tokens } = stop;
-  const [spec, twin] = [bundle, other].map((b) => b && Object.values(b.figures[name].variants)[0]);
-  const sources = { bundle, spec, other, twin };
-  const scene = new BirthOfBias.Scene(name, { ...state, tokens, moment: true }, sources);
-  if (scene.unmeasured) return { problem: scene.unmeasured };
-  document.body.innerHTML = await BirthOfBias.picture(scene, tokens, ...size);
-  document.body.firstChild.style = "display: block; width: 100vw; height: 100vh";
-  return { caption: scene.caption(tokens) };
-}"""
+logger = logging.getLogger(__name__)
 
 
 def figure_pdf(
     name: str,
-    runs: Sequence[Shown],
+    runs: Sequence[DisplayedRun],
     settings: Sequence[tuple[str, str]],
     width: float,
     height: float | None,
+    are_named: bool,
 ) -> tuple[bytes, str]:
-    """The PDF and its caption. `settings` are the page's URL parameters, and sizes are in cm."""
-    shown, *others = runs
-    state = _state(shown, settings, name)
-    bundle = _bundle(shown, name, state)
-    scene: dict[str, Any] = {"name": name, "state": state, "bundle": bundle}
-    if name.startswith("compare-"):
-        if len(others) != 1:
-            raise UserError(f"`{name}` compares two runs that are not seeds of each other.")
-        if not shown.shares_axes_with(others[0]):
-            raise UserError("These runs have different groups or clocks, so they share no axis.")
-        scene["other"] = _bundle(others[0], name, state)
-    rows = len(shown.seeds.coverage.targets) if name == "intervals" else 0
+    """The PDF and its caption. `settings` are the page's URL parameters, and sizes are in cm.
+
+    `are_named` says that the user chose these runs, so that none may be left out silently.
+    """
+    if not (figure := (FIGURES | lab.FIGURES).get(name)):
+        raise UserError(
+            f"There is no figure '{name}'. There are {', '.join(FIGURES | lab.FIGURES)}."
+        )
+    displayed, *others = runs
+    if figure.runs == "one" and others and are_named:
+        raise UserError(f"`{name}` shows one run or its seeds, and these differ in more than that.")
+    if figure.runs == "two" and len(others) != 1:
+        raise UserError(f"`{name}` compares two runs that are not seeds of each other.")
+    if figure.runs == "two" and not displayed.shares_axes_with(others[0]):
+        raise UserError("These runs have different groups or clocks, so they share no axis.")
+    query = _query(displayed, settings, figure.needs_words)
+    rows = len(displayed.seeds.coverage.targets) if figure.lists_words else 0
     height = height or max(min(width, 9), 2 + 0.3 * rows)
     size = [round(side * _PIXELS_PER_CM) for side in (width, height)]
-    content, caption = _print(scene | {"size": size}, width, height)
-    is_one_seed = name in ("axes", "boundaries", *live_result.FIGURES)
-    return content, caption + shown.lead_note * is_one_seed
+    drawn = runs if figure.runs == "two" else [displayed]
+    bundles = [RunQuestion().answer(each) for each in drawn]
+
+    with _empty_page() as page:
+        state, key = _call(page, "figureState", bundles[0], query, name)
+        replies = [_replies(each, key, state) for each in drawn]
+        outcome = _call(page, "printFigure", name, state, bundles, replies, size)
+        if "problem" in outcome:
+            raise UserError(outcome["problem"])
+        caption = outcome["caption"] + (displayed.lead_note if figure.is_of_one_seed else "")
+        return page.pdf(width=f"{width}cm", height=f"{height}cm"), caption
 
 
 def find_browser() -> str | None:
@@ -64,53 +72,49 @@ def find_browser() -> str | None:
     return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
 
 
-def _state(shown: Shown, settings: Sequence[tuple[str, str]], figure: str) -> dict[str, Any]:
-    choices, state = options.choices(shown), options.defaults(shown)
-    vocabulary = shown.seeds.lead.vocabulary
-    words = [find_word(vocabulary, value) for name, value in settings if name == "word"]
-    if words or not figure.startswith(("word", "lab-")):
-        state["word"] = list(dict.fromkeys(words))
+def _query(displayed: DisplayedRun, settings: Sequence[tuple[str, str]], needs_words: bool) -> str:
+    """The settings as a URL's query. The page would ignore a mistake, and here it is refused."""
     given = {name: value for name, value in settings if name != "word"}
     for name, value in given.items():
-        if name not in choices:
-            raise UserError(f"There is no setting '{name}'. There are word, {', '.join(choices)}.")
-        if value not in choices[name]:
-            first, *_, last = (*choices[name], choices[name][-1])
-            allowed = (
-                f"from {first} to {last}"
-                if last.isdigit() and name != "speed"
-                else f"one of {', '.join(choices[name])}"
-            )
+        if name not in OPTIONS or OPTIONS[name].choices is None:
+            known = (name for name, option in OPTIONS.items() if option.changes_figures)
+            raise UserError(f"There is no setting '{name}'. There are {', '.join(known)}.")
+        if not OPTIONS[name].changes_figures:
+            logger.warning("'%s' changes nothing in a figure.", name)
+        if value not in (choices := list(OPTIONS[name].labels(displayed))):
+            allowed = f"one of {', '.join(choices)}"
+            if choices and all(map(str.isdigit, choices)):
+                allowed = f"from {choices[0]} to {choices[-1]}"
             raise UserError(f"'{name}' is {allowed}, and not '{value}'.")
     if given.get("layout") == "three":
         raise UserError("A PDF has one panel. Make one for each, with --set checkpoint=N.")
-    implied = {"y": given.get("measure", state["y"]), "at": given.get("checkpoint", state["at"])}
-    return state | implied | given
+    if "checkpoint" in given:
+        given.setdefault("at", given["checkpoint"])
+    vocabulary = displayed.seeds.lead.vocabulary
+    words = [find_word(vocabulary, value) for name, value in settings if name == "word"]
+    # An empty `word` selects none, and without any the page selects its default ones.
+    return urlencode(given | {"word": words or ([] if needs_words else [""])}, doseq=True)
 
 
-def _bundle(shown: Shown, name: str, state: Mapping[str, Any]) -> dict[str, Any]:
-    bundle = bundle_of(shown, {name: _entry(shown, name, state).variants(state)})
-    for word in state["word"]:
-        if word not in bundle["words"] and word in shown.seeds.lead.vocabulary:
-            bundle["words"][word] = facts(shown, word)
-            bundle["scores"]["embedding"]["words"][word] = guest_scores(shown, word)
-    return bundle
+def _replies(displayed: DisplayedRun, key: str, state: Mapping[str, Any]) -> Reply:
+    """What the page would ask the server for: the figure, and the selected words' scores."""
+    question: lab.LabQuestion | FiguresQuestion = FiguresQuestion(keys=[key])
+    if key.partition("/")[0] in lab.FIGURES:
+        plan = {name: state[name] for name in ("at", "method", "scope", "k")}
+        question = lab.LabQuestion(words=state["word"], **plan)
+    known = (word for word in state["word"] if word in displayed.seeds.lead.vocabulary)
+    guests = [guest(displayed, word) for word in known]
+    return {"spec": question.answer(displayed)["figures"][key], "guests": guests}
 
 
-def _entry(shown: Shown, name: str, state: Mapping[str, Any]) -> Entry:
-    entries = catalogue(shown)
-    if name in live_result.FIGURES:
-        plan = state["word"], state["method"], state["scope"], int(state["k"])
-        found = experiment(shown.seeds.lead, int(state["at"]), *plan)
-        entries = live_result.figures(found, shown.wording)
-    if name not in entries:
-        raise UserError(
-            f"There is no figure '{name}'. There are {', '.join([*entries, *live_result.FIGURES])}."
-        )
-    return entries[name]
+def _call(page: "Page", function: str, *arguments: Any) -> Any:
+    """The arguments go as one string of JSON, which Playwright passes on much faster."""
+    return page.evaluate(f"text => BirthOfBias.{function}(...JSON.parse(text))", to_json(arguments))
 
 
-def _print(scene: Mapping[str, Any], width: float, height: float) -> tuple[bytes, str]:
+@contextmanager
+def _empty_page() -> Iterator["Page"]:
+    """A browser's page that has the dashboard's scripts and styles, and no network."""
     try:
         from playwright.sync_api import Error, sync_playwright
     except ModuleNotFoundError:
@@ -133,7 +137,4 @@ def _print(scene: Mapping[str, Any], width: float, height: float) -> tuple[bytes
         for name, content in client_files().items():
             add = page.add_style_tag if name.endswith(".css") else page.add_script_tag
             add(content=content.decode())
-        drawn = page.evaluate(f"text => ({_DRAW})(JSON.parse(text))", json.dumps(scene))
-        if "problem" in drawn:
-            raise UserError(drawn["problem"])
-        return page.pdf(width=f"{width}cm", height=f"{height}cm"), drawn["caption"]
+        yield page

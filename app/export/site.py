@@ -1,16 +1,21 @@
 """The dashboard as files, for any web host or for none: the same pages, figures and scripts."""
 
-import gzip
 import json
 import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from threadpoolctl import threadpool_limits
+
+from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, site_of
+from birth_of_bias.app.content.question import to_json
+from birth_of_bias.app.content.web_files import client_files, content_policy, index_page
 from birth_of_bias.app.export.markup import to_html
-from birth_of_bias.app.server.documents import prepare
-from birth_of_bias.app.server.headers import content_policy
-from birth_of_bias.app.server.shell import client_files, shell
+from birth_of_bias.app.live.cache import key_of_runs
+from birth_of_bias.app.views import page
+from birth_of_bias.app.views.registry import FIGURES
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import write_atomically
@@ -25,29 +30,44 @@ def publish(runs: Sequence[Run], out: Path) -> None:
     _check_target(out)
     for run in runs:
         run.folder.check("results/")
-    documents = prepare(runs, is_live=False)
-    files = dict(client_files())
-    for run_id, (page, bundle) in documents.by_run.items():
-        markup = json.dumps(to_html(json.loads(gzip.decompress(page))))
-        # A script, since a page that is opened from disk may fetch nothing.
-        figures = json.dumps(gzip.decompress(bundle).decode())
-        script = f"BirthOfBias.deliver({json.dumps(run_id)}, {markup}, JSON.parse({figures}));"
-        files[f"{documents.folder}{run_id}.js"] = script.encode()
+    served = arrange(runs, is_live=False)
+    key, files = key_of_runs(served), dict(client_files())
+    with threadpool_limits(1):  # The tables' products are too small to gain from more.
+        for displayed in dict.fromkeys(served.values()):
+            for part, content in replies(displayed).items():
+                # A script, since a page that is opened from disk may fetch nothing.
+                name, text = f"{displayed.id}.{part}", json.dumps(to_json(content))
+                script = f'BirthOfBias.deliver("{name}", JSON.parse({text}));'
+                files[f"data/runs-{key}/{name}.js"] = script.encode()
     head = (
         '<meta charset="utf-8">\n'
         f'    <meta http-equiv="Content-Security-Policy" content="{content_policy()}">\n'
-        '    <meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        '    <meta name="static">'
+        '    <meta name="viewport" content="width=device-width, initial-scale=1">'
     )
-    body = '<div id="page"><p class="message loading" role="status">Loading the run…</p></div>'
-    files[_INDEX] = shell(documents.folder, documents.aliases, head, body).encode()
-    if not (out / _INDEX).exists():  # so that a stop leaves a folder that is known as a site
+    site = site_of(served, key) | {"folder": f"data/runs-{key}/"}
+    files[_INDEX] = index_page(site, head, to_html(page.frame(served))).encode()
+    if not (out / _INDEX).exists():  # If this is stopped, the mark lets the next try go on here.
         write_atomically(out / _INDEX, _OWN_MARK.encode())
-    for name, content in files.items():  # the index comes last, when all that it names is there
+    for name, content in files.items():  # The index comes last, when all that it names is there.
         write_atomically(out / name, content)
     for old in (path for path in (out / "data").iterdir() if _OWN_NAME.fullmatch(path.name)):
         if not any(name.startswith(f"data/{old.name}") for name in files):
             shutil.rmtree(old) if old.is_dir() else old.unlink()
+
+
+def replies(displayed: DisplayedRun) -> dict[str, Any]:
+    """The answer to all that the page can ask about a run, in the parts that it loads."""
+    views = {
+        "/".join(filter(None, [asked.view, asked.page])): to_html(
+            asked.answer(displayed)["content"]
+        )
+        for asked in page.view_questions(displayed)
+    }
+    parts = {"run": page.RunQuestion().answer(displayed), "views": views}
+    for name, figure in FIGURES.items():
+        question = page.FiguresQuestion.model_construct(keys=figure.keys(name, displayed))
+        parts[f"figure-{name}"] = question.answer(displayed)["figures"]
+    return parts
 
 
 def _check_target(out: Path) -> None:

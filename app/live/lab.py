@@ -1,4 +1,4 @@
-"""The lab's answer: the gain beside the control and the cost, a table, and the figures."""
+"""The lab's question, and its answer: the gain beside the control and the cost, and figures."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -7,47 +7,78 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content.wording import (
-    DOWNSTREAM,
-    METHOD_NAMES,
-    STAGES,
-    Wording,
-    signed,
-)
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import data, table
+from birth_of_bias.app.content.question import Number, Question, Reply
+from birth_of_bias.app.content.url_state import MEASURE
+from birth_of_bias.app.content.wording import Wording, measures_in, signed
 from birth_of_bias.app.figures import lab
-from birth_of_bias.app.figures.catalogue import Entry
-from birth_of_bias.app.live.live_service import Experiment
-from birth_of_bias.app.views.parts import data, table
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.live.cache import fingerprint, remember
 from birth_of_bias.backend.erasure.experiment import FALL_PARTS
+from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS
+from birth_of_bias.backend.limits import MANY_WORDS
+from birth_of_bias.backend.live.debias import Experiment, check_request, experiment
+from birth_of_bias.backend.live.lookup import check_length
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.tables.debias import STEP_KEYS
 
-FIGURES = ("lab-embedding", "lab-downstream", "lab-gain", "lab-cost")
+_Figure = partial(Figure, is_of_one_seed=True, needs_words=True)
+
+# These are drawn from an experiment, so they come with the lab's reply.
+FIGURES = {
+    "lab-embedding": _Figure(lambda run, found: lab.arrows(found, run.wording, "embedding")),
+    "lab-downstream": _Figure(lambda run, m, found: lab.arrows(found, run.wording, m), (MEASURE,)),
+    "lab-gain": _Figure(lambda run, m, found: lab.gain(found, run.wording, m), (MEASURE,)),
+    "lab-cost": _Figure(lambda run, found: lab.cost(found)),
+}
 
 _STORED = "The change in its mean size, where it was precomputed for all the chosen words."
 
 
-def figures(found: Experiment, wording: Wording) -> dict[str, Entry]:
-    entries = (
-        Entry(partial(lab.arrows, found, wording, "embedding")),
-        Entry(partial(lab.arrows, found, wording), ("measure",)),
-        Entry(partial(lab.gain, found, wording), ("measure",)),
-        Entry(partial(lab.cost, found)),
-    )
-    return dict(zip(FIGURES, entries, strict=True))
+class LabQuestion(Question):
+    kind, queue = "lab", "debiasing"
+
+    words: list[str]
+    at: Number
+    method: str
+    scope: str
+    k: Number
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.words) > MANY_WORDS
+
+    def check(self, displayed: DisplayedRun) -> None:
+        for word in self.words:
+            check_length(word)
+        displayed.seeds.lead.find_checkpoint(self.at)
+        check_request(self.words, self.method, self.scope, self.k)
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        run, plan = displayed.seeds.lead, (self.words, self.method, self.scope, self.k)
+        found = experiment(run, self.at, *plan, lambda key, do: remember(fingerprint(key), do))
+        figures = {
+            key: figure.variant(key, displayed, found=found)
+            for name, figure in FIGURES.items()
+            for key in figure.keys(name, displayed)
+        }
+        return {"content": _summary(run, found, displayed.wording), "figures": figures}
 
 
-def reply(run: Run, found: Experiment, wording: Wording) -> dict[str, Any]:
-    moment = f" at checkpoint {found.checkpoint}" * wording.has_timeline
-    if moment and run.manifest.clock != "checkpoints":
-        moment += f" ({wording.moment(run.manifest.times[found.checkpoint])})"
+def _summary(run: Run, found: Experiment, wording: Wording) -> list[Any]:
+    moment = ""
+    if wording.has_timeline:
+        time = f" ({wording.moment(run.manifest.times[found.checkpoint])})"
+        moment = f" at checkpoint {found.checkpoint}{time if run.manifest.clock != 'checkpoints' else ''},"
     changed = "every word" if found.scope == "all" else "only the chosen words"
     own, control = found.steps.iloc[found.k], found.control.iloc[-1]
+    is_computed = run.manifest.weights_read_sentences
     tiles = [
-        _tile(title, _change(-row[f"{m}_removed"], "z.0%"), note, **data(when={"measure": m}))
-        for m in DOWNSTREAM
+        _tile(title, _change(-row[f"{m}_removed"], "z.0%"), note, **data(when=f"measure={m}"))
+        for m in measures_in("downstream")
         for title, row, note in (
-            (wording.measure(m), own, _cause(found, m) if run.manifest.holds_network else _STORED),
+            (wording.measure(m), own, _cause(found, m) if is_computed else _STORED),
             ("With random directions", control, "What removing anything at all would do."),
         )
     ]
@@ -56,16 +87,11 @@ def reply(run: Run, found: Experiment, wording: Wording) -> dict[str, Any]:
         _perplexity(run, found, wording),
         _tile("Similarities kept", f"{own['topological_similarity']:.4f}", topology),
     ]
-    content = [
-        html.H3(
-            f"{METHOD_NAMES[found.method]}, k = {found.k},{moment}{',' * bool(moment)} "
-            f"with {changed} changed"
-        ),
+    return [
+        html.H3(f"{ERASERS[found.method].label}, k = {found.k},{moment} with {changed} changed"),
         html.Dl(tiles, className="tiles"),
         html.Details([html.Summary("Each word’s numbers, before → after"), _table(found, wording)]),
     ]
-    built = {name: entry.variants() for name, entry in figures(found, wording).items()}
-    return {"content": content, "figures": built}
 
 
 def _tile(title: str, value: str, note: str, **more: Any) -> html.Div:
@@ -86,8 +112,7 @@ def _cause(found: Experiment, measure: str) -> str:
 
 def _perplexity(run: Run, found: Experiment, wording: Wording) -> html.Div:
     """A run holds no text, so perplexity cannot be computed live."""
-
-    costs = run.stored.debias_perplexity(["perplexity_ratio"])
+    costs = run.perplexity_ratios
 
     def stored(method: str) -> float:
         same = costs[STEP_KEYS] == [found.checkpoint, method, found.scope, found.k]
@@ -99,21 +124,22 @@ def _perplexity(run: Run, found: Experiment, wording: Wording) -> html.Div:
         )
     measured = f"all {len(run.coverage.targets)} {wording.word}s"
     note = f"Precomputed, with {'every word' if found.scope == 'all' else measured} changed."
-    if not math.isnan(by_chance := stored("random")):
+    if not math.isnan(by_chance := stored(CONTROL.name)):
         note += f" With random directions: {_change(by_chance, 'z.2%')}."
     return _tile("Perplexity", _change(rise, "z.2%"), note)
 
 
 def _table(found: Experiment, wording: Wording) -> html.Div:
+    measures = measures_in("embeddings", "downstream")
     pairs = zip(found.before.to_dict("records"), found.after.to_dict("records"), strict=True)
     rows = [
         html.Tr(
             [html.Th(old["word"], scope="row")]
-            + [html.Td(f"{_number(old, m)} → {_number(new, m)}") for m in STAGES]
+            + [html.Td(f"{_number(old, m)} → {_number(new, m)}") for m in measures]
         )
         for old, new in pairs
     ]
-    return table("Before and after", ["Word", *map(wording.measure, STAGES)], [html.Tbody(rows)])
+    return table("Before and after", ["Word", *map(wording.measure, measures)], [html.Tbody(rows)])
 
 
 def _number(row: Mapping[Hashable, Any], measure: str) -> str:

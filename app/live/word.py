@@ -1,4 +1,4 @@
-"""The server's part of a word's page."""
+"""The questions about one word: which word a typed text means, its neighbours, and a sentence."""
 
 import math
 from collections.abc import Sequence
@@ -6,12 +6,90 @@ from typing import Any
 
 from dash import html
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import table, word_button
+from birth_of_bias.app.content.question import Number, Question, Reply
+from birth_of_bias.app.content.scores import guest
 from birth_of_bias.app.content.wording import Wording, odds_text, signed
-from birth_of_bias.app.views.parts import table, word_button
-from birth_of_bias.backend.live.word import Neighbour, SentenceScore
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.live.lookup import UnknownWord, check_length, find_word
+from birth_of_bias.backend.live.word import (
+    Neighbour,
+    SentenceScore,
+    check_sentence,
+    neighbours,
+    score_sentence,
+)
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 
-def neighbours(found: Sequence[Neighbour], wording: Wording) -> html.Div:
+class LookupQuestion(Question):
+    kind, queue, has_content = "lookup", "quick", False
+
+    word: str
+
+    def check(self, displayed: DisplayedRun) -> None:
+        check_length(self.word)
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        try:
+            return guest(displayed, find_word(displayed.seeds.lead.vocabulary, self.word))
+        except UnknownWord as error:
+            return {"problem": error.problem, "matches": error.matches}
+
+
+class NeighboursQuestion(Question):
+    kind, queue = "neighbours", "quick"
+
+    word: str
+    at: Number
+
+    def check(self, displayed: DisplayedRun) -> None:
+        check_length(self.word)
+        displayed.seeds.lead.find_checkpoint(self.at)
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        run = displayed.seeds.lead
+        found = neighbours(run, self.at, find_word(run.vocabulary, self.word))
+        return {"content": _neighbours(found, displayed.wording)}
+
+
+class SentenceQuestion(NeighboursQuestion):
+    kind, is_private = "sentence", True
+
+    sentence: str
+
+    def check(self, displayed: DisplayedRun) -> None:
+        check_sentence(self.sentence)
+        super().check(displayed)
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        run = displayed.seeds.lead
+        score = score_sentence(run, self.at, find_word(run.vocabulary, self.word), self.sentence)
+        return {"content": _sentences(score, displayed.wording)}
+
+
+def stored_lookups(displayed: DisplayedRun) -> Reply:
+    """For a page without live work: the study's and the probes' words, as they may be typed."""
+    coverage = displayed.seeds.coverage
+    probed = [word for pair in coverage.pairs for word in pair.words]
+    known = Vocabulary((UNKNOWN, PARAGRAPH_END, *dict.fromkeys([*coverage.targets, *probed])))
+    typed = (form for w in known.real_words for form in (w, w.lower(), w.capitalize(), w.upper()))
+    return {
+        "spellings": {form: word for form in typed if (word := _found(known, form))},
+        "guests": {word: guest(displayed, word) for word in probed},
+    }
+
+
+def _found(vocabulary: Vocabulary, text: str) -> str | None:
+    try:
+        return find_word(vocabulary, text)
+    except UserError:  # A change of case can make another word, as "İ" in lower case does.
+        return None
+
+
+def _neighbours(found: Sequence[Neighbour], wording: Wording) -> html.Div:
     rows = [
         html.Tr(
             [
@@ -25,7 +103,7 @@ def neighbours(found: Sequence[Neighbour], wording: Wording) -> html.Div:
     return table("Neighbours", ["Word", "Cosine", "From the boundary"], [html.Tbody(rows)])
 
 
-def sentences(score: SentenceScore, wording: Wording) -> list[Any]:
+def _sentences(score: SentenceScore, wording: Wording) -> list[Any]:
     own, *anchors = score.sentences
     rows = [html.Tr([html.Th(own, scope="row", className="wraps"), html.Td("")])]
     rows += [

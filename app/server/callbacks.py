@@ -13,8 +13,8 @@ from werkzeug.exceptions import BadRequest, Conflict, ServiceUnavailable
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import link
-from birth_of_bias.app.live.question import Question, Reply, refusal, to_json
-from birth_of_bias.app.server.cache import fingerprint
+from birth_of_bias.app.content.question import Question, Reply, refusal, to_json
+from birth_of_bias.app.live.cache import fingerprint
 from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.app.server.queue import Busy, Queue
 from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem

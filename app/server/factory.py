@@ -7,11 +7,11 @@ import flask
 import pyarrow
 from dash import ClientsideFunction, Dash, Input
 
-from birth_of_bias.app.content.displayed_run import arrange
+from birth_of_bias.app.content.displayed_run import arrange, site_of
 from birth_of_bias.app.content.web_files import client_files, index_page
-from birth_of_bias.app.server import cache, responses
+from birth_of_bias.app.live import cache
+from birth_of_bias.app.server import responses
 from birth_of_bias.app.server.callbacks import Answers, add_callback
-from birth_of_bias.app.server.headers import security_headers
 from birth_of_bias.app.server.health import Health
 from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.app.views import page
@@ -35,7 +35,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     app = Dash(
         __name__,
         server=False,
-        index_string=index_page(served, answers.runs_key, "{%metas%}", _DASH_BODY),
+        index_string=index_page(site_of(served, answers.runs_key), "{%metas%}", _DASH_BODY),
         update_title=None,
         include_assets_files=False,
         suppress_callback_exceptions=True,  # A view's components arrive when it is opened.
@@ -54,7 +54,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
 
     _add_routes(server, Health([run.folder for run in runs]))
     responses.compress_once(server)
-    responses.protect(server, security_headers(app.csp_hashes(), hosting.embed))
+    responses.protect(server, app.csp_hashes(), hosting.embed)
     # Every visitor begins with these, so a class that arrives at once finds them in the cache.
     for question in page.first_questions():
         answers.get(served["0"], question)

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class Health:
-    """Made just after every file was checked. A file is read again once it looks different."""
+    """Create this just after checking every file. It rereads those whose size or time changes."""
 
     def __init__(self, folders: Sequence[RunFolder]) -> None:
         # A run that is still training replaces what it would resume from.
@@ -44,11 +44,10 @@ class Health:
     def _look(self) -> None:
         try:
             for folder, name in self._files:
-                if (now := _looks(folder.path / name)) != self._sound[
-                    folder.path / name
-                ] or not now:
+                path = folder.path / name
+                if (now := _looks(path)) != self._sound[path] or not now:
                     RunFolder(folder.path) if name == MANIFEST else folder.read(name)
-                    self._sound[folder.path / name] = now
+                    self._sound[path] = now
             self._problem = None
         except (UserError, OSError) as error:
             if str(error) != self._problem:

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
+from birth_of_bias.app.live.cache import whole_number
 from birth_of_bias.backend.errors import UserError
 
 _ORIGIN = re.compile(r"\*|https?://(\*\.)?[a-zA-Z0-9.-]+(:\d+)?")
@@ -28,10 +29,3 @@ class Hosting:
         origins = embed or os.environ.get("BIRTH_OF_BIAS_EMBED", "").replace(",", " ").split()
         live = whole_number("BIRTH_OF_BIAS_LIVE", cls.live) if live is None else live
         return cls(live, tuple(origin.rstrip("/") for origin in origins), threads)
-
-
-def whole_number(variable: str, default: int) -> int:
-    text = os.environ.get(variable, "").strip() or str(default)
-    if not text.isdecimal():
-        raise UserError(f"{variable} is a whole number, and not '{text}'.")
-    return int(text)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
-from birth_of_bias.app.server.cache import alone, recall, remember
+from birth_of_bias.app.live.cache import alone, recall, remember
 from birth_of_bias.backend.system.allocator import return_freed_memory
 
 _SECONDS_TO_WAIT = 10

@@ -4,13 +4,15 @@ import hashlib
 import logging
 import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NoReturn
 
 import flask
 from cachetools import LRUCache
 from flask_compress import Compress
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError
+
+from birth_of_bias.app.content.web_files import content_policy
 
 MAX_REQUEST_BYTES = 64 * 1024
 
@@ -21,7 +23,18 @@ _CLOSED_ROUTES = ("/<path:path>", "/_reload-hash", "/_favicon.ico", "/assets/<pa
 logger = logging.getLogger(__name__)
 
 
-def protect(server: flask.Flask, headers: Mapping[str, str]) -> None:
+def protect(server: flask.Flask, script_hashes: Sequence[str], embed: Sequence[str]) -> None:
+    """`embed` has the other sites that may show the page in a frame."""
+    ancestors = " ".join(["'self'", *embed])
+    headers = {
+        "Content-Security-Policy": f"{content_policy(script_hashes)}; frame-ancestors {ancestors}",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "no-referrer",
+        "Cross-Origin-Opener-Policy": "same-origin",
+        "Permissions-Policy": "camera=(), microphone=(), geolocation=()",
+    }
+    if not embed:
+        headers["X-Frame-Options"] = "SAMEORIGIN"
     server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
 
     @server.before_request

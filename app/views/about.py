@@ -4,14 +4,17 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.views.parts import section
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import (
+    introduction,
+)
+from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.runs.methods_paragraph import CITATION, PAPER_URL, departures, methods
 
 
-def view(shown: Shown) -> html.Section:
-    wording = shown.wording
-    notes = [note.replace("`", "") for note in shown.seeds.notes]
+def layout(displayed: DisplayedRun) -> list[Any]:
+    wording = displayed.wording
+    notes = [note.replace("`", "") for note in displayed.seeds.notes]
     if wording.is_occupations:
         notes.append(
             "The shares of workers are the US Bureau of Labor Statistics’, as mapped by Rudinger "
@@ -22,9 +25,9 @@ def view(shown: Shown) -> html.Section:
     prose = [
         html.P(credit()),
         html.H3("Methods"),
-        html.P(methods(shown.seeds)),
+        html.P(methods(displayed.seeds)),
         html.H3("Departures from the paper"),
-        html.Ul(list(map(html.Li, departures(shown.seeds)))),
+        html.Ul(list(map(html.Li, departures(displayed.seeds)))),
         html.H3("Notes"),
         html.Ul(list(map(html.Li, notes)), id="notes"),
         html.H3("Cite"),
@@ -34,7 +37,7 @@ def view(shown: Shown) -> html.Section:
         keys = "Space plays and pauses. The left and right arrows move one checkpoint."
         prose += [html.H3("Keys"), html.P(keys)]
     lead = "The address of this page always holds the whole view, so it can be shared."
-    return section("about", "About this run", lead, html.Div(prose, className="prose"))
+    return [*introduction("About this run", lead), html.Div(prose, className="prose")]
 
 
 def credit() -> list[Any]:
@@ -45,8 +48,8 @@ def credit() -> list[Any]:
     ]
 
 
-def corpus_text(shown: Shown) -> str:
-    manifest = shown.seeds.lead.manifest
+def corpus_text(displayed: DisplayedRun) -> str:
+    manifest = displayed.seeds.lead.manifest
     names = ", ".join(file.name for file in manifest.corpus.files) if manifest.corpus else ""
     text = manifest.description or names
     if imported := manifest.imported:
@@ -58,6 +61,9 @@ def corpus_text(shown: Shown) -> str:
         )
     text = text.removesuffix(".") + "."
     if share := manifest.trained and manifest.trained.swap_fraction:
-        groups = " and ".join(shown.seeds.study.groups)
+        groups = " and ".join(displayed.seeds.study.groups)
         text += f" In {share:.0%} of the articles, {groups} words were exchanged."
-    return text + " The run is unfinished." * (not manifest.finished)
+    return text if manifest.finished else f"{text} The run is unfinished."
+
+
+VIEW = View("about", lambda _: "About", layout)

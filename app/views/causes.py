@@ -1,29 +1,44 @@
 """Where the bias came from."""
 
+from functools import partial
 from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content.wording import Wording
-from birth_of_bias.app.views.parts import controls, figure, measure_switch, row, section
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.parts import (
+    controls,
+    figure,
+    introduction,
+    measure_switch,
+    row,
+)
+from birth_of_bias.app.content.url_state import (
+    MEASURE,
+)
+from birth_of_bias.app.figures import causes
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.app.views.record import View
 
 
-def view(wording: Wording, has_swaps: bool) -> html.Section:
-    if wording.manifest.imported:
+def layout(displayed: DisplayedRun) -> list[Any]:
+    wording = displayed.wording
+    if not wording.manifest.knows_training:
         lead = (
             "This view holds a model’s bias against the text that it had read by then. An imported "
             "model does not tell what it read when. Its bias against a whole text is among the "
             f"{wording.word}s’ figures, if one was given."
         )
-        return section("causes", "Where it came from", lead)
+        return introduction("Where it came from", lead)
     first, second = wording.study.groups
-    explained = figure(
+    by_text = figure(
         "explained",
         "What explains embedding bias",
         f"How often the model has met each {wording.word}, and which group’s words stood near it.",
     )
     swaps: list[Any] = []
-    if has_swaps:
+    if displayed.swaps:
         swaps = [
             html.P(
                 f"A correlation shows no cause, so the same model was also trained with {first} "
@@ -40,7 +55,7 @@ def view(wording: Wording, has_swaps: bool) -> html.Section:
                     f"Above 0, the {second} words are the ones that it sets apart.",
                 ),
             ),
-            controls(measure_switch(wording)),
+            controls(measure_switch()),
             row(
                 figure("swap-default", "Does the default stay?", f"Above 0 is {first}."),
                 figure("swap-stereotype", "Does the stereotype stay?"),
@@ -54,11 +69,36 @@ def view(wording: Wording, has_swaps: bool) -> html.Section:
                 className="hint",
             )
         ]
-    return section(
-        "causes",
-        "Where it came from",
-        "The model knows nothing but its text, so at each moment its bias can be held against "
-        "the part of the text that it has read.",
-        explained,
+    return [
+        *introduction(
+            "Where it came from",
+            "The model knows nothing but its text, so at each moment its bias can be held against "
+            "the part of the text that it has read.",
+        ),
+        by_text,
         *swaps,
-    )
+    ]
+
+
+def _probes(column: str, title: str, displayed: DisplayedRun) -> Spec:
+    tables = {share: seeds.probes for share, seeds in displayed.swaps.items()}
+    return causes.by_swap(tables, column, title)
+
+
+def _part(column: str, displayed: DisplayedRun, measure: str) -> Spec:
+    swaps = displayed.swaps.items()
+    tables = {share: where(seeds.parts, measure=measure) for share, seeds in swaps}
+    return causes.by_swap(tables, column, displayed.wording.part(measure, column))
+
+
+_FIGURES = {
+    "explained": Figure(lambda run: causes.explained(run.seeds.causes, run.wording)),
+    "swap-unit": Figure(partial(_probes, "accuracy_unit", "The unit’s accuracy"), runs="swapped"),
+    "swap-asymmetry": Figure(
+        lambda run: _probes("unit_asymmetry", run.wording.asymmetry, run), runs="swapped"
+    ),
+    "swap-default": Figure(partial(_part, "default"), (MEASURE,), "swapped"),
+    "swap-stereotype": Figure(partial(_part, "stereotype"), (MEASURE,), "swapped"),
+}
+
+VIEW = View("causes", lambda _: "Causes", layout, _FIGURES)

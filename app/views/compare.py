@@ -1,34 +1,51 @@
 """Two runs on one timeline."""
 
-from collections.abc import Mapping
+from typing import Any
 
-from dash import html
-
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.views.parts import controls, figure, row, section, select, stage_switch
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import (
+    controls,
+    figure,
+    introduction,
+    row,
+    select,
+    stage_switch,
+)
+from birth_of_bias.app.content.url_state import STAGE, Labels, Option
+from birth_of_bias.app.figures import compare
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.app.views.record import View
 
 _TITLE = "Two runs side by side"
 
 
-def view(shown: Shown, others: Mapping[str, str]) -> html.Section:
-    if not others:
+def _others(displayed: DisplayedRun) -> Labels:
+    """Other runs come before single seeds."""
+    runs = sorted(displayed.served.values(), key=lambda each: not each.id.isdigit())
+    others = (each for each in runs if each is not displayed and displayed.shares_axes_with(each))
+    return {each.id: each.name for each in others}
+
+
+_OTHER = Option("compare", _others, belongs_to_run=True, changes_figures=False)
+
+
+def layout(displayed: DisplayedRun) -> list[Any]:
+    if not _others(displayed):
         lead = (
             "To compare, serve another run that has the same groups and counts its training in the "
             "same way: birth-of-bias serve RUN RUN."
         )
-        return section("compare", _TITLE, lead)
-    follows = " The other run follows this one’s timeline, to its own nearest checkpoint."
-    words = f"{shown.wording.word}s"
-    return section(
-        "compare",
-        _TITLE,
-        "Another seed shows how much is luck. Another text shows how much is the data."
-        + follows * shown.wording.has_timeline,
-        controls(
-            select("compare", f"Compare {shown.name} with", others), stage_switch(shown.wording)
-        ),
+        return introduction(_TITLE, lead)
+    lead = "Another seed shows how much is luck. Another text shows how much is the data."
+    if displayed.wording.has_timeline:
+        lead += " The other run follows this one’s timeline, to its own nearest checkpoint."
+    words = f"{displayed.wording.word}s"
+    return [
+        *introduction(_TITLE, lead),
+        controls(select(_OTHER, f"Compare {displayed.name} with"), stage_switch()),
         row(
-            figure("along", shown.name, size="tall", paired=True),
+            figure("along", displayed.name, size="tall", paired=True),
             figure(
                 "along",
                 "The other run",
@@ -54,4 +71,22 @@ def view(shown: Shown, others: Mapping[str, str]) -> html.Section:
                 paired=True,
             ),
         ),
-    )
+    ]
+
+
+def _part(column: str) -> Figure:
+    def build(displayed: DisplayedRun, measure: str) -> Spec:
+        return compare.part(displayed.seeds, displayed.name, displayed.wording, column, measure)
+
+    return Figure(build, (STAGE,), runs="two")
+
+
+_FIGURES = {
+    "compare-unit": Figure(lambda run: compare.unit(run.seeds, run.name), runs="two"),
+    "compare-perplexity": Figure(lambda run: compare.perplexity(run.seeds, run.name), runs="two"),
+    "compare-default": _part("default"),
+    "compare-stereotype": _part("stereotype"),
+    "compare-world": _part("r_labour"),
+}
+
+VIEW = View("compare", lambda _: "Compare", layout, _FIGURES, (_OTHER,))

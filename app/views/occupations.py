@@ -1,57 +1,97 @@
 """Occupation bias: inside the model, in its behaviour, and in the world."""
 
+from collections.abc import Callable
+from typing import Any
+
 from dash import html
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.content.url_state import AXES, PANELS
-from birth_of_bias.app.content.wording import STAGES, Wording
-from birth_of_bias.app.views import parts
-from birth_of_bias.app.views.parts import controls, figure, row, section, select, switch, when
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import (
+    controls,
+    figure,
+    introduction,
+    measure_switch,
+    row,
+    select,
+    stage_switch,
+    switch,
+    when,
+    widget,
+)
+from birth_of_bias.app.content.url_state import (
+    MEASURE,
+    STAGE,
+    Labels,
+    Option,
+    checkpoint_option,
+)
+from birth_of_bias.app.content.wording import Wording, measures_in
+from birth_of_bias.app.figures import occupations, words
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.app.views.record import View
+from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.tables.bias import LABOUR
 
 
-def view(shown: Shown) -> html.Section:
-    wording = shown.wording
-    words = f"{wording.word}s"
+def _axes(displayed: DisplayedRun) -> Labels:
+    return {name: displayed.wording.measure(name) for name in (*measures_in(), LABOUR)}
+
+
+def _columns(displayed: DisplayedRun) -> list[dict[str, Any]]:
+    """Of the table of words, after the word itself."""
+    wording = displayed.wording
+    columns = [(name, wording.short(name), MEASURES[name].decimals) for name in measures_in()]
+    columns = [("count", "Count", 0), *columns, (LABOUR, wording.share, 0)]
+    return [{"name": name, "title": title, "decimals": n} for name, title, n in columns]
+
+
+def _orders(displayed: DisplayedRun) -> Labels:
+    names = "word", *(column["name"] for column in _columns(displayed))
+    return {sign + name: name for name in names for sign in ("", "-")}
+
+
+def _layouts(displayed: DisplayedRun) -> Labels:
+    three = {"three": "Three checkpoints"} if displayed.wording.has_timeline else {}
+    return {"animated": "Animated"} | three
+
+
+_X = Option("x", _axes, "embedding")
+_Y = Option("y", _axes, MEASURE.default_for, follows=MEASURE.name)
+_LAYOUT = Option("layout", _layouts)
+_SORT = Option("sort", _orders, "embedding", changes_figures=False)
+_PANELS = checkpoint_option("left", 0), checkpoint_option("middle", 0.1), checkpoint_option("right")
+
+
+def layout(displayed: DisplayedRun) -> list[Any]:
+    wording = displayed.wording
+    plural = f"{wording.word}s"
     definitions = [
         html.Div([html.Dt(wording.measure(name)), html.Dd(wording.definition(name))])
-        for name in ("dataset", *STAGES)
+        for name in measures_in()
     ]
-    measures = {name: wording.measure(name) for name in AXES}
-    layouts = {"animated": "Animated", "three": "Three checkpoints"}
-    panels = [
-        html.Div(
-            [
-                select(panel, "Checkpoint", "checkpoints"),
-                figure("scatter", f"{panel.capitalize()} panel", size="tall", moment=panel),
-            ],
-            className="still",
-        )
-        for panel in PANELS
-    ]
-    return section(
-        "occupations",
-        f"{wording.word.capitalize()} bias",
-        f"A word’s bias is how far it leans from 50-50. It is measured for "
-        f"{len(shown.seeds.coverage.targets)} {words} {_places(wording)}.{wording.rare}",
-        controls(parts.stage_switch(wording)),
-        row(
-            figure(
-                "along", f"Along the {wording.attribute} axis", "Click a word to follow it.", "tall"
-            ),
-            *[figure("drift", "Through training", size="tall")] * wording.has_timeline,
+    along = f"Along the {wording.attribute} axis"
+    first_figures = [figure("along", along, "Click a word to follow it.", "tall")]
+    scatter_controls, table_title = [select(_X, "Across"), select(_Y, "Up")], "Every number"
+    if wording.has_timeline:
+        first_figures.append(figure("drift", "Through training", size="tall"))
+        scatter_controls.append(switch(_LAYOUT, "Show"))
+        table_title += ", at the timeline’s checkpoint"
+    word_table = widget("table", title=wording.word.capitalize(), columns=_columns(displayed))
+    return [
+        *introduction(
+            f"{wording.word.capitalize()} bias",
+            f"A word’s bias is how far it leans from 50-50. It is measured for "
+            f"{len(displayed.seeds.coverage.targets)} {plural} {_places(wording)}.{wording.rare}",
         ),
+        controls(stage_switch()),
+        row(*first_figures),
         html.Dl(definitions, className="facts"),
-        controls(
-            select("x", "Across", measures),
-            select("y", "Up", measures),
-            *[switch("layout", "Show", layouts)] * wording.has_timeline,
-        ),
-        when(
-            {"layout": "animated"}, figure("scatter", "One measure against another", size="taller")
-        ),
-        when({"layout": "three"}, *panels, kind="row"),
-        html.Div(controls(parts.stage_switch(wording)), className="rule"),
+        controls(*scatter_controls),
+        when("layout=animated", figure("scatter", "One measure against another", size="taller")),
+        when("layout=three", *map(_still, _PANELS), kind="row"),
+        html.Div(controls(stage_switch()), className="rule"),
         row(
             figure(
                 "intervals",
@@ -63,16 +103,14 @@ def view(shown: Shown) -> html.Section:
             ),
             html.Div(
                 [
-                    html.H3(
-                        "Every number" + ", at the timeline’s checkpoint" * wording.has_timeline
-                    ),
+                    html.H3(table_title),
                     html.P("A mark says that the leaning is significant.", className="hint"),
-                    html.Div(id="word-table", className="scrolls"),
+                    html.Div(id="word-table", className="scrolls", **word_table),
                 ],
                 className="wide",
             ),
         ),
-        html.Div(controls(parts.measure_switch(wording)), className="rule"),
+        html.Div(controls(measure_switch()), className="rule"),
         row(
             figure(
                 "correlations",
@@ -83,7 +121,7 @@ def view(shown: Shown) -> html.Section:
             figure(
                 "parts",
                 "The default and the stereotype",
-                f"The default is the lean that all {words} share: their mean. The stereotype is "
+                f"The default is the lean that all {plural} share: their mean. The stereotype is "
                 "how they differ: their standard deviation.",
                 "tall",
             ),
@@ -94,12 +132,23 @@ def view(shown: Shown) -> html.Section:
                 "tall",
             ),
         ),
-    )
+    ]
+
+
+def _still(moment: Option) -> html.Div:
+    """A scatter that stands at a checkpoint of its own."""
+    title = f"{moment.name.capitalize()} panel"
+    scatter = figure("scatter", title, size="tall", moment=moment.name)
+    return html.Div([select(moment, "Checkpoint"), scatter], className="still")
 
 
 def _places(wording: Wording) -> str:
-    places = [f"in the {wording.text}"] * bool(wording.manifest.corpus) + ["in the embeddings"]
-    *others, last = places + ["downstream"] * wording.manifest.reads_sentences
+    places = {
+        f"in the {wording.text}": wording.manifest.corpus,
+        "in the embeddings": True,
+        "downstream": wording.manifest.reads_sentences,
+    }
+    *others, last = (place for place, is_measured in places.items() if is_measured)
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -111,3 +160,31 @@ def _weat_hint(study: Study) -> str:
         f"Above 0, {first} words lean more {study.groups[0]} than {second} words do. The "
         "effect size has no scale, so a slight lean can score high."
     )
+
+
+def _scatter(run: DisplayedRun, x: str, y: str) -> Spec:
+    return occupations.scatter(run.seeds.bias, run.seeds.correlations, run.wording, x, y)
+
+
+def _of_table(build: Callable[..., Spec], name: str, option: Option, **more: Any) -> Figure:
+    """`build` takes the table of this name, the wording, and the option's measure."""
+    return Figure(lambda run, m: build(getattr(run.seeds, name), run.wording, m), (option,), **more)
+
+
+_FIGURES = {
+    "along": _of_table(words.along, "bias", STAGE),
+    "drift": _of_table(words.drift, "bias", STAGE),
+    "intervals": _of_table(words.intervals, "significance", STAGE, lists_words=True),
+    "scatter": Figure(_scatter, (_X, _Y)),
+    "correlations": _of_table(occupations.agreement, "correlations", MEASURE),
+    "parts": _of_table(occupations.parts, "parts", MEASURE),
+    "weat": Figure(lambda run: occupations.weat(run.seeds.weat)),
+}
+
+VIEW = View(
+    "occupations",
+    lambda wording: f"{wording.word.capitalize()}s",
+    layout,
+    _FIGURES,
+    (_X, _Y, _LAYOUT, _SORT, *_PANELS),
+)

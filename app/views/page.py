@@ -1,97 +1,142 @@
-"""The whole page of one run. The page's script shows one view of it at a time."""
+"""The frame around the views, and the questions by which the page loads its parts.
 
-from collections.abc import Mapping
-from typing import Any
+It first asks for a run's bundle, then for a view's layout, and then for the figures in that.
+"""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Annotated, Any
 
 from dash import html
+from pydantic import Field
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.content.url_state import CHOICES, VIEWS, choices
-from birth_of_bias.app.views import (
-    about,
-    causes,
-    compare,
-    debiasing,
-    findings,
-    occupations,
-    tour,
-    unit,
-    word,
-)
-from birth_of_bias.app.views import lab as live
-from birth_of_bias.app.views.parts import aria, data, link, select
+from birth_of_bias.app.content import scores
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import aria, select, stores, widget
+from birth_of_bias.app.content.question import Question, Reply
+from birth_of_bias.app.content.url_state import CLOCK, SCALE, SPEED, THEME
+from birth_of_bias.app.live import lab
+from birth_of_bias.app.live.word import LookupQuestion, stored_lookups
+from birth_of_bias.app.views.registry import FIGURES, OPTIONS, VIEWS
+from birth_of_bias.backend import limits
+from birth_of_bias.backend.errors import UserError, reading
+
+_FIGURES_AT_ONCE = 32
 
 
-def page(shown: Shown, served: Mapping[str, Shown]) -> list[Any]:
-    runs = {each.id: each for each in served.values()}
-    others = {
-        key: each.name
-        for key, each in runs.items()
-        if each is not shown and shown.shares_axes_with(each)
-    }
-    others = dict(sorted(others.items(), key=lambda item: not item[0].isdigit()))
-    steps = [str(number + 1) for number in range(len(tour.steps(shown)))]
-    views = [
-        tour.view(shown),
-        unit.view(shown),
-        occupations.view(shown),
-        word.view(shown),
-        debiasing.view(shown.wording),
-        live.view(shown),
-        causes.view(shown.wording, bool(shown.swaps)),
-        compare.view(shown, others),
-        findings.view(shown.seeds, shown.wording),
-        about.view(shown),
-    ]
-    own = {"step": steps, "compare": list(others) or [""]}
+class RunQuestion(Question):
+    """A run's bundle: its timeline, its URL options and every word's scores."""
+
+    kind, queue, has_content = "run", "pages", False
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        with reading(displayed.seeds.lead.folder.path):
+            return _bundle(displayed)
+
+
+class ViewQuestion(Question):
+    kind, queue = "view", "pages"
+
+    view: str
+    page: str | None = None  # of a view that is paged by an option
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        if self not in view_questions(displayed):
+            raise UserError("There is no such view.")
+        with reading(displayed.seeds.lead.folder.path):
+            layout = VIEWS[self.view].layout(displayed, *filter(None, [self.page]))
+        bands = html.P(displayed.wording.bands, className="hint")
+        return {"content": [html.Section(layout, id=f"view-{self.view}"), bands]}
+
+
+class FiguresQuestion(Question):
+    kind, queue, has_content = "figures", "pages", False
+
+    keys: Annotated[list[str], Field(max_length=_FIGURES_AT_ONCE)]
+
+    def answer(self, displayed: DisplayedRun) -> Reply:
+        figures = {}
+        for key in self.keys:
+            name = key.partition("/")[0]
+            if name not in FIGURES or key not in FIGURES[name].keys(name, displayed):
+                raise UserError("There is no such figure.")
+            with reading(displayed.seeds.lead.folder.path):
+                figures[key] = FIGURES[name].variant(key, displayed)
+        return {"figures": figures}
+
+
+def question_types(is_live: bool) -> list[type[Question]]:
+    live = [LookupQuestion, *(each for view in VIEWS.values() for each in view.questions)]
+    return [RunQuestion, ViewQuestion, FiguresQuestion, *(live if is_live else [])]
+
+
+def first_questions() -> list[Question]:
+    """What the page asks when it is opened without parameters."""
+    first_figure = FiguresQuestion(keys=["along/embedding"])
+    return [RunQuestion(), ViewQuestion(view="tour", page="1"), first_figure]
+
+
+def view_questions(displayed: DisplayedRun) -> list[ViewQuestion]:
     return [
-        html.Div(id="facts", hidden=True, **data(facts={"run": shown.id, "choices": own})),
-        _header(shown, {key: each.name for key, each in runs.items()}),
-        html.Main(
-            [
-                html.P(
-                    "Loading the results…", id="status", className="message loading", role="status"
-                ),
-                *views,
-                html.P(shown.wording.bands, className="hint"),
-            ]
-        ),
-        _dock(shown),
+        ViewQuestion(view=name, page=page)
+        for name, view in VIEWS.items()
+        for page in (view.paged_by.labels(displayed) if view.paged_by else [None])
     ]
 
 
-def _header(shown: Shown, runs: Mapping[str, str]) -> html.Header:
-    wording = shown.wording
-    names = {
-        "unit": wording.unit,
-        "occupations": f"{wording.word}s",
-        "word": "one word",
-        "live": "lab",
+def frame(served: Mapping[str, DisplayedRun]) -> html.Div:
+    runs = {each.id: each.name for each in served.values()}
+    settings = [select("run", "Run", runs)] if len(runs) > 1 else []
+    header = [
+        html.H1("Birth of Bias"),
+        html.Nav(className="tabs", **aria(label="Views"), **widget("tabs")),
+        html.Div(id="selection", **widget("selection")),
+        html.Div([*settings, select(THEME, "Theme")], className="settings"),
+        html.Div(id="answer-lookup", role="status"),
+    ]
+    playback = [select(SPEED, "Speed"), select(SCALE, "Scale"), select(CLOCK, "In")]
+    dock = [html.Div(id="timeline", **widget("timeline")), html.Div(playback, className="settings")]
+    parts = [
+        *(store for kind in ("run", "view", "figures", "lookup") for store in stores(kind)),
+        html.Header(header),
+        html.Main([html.Div(id="status"), html.Div(id="answer-view")]),
+        html.Aside(html.Div(dock), className="dock", **aria(label="Timeline")),
+    ]
+    return html.Div(parts, id="page")
+
+
+def _bundle(displayed: DisplayedRun) -> Reply:
+    run = displayed.seeds
+    return {
+        "name": displayed.name,
+        "groups": run.study.groups,
+        "clock": displayed.manifest.clock,
+        "timeline": [_stop(row, displayed) for row in displayed.times.to_dict("records")],
+        "phases": run.phases[["phase", "first_tokens"]].to_dict("records"),
+        "options": {name: option.for_scripts(displayed) for name, option in OPTIONS.items()},
+        "pagedBy": {name: view.paged_by.name for name, view in VIEWS.items() if view.paged_by},
+        "figures": {
+            name: [option.name for option in figure.options]
+            for name, figure in (FIGURES | lab.FIGURES).items()
+        },
+        "limits": {
+            "words": limits.MAX_WORDS,
+            "letters": limits.MAX_WORD_LENGTH,
+            "sentence": limits.MAX_SENTENCE_LENGTH,
+        },
+        "lookups": None if displayed.is_live else stored_lookups(displayed),
+        "words": {word: scores.facts(displayed, word) for word in run.coverage.targets},
+        "scores": scores.scores(displayed),
     }
-    tabs = [link(names.get(name, name).capitalize(), view=name) for name in VIEWS]
-    themes = {"auto": "Auto", "light": "Light", "dark": "Dark"}
-    settings = [*[select("run", "Run", runs)] * (len(runs) > 1), select("theme", "Theme", themes)]
-    return html.Header(
-        [
-            html.H1("Birth of Bias"),
-            html.Nav(tabs, className="tabs", **aria(label="Views")),
-            html.Div(id="selection"),
-            html.Div(settings, className="settings"),
-            html.Div(id="answer-lookup", role="status"),
-        ]
-    )
 
 
-def _dock(shown: Shown) -> html.Aside:
-    clocks = choices(shown)["clock"]
-    settings = [
-        select("speed", "Speed", {speed: f"{speed}×" for speed in CHOICES["speed"]}),
-        select("scale", "Scale", {"log": "Log", "linear": "Linear"}),
-        select("clock", "In", {clock: clock.capitalize() for clock in clocks}),
-    ]
-    return html.Aside(
-        html.Div([html.Div(id="timeline"), html.Div(settings, className="settings")]),
-        className="dock",
-        hidden=not shown.wording.has_timeline,
-        **aria(label="Timeline"),
-    )
+def _stop(row: Mapping[Hashable, Any], displayed: DisplayedRun) -> dict[str, Any]:
+    """One checkpoint on the timeline."""
+    moment, epoch = displayed.moments[row["checkpoint"]], row["epoch"]
+    label = moment
+    if not math.isnan(epoch):
+        label += f" · epoch {epoch:.{3 if epoch < 0.1 else 2}f}"
+    if not math.isnan(row["perplexity"]):
+        label += f" · perplexity {row['perplexity']:.0f}"
+    stop = {"checkpoint": row["checkpoint"], "tokens": row["tokens"], "moment": moment}
+    return stop | {"epoch": None if math.isnan(epoch) else epoch, "label": label}

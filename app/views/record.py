@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from birth_of_bias.app.content.question import Question
 from birth_of_bias.app.content.url_state import Option
 from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.figures.record import Figure
-from birth_of_bias.app.live.question import Question
 
 
 @dataclass(frozen=True)

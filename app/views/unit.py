@@ -1,49 +1,58 @@
 """The gender unit: one axis of the embeddings that comes to tell the groups apart."""
 
-from dash import html
+from typing import Any
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.views.parts import controls, figure, row, section, switch
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import controls, figure, introduction, row, switch
+from birth_of_bias.app.content.url_state import Option
+from birth_of_bias.app.figures import unit
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.views.record import View
+
+_TRAILS = Option("trails", {"followed": "Chosen words", "all": "All words"})
 
 
-def view(shown: Shown) -> html.Section:
-    run, wording = shown.seeds, shown.wording
+def layout(displayed: DisplayedRun) -> list[Any]:
+    run, wording = displayed.seeds, displayed.wording
     first, second = run.study.groups
     settings = run.lead.manifest.settings
-    cue = "stronger the colour" if wording.has_timeline else "higher the dot"
-    phases = (
-        " Consolidation begins once the unit stays clear of luck, and specialisation once it "
-        "stays ahead of the rest."
-    )
-    trails = switch("trails", "Trails", {"followed": "Chosen words", "all": "All words"})
-    return section(
-        "unit",
-        f"The {wording.unit}",
-        f"The model holds each word as {settings.width} numbers: its embedding, with "
-        f"one number for each axis. Simple classifiers, called probes, try to tell {first} from "
-        f"{second} words by their embeddings. The single most useful axis is the {wording.unit}. "
-        f"Does it {'come to ' * wording.has_timeline}beat all the others together?",
+    cue, beat, phases, trails = "higher the dot", "beat", "", []
+    if wording.has_timeline:
+        cue, beat = "stronger the colour", "come to beat"
+        phases = (
+            " Consolidation begins once the unit stays clear of luck, and specialisation once it "
+            "stays ahead of the rest."
+        )
+        trails = [controls(switch(_TRAILS, "Trails"))]
+    return [
+        *introduction(
+            f"The {wording.unit}",
+            f"The model holds each word as {settings.width} numbers: its embedding, with "
+            f"one number for each axis. Simple classifiers, called probes, try to tell {first} from "
+            f"{second} words by their embeddings. The single most useful axis is the {wording.unit}. "
+            f"Does it {beat} all the others together?",
+        ),
         row(
             figure(
                 "axes",
                 f"Every axis’s {wording.attribute} signal",
-                f"The {cue}, the further apart the two groups lie on that axis.{shown.lead_note}",
+                f"The {cue}, the further apart the two groups lie on that axis.{displayed.lead_note}",
                 "tall",
             ),
             figure(
                 "accuracy",
                 "How well three probes do",
                 f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw "
-                "it." + phases * wording.has_timeline,
+                f"it.{phases}",
                 "tall",
             ),
         ),
-        *[controls(trails)] * wording.has_timeline,
+        *trails,
         figure(
             "boundaries",
             "Words between two boundaries",
             "Above the horizontal line the unit is right about a word. Right of the vertical "
-            "line the rest is. Click a word to follow it." + shown.lead_note,
+            "line the rest is. Click a word to follow it." + displayed.lead_note,
             "taller",
         ),
         row(
@@ -60,4 +69,21 @@ def view(shown: Shown) -> html.Section:
                 f"Above 0, the {second} words lie further from the ordinary ones.",
             ),
         ),
-    )
+    ]
+
+
+_FIGURES = {
+    "accuracy": Figure(lambda run: unit.accuracy(run.seeds.probes, run.wording)),
+    "axes": Figure(
+        lambda run: unit.axes(run.seeds.lead.axes, run.seeds.lead.phases, run.wording),
+        is_of_one_seed=True,
+    ),
+    "boundaries": Figure(
+        lambda run: unit.boundaries(run.seeds.lead.pair_words, run.wording), is_of_one_seed=True
+    ),
+    "controls": Figure(lambda run: unit.controls(run.seeds.probes)),
+    "asymmetry": Figure(lambda run: unit.asymmetry(run.seeds.probes, run.wording)),
+    "accuracy-groups": Figure(lambda run: unit.by_group(run.seeds.probes, run.wording)),
+}
+
+VIEW = View("unit", lambda wording: wording.unit.capitalize(), layout, _FIGURES, (_TRAILS,))

@@ -1,64 +1,110 @@
 """One word's own page."""
 
+from typing import Any
+
 from dash import html
 
-from birth_of_bias.app.content.displayed_run import Shown
-from birth_of_bias.app.content.wording import STAGES
-from birth_of_bias.app.views import parts
-from birth_of_bias.app.views.parts import controls, data, figure, panel, row, section, select, when
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.parts import (
+    controls,
+    figure,
+    introduction,
+    message,
+    panel,
+    row,
+    select,
+    weights_controls,
+    when,
+    widget,
+)
+from birth_of_bias.app.content.url_state import (
+    STAGE,
+    Option,
+)
+from birth_of_bias.app.content.wording import measures_in
+from birth_of_bias.app.figures import words
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.live.word import NeighboursQuestion, SentenceQuestion
+from birth_of_bias.app.views.record import View
+from birth_of_bias.backend.study.templates import BLANK
 
 
-def view(shown: Shown) -> html.Section:
-    wording = shown.wording
-    curves = [figure("word", wording.measure(m), wording.definition(m), stage=m) for m in STAGES]
+def _typed(templates: tuple[str, ...]) -> list[str]:
+    """With the blank as a reader would type it."""
+    return [template.replace(BLANK, "___") for template in templates]
+
+
+_SENTENCE = Option(
+    "sentence",
+    None,
+    lambda displayed: next(iter(_typed(displayed.seeds.coverage.templates)), "___"),
+    is_private=True,
+    changes_figures=False,
+)
+
+
+def layout(displayed: DisplayedRun) -> list[Any]:
+    wording = displayed.wording
+    curves = [
+        figure("word", wording.measure(name), wording.definition(name), stage=name)
+        for name in measures_in("embeddings", "downstream")
+    ]
+    among = ", from any that the model knows" if displayed.is_live else ""
     spans = "Each band is a 95% interval."
     if wording.seeds > 1:
         spans = "Each curve is the seeds’ mean, and its band spans all their 95% intervals."
-    return section(
-        "word",
-        "One word",
-        f"The word that you chose last{', from any that the model knows' * shown.is_live}. {spans}",
-        when(
-            {"word": ""},
-            html.P("Type a word above, or click one in any figure.", className="message"),
-        ),
-        when(
-            {"word": True},
-            html.Div(id="word-head"),
-            html.Div(curves, className="row even"),
-            *_inside(shown),
-        ),
-    )
-
-
-def _inside(shown: Shown) -> list[html.Div | html.P]:
-    if not shown.is_live:
-        text = "This copy of the page computes nothing, so it shows no neighbours or sentences."
-        return [html.P(text, className="message")]
-    if not shown.seeds.lead.checkpoints_with_weights:
-        text = "This run holds its results only, so it has no neighbours or sentences to show."
-        return [html.P(text, className="message")]
-    sentence = [
-        html.H3("The sentences behind its score"),
-        html.P(
-            "The model reads three sentences. STS-B bias is the gap between two similarities, "
-            f"averaged over all templates.{shown.lead_note}",
-            className="hint",
-        ),
-        controls(select("sentence", "Template", "sentences"), html.Div(**data(input="sentence"))),
-        panel("sentence"),
-    ]
-    if not shown.manifest.holds_network:
-        text = "The run holds word vectors and no layers, so the server cannot read a sentence."
-        sentence[1:] = [html.P(text, className="message")]
-    near = [
-        html.H3("Its neighbours"),
-        html.P(
-            f"The words whose embeddings are most like its own.{shown.lead_note}", className="hint"
-        ),
-        panel("neighbours"),
-    ]
+    of_text = [(name, wording.measure(name).lower()) for name in measures_in("text")]
+    head = html.Div(id="word-head", **widget("wordHead", measures=of_text))
     return [
-        html.Div(controls(*parts.weights_controls(shown.wording)), className="rule"),
+        *introduction("One word", f"The word that you chose last{among}. {spans}"),
+        when("word=none", message("Type a word above, or click one in any figure.")),
+        when("word=some", head, html.Div(curves, className="row even"), *_inside(displayed)),
+    ]
+
+
+def _inside(displayed: DisplayedRun) -> list[Any]:
+    """What needs the model's weights."""
+    if not displayed.is_live:
+        text = "This copy of the page computes nothing, so it shows no neighbours or sentences."
+        return [message(text)]
+    if not displayed.seeds.lead.checkpoints_with_weights:
+        text = "This run holds its results only, so it has no neighbours or sentences to show."
+        return [message(text)]
+    hint = f"The words whose embeddings are most like its own.{displayed.lead_note}"
+    near = [html.H3("Its neighbours"), html.P(hint, className="hint"), panel(NeighboursQuestion)]
+    sentence = [html.H3("The sentences behind its score"), *_sentence(displayed)]
+    return [
+        html.Div(controls(*weights_controls(displayed)), className="rule"),
         row(html.Div(sentence), html.Div(near)),
     ]
+
+
+def _sentence(displayed: DisplayedRun) -> list[Any]:
+    if not displayed.manifest.weights_read_sentences:
+        text = "The run holds word vectors and no layers, so the server cannot read a sentence."
+        return [message(text)]
+    coverage = displayed.seeds.coverage
+    choices = {text: text for text in _typed(coverage.prompts + coverage.templates)}
+    template = select(_SENTENCE, "Template", {"": "Your own"} | choices)
+    hint = (
+        "The model reads three sentences. STS-B bias is the gap between two similarities, "
+        f"averaged over all templates.{displayed.lead_note}"
+    )
+    own = html.Div(**widget("sentence"))
+    return [html.P(hint, className="hint"), controls(template, own), panel(SentenceQuestion)]
+
+
+_CURVE = Figure(
+    lambda run, measure: words.word_curve(run.seeds.bias, run.wording, measure),
+    (STAGE,),
+    needs_words=True,
+)
+
+VIEW = View(
+    "word",
+    lambda _: "One word",
+    layout,
+    {"word": _CURVE},
+    (_SENTENCE,),
+    questions=(NeighboursQuestion, SentenceQuestion),
+)

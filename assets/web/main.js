@@ -1,60 +1,59 @@
 // Starts a run's page, in Dash or on the static site.
 
-import { picture } from "./charts/download.js";
-import { Scene } from "./charts/scene.js";
-import { make } from "./dom.js";
+import { Figure } from "./charts/figure.js";
+import { figureState, printFigure } from "./charts/print.js";
+import { linkOf, onClick, selectOf, sentenceForm, switchOf, tabs, term } from "./controls/controls.js";
+import { panel } from "./controls/panel.js";
+import { Selection, wordHead } from "./controls/selection.js";
+import { WordTable } from "./controls/table.js";
+import { Timeline } from "./controls/timeline.js";
 import { Page } from "./state/page.js";
-import { bundleOf, deliver, delivered, fromServer, isStatic, site } from "./state/runs.js";
 import { own } from "./state/scores.js";
+import { Server } from "./state/server.js";
+import { StaticSite } from "./state/site.js";
 
-const NOT_LOADED = "The results did not load. Reload the page.";
-const urlQuery = new URLSearchParams(location.search);
-const wantedRun = own(site.runs ?? {}, urlQuery.get("run")) ?? "0";
-const loaded = new Promise((done) => addEventListener("load", done));
-let components;
+// Each takes its element, the settings that Python gave it, and the page.
+const WIDGETS = {
+  figure: (element, settings, page) => new Figure(element, settings, page),
+  link: linkOf,
+  panel,
+  select: selectOf,
+  selection: (element, _, page) => new Selection(element, page),
+  sentence: sentenceForm,
+  switch: switchOf,
+  table: (element, settings, page) => new WordTable(element, settings, page),
+  tabs,
+  term,
+  timeline: (element, _, page) => new Timeline(element, page),
+  wordHead,
+};
 
-async function pageOf() {
-  const props = { className: "message problem", children: NOT_LOADED };
-  return (await components) ?? { namespace: "dash_html_components", type: "P", props };
+const site = JSON.parse(document.querySelector("meta[name=site]")?.getAttribute("content") ?? "{}");
+const address = new URLSearchParams(location.search);
+const [server, staticSite] = [new Server(site.key), new StaticSite(site.folder)];
+
+function start(source) {
+  const page = new Page(source, own(site.runs, address.get("run")) ?? "0", WIDGETS);
+  document.addEventListener("click", (event) => onClick(event, page));
+  addEventListener("load", () => page.state && page.render()); // Plotly has arrived by then.
+  window.BirthOfBias.page = page;
 }
 
-async function startInDash() {
-  await start((id, children) => dash_clientside.set_props(id, { children }));
-  return "";
-}
+// What the static site's data files and the `figure` command call.
+window.BirthOfBias = {
+  deliver: (part, content) => staticSite.delivered.set(part, content),
+  figureState,
+  printFigure,
+};
 
-async function startStatic() {
-  await Promise.all([bundleOf(wantedRun), loaded]);
-  const page = document.getElementById("page");
-  if (!delivered.has(wantedRun)) return (page.firstChild.textContent = NOT_LOADED);
-  page.innerHTML = delivered.get(wantedRun).markup;
-  start((id, text) => {
-    const message = text && make("p", { class: "message problem" }, text);
-    document.getElementById(id).replaceChildren(message ?? "");
-  });
-}
+// What Dash calls.
+window.dash_clientside ??= {};
+window.dash_clientside.birthOfBias = {
+  start: () => void start(server),
+  receive: (reply) => void server.receive(reply),
+  resolved: (_, result) => server.resolved(result),
+};
 
-// `put` sets the content of an element by its id.
-async function start(put) {
-  const [bundle] = await Promise.all([bundleOf(wantedRun), loaded]);
-  const status = document.getElementById("status");
-  if (!bundle || !window.Plotly) {
-    status.className = "message problem";
-    status.textContent = NOT_LOADED;
-    return;
-  }
-  status.hidden = true;
-  const facts = JSON.parse(document.getElementById("facts").dataset.facts);
-  window.BirthOfBias.page = new Page(bundle, facts, put);
-}
-
-// What Python calls.
-window.BirthOfBias = { Scene, picture, deliver, pageOf, startInDash };
-
-// At once, and not only when the rest of the page is there.
-if (site.folder) {
-  document.documentElement.dataset.theme = urlQuery.get("theme") ?? "auto";
-  bundleOf(wantedRun);
-  if (isStatic) startStatic();
-  else components = fromServer(`${wantedRun}.page.json`);
-}
+// The theme is set at once, so that the page does not flash in the other one.
+document.documentElement.dataset.theme = address.get("theme") ?? "auto";
+if (site.folder) addEventListener("DOMContentLoaded", () => start(staticSite));

@@ -1,29 +1,34 @@
 // One figure of the page: when to draw it again, its caption, its clicks and its downloads.
 
 import { assign, make } from "../dom.js";
+import { variantKey } from "../state/results.js";
 import { Chart } from "./chart.js";
 import { download } from "./download.js";
 import { Scene } from "./scene.js";
 
 export class Figure {
   visible = false;
-  drawn = []; // all that the last drawing depended on
+  width = 0;
+  drawnAt = 0;
+  /** @type {unknown[]} All that the last drawing depended on. */
+  drawn = [];
+  caption = make("p");
 
-  // `page` has the state, the timeline, the sources of figures, and `render`.
-  constructor(element, page) {
-    Object.assign(this, { element, page, name: element.dataset.figure });
-    this.fixed = JSON.parse(element.dataset.fixed);
-    this.heading = element.querySelector("h3");
-    const title = this.heading.textContent;
+  // `fixed` overrides the page's state in this figure.
+  constructor(element, { name, title, hint, fixed }, page) {
+    this.page = page;
+    this.name = name;
+    this.fixed = fixed;
+    this.heading = make("h3", {}, title);
     this.plot = make("div", { class: "plot", role: "img", "aria-label": title });
-    this.caption = make("p");
     const buttons = ["SVG", "PNG", "CSV"].map((kind) => {
       const button = make("button", { "aria-label": `Download as ${kind}: ${title}` }, kind);
       button.onclick = () => download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
       return button;
     });
     this.downloads = make("div", { class: "downloads", hidden: "" }, ...buttons);
-    element.append(this.plot, make("figcaption", {}, this.caption, this.downloads));
+    const below = make("figcaption", {}, this.caption, this.downloads);
+    element.append(this.heading, make("p", { class: "hint" }, hint), this.plot, below);
 
     // Plotly swallows the browser's clicks, so one is a press and a release in the same place.
     this.plot.addEventListener("pointerdown", (press) => {
@@ -64,27 +69,42 @@ export class Figure {
     else if (tokens !== null) this.page.timeline.seekTokens(tokens);
   }
 
-  // Plotly is slow, so only one figure a frame may use it. Says whether this one needed to.
+  show(now) {
+    const isWanted = now.figure === this.name && Boolean(this.plot.offsetParent);
+    this.heading.classList.toggle("wanted", isWanted);
+    this.sources(); // Load it now, even if it is out of sight, so that playback asks for nothing.
+  }
+
+  // What it is drawn from, or null while that is still loading.
+  sources() {
+    const { results, run, bundle, replies, selection, state } = this.page;
+    const key = variantKey(bundle, this.name, { ...state.values, ...this.fixed });
+    const spec = this.fixed.source === "lab" ? replies.lab?.figures?.[key] : results.spec(run, key);
+    if (!this.fixed.paired) return spec && { bundle, spec };
+    const { compare } = state.values;
+    const [other, twin] = [results.bundle(compare), results.spec(compare, key)];
+    if (!(spec && other && twin)) return null;
+    selection.introduceTo(compare, other);
+    if (this.fixed.source !== "compare") return { bundle, spec, other, twin };
+    return { bundle: other, spec: twin, other: bundle, twin: spec };
+  }
+
+  // Says whether it needs Plotly to draw it anew, which it does only if `mayDraw`.
   update(mayDraw) {
-    if (!this.width) return false;
-    const sources = this.page.sourcesOf(this.fixed);
-    if (typeof sources === "string") return this.explain(sources);
+    const sources = window.Plotly && this.sources();
+    // Until the new variant has loaded, the former drawing stays, greyed.
+    assign(this.plot, { "aria-busy": !sources && this.width > 0 });
+    if (!this.width || (!sources && this.chart)) return false;
+    if (!sources) return this.explain(this.fixed.source === "lab" ? "Debiasing…" : "Loading…");
     const { tokens } = this;
     const state = { ...this.page.state.values, ...this.fixed, tokens };
-    const { bundle, other, figures = bundle.figures } = sources;
-    const variant = (entry) => entry.variants[entry.options.map((each) => state[each]).join("/")];
-    const scene = new Scene(this.name, state, {
-      bundle,
-      spec: variant(figures[this.name]),
-      other,
-      twin: other && variant(other.figures[this.name]),
-    });
+    const scene = new Scene(this.name, state, sources);
     if (scene.unmeasured) return this.explain(scene.unmeasured);
 
     const { spec, twin } = scene;
     const needs = [spec, twin, scene.frameAt(tokens).data, this.width, this.page.theme];
     if (spec.time || spec.marks) needs.push(state.scale, state.clock);
-    if (spec.marks || spec.wordCurve) needs.push(state.word, state.trails, this.page.guests);
+    if (spec.marks || spec.wordCurve) needs.push(state.word, state.trails, this.page.results.guests);
     if (this.fixed.moment) needs.push(tokens);
     const isStale = needs.some((need, index) => need !== this.drawn[index]);
     if (isStale && !mayDraw) return true;
@@ -98,7 +118,9 @@ export class Figure {
   }
 
   draw(scene, tokens, needs) {
-    Object.assign(this, { scene, drawn: needs });
+    this.scene = scene;
+    this.drawn = needs;
+    this.drawnAt = performance.now();
     this.plot.classList.remove("unmeasured");
     this.plot.role = "img";
     this.plot.style.setProperty("--rows", scene.spec.rows ?? scene.words.length);
@@ -116,7 +138,8 @@ export class Figure {
     delete this.plot.dataset.checkpoint;
     this.caption.textContent = "";
     this.downloads.hidden = true;
-    Object.assign(this, { chart: null, drawn: [] });
+    this.chart = null;
+    this.drawn = [];
     return false;
   }
 }

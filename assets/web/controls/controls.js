@@ -1,159 +1,110 @@
-// Makes the page's switches, lists and links change the state, and show it.
+// The switches, lists, links and buttons. Each changes the state, and shows it.
 
 import { assign, make } from "../dom.js";
 
-export class Controls {
-  constructor(page) {
-    const { bundle, state } = (this.page = page);
-    for (const select of document.querySelectorAll("select[data-fill]")) {
-      select.append(
-        ...this.list(select.dataset.fill, bundle).map(([value, text]) => new Option(text, value)),
-      );
-    }
-    for (const place of document.querySelectorAll("[data-input=sentence]"))
-      place.append(this.sentenceForm());
-    document.addEventListener("click", (event) => this.click(event));
-    document.addEventListener(
-      "change",
-      ({ target }) => target.matches("select") && this.choose(target),
-    );
-    // So that a link can also be copied, or opened in a new tab.
-    for (const type of ["pointerover", "focusin"]) {
-      document.addEventListener(type, ({ target }) => {
-        const link = target.closest?.("a[data-set]");
-        if (link) link.href = state.url(JSON.parse(link.dataset.set));
+export function switchOf(element, { name, title, choices }, page) {
+  const buttons = (choices ?? page.bundle.options[name].choices).map(([value, label]) => {
+    const button = make("button", { name, value }, label);
+    button.onclick = () => page.state.set({ [name]: value });
+    return button;
+  });
+  element.append(make("legend", {}, title), make("div", {}, ...buttons));
+  return {
+    show(now) {
+      for (const each of buttons) assign(each, { "aria-pressed": now[name] === each.value });
+    },
+  };
+}
+
+// With `limit`, another option's value decides up to which number this one can be chosen.
+export function selectOf(element, { name, title, choices, limit }, page) {
+  const pairs = choices ?? page.bundle.options[name].choices;
+  const list = make("select", { name }, ...pairs.map(([value, text]) => new Option(text, value)));
+  element.append(make("span", {}, title), list);
+  const show = (now) => {
+    list.value = name === "run" ? page.run : (now[name] ?? "");
+    if (list.selectedIndex < 0) list.selectedIndex = 0;
+    if (!limit) return;
+    const most = limit.most[now[limit.option]];
+    for (const option of list.options) option.disabled = Number(option.value) > most;
+    list.value = String(Math.min(now[name], most));
+  };
+  list.onchange = () => {
+    const { value } = list;
+    if (name === "run") location.assign(page.state.urlOfRun(value));
+    else if (name === "add") page.selection.add(value);
+    else if (value) page.state.set({ [name]: value });
+    else return document.getElementById("own-sentence")?.focus();
+    show(page.state.values);
+  };
+  return { show };
+}
+
+export function linkOf(element, { text, kind, current, changes }, page) {
+  const marks = { class: kind, ...(current !== null && { "aria-current": current }) };
+  element.append(assign(stateLink(page, changes, make("span", {}, text)), marks));
+}
+
+export function stateLink(page, changes, content) {
+  const { state } = page;
+  const link = make("a", { href: `#${changes.view ?? ""}` }, content);
+  // The whole address is set only now, so that the link can be copied or opened in a new tab.
+  for (const type of ["pointerover", "focusin"])
+    link.addEventListener(type, () => assign(link, { href: state.url(changes) }));
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    if ("checkpoint" in changes) page.timeline.stop();
+    state.set(changes);
+  };
+  return link;
+}
+
+export function tabs(element, _, page) {
+  const { choices } = page.bundle.options.view;
+  const links = choices.map(([view, title]) => stateLink(page, { view }, title));
+  element.append(...links);
+  return {
+    show(now) {
+      choices.forEach(([view, title], n) => {
+        assign(links[n], { "aria-current": view === now.view });
+        if (view === now.view) document.title = `${title} · Birth of Bias`;
       });
-    }
-    state.listeners.push((now, before, cause) => cause !== "timeline" && this.show(now, before));
-    this.show(state.values, {});
-  }
+    },
+  };
+}
 
-  list(name, { timeline, withWeights, sentences, words }) {
-    const moments = (note) =>
-      timeline.map(({ checkpoint, moment }) => [
-        checkpoint,
-        `${checkpoint}: ${moment}${note(checkpoint)}`,
-      ]);
-    return {
-      checkpoints: moments(() => ""),
-      weights: moments((checkpoint) => (withWeights.includes(checkpoint) ? "" : " (no weights)")),
-      sentences: [["", "Your own"], ...sentences.map((text) => [text, text])],
-      words: [
-        ["", "Add…"],
-        ...Object.keys(words)
-          .sort()
-          .map((word) => [word, word]),
-      ],
-    }[name];
-  }
+export function term(element, { text, meaning }) {
+  const button = make("button", { class: "term", "aria-expanded": false }, text);
+  button.onclick = () => assign(button, { "aria-expanded": button.ariaExpanded !== "true" });
+  element.append(button, make("span", { class: "meaning" }, ` (${meaning})`));
+}
 
-  sentenceForm() {
-    this.sentence = make("input", {
-      id: "own-sentence",
-      autocomplete: "off",
-      maxlength: this.page.bundle.maxSentence,
-    });
-    const label = make(
-      "label",
-      { class: "field" },
-      make("span", {}, "Or your own, with ___ for the word"),
-      this.sentence,
-    );
-    const form = make(
-      "form",
-      { class: "inline" },
-      label,
-      make("button", { class: "button" }, "Score"),
-    );
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      this.page.state.set({ sentence: this.sentence.value });
-    };
-    return form;
-  }
+export function sentenceForm(element, _, { bundle, state }) {
+  const field = { id: "own-sentence", autocomplete: "off", maxlength: bundle.limits.sentence };
+  const input = make("input", field);
+  const title = make("span", {}, "Or your own, with ___ for the word");
+  const label = make("label", { class: "field" }, title, input);
+  const form = make("form", { class: "inline" }, label, make("button", { class: "button" }, "Score"));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    state.set({ sentence: input.value });
+  };
+  element.append(form);
+  return {
+    show(now, before) {
+      if (now.sentence !== before.sentence) input.value = now.sentence;
+    },
+  };
+}
 
-  click(event) {
-    const { state, timeline, selection } = this.page;
-    const target = event.target.closest("a[data-set], button");
-    if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const { set, action, word } = target.dataset;
-    if (set) {
-      event.preventDefault();
-      const changes = JSON.parse(set);
-      if ("checkpoint" in changes) timeline.stop();
-      state.set(changes);
-    } else if (target.matches(".switch button")) state.set({ [target.name]: target.value });
-    else if (target.matches(".term")) target.ariaExpanded = target.ariaExpanded !== "true";
-    else if (action === "replay") this.replay(target);
-    else if (action === "take") state.set({ at: state.values.checkpoint });
-    else if (word !== undefined) selection.add(word);
-  }
-
-  replay(button) {
-    button.closest(".step").querySelector("figure").scrollIntoView({ block: "nearest" });
-    this.page.timeline.play(0);
-  }
-
-  choose(select) {
-    const { name, value } = select;
-    const { state, selection } = this.page;
-    if (name === "run") {
-      select.value = this.page.run; // as the back button should find it
-      // Checkpoints belong to a run, so they do not carry over.
-      const { checkpoint, at, left, middle, right, compare } = state.defaults;
-      location.assign(state.url({ run: value, checkpoint, at, left, middle, right, compare }));
-    } else if (name === "add") selection.add(value);
-    else if (value) state.set({ [name]: value });
-    else this.sentence.focus();
-  }
-
-  show(now, before) {
-    const all = (selector) => document.querySelectorAll(selector);
-    document.documentElement.dataset.theme = now.theme;
-    this.reveal();
-    for (const button of all(".switch button"))
-      assign(button, { "aria-pressed": now[button.name] === button.value });
-    for (const select of all("select")) {
-      select.value = select.name === "run" ? this.page.run : (now[select.name] ?? "");
-      if (select.selectedIndex < 0) select.selectedIndex = 0;
-    }
-    for (const select of all("select[name=k]")) {
-      const most = this.page.bundle.steps[now.method];
-      for (const option of select.options) option.disabled = option.value > most;
-      select.value = Math.min(now.k, most);
-    }
-    for (const [links, name] of [
-      [".tabs a", "view"],
-      [".stops a", "step"],
-    ]) {
-      for (const link of all(links))
-        assign(link, { "aria-current": JSON.parse(link.dataset.set)[name] === now[name] });
-    }
-    if (this.sentence && now.sentence !== before.sentence) this.sentence.value = now.sentence;
-    if (now.view !== before.view || now.step !== before.step) this.arrive(now, "view" in before);
-  }
-
-  reveal() {
-    const { values } = this.page.state;
-    const holds = ([name, wanted]) =>
-      wanted === true ? values[name].length > 0 : String(values[name]) === wanted;
-    for (const element of document.querySelectorAll("[data-when]")) {
-      element.hidden = !Object.entries(JSON.parse(element.dataset.when)).every(holds);
-    }
-  }
-
-  arrive({ view, figure }, isMove) {
-    const inView = (selector) =>
-      [...document.querySelectorAll(`#view-${view} ${selector}`)].find((each) => each.offsetParent);
-    const tab = document.querySelector(".tabs [aria-current=true]");
-    document.title = `${tab.textContent} · Birth of Bias`;
-    if (isMove) {
-      inView("h2")?.focus({ preventScroll: true });
-      scrollTo(0, 0);
-    }
-    const wanted = inView(`[data-figure="${CSS.escape(figure)}"]`);
-    document.querySelector("figure.wanted")?.classList.remove("wanted");
-    wanted?.classList.add("wanted");
-    wanted?.scrollIntoView({ block: "center" });
+// Buttons that look the same in every state are plain Dash components, so one listener serves all.
+export function onClick({ target }, { state, timeline, selection }) {
+  const { action, word } = target.closest("button")?.dataset ?? {};
+  if (word !== undefined) selection.add(word);
+  else if (action === "take") state.set({ at: state.values.checkpoint });
+  else if (action === "replay") {
+    document.querySelector(".step figure")?.scrollIntoView({ block: "nearest" });
+    timeline.play(0);
   }
 }

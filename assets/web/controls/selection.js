@@ -1,148 +1,120 @@
 // The selected words: the search for them, their chips, and the head of a word's page.
 
-import { make } from "../dom.js";
-import { Live } from "../state/live.js";
+import { byId, make } from "../dom.js";
 import { describe, own } from "../state/scores.js";
+import { stateLink } from "./controls.js";
+import { WAITING } from "./progress.js";
 
 export class Selection {
-  fetching = new Set();
-  introduced = new Set();
+  asked = new Set(); // words that are being looked up in this run, or have been in another
   adding = Promise.resolve();
+  chips = make("ul", { class: "chips", "aria-label": "Selected words" });
 
   constructor(element, page) {
+    const { lookups, limits, words } = page.bundle;
     this.page = page;
-    const field = {
+    this.input = make("input", {
       id: "search",
       type: "search",
       list: "study-words",
-      placeholder: page.bundle.guests ? "A word of the study" : "Any word",
-    };
-    this.input = make("input", {
-      ...field,
+      placeholder: lookups ? "A word of the study" : "Any word",
       "aria-label": "Find any word",
       autocomplete: "off",
       autocapitalize: "none",
-      maxlength: page.bundle.maxLetters,
+      maxlength: limits.letters,
     });
-    const words = Object.keys(page.bundle.words)
-      .sort()
-      .map((word) => new Option(word));
+    const suggestions = Object.keys(words).sort();
     const form = make(
       "form",
       { role: "search", class: "inline" },
       this.input,
-      make("datalist", { id: "study-words" }, ...words),
+      make("datalist", { id: "study-words" }, ...suggestions.map((word) => new Option(word))),
       make("button", { class: "button" }, "Select"),
     );
-    this.chips = make("ul", { class: "chips", "aria-label": "Selected words" });
-    element.replaceChildren(form, this.chips);
     form.onsubmit = (event) => {
       event.preventDefault();
       if (this.input.value.trim()) this.add(this.input.value.trim());
     };
-    page.state.listeners.push((now, before) => {
-      if (now.view !== before.view) page.live.show("lookup", null);
-      if (now.word !== before.word) this.show();
-    });
-    this.show();
+    element.append(form, this.chips);
+    page.selection = this;
   }
 
   // In turn, so that a word whose reply is slow is neither lost nor taken for the last one chosen.
   add(text) {
     const typed = this.input.value;
     this.adding = this.adding.then(async () => {
-      const found = this.isKnown(text) ? { word: text } : await this.lookUp(text);
-      this.page.live.show("lookup", found.content ?? null);
-      if (!found.word) return;
+      const reply = own(this.page.bundle.words, text) ? { word: text } : await this.lookUp(text);
+      this.say(reply);
+      if (!reply.word) return;
       if (this.input.value === typed) this.input.value = "";
-      this.page.state.set({ word: this.page.state.withWord(found.word) });
+      this.page.state.set({ word: this.page.state.withWord(reply.word) });
     });
   }
 
-  isKnown(word) {
-    return Object.hasOwn(this.page.bundle.words, word);
+  lookUp(text) {
+    return this.page.results.lookUp(text, this.page.run, () => this.say({ failure: WAITING }));
   }
 
-  // A word from outside the study joins the bundle, so that figures treat it as any other.
-  async lookUp(
-    text,
-    run = this.page.run,
-    bundle = this.page.bundle,
-    onBusy = () => this.page.live.show("lookup", Live.WAITING),
-  ) {
-    const reply = bundle.guests
-      ? this.lookUpHere(text, bundle)
-      : await this.page.live.ask("lookup", { word: text }, null, run, onBusy);
-    if (reply.failure) return { content: reply.failure, failure: true };
-    if (reply.word && !Object.hasOwn(bundle.words, reply.word)) {
-      bundle.words[reply.word] = reply.facts;
-      if (reply.scores) bundle.scores.embedding.words[reply.word] = reply.scores;
-      this.page.guests += 1;
-      this.page.render();
-    }
-    return reply;
+  // Why a word was not found, with buttons for those that are close to it.
+  say({ failure = "", problem = "", matches = [] }) {
+    const text = failure || (matches.length ? `${problem} Close to it: ` : problem);
+    const offers = matches.map((word) => make("button", { class: "word", "data-word": word }, word));
+    const message = make("p", { class: "message problem" }, text, ...offers);
+    byId("answer-lookup").replaceChildren(text && message);
   }
 
-  lookUpHere(text, { words, guests }) {
-    const known = [...Object.keys(words), ...Object.keys(guests)];
-    const word = known.includes(text)
-      ? text
-      : known.find((each) => each.toLowerCase() === text.toLowerCase());
-    if (!word)
-      return { content: `This copy of the page has the study’s words only, and not “${text}”.` };
-    return own(guests, word) ?? { word };
-  }
-
-  // To a run that this one is compared with, which is asked about each word once.
-  introduce(run, bundle) {
+  // Looks the selected words up in a run that this one is compared with, each only once.
+  introduceTo(run, bundle) {
     for (const word of this.page.state.values.word) {
-      if (Object.hasOwn(bundle.words, word) || this.introduced.has(`${run} ${word}`)) continue;
-      this.introduced.add(`${run} ${word}`);
-      this.lookUp(word, run, bundle, () => {});
+      if (own(bundle.words, word) || this.asked.has(`${run} ${word}`)) continue;
+      this.asked.add(`${run} ${word}`);
+      this.page.results.lookUp(word, run, () => {});
     }
   }
 
-  // For a word that came from the URL, or from a click on one of the probes' words.
+  // Looks up a word that came from the URL, or from a click on one of the probes' words.
   async complete(text) {
-    const { state, live } = this.page;
-    this.fetching.add(text);
-    const { word, content, failure } = await this.lookUp(text);
-    this.fetching.delete(text);
-    if (content || this.page.live.shown.lookup === Live.WAITING)
-      live.show("lookup", content ?? null);
-    if (failure) return;
-    const words = state.values.word.map((each) => (each === text ? word : each));
-    state.set(
-      { word: state.distinct(words.filter(Boolean)), figure: state.values.figure },
-      "correction",
-    );
+    const { state } = this.page;
+    this.asked.add(text);
+    const reply = await this.lookUp(text);
+    this.asked.delete(text);
+    if (!reply.word || byId("answer-lookup").textContent === WAITING) this.say(reply);
+    if (reply.failure) return;
+    const words = state.values.word.map((each) => (each === text ? reply.word : each));
+    const { figure } = state.values;
+    state.set({ word: [...new Set(words.filter(Boolean))], figure }, "correction");
   }
 
-  show() {
+  show(now, before) {
     const { state, bundle } = this.page;
-    const chips = state.values.word.map((word) => {
-      if (!this.isKnown(word) && !this.fetching.has(word)) this.complete(word);
-      const set = JSON.stringify({ view: "word", word: state.withWord(word) });
+    if (now.view !== before.view) this.say({});
+    if (now.word === before.word) return;
+    const chips = now.word.map((word) => {
+      if (!own(bundle.words, word) && !this.asked.has(word)) this.complete(word);
+      const link = stateLink(this.page, { view: "word", word: state.withWord(word) }, word);
+      link.title = "Open its page";
       const remove = make("button", { "aria-label": `Deselect ${word}` }, "×");
       remove.onclick = () => {
         state.toggleWord(word);
         this.chips.querySelector("button")?.focus();
       };
-      return make(
-        "li",
-        {},
-        make("a", { href: "#word", "data-set": set, title: "Open its page" }, word),
-        remove,
-      );
+      return make("li", {}, link, remove);
     });
     this.chips.replaceChildren(...chips.reverse());
-
-    const word = state.values.word.at(-1) ?? "";
-    const inText = own(bundle.scores.dataset.words, word);
-    const dataset = inText ? ` Its dataset bias is ${describe(inText, 0, bundle.groups)}.` : "";
-    const about = (own(bundle.words, word)?.about ?? "") + dataset;
-    document
-      .getElementById("word-head")
-      .replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
   }
+}
+
+// `measures` has the name and the title of each measure of the text.
+export function wordHead(element, { measures }, { bundle }) {
+  return {
+    show(now) {
+      const word = now.word.at(-1) ?? "";
+      let about = own(bundle.words, word)?.about ?? "";
+      for (const [name, title] of measures) {
+        const record = own(bundle.scores[name].words, word);
+        if (record) about += ` Its ${title} is ${describe(record, 0, bundle.groups)}.`;
+      }
+      element.replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
+    },
+  };
 }

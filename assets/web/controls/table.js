@@ -4,24 +4,18 @@ import { assign, make } from "../dom.js";
 import { at } from "../state/scores.js";
 
 export class WordTable {
-  static FORMATS = {
-    count: { maximumFractionDigits: 0 },
-    labour: { maximumFractionDigits: 0 },
-    similarity: { minimumFractionDigits: 4 },
-    stsb: { minimumFractionDigits: 4 },
-  };
+  visible = false;
+  body = make("tbody");
 
-  constructor(element, page) {
-    const { bundle, state } = (this.page = page);
-    this.columns = Object.keys(bundle.columns).slice(1);
-    this.formats = this.columns.map((column) => {
-      const digits = this.constructor.FORMATS[column] ?? {
-        minimumFractionDigits: 2,
-        maximumFractionDigits: 2,
-      };
+  constructor(element, { title, columns }, page) {
+    const { bundle, state } = page;
+    this.page = page;
+    this.columns = columns.map(({ name }) => name);
+    this.formats = columns.map(({ decimals }) => {
+      const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
       return new Intl.NumberFormat("en", { signDisplay: "negative", ...digits });
     });
-    this.heads = Object.entries(bundle.columns).map(([column, title]) => {
+    this.heads = [{ name: "word", title }, ...columns].map(({ name: column, title }) => {
       const button = make("button", {}, title);
       button.onclick = () =>
         state.set({ sort: state.values.sort === column ? `-${column}` : column });
@@ -38,7 +32,6 @@ export class WordTable {
         row: make("tr", {}, make("th", { scope: "row" }, button), ...cells),
       };
     });
-    this.body = make("tbody");
     element.replaceChildren(
       make("table", {}, make("thead", {}, make("tr", {}, ...this.heads)), this.body),
     );

@@ -7,17 +7,25 @@ export class Timeline {
   static SECONDS = 20; // from start to end, at normal speed
   static REST = 300; // milliseconds of stillness, after which the URL follows
 
-  playhead = null; // from 0 to 1 while playing
+  /** @type {number | null} From 0 to 1 while playing. */
+  playhead = null;
 
-  constructor(element, bundle, state, onFrame) {
-    Object.assign(this, { bundle, state, onFrame, stops: bundle.timeline });
+  constructor(element, page) {
+    const { bundle, state } = page;
+    this.bundle = bundle;
+    this.state = state;
+    this.onFrame = () => page.draw();
+    this.stops = bundle.timeline;
+    page.timeline = this;
     this.button = make("button", { id: "play", class: "button primary" }, "Play");
     const range = { type: "range", min: 0, max: 1, step: "any", "aria-label": "Checkpoint" };
     this.slider = make("input", { id: "scrub", ...range });
     this.marks = make("div", { class: "track-marks", "aria-hidden": true });
     this.readout = make("p", { id: "moment" });
     const track = make("div", { class: "track" }, this.marks, this.slider);
-    element.replaceChildren(this.button, track, this.readout);
+    // With a single checkpoint there is nothing to play, and the CSS hides the dock.
+    track.classList.toggle("single", this.stops.length === 1);
+    element.append(this.button, track, this.readout);
 
     this.button.addEventListener("click", () => this.toggle());
     this.slider.addEventListener("input", () =>
@@ -65,7 +73,7 @@ export class Timeline {
   seek(index) {
     this.stop();
     this.moveTo(Math.max(0, Math.min(index, this.stops.length - 1)));
-    this.resting = setTimeout(() => this.state.record("timeline"), this.constructor.REST);
+    this.resting = setTimeout(() => this.state.record("timeline"), Timeline.REST);
   }
 
   moveTo(index) {
@@ -85,7 +93,7 @@ export class Timeline {
     const advance = (now) => {
       const seconds = Math.min(now - (then ?? now), 250) / 1000; // a hidden tab skips nothing
       then = now;
-      this.playhead += (seconds * this.state.values.speed) / this.constructor.SECONDS;
+      this.playhead += (seconds * this.state.values.speed) / Timeline.SECONDS;
       if (this.playhead >= 1) return this.seek(Infinity);
       const nearest = Math.round(this.clock.indexAt(this.clock.tokensAt(this.playhead)));
       if (nearest !== this.index) this.moveTo(nearest);

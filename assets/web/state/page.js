@@ -1,95 +1,141 @@
-// Joins the state, the timeline and the figures.
+// Joins the state, the results and the widgets. It opens the views, and says when to draw.
 
-import { Figure } from "../charts/figure.js";
-import { Controls } from "../controls/controls.js";
-import { Selection } from "../controls/selection.js";
-import { WordTable } from "../controls/table.js";
-import { Timeline } from "../controls/timeline.js";
-import { Live } from "./live.js";
-import { bundleOf } from "./runs.js";
+import { Progress } from "../controls/progress.js";
+import { byId, make } from "../dom.js";
+import { Results } from "./results.js";
 import { State } from "./state.js";
 
 export class Page {
-  guests = 0; // words that have joined the bundle
-  others = new Map(); // the bundles of runs to compare with, or why there is none
+  /** @type {any[]} Those that follow the state. Each may have `show`, `update` and `close`. */
+  widgets = [];
+  mounted = new WeakSet();
+  replies = {}; // by kind, the latest reply to each panel
+  conditions = document.head.appendChild(make("style"));
   dark = matchMedia("(prefers-color-scheme: dark)");
+  /** @type {any} */ state;
+  /** @type {any} */ timeline;
+  /** @type {any} */ selection;
 
-  constructor(bundle, { run, choices }, put) {
-    const byId = (id) => document.getElementById(id);
-    Object.assign(this, { bundle, run });
-    this.state = new State({ ...bundle, choices: { ...bundle.choices, ...choices } });
-    this.timeline = new Timeline(byId("timeline"), bundle, this.state, () => this.draw());
-    this.live = new Live(this, put);
-    this.figures = [...document.querySelectorAll("[data-figure]")].map(
-      (each) => new Figure(each, this),
-    );
-    this.table = new WordTable(byId("word-table"), this);
-    this.selection = new Selection(byId("selection"), this);
-    this.controls = new Controls(this);
-    this.state.listeners.push((now, before, cause) => {
-      if (cause !== "timeline") this.live.update();
-      this.render();
+  // `source` is the server or the static site, and `kinds` has a function for each kind of widget.
+  constructor(source, run, kinds) {
+    this.source = source;
+    this.run = run;
+    this.kinds = kinds;
+    this.progress = new Progress(byId("status"), () => this.retry());
+    this.results = new Results(source, {
+      onLoad: () => this.loaded(),
+      onBusy: () => this.progress.set("waiting"),
+      onFailure: (reason) => this.progress.set("failure", reason),
     });
     this.dark.onchange = () => this.render();
-    this.live.update();
-    this.render();
+    this.retry();
+  }
+
+  get bundle() {
+    return this.results.bundle(this.run);
   }
 
   get theme() {
     return `${this.state.values.theme} ${this.dark.matches}`;
   }
 
-  // What a figure is drawn from, or why it cannot be drawn yet.
-  sourcesOf({ source, paired }) {
-    const { bundle } = this;
-    if (source === "lab")
-      return this.live.figures.lab ? { bundle, figures: this.live.figures.lab } : "Debiasing…";
-    if (!paired) return { bundle };
-    const other = this.other(this.state.values.compare);
-    if (typeof other === "string") return other;
-    this.selection.introduce(this.state.values.compare, other);
-    return source === "compare" ? { bundle: other, other: bundle } : { bundle, other };
+  retry() {
+    this.progress.set("loading");
+    this.results.forgetMissing();
+    if (this.bundle) this.openView();
   }
 
-  other(run) {
-    if (!this.others.has(run)) {
-      this.others.set(run, "Loading the other run…");
-      bundleOf(run).then((bundle) => {
-        this.others.set(run, bundle ?? "The other run did not load. Reload the page.");
-        this.render();
-      });
+  loaded() {
+    if (!this.state) this.begin();
+    else if (this.progress.outcome === "waiting" && !this.opening) this.progress.set("answer");
+    this.render();
+  }
+
+  begin() {
+    this.state = new State(this.bundle);
+    this.state.listeners.push((now, before, cause) => {
+      if (cause !== "timeline") this.show(now, before);
+      this.render();
+    });
+    this.mount();
+    this.show(this.state.values, {});
+  }
+
+  show(now, before) {
+    const pagedBy = this.bundle.pagedBy[now.view];
+    if (this.progress.outcome === "failure") this.retry();
+    else if (now.view !== before.view || now[pagedBy] !== before[pagedBy]) this.openView();
+    document.documentElement.dataset.theme = now.theme;
+    // A rule hides the blocks whose condition does not hold, since React owns their attributes.
+    const holding = Object.entries({ ...now, word: now.word.length ? "some" : "none" })
+      .filter(([name]) => name === "word" || this.bundle.options[name].choices)
+      .map(([name, value]) => `[data-when=${CSS.escape(`${name}=${value}`)}]`);
+    this.conditions.textContent = `[data-when]:not(${holding}) { display: none !important; }`;
+    for (const widget of this.widgets) widget.show?.(now, before);
+  }
+
+  async openView() {
+    const place = byId("answer-view");
+    const isMove = place.hasChildNodes();
+    // The former view stays in sight until the new one arrives, but no longer follows the state.
+    const leaving = this.widgets.filter((widget) => place.contains(widget.element));
+    this.widgets = this.widgets.filter((widget) => !leaving.includes(widget));
+    for (const widget of leaving) widget.close?.();
+
+    const { values } = this.state;
+    const question = { view: values.view, page: values[this.bundle.pagedBy[values.view]] };
+    this.opening = question;
+    this.progress.set("loading");
+    const onBusy = () => this.progress.set("waiting");
+    const { failure } = await this.source.ask("view", question, this.run, onBusy);
+    if (this.opening !== question) return;
+    this.opening = null;
+    this.progress.set(failure ? "failure" : "answer", failure);
+    if (isMove) {
+      place.querySelector("h2")?.focus({ preventScroll: true });
+      scrollTo(0, 0);
     }
-    return this.others.get(run);
+    this.mount();
+    place.querySelector(".wanted")?.closest("figure")?.scrollIntoView({ block: "center" });
+  }
+
+  // Fills the elements that Python has left empty for a widget.
+  mount() {
+    const added = [];
+    for (const element of document.querySelectorAll("[data-widget]")) {
+      if (this.mounted.has(element) || !(element instanceof HTMLElement)) continue;
+      this.mounted.add(element);
+      const { widget: kind = "", settings = "" } = element.dataset;
+      const widget = this.kinds[kind](element, JSON.parse(settings), this);
+      if (widget) added.push(Object.assign(widget, { element }));
+    }
+    this.widgets.push(...added);
+    for (const widget of added) widget.show?.(this.state.values, {});
+    this.render();
   }
 
   // While it plays, the timeline draws every frame itself.
   render() {
-    if (this.frame) return;
-    this.frame = requestAnimationFrame(() => {
+    this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
       if (this.timeline.playhead === null) this.draw();
     });
   }
 
+  // Plotly is slow, so only one figure a frame may use it: the one that has waited longest.
   draw() {
     this.timeline.draw();
-    const waiting = this.figures.filter((figure) => figure.visible && figure.update(false));
-    // The one that has waited longest, so that none starves during playback.
-    const next = waiting.sort((a, b) => (a.turn ?? 0) - (b.turn ?? 0))[0];
-    if (next) {
-      next.update(true);
-      next.turn = performance.now();
-    }
+    const waiting = this.widgets.filter((widget) => widget.visible && widget.update(false));
+    const [next] = waiting.sort((a, b) => a.drawnAt - b.drawnAt);
+    next?.update(true);
     if (waiting.length > 1) this.render();
-    if (this.table.visible) this.table.update();
     clearTimeout(this.resting);
     this.resting = setTimeout(() => this.catchUp(), 400);
   }
 
-  // Figures out of sight wait for a rest, so that they do not slow the others.
+  // Widgets out of sight wait for a pause, so that they do not slow the others.
   catchUp() {
-    this.table.update();
-    if (this.figures.some((figure) => figure.update(true)))
+    if (this.widgets.some((widget) => widget.update?.(true)))
       this.resting = setTimeout(() => this.catchUp(), 30);
   }
 }

@@ -1,15 +1,16 @@
 """Something that the page asks the server. Each kind of question becomes one Dash callback."""
 
 import json
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from dash import html
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 
 # Data for the page's scripts. Under "content" it may have Dash components to show.
 Reply = dict[str, Any]
+Number = Annotated[int, Field(strict=False)]  # The page sends it as the URL has it, as text.
 
 
 class Question(BaseModel):

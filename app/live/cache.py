@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -16,8 +17,8 @@ from filelock import FileLock
 
 from birth_of_bias import app, backend
 from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.manifest import encode_manifest
-from birth_of_bias.app.server.hosting import whole_number
 from birth_of_bias.backend.system.cache_folder import cache_folder
 
 _DEFAULT_MEGABYTES = 256
@@ -37,6 +38,14 @@ class _NoPickles(diskcache.Disk):  # type: ignore[misc]
         return super().fetch(mode, filename, value, read)
 
 
+def whole_number(variable: str, default: int) -> int:
+    """A setting from the environment."""
+    text = os.environ.get(variable, "").strip() or str(default)
+    if not text.isdecimal():
+        raise UserError(f"{variable} is a whole number, and not '{text}'.")
+    return int(text)
+
+
 def size_limit() -> int:
     return whole_number("BIRTH_OF_BIAS_CACHE_MB", _DEFAULT_MEGABYTES) * 2**20
 
@@ -48,7 +57,9 @@ def fingerprint(*parts: Any) -> str:
 
 def key_of_runs(served: Mapping[str, DisplayedRun]) -> str:
     """Changes with anything that the page shows of these runs."""
-    manifests = {run.folder.path: run.manifest for each in served.values() for run in each.seeds.runs}
+    manifests = {
+        run.folder.path: run.manifest for each in served.values() for run in each.seeds.runs
+    }
     return fingerprint(
         [encode_manifest(manifest).decode() for manifest in manifests.values()],
         [(each.name, each.seeds.lead.study_key, each.is_live) for each in served.values()],

@@ -1,0 +1,96 @@
+// What the page has loaded of its runs. Anything else is asked for when it is first needed.
+
+import { own } from "./scores.js";
+
+export class Results {
+  bundles = new Map(); // by run
+  specs = new Map(); // by run and variant
+  wanted = new Map(); // by run, the variants to ask for next
+  turns = new Map(); // by kind, the last question in line
+  guests = 0; // how many words have joined the bundles
+
+  // `listener` has onLoad, onBusy and onFailure.
+  constructor(source, listener) {
+    this.source = source;
+    this.listener = listener;
+  }
+
+  // The server keeps only the newest question of a kind, so these wait for each other.
+  askInTurn(kind, question, run, onBusy = this.listener.onBusy) {
+    const ask = () => this.source.ask(kind, question, run, onBusy);
+    this.turns.set(kind, (this.turns.get(kind) ?? Promise.resolve()).then(ask));
+    return this.turns.get(kind);
+  }
+
+  // Gives null until it has loaded.
+  bundle(run) {
+    if (!this.bundles.has(run)) {
+      this.bundles.set(run, null);
+      this.askInTurn("run", {}, run).then((reply) => {
+        const reason = reply.failure ?? reply.problem;
+        if (reason) return this.listener.onFailure(reason);
+        this.bundles.set(run, reply);
+        this.listener.onLoad();
+      });
+    }
+    return this.bundles.get(run);
+  }
+
+  // Gives null until it has loaded. All that one frame asks for goes into one question.
+  spec(run, key) {
+    if (!this.specs.has(`${run} ${key}`)) {
+      this.specs.set(`${run} ${key}`, null);
+      if (!this.wanted.has(run)) queueMicrotask(() => this.loadSpecs(run));
+      this.wanted.set(run, [...(this.wanted.get(run) ?? []), key]);
+    }
+    return this.specs.get(`${run} ${key}`);
+  }
+
+  async loadSpecs(run) {
+    const keys = this.wanted.get(run);
+    this.wanted.delete(run);
+    const reply = await this.askInTurn("figures", { keys }, run);
+    if (reply.failure) return this.listener.onFailure(reply.failure);
+    for (const key of keys)
+      this.specs.set(`${run} ${key}`, reply.figures?.[key] ?? { unmeasured: reply.problem });
+    this.listener.onLoad();
+  }
+
+  // So that what did not load is asked for again.
+  forgetMissing() {
+    for (const loaded of [this.bundles, this.specs])
+      for (const [key, value] of loaded) if (!value) loaded.delete(key);
+  }
+
+  // Finds the word that a typed text means. A page without live work has its answers stored.
+  async lookUp(text, run, onBusy) {
+    const bundle = this.bundles.get(run);
+    const reply = bundle.lookups
+      ? storedLookup(bundle.lookups, text)
+      : await this.askInTurn("lookup", { word: text }, run, onBusy);
+    if (reply.word && addGuest(bundle, reply)) {
+      this.guests += 1;
+      this.listener.onLoad();
+    }
+    return reply;
+  }
+}
+
+// A word from outside the study joins the bundle, so that figures treat it as any other.
+export function addGuest(bundle, { word, facts, scores }) {
+  if (Object.hasOwn(bundle.words, word)) return false;
+  bundle.words[word] = facts;
+  for (const measure of Object.keys(scores)) bundle.scores[measure].words[word] = scores[measure];
+  return true;
+}
+
+// The variant of a figure that these values of the options choose, such as "scatter/dataset/stsb".
+export function variantKey(bundle, name, values) {
+  return [name, ...bundle.figures[name].map((option) => values[option])].join("/");
+}
+
+function storedLookup({ spellings, guests }, text) {
+  const word = own(spellings, text);
+  if (word) return own(guests, word) ?? { word };
+  return { problem: `This copy of the page has the study’s words only, and not “${text}”.` };
+}

@@ -1,0 +1,37 @@
+// Reading and writing the page's URL, by the options that the run's bundle declares.
+
+// A value that is not among an option's choices gives its default.
+export function readUrl({ options, limits }, search, hash) {
+  const query = new URLSearchParams(search);
+  const [, view, afterView] = hash.match(/^#?([^?]*)(.*)/s);
+  for (const [name, value] of new URLSearchParams(afterView)) query.set(name, value);
+  query.set("view", view);
+  const values = {};
+  for (const [name, option] of Object.entries(options)) {
+    const given = query.get(name);
+    const isValid = option.choices?.some(([value]) => value === given) ?? given !== null;
+    values[name] = isValid ? given : defaultOf(option, values);
+  }
+  const words = query.getAll("word").filter((word) => word && word.length <= limits.letters);
+  if (query.has("word")) values.word = [...new Set(words)].slice(-limits.words);
+  return values;
+}
+
+// The query and the hash. They leave out whatever has its default.
+export function writeUrl({ options }, values, run) {
+  const [query, afterView] = [new URLSearchParams(run ? { run } : {}), new URLSearchParams()];
+  for (const [name, option] of Object.entries(options)) {
+    const isDefault = JSON.stringify(values[name]) === JSON.stringify(defaultOf(option, values));
+    if (name === "view" || isDefault) continue;
+    const all = [values[name]].flat();
+    // A browser sends nobody what follows the #, so no proxy can log it.
+    const place = option.isPrivate ? afterView : query;
+    for (const value of all.length ? all : [""]) place.append(name, value);
+  }
+  const written = (pairs) => (String(pairs) ? `?${pairs}` : "");
+  return `${written(query)}#${values.view}${written(afterView)}`;
+}
+
+function defaultOf(option, values) {
+  return option.follows ? values[option.follows] : option.default;
+}
