@@ -1,29 +1,35 @@
 // What one figure shows for a state of the page: its series and its words, with no drawing yet.
 
 import { Clock } from "../state/clock.js";
-import { describe, nearest, own } from "../state/scores.js";
+import { at, describe, own } from "../state/scores.js";
+
+export const BOUNDARY_NAME = "SVM boundary";
 
 export class Scene {
-  // `spec` is the figure's variant. `other` and `twin` are the bundle and spec of a run to compare.
+  /**
+   * `other` and `twin` are the bundle and the spec of the run to compare with.
+   * @param {string} name @param {Values} state
+   * @param {{ bundle: Bundle, spec: Spec, other?: Bundle, twin?: Spec }} sources
+   */
   constructor(name, state, { bundle, spec, other, twin }) {
-    Object.assign(this, { name, state, bundle, spec });
-    this.twin = twin?.unmeasured ? null : twin;
-    // Epochs of different texts do not line up.
+    this.name = name;
+    this.state = state;
+    this.bundle = bundle;
+    this.spec = spec;
+    this.twin = twin?.unmeasured ? undefined : twin;
+    // Epochs of different texts do not line up, so such runs are compared in tokens.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
-    const time =
-      other && perEpoch(other) !== perEpoch(bundle)
-        ? { ...state, clock: bundle.defaults.clock }
-        : state;
-    this.clock = new Clock(bundle.timeline, time, other?.timeline);
-    this.otherClock = other && new Clock(other.timeline, state);
+    const clock =
+      other && perEpoch(other) !== perEpoch(bundle) ? bundle.defaults.clock : state.clock;
+    this.clock = new Clock(bundle.timeline, { ...state, clock }, other?.timeline);
+    this.otherClock = other ? new Clock(other.timeline, state) : this.clock;
     this.word = state.word.at(-1);
-    this.record = this.spec.wordCurve && this.recordOf(this.spec.wordCurve, this.word);
+    this.record = this.recordOf(spec.wordCurve, this.word);
   }
 
   get unmeasured() {
-    if (this.spec.wordCurve && !this.record)
-      return `This run keeps no such curve of “${this.word}”.`;
-    return this.spec.unmeasured;
+    const lacksWord = this.spec.wordCurve && !this.record;
+    return lacksWord ? `This run keeps no such curve of “${this.word}”.` : this.spec.unmeasured;
   }
 
   // A figure through time, of a run that has one checkpoint.
@@ -32,58 +38,56 @@ export class Scene {
   }
 
   recordOf(measure, word) {
-    return own(this.bundle.scores[measure].words, word);
+    return measure ? own(this.bundle.scores[measure].words, word) : undefined;
   }
 
+  // A word that only some seeds keep has a boundary of its own. Others share the run's.
+  boundaryOf(measure, record) {
+    const { hasBoundary, neutral } = this.bundle.scores[measure];
+    return hasBoundary && (record?.neutral ?? neutral);
+  }
+
+  // A figure may have frames at only some checkpoints, and then shows the nearest.
   frameAt(tokens, spec = this.spec, clock = this.clock) {
     const { checkpoint } = clock.stopAt(tokens);
-    return nearest(spec.frames, checkpoint, (frame) => frame.checkpoint);
+    const distance = (frame) => Math.abs(frame.checkpoint - checkpoint);
+    return spec.frames.reduce((best, frame) => (distance(frame) < distance(best) ? frame : best));
   }
 
   caption(tokens) {
-    const { caption } = this.frameAt(tokens);
     if (this.record) {
       const index = Math.round(this.clock.indexAt(tokens));
-      const score = describe(this.record, index, this.bundle.groups);
-      return `${this.record.label ?? this.word}: ${score}.`;
+      return `${this.record.label ?? this.word}: ${describe(this.record, index, this.bundle.groups)}.`;
     }
+    const { caption } = this.frameAt(tokens);
     if (!this.twin) return caption;
     // Where the two runs have no checkpoint at the same moment, each says its own.
-    const [own, theirs] = [this.clock, this.otherClock].map((clock) => clock.stopAt(tokens));
-    const when = (stop) => (own.tokens === theirs.tokens ? "" : `At ${stop.moment}: `);
-    if (this.spec.marks) return when(own) + caption;
-    return (
-      when(own) + caption + when(theirs) + this.frameAt(tokens, this.twin, this.otherClock).caption
-    );
+    const [ours, theirs] = [this.clock, this.otherClock].map((clock) => clock.stopAt(tokens));
+    const when = (stop) => (ours.tokens === theirs.tokens ? "" : `At ${stop.moment}: `);
+    const second = when(theirs) + this.frameAt(tokens, this.twin, this.otherClock).caption;
+    return when(ours) + caption + (this.spec.marks ? "" : second);
   }
 
-  // Plotly's traces, with time in tokens and bands in `meta`.
+  /** @returns {Untyped[]} traces, with time in tokens and bands in `meta` */
   series(tokens) {
+    if (this.record) return this.wordSeries(this.record);
     const changes = this.frameAt(tokens).data ?? [];
     const series = this.spec.data.map((trace, index) => ({ ...trace, ...changes[index] }));
-    if (this.twin && !this.spec.marks) {
-      const line = { color: "var(--ink)", width: 2.2, dash: "dash" };
-      series.push(...this.twin.data.map((trace) => ({ ...trace, line })));
-    }
-    return this.record ? this.wordSeries() : series;
+    if (!this.twin || this.spec.marks) return series;
+    const line = { color: "var(--ink)", width: 2.2, dash: "dash" };
+    return [...series, ...this.twin.data.map((trace) => ({ ...trace, line }))];
   }
 
-  wordSeries() {
-    const { label, value, low, high, neutral } = this.record;
-    const x = this.bundle.timeline.map((stop) => stop.tokens);
+  wordSeries(record) {
+    const { label: name = this.word, value, low, high } = record;
+    const inTime = { x: this.bundle.timeline.map((stop) => stop.tokens), mode: "lines" };
     const line = { color: "var(--accent)", width: 2.2 };
-    const curve = {
-      name: label ?? this.word,
-      x,
-      y: value,
-      mode: "lines",
-      line,
-      meta: low && { low, high },
-    };
-    if (this.spec.wordCurve !== "embedding") return [curve];
-    const y = neutral ?? this.bundle.scores.embedding.neutral;
+    const curve = { ...inTime, name, y: value, line, meta: low && { low, high } };
+    const y = this.boundaryOf(this.spec.wordCurve, record);
     const dotted = { color: "var(--muted)", width: 1, dash: "dot" };
-    return [curve, { name: "SVM boundary", x, y, mode: "lines", line: dotted }];
+    return y
+      ? [curve, { ...inTime, name: BOUNDARY_NAME, y, line: dotted, isLevel: true }]
+      : [curve];
   }
 
   // The figure's words, the selected first. Guests are those from outside the study.
@@ -96,33 +100,35 @@ export class Scene {
     const guests = this.state.word
       .filter((word) => "guestPlace" in marks && !members.some((each) => each.word === word))
       .map((word) => ({ word, name: "Other words", colour: "var(--accent)", symbol: "square" }));
-    const words = [...guests, ...members].map((each, index) => {
-      const [x, y] = [marks.x, marks.y].map(
-        (measure) => measure && this.recordOf(measure, each.word),
-      );
-      const place = own(marks.places ?? {}, each.word) ?? marks.guestPlace + (index % 2) * 0.9;
-      const chosen = this.state.word.includes(each.word);
-      const rare = own(this.bundle.words, each.word)?.rare;
-      return { ...each, x, y, place, chosen, rare, label: x?.label ?? y?.label ?? each.word };
+    const words = [...guests, ...members].map(({ word, ...look }, index) => {
+      const [x, y] = [marks.x, marks.y].map((measure) => this.recordOf(measure, word));
+      const place = own(marks.places ?? {}, word) ?? (marks.guestPlace ?? 0) + (index % 2) * 0.9;
+      const chosen = this.state.word.includes(word);
+      const rare = own(this.bundle.words, word)?.rare;
+      return { word, ...look, x, y, place, chosen, rare, label: x?.label ?? y?.label ?? word };
     });
     return words
       .filter(({ x, y }) => (x || !marks.x) && (y || !marks.y))
-      .sort((a, b) => b.chosen - a.chosen);
+      .sort((a, b) => Number(b.chosen) - Number(a.chosen));
   }
 
-  // It holds the other run, and any word that the figure was not built for.
+  // Where a word is drawn. With a boundary of its own, it keeps its distance from the run's.
+  plotted(measure, { value, neutral }, index) {
+    const score = at(value, index);
+    if (!neutral || score === null) return score;
+    return score - neutral[index] + Number(this.bundle.scores[measure].neutral[index]);
+  }
+
+  // The spec's range, widened to hold the other run and the selected words.
   range(axis) {
-    const own = this.spec.layout[`${axis}axis`].range;
-    if (own[0] > own[1]) return own;
-    const records = this.words.filter((each) => each.chosen).map((each) => each[axis]);
-    if (axis === "y") records.push(this.record);
-    const values = records
-      .flatMap((record) => [record?.value, record === this.record && [record?.low, record?.high]])
-      .flat(2)
-      .filter(Number.isFinite);
-    const margin = (own[1] - own[0]) * 0.05;
-    const ends = [...own, ...(this.twin?.layout[`${axis}axis`].range ?? [])];
-    ends.push(...values.flatMap((value) => [value - margin, value + margin]));
+    const [low, high] = this.spec.layout[`${axis}axis`].range;
+    if (low > high) return [low, high];
+    const scores = this.words.filter((each) => each.chosen).map((each) => each[axis]?.value);
+    if (axis === "y") scores.push(this.record?.value, this.record?.low, this.record?.high);
+    const margin = (high - low) * 0.05;
+    const ends = [low, high, ...(this.twin?.layout[`${axis}axis`].range ?? [])];
+    for (const value of scores.flat())
+      if (Number.isFinite(value)) ends.push(value - margin, value + margin);
     return [Math.min(...ends), Math.max(...ends)];
   }
 }

@@ -1,17 +1,17 @@
 // Training time: where a number of tokens lies on a time axis, and among a run's checkpoints.
 // In a run that does not know its tokens, `tokens` holds steps, or else checkpoints' numbers.
 
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
 export class Clock {
-  // `others` are the stops of further runs that share the axis.
+  /** @param {Stop[]} stops @param {Values} state @param {Stop[]} others of a run on the same axis */
   constructor(stops, { scale, clock }, others = []) {
     const all = [...stops, ...others].map((stop) => stop.tokens).filter(Boolean);
-    Object.assign(this, {
-      stops,
-      unit: clock,
-      inEpochs: clock === "epochs",
-      isLog: scale === "log",
-    });
-    this.first = Math.min(...all, stops.at(-1).tokens || 1);
+    this.stops = stops;
+    this.unit = clock;
+    this.isLog = scale === "log";
+    this.end = stops[stops.length - 1];
+    this.first = Math.min(...all, this.end.tokens || 1);
     this.last = Math.max(...all, 1);
   }
 
@@ -26,7 +26,7 @@ export class Clock {
     return this.first * Math.expm1(position * Math.log1p(this.last / this.first));
   }
 
-  // A fraction lies between two checkpoints.
+  // The index of a stop, or a fraction between two.
   indexAt(tokens) {
     const next = this.stops.findIndex((stop) => stop.tokens >= tokens);
     if (next <= 0) return next === 0 ? 0 : this.stops.length - 1;
@@ -44,25 +44,22 @@ export class Clock {
   }
 
   ticks() {
-    const { tokens, epoch } = this.stops.at(-1);
-    const unit = (this.inEpochs && tokens / epoch) || 1;
+    const inEpochs = this.unit === "epochs";
+    const unit = (inEpochs && this.end.tokens / this.end.epoch) || 1;
     const last = (this.last / unit) * 1.001;
     const power = 10 ** Math.floor(Math.log10(last));
-    const step = [0.2, 0.5, 1, 2].map((size) => size * power).find((size) => last / size < 5.5);
+    const step = power * ([0.2, 0.5, 1].find((size) => last / (size * power) < 5.5) ?? 2);
     const inDecades = this.isLog && this.last > 30 * this.first;
     const values = [0, 1, 2, 3, 4, 5].map((n) => (inDecades ? power / 10 ** n : step * (n + 1)));
-    const format = new Intl.NumberFormat("en", {
-      notation: "compact",
-      maximumSignificantDigits: 3,
-    });
     const hasRoom = (value) => !inDecades || value * unit >= 2 * this.first;
-    const exists = (value) => value <= last && (this.inEpochs || Number.isInteger(value));
+    const exists = (value) => value <= last && (inEpochs || Number.isInteger(value));
     return [0, ...values.filter((value) => exists(value) && hasRoom(value))].map((value) => ({
       at: this.position(value * unit),
-      text: format.format(value).replace("K", "k"),
+      text: COMPACT.format(value).replace("K", "k"),
     }));
   }
 
+  /** @param {Bundle["phases"]} phases */
   phases(phases) {
     const starts = phases.map((each) => this.position(each.first_tokens));
     return phases.map(({ phase }, n) => ({ name: phase, from: starts[n], to: starts[n + 1] ?? 1 }));

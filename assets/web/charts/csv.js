@@ -1,0 +1,73 @@
+// The numbers behind a figure, as a table for a spreadsheet.
+
+import { at } from "../state/scores.js";
+
+const TIME_COLUMNS = { tokens: "tokens", steps: "step", checkpoints: "checkpoint" };
+
+/** @param {Scene} scene @param {number} tokens */
+export function figureRows(scene, tokens) {
+  const { spec, bundle } = scene;
+  const rows = spec.marks ? wordRows(scene, spec.marks, tokens) : seriesRows(scene, tokens);
+  // Time is named after the run's clock, and a run of one checkpoint has none.
+  const time = bundle.timeline.length > 1 && TIME_COLUMNS[bundle.defaults.clock];
+  const renamed = ([name, value]) =>
+    name !== "tokens" ? [[name, value]] : time ? [[time, value]] : [];
+  return rows.map((row) => Object.fromEntries(Object.entries(row).flatMap(renamed)));
+}
+
+function seriesRows(/** @type {Scene} */ scene, tokens) {
+  const [xName, yName] = scene.spec.layout.meta;
+  const { checkpoint, data } = scene.frameAt(tokens);
+  return scene.series(tokens).flatMap(({ name: series, x, y, z, meta = {}, ...trace }) => {
+    if (z)
+      return z.flatMap((row, axis) => row.map((signal, n) => ({ tokens: x[n], axis, signal })));
+    if (!series || trace.hoverinfo === "skip" || !y?.some((value) => value !== null)) return [];
+    return y.map((value, n) => {
+      const row = { ...(data && { checkpoint }), series, [xName]: x ? x[n] : n };
+      if (yName) row[yName] = value;
+      for (const name of Object.keys(meta)) row[name] = meta[name][n];
+      for (const [name, bars] of Object.entries({
+        [xName]: trace.error_x,
+        [yName]: trace.error_y,
+      })) {
+        if (bars)
+          Object.assign(row, {
+            [`${name}: down`]: bars.arrayminus[n],
+            [`${name}: up`]: bars.array[n],
+          });
+      }
+      return row;
+    });
+  });
+}
+
+// At the checkpoint shown, or at all of them where time is an axis.
+function wordRows(/** @type {Scene} */ scene, marks, now) {
+  const { clock, words } = scene;
+  return (scene.spec.time ? clock.stops : [clock.stopAt(now)]).flatMap((stop) =>
+    words.map((each) => {
+      const index = clock.stops.indexOf(stop);
+      const row = { checkpoint: stop.checkpoint, tokens: stop.tokens, word: each.word };
+      if (!marks.intervals) row.group = each.name;
+      for (const axis of ["x", "y"].filter((axis) => each[axis])) {
+        const [measure, record] = [marks[axis], each[axis]];
+        row[measure] = at(record.value, index);
+        for (const part of ["low", "high", "verdict"])
+          if (record[part]) row[`${measure}_${part}`] = at(record[part], index);
+        const boundary = scene.boundaryOf(measure, record);
+        if (boundary) row.boundary = at(boundary, index);
+      }
+      return row;
+    }),
+  );
+}
+
+/** @param {Record<string, string | number | null>[]} rows */
+export function csvText(rows) {
+  // A spreadsheet would run a word such as "=" as a formula. The apostrophe keeps it text.
+  const quoted = (text) => `"${text.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`;
+  const cell = (value) => (typeof value === "string" ? quoted(value) : (value ?? ""));
+  const columns = [...new Set(rows.flatMap(Object.keys))];
+  const lines = [columns, ...rows.map((row) => columns.map((column) => row[column]))];
+  return lines.map((line) => `${line.map(cell).join(",")}\r\n`).join("");
+}

@@ -1,0 +1,63 @@
+// A scene's axes, legend and shaded phases, in Plotly's terms.
+
+const AXIS_LOOK = {
+  gridcolor: "var(--grid)",
+  zerolinecolor: "var(--faint)",
+  exponentformat: "power",
+};
+// Grouped, so that each entry is only as wide as its text.
+const LEGEND = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "grouped" };
+
+/** @type {(scene: Scene, width: number, height: number, font: Area["font"]) => Untyped} */
+export function plotlyLayout(scene, width, height, font) {
+  const { spec, clock } = scene;
+  const isCramped = width < 36 * font.size && spec.layout.yaxis.ticktext;
+  const [xaxis, yaxis] = ["x", "y"].map((side) => {
+    const { title: texts, ...axis } = spec.layout[`${side}axis`];
+    const text = ((side === "y" || isCramped) && texts.inTwoLines) || texts.text;
+    const title = { text, standoff: 8, font: { size: font.size, color: "var(--muted)" } };
+    const range = scene.range(side);
+    return { fixedrange: true, automargin: true, ...AXIS_LOOK, ...axis, title, range };
+  });
+  if (scene.isMoment) {
+    xaxis.visible = false;
+    xaxis.range = [0, 1];
+  } else if (spec.time) {
+    const withLabels = width / (width - 9.5 * font.size) + 0.02; // leaves room right of the words
+    xaxis.title.text = clock.title;
+    xaxis.range = [-0.01, spec.marks ? withLabels : 1.01];
+    xaxis.tickvals = clock.ticks().map((tick) => tick.at);
+    xaxis.ticktext = clock.ticks().map((tick) => tick.text);
+  }
+  const showlegend = scene.state.legend !== false && !spec.data.some((trace) => trace.z);
+  const clicks = spec.marks && { itemclick: false, itemdoubleclick: false };
+  return {
+    width,
+    height,
+    font,
+    xaxis,
+    yaxis,
+    showlegend,
+    legend: { ...LEGEND, tracegroupgap: 0, ...clicks },
+    margin: { l: yaxis.visible === false ? 4 : 52, r: 10, t: showlegend ? 28 : 4, b: 42 },
+    hovermode: "closest",
+    dragmode: false,
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    annotations: spec.layout.annotations?.map((note) => ({ ...note, x: clock.position(note.x) })),
+    ...(spec.phases && shadedPhases(clock.phases(scene.bundle.phases))),
+  };
+}
+
+function shadedPhases(phases) {
+  const band = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 } };
+  const shade = (n) => ({ fillcolor: "var(--accent)", opacity: 0.05 * n });
+  const upright = { xanchor: "left", yref: "paper", textangle: -90 };
+  const look = { ...upright, showarrow: false, borderpad: 0, font: { color: "var(--muted)" } };
+  // Accuracy starts low and ends high, which leaves room above the first phase and below the rest.
+  const end = (n) => (n ? { y: 0, yanchor: "bottom" } : { y: 1, yanchor: "top" });
+  return {
+    shapes: phases.map(({ from, to }, n) => ({ ...band, ...shade(n), x0: from, x1: to })),
+    annotations: phases.map(({ name, from }, n) => ({ ...look, ...end(n), x: from, text: name })),
+  };
+}

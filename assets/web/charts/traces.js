@@ -1,0 +1,64 @@
+// A scene's series as Plotly's traces, and text and colours as Plotly takes them.
+
+const BAND_LOOK = {
+  mode: "none",
+  fill: "toself",
+  opacity: 0.15,
+  hoverinfo: "skip",
+  showlegend: false,
+};
+const POINT_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x"];
+const TEXT_KEYS = ["name", "text", "ticktext"];
+
+/** @param {Scene} scene @param {number} tokens */
+export function plotlyTraces(scene, tokens) {
+  if (scene.isMoment) return sideBySide(scene.series(tokens));
+  return scene.series(tokens).flatMap(({ meta, ...trace }) => {
+    if (scene.spec.time) {
+      trace.x = trace.x.map((time) => (time === null ? null : scene.clock.position(time)));
+      if (!trace.hoverinfo) trace.hovertemplate ??= "%{y}";
+    }
+    trace.legendgroup = trace.name;
+    return meta?.low ? [bandAround(trace, meta), trace] : [trace];
+  });
+}
+
+function bandAround(trace, { low, high }) {
+  const forth = [...low.keys()].filter((n) => low[n] !== null && high[n] !== null);
+  const back = forth.toReversed();
+  const x = [...forth, ...back].map((n) => trace.x?.[n] ?? n);
+  const y = [...forth.map((n) => high[n]), ...back.map((n) => low[n])];
+  return { ...BAND_LOOK, x, y, fillcolor: trace.line.color, legendgroup: trace.name };
+}
+
+// Without a timeline, each curve is a point with its interval, and a guide is a level.
+function sideBySide(series) {
+  const points = series.filter((trace) => trace.hoverinfo !== "skip" && !trace.isLevel);
+  return series.map((trace) => {
+    const { meta, line, name, y } = trace;
+    const n = points.indexOf(trace);
+    if (n < 0) return { ...trace, x: [0, 1], y: [y[0], y[0]] };
+    const marker = { color: line.color, size: 11, symbol: POINT_SYMBOLS[n % POINT_SYMBOLS.length] };
+    const x = [(n + 1) / (points.length + 1)];
+    const point = { name, x, y, mode: "markers", marker, hovertemplate: "%{y}" };
+    if (!Number.isFinite(meta?.low?.[0])) return point;
+    const interval = { array: [meta.high[0] - y[0]], arrayminus: [y[0] - meta.low[0]] };
+    return { ...point, error_y: { ...interval, color: line.color } };
+  });
+}
+
+/**
+ * A copy with real colours. Plotly renders some HTML and %{fields}, and words must stay text.
+ * @param {any} value @param {Area["paint"]} paint
+ */
+export function forPlotly(value, paint, key = "") {
+  if (Array.isArray(value)) return value.map((item) => forPlotly(item, paint, key));
+  if (value && typeof value === "object") {
+    const copy = ([name, item]) => [name, forPlotly(item, paint, name)];
+    return Object.fromEntries(Object.entries(value).map(copy));
+  }
+  if (typeof value !== "string") return value;
+  if (!TEXT_KEYS.includes(key)) return value.startsWith("var(") ? paint(value) : value;
+  const escaped = value.replace(/[&<>]|%(?=\{)/g, (character) => `&#${character.charCodeAt(0)};`);
+  return escaped.replaceAll("\n", "<br>");
+}

@@ -1,0 +1,61 @@
+// The shapes of the data that Python sends, and of what the scripts pass to each other.
+
+// biome-ignore lint/suspicious/noExplicitAny: for Plotly's objects, which have hundreds of keys
+type Untyped = Record<string, any>;
+type Scene = import("./charts/scene.js").Scene;
+
+/** The page's state, by the names of its URL parameters. A figure adds its own settings. */
+interface Values extends Untyped, Record<"scale" | "clock", string> {
+  word: string[];
+}
+
+/** A checkpoint on the timeline. `moment` is its time in words, and `label` says more. */
+type Stop = { checkpoint: number; tokens: number; epoch: number; moment: string; label: string };
+
+/** An item for each stop, or one for them all. */
+type Scores = (number | null)[];
+type ScorePart = "low" | "high" | "verdict" | "neutral";
+type ScoreRecord = { value: Scores; label?: string } & { [part in ScorePart]?: Scores };
+type MeasureScores = { words: Record<string, ScoreRecord>; neutral: Scores; hasBoundary?: true };
+
+/** What playback needs of a run: see app/content/bundle.py. */
+interface Bundle {
+  name: string;
+  groups: string[];
+  timeline: Stop[];
+  phases: { phase: string; first_tokens: number }[];
+  defaults: Values;
+  words: Record<string, { rare: boolean; about: string }>;
+  scores: Record<string, MeasureScores>;
+}
+
+/** One variant of a figure: see app/figures/style.py. With `unmeasured` it has no other field. */
+interface Spec {
+  unmeasured?: string;
+  data: Untyped[];
+  layout: Untyped;
+  frames: { checkpoint: number; caption: string; data?: Untyped[] }[];
+  time?: true; // x is in tokens
+  phases?: true; // the phases of training are shaded
+  rows?: number; // sets the height
+  wordCurve?: string; // the measure of which the selected word gets a curve
+  marks?: MarkOptions;
+}
+
+/** A figure's moving words. `x` and `y` name measures. */
+interface MarkOptions extends Partial<Record<"x" | "y", string>> {
+  groups: { name: string; words: string[]; colour: string; symbol: string }[];
+  places?: Record<string, number>; // heights, where y is no measure
+  guestPlace?: number; // the height of words from outside the study, if the figure takes them
+  followed?: string[]; // words that always have a trail
+  trails?: true; // all words have one
+  sides?: true; // each side of the neutral line is tinted
+  intervals?: true;
+}
+
+/** The inside of a chart's axes in pixels, and what is needed to draw there. */
+interface Area extends Record<"left" | "top" | "width" | "height", number> {
+  font: { family: string; size: number };
+  pixel(axis: string, value: number): number;
+  paint(colour: string): string;
+}
