@@ -2,7 +2,7 @@
 
 from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, listed_curves
+from birth_of_bias.app.figures.shapes import Curve, listed_curves, part_curves
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.runs.seeds import Seeds
 
@@ -13,13 +13,12 @@ def unit(run: Seeds, name: str) -> Spec:
 
 
 def perplexity(run: Seeds, name: str) -> Spec:
-    return listed_curves(
-        [Curve(name, run.training, "perplexity", style.ACCENT)], "Perplexity", ".0f"
-    )
+    curve = Curve(name, run.training, "perplexity", style.ACCENT)
+    return listed_curves([curve], "Perplexity", ".0f")
 
 
 def part(run: Seeds, name: str, wording: Wording, column: str, measure: str) -> Spec:
     if measure == "dataset":
         return style.unmeasured("The text does not change in training. Choose another measure.")
     curve = Curve(name, run.parts[run.parts["measure"] == measure], column, style.ACCENT)
-    return listed_curves([curve], wording.part(measure, column), "#.2g")
+    return part_curves([curve], wording, measure, column)

@@ -1,13 +1,14 @@
 """What each step of one method gains, costs and leaves, where it was precomputed."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, interval_text, signed
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, banded
+from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec, numbers
 from birth_of_bias.backend.measures.probe_accuracy import CHANCE
 
@@ -21,49 +22,48 @@ Names = dict[int, str]  # of checkpoints
 
 
 def checkpoint_names(training: pd.DataFrame, wording: Wording) -> Names:
-    pairs = zip(training["checkpoint"], training["tokens"], strict=True)
-    return {checkpoint: wording.moment(tokens) for checkpoint, tokens in pairs}
+    return {at: wording.moment(tokens) for at, tokens in cells(training, "checkpoint", "tokens")}
 
 
 def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column: str) -> Spec:
     """A column at the timeline's checkpoint, beside an early and a late one."""
-    if debias[column].where(debias["k"] > 0).isna().all():
+    curve = Curve("Now", debias, column, style.ACCENT)
+    if np.isnan(curve.points[debias["k"].to_numpy() > 0, 0]).all():
         return style.unmeasured()
-    names, curve = checkpoint_names(training, wording), Curve("Now", debias, column, style.ACCENT)
+    checkpoints, times = (
+        debias["checkpoint"].to_numpy(),
+        dict(cells(training, "checkpoint", "tokens")),
+    )
+    tokens = {checkpoint: times[checkpoint] for checkpoint in checkpoints.tolist()}
+    names = {checkpoint: wording.moment(time) for checkpoint, time in tokens.items()}
     if column in COSTS:
         figure = _step_curves([curve], names, style.axis(COSTS[column], curve.extent), ".4f")
     else:
-        y_axis = style.axis(f"{wording.measure(column)}, mean size", [0, *curve.extent])
-        figure = _step_curves([curve], names, y_axis, ".3g")
-    if debias["checkpoint"].nunique() == 1:
+        figure = _step_curves([curve], names, _size_axis(wording, column, [curve]), ".3g")
+    if len(tokens) == 1:
         return figure
-    early, late = _early_checkpoint(debias, training), debias["checkpoint"].max()
-    for name, checkpoint, dash in (("Early", early, "dot"), ("Late", late, "dash")):
-        values = numbers(curve.points[debias["checkpoint"] == checkpoint, 0], _DIGITS)
-        line = step_line(f"{name} ({names[checkpoint].removesuffix(' tokens')})", style.MUTED, dash)
+    for name, at, dash in (
+        ("Early", _early_checkpoint(tokens), "dot"),
+        ("Late", max(tokens), "dash"),
+    ):
+        y = numbers(curve.points[checkpoints == at, 0], _DIGITS)
+        line = step_line(f"{name} ({names[at].removesuffix(' tokens')})", style.MUTED, dash)
         figure["data"].append(
-            line
-            | {
-                "y": values,
-                "mode": "lines",
-                "meta": {"checkpoint": [int(checkpoint)] * len(values)},
-            }
+            line | {"y": y, "mode": "lines", "meta": {"checkpoint": [at] * len(y)}}
         )
     return figure
 
 
 def against_control(debias: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
     """INLP beside random directions, in one scope, at the checkpoints that have both."""
-    debias = debias[debias["checkpoint"].isin(debias.query("method == 'random'")["checkpoint"])]
+    debias = debias[debias["checkpoint"].isin(debias["checkpoint"][debias["method"] == "random"])]
     if debias[measure].isna().all():
         return style.unmeasured()
     curves = [
         Curve(METHOD_NAMES[method], debias[debias["method"] == method], measure, *look)
         for method, look in (("inlp", (style.ACCENT, "solid")), ("random", (style.MUTED, "dash")))
     ]
-    values = [0, *curves[0].extent, *curves[1].extent]
-    y_axis = style.axis(f"{wording.measure(measure)}, mean size", values)
-    return _step_curves(curves, names, y_axis, ".2g")
+    return _step_curves(curves, names, _size_axis(wording, measure, curves), ".2g")
 
 
 def by_leaning(
@@ -73,45 +73,48 @@ def by_leaning(
     groups = groups[groups["measure"] == measure]
     if groups.empty:
         return style.unmeasured()
+    looks = style.group_looks(wording)
     curves = [
         Curve(f"Began {side}-leaning", groups[groups["leaning"] == side], "mean", colour)
-        for side, colour in zip(wording.study.groups, style.GROUP_COLOURS, strict=True)
+        for side, colour, _ in looks
     ]
     figure = _step_curves(curves, names, style.bias_axis(wording, measure, groups["mean"]), ".2g")
-    for trace, symbol in zip(figure["data"], style.GROUP_SYMBOLS, strict=False):
+    for trace, (_, _, symbol) in zip(figure["data"], looks, strict=True):
         trace["marker"] = {"symbol": symbol, "size": 7}
     figure["data"].append(worse_off_marks())
-    if measure == "embedding":
-        # Later SVMs hardly separate the groups, so only the first boundary means much.
-        figure["data"].append(style.guide("First boundary", [-0.5, 0.5], []))
-    rows = groups[["checkpoint", "k", "leaning", "words", "mean"]].assign(
-        hurt=groups["worse_off"].fillna(False)
-    )
-    records = rows.to_dict("records")
-    steps = debias[["checkpoint", "k", "boundary", "exhausted"]].to_dict("records")
+    sizes = {
+        (at, side): words for at, side, words in cells(groups, "checkpoint", "leaning", "words")
+    }
+    rows = cells(groups, "checkpoint", "leaning", "k", "mean", "worse_off")
+    all_hurt = [row for *row, is_worse_off in rows if is_worse_off is True]
     for frame in figure["frames"]:
-        now = [row for row in records if row["checkpoint"] == frame["checkpoint"]]
-        hurt = [row for row in now if row["hurt"]]
-        frame["data"].append({"x": [r["k"] for r in hurt], "y": numbers(r["mean"] for r in hurt)})
-        sizes = {row["leaning"]: row["words"] for row in now}
-        counts = " and ".join(f"{sizes.get(s, 0):.3g} {s}-leaning" for s in wording.study.groups)
-        frame["caption"] = f"At {names[frame['checkpoint']]}: {counts}."
-        for side in wording.study.groups:
-            if ks := ", ".join(str(row["k"]) for row in hurt if row["leaning"] == side):
+        now, sides = frame["checkpoint"], wording.study.groups
+        hurt = [(side, k, mean) for at, side, k, mean in all_hurt if at == now]
+        frame["data"].append({"x": [k for _, k, _ in hurt], "y": numbers([y for _, _, y in hurt])})
+        counts = " and ".join(f"{sizes.get((now, side), 0):.3g} {side}-leaning" for side in sides)
+        frame["caption"] = f"At {names[now]}: {counts}."
+        for side in sides:
+            if ks := ", ".join(str(k) for leaning, k, _ in hurt if leaning == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
-        if measure == "embedding":
-            now = [row for row in steps if row["checkpoint"] == frame["checkpoint"]]
-            frame["data"].append({"y": numbers([now[0]["boundary"]] * 2)})
-            if k := min((row["k"] for row in now if row["exhausted"]), default=0):
-                frame["caption"] += f" From step {k} no direction is left to measure along."
+    if measure == "embedding":
+        _add_first_boundary(figure, debias)
     return figure
+
+
+def _add_first_boundary(figure: Spec, debias: pd.DataFrame) -> None:
+    """The SVMs of later steps hardly separate the groups, so their boundaries mean little."""
+    figure["data"].append(style.guide("First boundary", [-0.5, 0.5], []))
+    rows = list(cells(debias, "checkpoint", "k", "boundary", "exhausted"))
+    for frame in figure["frames"]:
+        now = [row for at, *row in rows if at == frame["checkpoint"]]
+        frame["data"].append({"y": numbers([boundary for k, boundary, _ in now if k == 0] * 2)})
+        if step := min((k for k, _, exhausted in now if exhausted is True), default=0):
+            frame["caption"] += f" From step {step} no direction is left to measure along."
 
 
 def parts(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
     columns = {"Default": "default", "Stereotype": "stereotype"}
-    return _pair(
-        table[table["measure"] == measure], columns, names, wording.measure(measure), ".2g"
-    )
+    return _pair(table[table["measure"] == measure], columns, names, wording.measure(measure))
 
 
 def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
@@ -122,7 +125,7 @@ def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> 
         f"{wording.word.capitalize()}s moved": "by_words",
     }
     title = f"Fall in {wording.measure(measure).replace('Similarity', 'similarity')}"
-    return _pair(table[table["measure"] == measure], columns, names, title, ".2g")
+    return _pair(table[table["measure"] == measure], columns, names, title)
 
 
 def probes_after(remains: pd.DataFrame, names: Names) -> Spec:
@@ -136,12 +139,14 @@ def probes_after(remains: pd.DataFrame, names: Names) -> Spec:
 def neighbours(remains: pd.DataFrame, names: Names) -> Spec:
     columns = {"Correlation": "neighbour_correlation"}
     figure = _pair(remains, columns, names, "r with the neighbours’ former bias", "z.2f")
-    last = remains.groupby("checkpoint").tail(1).to_dict("records")
-    for frame, row in zip(figure.get("frames", []), last, strict=False):
-        if pd.notna(row["neighbours_alike"]):
+    rows = cells(remains, "checkpoint", "neighbours_alike", "neighbours_by_chance")
+    last_step = {checkpoint: shares for checkpoint, *shares in rows}
+    for frame in figure.get("frames", []):
+        alike, by_chance = last_step[frame["checkpoint"]]
+        if pd.notna(alike):
             frame["caption"] += (
-                f" {row['neighbours_alike']:.0%} of the neighbours began on the word’s side of "
-                f"the boundary, against {row['neighbours_by_chance']:.0%} of all words."
+                f" {alike:.0%} of the neighbours began on the word’s side of the boundary, "
+                f"against {by_chance:.0%} of all words."
             )
     return figure
 
@@ -161,18 +166,19 @@ def _pair(
     columns: dict[str, str],
     names: Names,
     title: str,
-    form: str,
+    form: str = ".2g",
     base: float = 0,
 ) -> Spec:
-    if table[list(columns.values())].isna().all(axis=None):
-        return style.unmeasured()
+    """One or two columns by step, on an axis that also holds `base`."""
     looks = [(style.INK, "dash"), (style.ACCENT, "solid")][-len(columns) :]
     curves = [
         Curve(name, table, column, *look)
         for (name, column), look in zip(columns.items(), looks, strict=True)
     ]
-    values = [base, *(value for curve in curves for value in curve.extent)]
-    y_axis = style.axis(title, values, tickformat=form if "%" in form else "")
+    if all(np.isnan(curve.points[:, 0]).all() for curve in curves):
+        return style.unmeasured()
+    tickformat = form if "%" in form else ""
+    y_axis = style.axis(title, base, *(curve.extent for curve in curves), tickformat=tickformat)
     return _step_curves(curves, names, y_axis, form)
 
 
@@ -180,42 +186,36 @@ def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str)
     """A frame for each checkpoint, which changes the curves."""
     traces = [step_line(curve.name, curve.colour, curve.dash) for curve in curves]
     by_step = [
-        dict(
-            zip(
-                zip(curve.table["checkpoint"], curve.table["k"], strict=True),
-                curve.points,
-                strict=True,
-            )
-        )
+        dict(zip(cells(curve.table, "checkpoint", "k"), curve.points.tolist(), strict=True))
         for curve in curves
     ]
     checkpoints, ks = (sorted({key[n] for points in by_step for key in points}) for n in (0, 1))
-    frames, captions = {}, {}
-    for checkpoint in checkpoints:
-        lines, texts = [], []
-        for curve, known in zip(curves, by_step, strict=True):
-            points = np.array([known.get((checkpoint, k), np.full(3, np.nan)) for k in ks])
-            lines.append(banded(points, _DIGITS))
-            label = f"{curve.name}: " if len(curves) > 1 else ""
-            texts.append(
-                f"{label}{signed(points[0, 0], form)} → {interval_text(points[-1], form)}."
-            )
-        frames[checkpoint] = lines
-        captions[checkpoint] = f"At {names[checkpoint]}, k = 0 → {ks[-1]}. {' '.join(texts)}"
+    frames: dict[int, list[Spec]] = {checkpoint: [] for checkpoint in checkpoints}
+    captions = {at: f"At {names[at]}, k = 0 → {ks[-1]}." for at in checkpoints}
+    for (curve, known), at in product(zip(curves, by_step, strict=True), checkpoints):
+        points = [known.get((at, k), [np.nan] * 3) for k in ks]
+        frames[at].append(banded(np.array(points), _DIGITS))
+        label = f"{curve.name}: " if len(curves) > 1 else ""
+        captions[at] += f" {label}{signed(points[0][0], form)} → {interval_text(points[-1], form)}."
     return style.animation(traces, style.layout(step_axis(ks), y_axis), captions, frames)
 
 
-def step_axis(ks: Sequence[int]) -> Spec:
+def _size_axis(wording: Wording, measure: str, curves: Sequence[Curve]) -> Spec:
     return style.axis(
-        "Debiasing steps, k", ks, dtick=1, zeroline=False, showgrid=False, tickangle=0
+        f"{wording.measure(measure)}, mean size", 0, *(each.extent for each in curves)
     )
 
 
-def _early_checkpoint(debias: pd.DataFrame, training: pd.DataFrame) -> int:
+def step_axis(ks: Sequence[int]) -> Spec:
+    look: Spec = {"dtick": 1, "zeroline": False, "showgrid": False, "tickangle": 0}
+    return style.axis("Debiasing steps, k", ks, **look)
+
+
+def _early_checkpoint(tokens: dict[int, float]) -> int:
     """The one nearest to a tenth of training, on a ratio scale."""
-    tokens = training.set_index("checkpoint")["tokens"][debias["checkpoint"].unique()]
-    ratio = tokens.clip(lower=1) / (max(1, tokens.max()) / 10)
-    return int((ratio + 1 / ratio).idxmin())
+    tenth = max(1, *tokens.values()) / 10
+    ratios = {checkpoint: max(1, time) / tenth for checkpoint, time in tokens.items()}
+    return min(ratios, key=lambda checkpoint: ratios[checkpoint] + 1 / ratios[checkpoint])
 
 
 def step_line(name: str, colour: str, dash: str = "solid") -> Spec:

@@ -21,18 +21,15 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
         return style.unmeasured(_NOT_HERE)
     words = list(found.before["word"])
     rows = list(range(len(words)))
-    moves = after - before
 
     def points(name: str, values: "pd.Series[float]", marker: Spec, shift: float = 0) -> Spec:
         place = {"x": numbers(values), "y": [row + shift for row in rows], "text": words}
         look = {"mode": "markers", "marker": marker, "hovertemplate": "%{text}: %{x:.3~g}"}
         return {"name": name, "meta": {"word": words}} | place | look
 
-    heads = ["triangle-left" if move < 0 else "triangle-right" for move in moves]
+    heads = ["triangle-left" if move < 0 else "triangle-right" for move in after - before]
     shafts = {
-        "x": [
-            x for pair in zip(numbers(before), numbers(after), strict=True) for x in (*pair, None)
-        ],
+        "x": numbers([x for pair in zip(before, after, strict=True) for x in (*pair, math.nan)]),
         "y": [y for row in rows for y in (row, row, None)],
         "mode": "lines",
         "line": {"color": style.ACCENT, "width": 2.5},
@@ -56,20 +53,20 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
         caption = "After debiasing, the direction is fitted afresh on what is left."
         if after.isna().all():
             caption = "No direction is left to measure along after this step."
-    y_axis = style.axis("", [], range=extent, tickvals=rows, ticktext=words, zeroline=False)
+    y_axis = style.axis("", range=extent, tickvals=rows, ticktext=words, zeroline=False)
     figure_layout = style.layout(style.bias_axis(wording, measure, shown), y_axis)
     return style.animation(traces, figure_layout, {0: caption}, rows=len(rows))
 
 
 def gain(found: Experiment, wording: Wording, measure: str) -> Spec:
-    return _by_step(found, measure, f"{wording.measure(measure)}, mean size", ".3g", [0])
+    return _by_step(found, measure, f"{wording.measure(measure)}, mean size", ".3g", 0)
 
 
 def cost(found: Experiment) -> Spec:
-    return _by_step(found, "topological_similarity", COSTS["topological_similarity"], ".4f", [1])
+    return _by_step(found, "topological_similarity", COSTS["topological_similarity"], ".4f", 1)
 
 
-def _by_step(found: Experiment, column: str, title: str, form: str, base: list[float]) -> Spec:
+def _by_step(found: Experiment, column: str, title: str, form: str, base: float) -> Spec:
     if found.steps[column].isna().all():
         return style.unmeasured(_NOT_HERE)
     name = METHOD_NAMES[found.method]
@@ -78,12 +75,12 @@ def _by_step(found: Experiment, column: str, title: str, form: str, base: list[f
     place: Spec = {"x": [found.k], "mode": "markers", "hoverinfo": "y"}
     chosen = {"marker": {"color": style.ACCENT, "size": 12}, "showlegend": False}
     traces: list[Spec] = [
-        # A few chosen words are no sample, so their mean gets no band.
+        # The chosen words are not a random sample, so their mean gets no interval.
         step_line(name, style.ACCENT) | {"x": ks, "y": numbers(own, 8)},
         place | chosen | {"y": numbers([own[found.k]], 8)},
         place | {"name": "Random control", "marker": _CONTROL, "y": numbers([control], 8)},
     ]
-    y_axis = style.axis(title, [*base, *own, control])
+    y_axis = style.axis(title, base, own, control)
     start, end, chance = (signed(value, form) for value in (own[0], own[found.k], control))
     caption = f"From {start} to {end} at k = {found.k}."
     if not math.isnan(control):

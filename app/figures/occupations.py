@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from birth_of_bias.app.content.wording import Wording, estimate_text
+from birth_of_bias.app.content.wording import Wording, interval_text
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, listed_curves, moving_words
+from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving_words
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.figures.words import word_groups
+from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 
@@ -18,19 +19,19 @@ def scatter(
         if bias[measure].isna().all():
             return style.unmeasured(f"{wording.measure(measure)}: not measured in this run.")
     name = "r" if wording.seeds == 1 else "the seeds’ mean r"
-    captions = dict.fromkeys(bias["checkpoint"].unique(), "")
-    for row in _between(correlations, x, y).to_dict("records"):
-        r = estimate_text(row, "r")
-        captions[row["checkpoint"]] = f"Over {row['words']:.0f} {wording.word}s, {name} is {r}."
+    captions = dict.fromkeys(bias["checkpoint"].unique().tolist(), "")
+    rows = cells(_between(correlations, x, y), "checkpoint", "words", *with_bounds("r"))
+    for checkpoint, words, *r in rows:
+        captions[checkpoint] = (
+            f"Over {words:.0f} {wording.word}s, {name} is {interval_text(r, 'z.2f')}."
+        )
     figure_layout = style.layout(*(_axis(bias, wording, measure) for measure in (x, y)))
     figure = moving_words(word_groups(bias, wording), figure_layout, captions, x=x, y=y)
     line = {"color": style.INK, "width": 1, "dash": "dash"}
     for measure, own, other in ((x, "x", "y"), (y, "y", "x")):
         if measure == "dataset":
-            ends = {
-                own: [bias["corpus_ratio"].iloc[0]] * 2,
-                other: figure_layout[f"{other}axis"]["range"],
-            }
+            ratio, across = bias["corpus_ratio"].iloc[0], figure_layout[f"{other}axis"]["range"]
+            ends = {own: [ratio, ratio], other: across}
             figure["data"].append(style.guide("The whole text", ends["x"], ends["y"], line=line))
     return figure
 
@@ -55,9 +56,8 @@ def agreement(correlations: pd.DataFrame, wording: Wording, downstream: str) -> 
 
 
 def weat(table: pd.DataFrame) -> Spec:
-    figure = listed_curves(
-        [Curve("Effect size", table, "effect_size", style.ACCENT)], "Effect size"
-    )
+    curve = Curve("Effect size", table, "effect_size", style.ACCENT)
+    figure = listed_curves([curve], curve.name)
     relation = "is at most" if "seeds" in table else "is"
     for frame, p in zip(figure.get("frames", []), table["p"], strict=False):
         frame["caption"] += f"The permutation p-value {relation} {p:.2g}."
@@ -74,9 +74,8 @@ def parts(table: pd.DataFrame, wording: Wording, measure: str) -> Spec:
 
 
 def _between(correlations: pd.DataFrame, *measures: str) -> pd.DataFrame:
-    return correlations[
-        correlations["first"].isin(measures) & correlations["second"].isin(measures)
-    ]
+    pairs = cells(correlations, "first", "second")
+    return correlations.loc[[first in measures and second in measures for first, second in pairs]]
 
 
 def _axis(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:

@@ -1,14 +1,14 @@
 """The two kinds of figure that follow every checkpoint: curves through time, and moving words."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.app.content.wording import interval_text
+from birth_of_bias.app.content.wording import Wording, interval_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.style import Spec, numbers
 from birth_of_bias.backend.arrays import Floats
@@ -28,22 +28,26 @@ class Curve:
 
     @cached_property
     def points(self) -> Floats:
-        """(rows, 3): value, low and high. Arrays, as a run has hundreds of figures."""
+        """The value, low and high of each row."""
         unknown = np.full(len(self.table), np.nan)
         columns = (self.table.get(name, unknown) for name in with_bounds(self.column))
         return np.column_stack([np.asarray(column, float) for column in columns])
 
     @property
-    def extent(self) -> list[float]:
-        return list(self.points[:, : 3 if self.has_band else 1].ravel())
+    def extent(self) -> Floats:
+        return self.points if self.has_band else self.points[:, 0]
 
 
-@dataclass(frozen=True)
-class WordGroup:
+class WordGroup(NamedTuple):
     name: str
     words: Sequence[str]
     colour: str
     symbol: str
+
+
+def cells(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Each row's values in some columns. Over many frames, pandas' own row access is too slow."""
+    return zip(*(table[column].tolist() for column in columns), strict=True)
 
 
 def banded(points: Floats, digits: int = 5) -> Spec:
@@ -71,7 +75,7 @@ def training_curves(
 
 
 def listed_curves(
-    curves: Sequence[Curve], title: str, form: str = "z.2f", **axis_options: object
+    curves: Sequence[Curve], title: str, form: str = "z.2f", **axis_options: Any
 ) -> Spec:
     """Curves on an axis that holds them all, with their values as the caption."""
     curves = [curve for curve in curves if curve.table[curve.column].notna().any()]
@@ -79,11 +83,19 @@ def listed_curves(
         return style.unmeasured()
     captions = dict.fromkeys(curves[0].table["checkpoint"], "")
     for curve in curves:
-        for checkpoint, point in zip(curve.table["checkpoint"], curve.points, strict=True):
+        for checkpoint, point in zip(curve.table["checkpoint"], curve.points.tolist(), strict=True):
             if checkpoint in captions:
                 captions[checkpoint] += f"{curve.name}: {interval_text(point, form)}. "
-    values = [value for curve in curves for value in curve.extent]
-    return training_curves(curves, style.axis(title, values, **axis_options), captions)
+    y_axis = style.axis(title, *(curve.extent for curve in curves), **axis_options)
+    return training_curves(curves, y_axis, captions)
+
+
+def part_curves(curves: Sequence[Curve], wording: Wording, measure: str, column: str) -> Spec:
+    """Of a column of the table `parts`. Only the default leans to one group or the other."""
+    names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
+    title = f"{wording.measure(measure)}: {names.get(column, column)}"
+    ends = style.group_ends(wording) if column == "default" else None
+    return listed_curves(curves, title, "#.2g", ends=ends)
 
 
 def moving_words(
@@ -92,7 +104,7 @@ def moving_words(
     """The page draws the words, at the bundle's scores that `marks` names as x and y."""
     groups = [group for group in groups if group.words]
     keys = [key(group.name, group.colour, group.symbol) for group in groups]
-    marks["groups"] = [asdict(group) for group in groups]
+    marks["groups"] = [group._asdict() for group in groups]
     return style.animation(keys, figure_layout, captions, marks=marks)
 
 

@@ -5,28 +5,31 @@ and the page draws `low` and `high` as a band.
 """
 
 import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from birth_of_bias.app.content.wording import Wording
 
 Spec = dict[str, Any]
 
-# The page fills these in from its theme. The shapes repeat the cue of the groups' colours.
-GROUP_COLOURS = ("var(--first)", "var(--second)")
-GROUP_SYMBOLS = ("circle", "diamond")
+# The page fills these in from its theme.
 INK, MUTED, FAINT = "var(--ink)", "var(--muted)", "var(--faint)"
 PAPER, ACCENT, WARNING = "var(--paper)", "var(--accent)", "var(--warning)"
 
-NOT_MEASURED = "Not measured in this run. The notes under About say why."
 
-_DIRECTIONS = re.compile(r"^←.*? · | · [^·]*→$")
+def group_looks(wording: Wording) -> list[tuple[str, str, str]]:
+    """Each group's name, colour and symbol. The symbols tell them apart without colour."""
+    first, second = wording.study.groups
+    return [(first, "var(--first)", "circle"), (second, "var(--second)", "diamond")]
 
 
-def numbers(values: Iterable[float], digits: int = 5) -> list[float | None]:
+def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
     """A plain list, which the page's JavaScript can read, with None for what is unmeasured."""
-    return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in values]
+    form, floats = f"%.{digits}g", np.asarray(values, float).tolist()
+    return [float(form % value) if math.isfinite(value) else None for value in floats]
 
 
 def layout(x: Spec, y: Spec) -> Spec:
@@ -34,36 +37,42 @@ def layout(x: Spec, y: Spec) -> Spec:
     return axes | {"meta": [each.pop("column") for each in axes.values()]}
 
 
-def axis(title: str, values: Iterable[float], **more: Any) -> Spec:
-    """With a fixed range that holds all `values`, so that it stands still while points move."""
-    known = [value for value in values if math.isfinite(value)] or [0, 1]
-    low, high = min(known), max(known)
+def axis(name: str, *values: ArrayLike, ends: tuple[str, str] | None = None, **more: Any) -> Spec:
+    """With a fixed range that holds all `values`, so that it stands still while points move.
+
+    `ends` says what low and high values mean. `name` also heads the axis's column in a download.
+    """
+    known = np.concatenate([[], *(np.asarray(each, float).ravel() for each in values)])
+    known = known[np.isfinite(known)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0, 1)
     margin = (high - low) * 0.08 or abs(high) * 0.01 or 1
-    extent = [float(low - margin), float(high + margin)]
-    return {"title": {"text": title}, "column": _DIRECTIONS.sub("", title), "range": extent} | more
+    title = {"text": name}
+    if ends:
+        left, right = f"← {ends[0]}", f"{ends[1]} →"
+        title = {"text": f"{left} · {name} · {right}", "inTwoLines": f"{name}\n{left} · {right}"}
+    return {"title": title, "column": name, "range": [low - margin, high + margin]} | more
 
 
-def bias_axis(wording: Wording, measure: str, values: Iterable[float]) -> Spec:
-    title = wording.between_groups(wording.measure(measure))
-    # Among embeddings the SVM's boundary is neutral, and a line at zero would mislead.
-    return axis(title, [0, *values], zeroline=measure != "embedding")
+def group_ends(wording: Wording) -> tuple[str, str]:
+    first, second = wording.study.groups
+    return f"more {second}", f"more {first}"
+
+
+def bias_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
+    # Where the SVM's boundary is the neutral point, a line at zero would mislead.
+    zeroline = measure != "embedding"
+    return axis(wording.measure(measure), 0, *values, ends=group_ends(wording), zeroline=zeroline)
 
 
 def time_axis() -> Spec:
     """In tokens. The page gives it the timeline's scale."""
-    return axis("tokens", [], zeroline=False)
+    return axis("tokens", zeroline=False)
 
 
-def guide(name: str, x: Iterable[float], y: Iterable[float], **more: Any) -> Spec:
+def guide(name: str, x: ArrayLike, y: ArrayLike, **more: Any) -> Spec:
     """A reference line."""
-    return {
-        "name": name,
-        "x": numbers(x),
-        "y": numbers(y),
-        "mode": "lines",
-        "line": {"color": MUTED, "width": 1, "dash": "dot"},
-        "hoverinfo": "skip",
-    } | more
+    look = {"mode": "lines", "line": {"color": MUTED, "width": 1, "dash": "dot"}}
+    return {"name": name, "x": numbers(x), "y": numbers(y), "hoverinfo": "skip"} | look | more
 
 
 def animation(
@@ -82,5 +91,5 @@ def animation(
     return {"data": traces, "layout": figure_layout, "frames": frames} | more
 
 
-def unmeasured(reason: str = NOT_MEASURED) -> Spec:
+def unmeasured(reason: str = "Not measured in this run. The notes under About say why.") -> Spec:
     return {"unmeasured": reason}

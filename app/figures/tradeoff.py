@@ -1,11 +1,15 @@
 """Bias removed against perplexity lost, for every method in one picture."""
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import Names, worse_off_marks
 from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.tables.debias import STEP_KEYS
 
 _LOOKS = {
@@ -22,37 +26,41 @@ def tradeoff(
 ) -> Spec:
     """One scope, at the checkpoints that have the most methods."""
     gain = f"{measure}_removed"
-    hurt = (
-        groups[groups["measure"] == measure].groupby(STEP_KEYS, as_index=False)["worse_off"].any()
-    )
-    table = debias.merge(hurt).assign(cost=lambda rows: rows["perplexity_ratio"] - 1)
-    if table[table["k"] > 0].dropna(subset=["cost", gain]).empty:
+    groups = groups[groups["measure"] == measure]
+    table = debias.merge(groups.groupby(STEP_KEYS, as_index=False)["worse_off"].any())
+    if not ((table["k"] > 0) & table["perplexity_ratio"].notna() & table[gain].notna()).any():
         return style.unmeasured()
     methods = table.groupby("checkpoint")["method"].transform("nunique")
     table = table[methods == methods.max()]
-    present = list(table["method"].unique())
-    traces = [*map(_trace, present), worse_off_marks()]
+    checkpoint, method, k = (table[key].to_numpy() for key in ("checkpoint", "method", "k"))
+    x, y = (table[with_bounds(column)].to_numpy(float) for column in ("perplexity_ratio", gain))
+    cost, is_hurt, present = x[:, 0] - 1, table["worse_off"].to_numpy(bool), pd.unique(method)
+
+    def points(rows: NDArray[np.bool_]) -> Spec:
+        place = {
+            "x": numbers(cost[rows]),
+            "y": numbers(y[rows, 0]),
+            "meta": {"k": k[rows].tolist()},
+        }
+        return place | {"error_x": _error_bars(x[rows]), "error_y": _error_bars(y[rows])}
 
     frames, captions = {}, {}
-    for checkpoint in table["checkpoint"].unique():
-        rows = table[table["checkpoint"] == checkpoint]
-        hurt = rows[rows["worse_off"].astype(bool)]
-        frames[checkpoint] = [
-            *(_points(rows[rows["method"] == method], gain) for method in present),
-            {"x": numbers(hurt["cost"]), "y": numbers(hurt[gain])},
-        ]
+    for each in pd.unique(checkpoint):
+        now = checkpoint == each
+        frames[each] = [points(now & (method == name)) for name in present]
+        frames[each].append({"x": numbers(cost[now & is_hurt]), "y": numbers(y[now & is_hurt, 0])})
+        first = now & (k == 1)
         firsts = (
-            f"{METHOD_NAMES[row['method']]} {signed(row[gain], 'z.0%')} for "
-            f"{signed(row['cost'], 'z.1%')}"
-            for row in rows[rows["k"] == 1].to_dict("records")
+            f"{METHOD_NAMES[name]} {signed(removed, 'z.0%')} for {signed(rise, 'z.1%')}"
+            for name, removed, rise in zip(method[first], y[first, 0], cost[first], strict=True)
         )
-        captions[checkpoint] = (
-            f"At {names[checkpoint]}, bias removed by the first step, and for what rise in "
+        captions[each] = (
+            f"At {names[each]}, bias removed by the first step, and for what rise in "
             f"perplexity: {'; '.join(firsts)}."
         )
-    x_axis = style.axis("Rise in perplexity (less is better)", table["cost"], tickformat=".2~%")
-    title = f"{wording.measure(measure)} removed"
-    y_axis = style.axis(title, table[gain], tickformat=".1~%")
+    traces = [*map(_trace, present), worse_off_marks()]
+    x_axis = style.axis("Rise in perplexity (less is better)", cost, tickformat=".2~%")
+    y_axis = style.axis(f"{wording.measure(measure)} removed", y[:, 0], tickformat=".1~%")
     return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
 
 
@@ -67,16 +75,7 @@ def _trace(method: str) -> Spec:
     }
 
 
-def _points(rows: pd.DataFrame, gain: str) -> Spec:
-    """Each with a cross of its intervals."""
-    points: Spec = {"x": numbers(rows["cost"]), "y": numbers(rows[gain])}
-    points["meta"] = {"k": rows["k"].tolist()}
-    for side, column in (("x", "perplexity_ratio"), ("y", gain)):
-        points[f"error_{side}"] = {
-            "array": numbers(rows[f"{column}_high"] - rows[column], 3),
-            "arrayminus": numbers(rows[column] - rows[f"{column}_low"], 3),
-            "color": style.FAINT,
-            "thickness": 0.8,
-            "width": 0,
-        }
-    return points
+def _error_bars(points: Floats) -> Spec:
+    value, low, high = points.T
+    lengths = {"array": numbers(high - value, 3), "arrayminus": numbers(value - low, 3)}
+    return lengths | {"color": style.FAINT, "thickness": 0.8, "width": 0}

@@ -1,5 +1,6 @@
 """The probes' accuracy and its controls, the axes' signals, and the words between boundaries."""
 
+import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.content.wording import Wording, estimate_text
@@ -38,9 +39,7 @@ def accuracy(probes: pd.DataFrame, wording: Wording) -> Spec:
             f"{best}The unit alone gets {unit} of the words right, the rest together {rest}, and "
             f"all axes {every}."
         )
-    y_axis = style.axis(
-        _ACCURACY, [CHANCE, 1, *curves[1].extent, *curves[2].extent], tickformat=".0%"
-    )
+    y_axis = style.axis(_ACCURACY, CHANCE, 1, curves[1].extent, curves[2].extent, tickformat=".0%")
     across = [0, probes["tokens"].max()]
     chance = style.guide("Chance", across, [CHANCE] * 2, legendrank=2000)
     return training_curves(curves, y_axis, captions, [chance]) | {"phases": True}
@@ -59,8 +58,8 @@ def controls(probes: pd.DataFrame) -> Spec:
 def by_group(probes: pd.DataFrame, wording: Wording) -> Spec:
     curves = [
         Curve(f"{group.capitalize()} words", probes, f"accuracy_unit_{group}_words", colour, dash)
-        for group, colour, dash in zip(
-            wording.study.groups, style.GROUP_COLOURS, ("solid", "dash"), strict=True
+        for (group, colour, _), dash in zip(
+            style.group_looks(wording), ("solid", "dash"), strict=True
         )
     ]
     return listed_curves(curves, "The unit’s accuracy", ".0%", tickformat=".0%")
@@ -72,7 +71,7 @@ def asymmetry(probes: pd.DataFrame, wording: Wording) -> Spec:
 
 
 def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
-    """One run's: another seed's axes are other axes."""
+    """Of one seed only, since an axis's number means something else in each seed."""
     if signals.empty:
         return style.unmeasured()
     times = signals[["checkpoint", "tokens"]].drop_duplicates()
@@ -96,16 +95,15 @@ def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
         "hovertemplate": "Axis %{y}: %{z}<extra></extra>",
     }
     captions: dict[int, str] = {}
-    for checkpoint in times["checkpoint"]:
-        (best, lead), (second, runner_up) = sizes[checkpoint].nlargest(2).items()
-        captions[checkpoint] = (
-            f"The groups lie {lead:.2f} standard deviations apart on axis {best}, and "
-            f"{runner_up:.2f} on the next best, axis {second}."
+    for checkpoint, column in zip(sizes.columns, sizes.to_numpy().T, strict=True):
+        best, second = np.argsort(-column, kind="stable")[:2].tolist()
+        captions[int(checkpoint)] = (
+            f"The groups lie {column[best]:.2f} standard deviations apart on axis {best}, and "
+            f"{column[second]:.2f} on the next best, axis {second}."
         )
     if not wording.has_timeline:
         return _axes_at_once(sizes.iloc[:, 0], captions)
-    extent = [-3, len(sizes) + 2]
-    y_axis = style.axis("Axis", [], range=extent, zeroline=False, showgrid=False)
+    y_axis = style.axis("Axis", range=[-3, len(sizes) + 2], zeroline=False, showgrid=False)
     figure_layout = style.layout(style.time_axis(), y_axis)
     for born in phases.query("phase == 'specialisation'")["first_tokens"]:
         tail = {"ax": -60, "ay": -40 if best < len(sizes) / 2 else 40, "arrowcolor": style.INK}
@@ -124,46 +122,32 @@ def _axes_at_once(sizes: "pd.Series[float]", captions: dict[int, str]) -> Spec:
         "hovertemplate": "Axis %{x}: %{y}<extra></extra>",
     }
     x_axis = style.axis("Axis", sizes.index, zeroline=False, showgrid=False)
-    return style.animation(
-        [dots], style.layout(x_axis, style.axis("Signal", [0, *sizes])), captions
-    )
+    return style.animation([dots], style.layout(x_axis, style.axis("Signal", 0, sizes)), captions)
 
 
 def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
     if pair_words.empty:
         return style.unmeasured(_NO_PROBES)
     first, second = wording.study.groups
+    words = pair_words.groupby("group")["word"].unique()
     groups = [
-        WordGroup(
-            f"{group.capitalize()} words",
-            list(pair_words.loc[pair_words["group"] == group, "word"].unique()),
-            colour,
-            symbol,
-        )
-        for group, colour, symbol in zip(
-            wording.study.groups, style.GROUP_COLOURS, style.GROUP_SYMBOLS, strict=True
-        )
+        WordGroup(f"{group.capitalize()} words", list(words[group]), *look)
+        for group, *look in style.group_looks(wording)
     ]
-    right = pair_words.assign(right=pair_words["distance_unit"] > 0).pivot_table(
-        "right", "checkpoint", "group"
-    )
+    judged = pair_words.assign(right=pair_words["distance_unit"] > 0)
+    shares = judged.pivot_table("right", "checkpoint", "group")
     captions = {
-        checkpoint: (
-            f"The unit alone is right about {shares[second]:.0%} of the {second} words and "
-            f"{shares[first]:.0%} of the {first} words."
-        )
-        for checkpoint, shares in zip(right.index, right.to_dict("records"), strict=True)
+        checkpoint: f"The unit alone is right about {seconds:.0%} of the {second} words and "
+        f"{firsts:.0%} of the {first} words."
+        for checkpoint, firsts, seconds in shares[[first, second]].itertuples()
     }
-    boundary: Spec = {"zerolinecolor": style.INK, "zerolinewidth": 1.2, "showgrid": False}
-    figure_layout = style.layout(
-        *(
-            style.axis(f"← wrong · by the {name} · right →", pair_words[c], column=c, **boundary)
-            for name, c in (("rest", "distance_rest"), (wording.unit, "distance_unit"))
-        )
+    look: Spec = {"zerolinecolor": style.INK, "zerolinewidth": 1.2, "showgrid": False}
+    x_axis, y_axis = (
+        style.axis(f"by the {name}", pair_words[c], ends=("wrong", "right"), column=c, **look)
+        for name, c in (("rest", "distance_rest"), (wording.unit, "distance_unit"))
     )
-    known = set(pair_words["word"])
+    known = set(pair_words["word"].unique())
     pairs = [wording.study.pronouns, *wording.study.anchors][:_FOLLOWED_PAIRS]
     followed = [word for pair in pairs for word in pair if word in known]
-    return moving_words(
-        groups, figure_layout, captions, x="distance_rest", y="distance_unit", followed=followed
-    )
+    marks = {"x": "distance_rest", "y": "distance_unit", "followed": followed}
+    return moving_words(groups, style.layout(x_axis, y_axis), captions, **marks)

@@ -1,10 +1,13 @@
 """The study's words on one measure: along its axis, through training, and with their intervals."""
 
+from collections import defaultdict
+
+import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import WordGroup, key, moving_words
+from birth_of_bias.app.figures.shapes import WordGroup, cells, key, moving_words
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.measures.bias import neutral
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
@@ -20,32 +23,22 @@ def along(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
         return style.unmeasured()
     last = _last(bias).sort_values(measure)
     lanes = {word: rank * _LANE_STEP % _LANES for rank, word in enumerate(last["word"])}
-    extent = [*bias[measure], *(last["boundary"] if measure == "embedding" else [])]
-    x_axis = style.bias_axis(wording, measure, extent) | {"zeroline": False}
-    y_axis = style.axis("", [], range=[-1, _LANES + 1.5], visible=False)
-    return moving_words(
-        word_groups(bias, wording),
-        style.layout(x_axis, y_axis),
-        _sides(bias, wording, measure),
-        x=measure,
-        places=lanes,
-        guestPlace=_LANES,
-        sides=True,
-    )
+    x_axis = style.bias_axis(wording, measure, bias[measure], neutral(last, measure))
+    y_axis = style.axis("", range=[-1, _LANES + 1.5], visible=False)
+    figure_layout = style.layout(x_axis | {"zeroline": False}, y_axis)
+    groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
+    marks = {"x": measure, "places": lanes, "guestPlace": _LANES, "sides": True}
+    return moving_words(groups, figure_layout, captions, **marks)
 
 
 def drift(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     if bias[measure].isna().all():
         return style.unmeasured()
-    y_axis = style.bias_axis(wording, measure, bias[measure])
-    figure = moving_words(
-        word_groups(bias, wording),
-        style.layout(style.time_axis(), y_axis),
-        _sides(bias, wording, measure),
-        y=measure,
-        guestPlace=0,
-        trails=True,
+    figure_layout = style.layout(
+        style.time_axis(), style.bias_axis(wording, measure, bias[measure])
     )
+    groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
+    figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
     if measure == "embedding":
         times = bias.drop_duplicates("checkpoint")
         figure["data"].append(style.guide("SVM boundary", times["tokens"], times["boundary"]))
@@ -62,76 +55,74 @@ def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spe
     last = _last(table).sort_values("score")
     rows = {word: row for row, word in enumerate(last["word"])}
     labels = list(last["word"].mask(last["rare"].fillna(False), last["word"] + " (rare)"))
-    x_axis = style.bias_axis(wording, measure, [*table["score"], *last["low"], *last["high"]])
-    ticks = {"tickvals": list(rows.values()), "ticktext": labels, "showgrid": False}
-    y_axis = style.axis("", [], range=[len(rows) - 0.3, -1.8], zeroline=False, **ticks)
-    flagged = table[table["significant"].fillna(False)].sort_values("p")
-    captions = {}
-    for checkpoint in table["checkpoint"].unique():
-        words = flagged[flagged["checkpoint"] == checkpoint]
-        is_first = words["score"] > words["neutral"]
-        sides = zip(wording.study.groups, (words[is_first], words[~is_first]), strict=True)
-        captions[checkpoint] = " ".join(
-            f"Significantly {group}: {_some(list(side['word']))}." for group, side in sides
+    x_axis = style.bias_axis(wording, measure, table["score"], last["low"], last["high"])
+    ticks: Spec = {"tickvals": list(rows.values()), "ticktext": labels, "showgrid": False}
+    y_axis = style.axis("", range=[len(rows) - 0.3, -1.8], zeroline=False, **ticks)
+    significant = table[table["significant"].fillna(False)].sort_values("p")
+    (first, second), flagged = wording.study.groups, defaultdict(list)
+    for checkpoint, word, score, middle in cells(
+        significant, "checkpoint", "word", "score", "neutral"
+    ):
+        flagged[checkpoint, first if score > middle else second].append(word)
+    captions = {
+        at: " ".join(
+            f"Significantly {side}: {_some(flagged[at, side])}." for side in (first, second)
         )
+        for at in table["checkpoint"].unique()
+    }
     unflagged = WordGroup("Not significant", list(rows), style.FAINT, "circle")
     figure = moving_words(
         [unflagged], style.layout(x_axis, y_axis), captions, x=measure, places=rows, intervals=True
     )
-    looks = zip(wording.study.groups, style.GROUP_COLOURS, style.GROUP_SYMBOLS, strict=True)
-    figure["data"] += [key(f"Leans {group}", *look) for group, *look in looks]
+    figure["data"] += [key(f"Leans {group}", *look) for group, *look in style.group_looks(wording)]
     return figure
 
 
 def word_curve(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
-    """The page adds the selected word's curve. All words share the range, to compare them by."""
+    """The page adds the selected word's curve. All words get the same range, so they compare."""
     if bias[measure].isna().all():
         return style.unmeasured()
     y_axis = style.bias_axis(wording, measure, bias[measure])
-    captions = dict.fromkeys(bias["checkpoint"], "")
+    captions = dict.fromkeys(bias["checkpoint"].unique(), "")
     figure_layout = style.layout(style.time_axis(), y_axis)
     return style.animation([], figure_layout, captions, time=True, wordCurve=measure)
 
 
 def word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
     """By who is the majority in the world. The commonest come first, and get their labels first."""
-    words = with_labour(bias.drop_duplicates("word"), wording.study)
-    words = words.sort_values("count", ascending=False, kind="stable")
-    first, second = wording.study.groups
+    table = with_labour(_last(bias), wording.study)
+    order = np.argsort(-table["count"].to_numpy(float), kind="stable")
+    words, share = table["word"].to_numpy()[order], table[LABOUR].to_numpy(float)[order]
     workers = " workers" if wording.is_occupations else ""
-    kinds = {
-        f"Mostly {first}{workers}": words[LABOUR] >= 50,
-        f"Mostly {second}{workers}": words[LABOUR] < 50,
-        "Share unknown" if wording.study.has_statistic else f"The {wording.word}s": words[
-            LABOUR
-        ].isna(),
-    }
-    looks = zip((*style.GROUP_COLOURS, style.MUTED), (*style.GROUP_SYMBOLS, "square"), strict=True)
-    return [
-        WordGroup(name, list(words[chosen]["word"]), *look)
-        for (name, chosen), look in zip(kinds.items(), looks, strict=True)
+    sides = zip(style.group_looks(wording), (share >= 50, share < 50), strict=True)
+    groups = [
+        WordGroup(f"Mostly {group}{workers}", words[chosen].tolist(), *look)
+        for (group, *look), chosen in sides
     ]
+    rest = "Share unknown" if wording.study.has_statistic else f"The {wording.word}s"
+    return [*groups, WordGroup(rest, words[np.isnan(share)].tolist(), style.MUTED, "square")]
 
 
 def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]:
     first, second = wording.study.groups
     leaning = bias[measure] - neutral(bias, measure)
-    sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby("checkpoint")
+    sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby(
+        "checkpoint", as_index=False
+    )
     counts = sides.agg({"first": "sum", "second": "sum", "boundary": "first"})
     captions = {}
-    for checkpoint, row in zip(counts.index, counts.to_dict("records"), strict=True):
+    for checkpoint, firsts, seconds, boundary in cells(counts, *counts.columns):
         line = "50-50"
         if measure == "embedding":
-            line = f"the boundary, which is at {signed(row['boundary'], 'z.2f')}"
+            line = f"the boundary, which is at {signed(boundary, 'z.2f')}"
         captions[checkpoint] = (
-            f"{row['second']} on the {second} side and {row['first']} on the {first} side "
-            f"of {line}."
+            f"{seconds} on the {second} side and {firsts} on the {first} side of {line}."
         )
     return captions
 
 
 def _last(table: pd.DataFrame) -> pd.DataFrame:
-    return table.query("checkpoint == checkpoint.max()")
+    return table[table["checkpoint"].eq(table["checkpoint"].max())]
 
 
 def _some(names: list[str]) -> str:
