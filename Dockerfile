@@ -4,9 +4,7 @@ COPY deploy/requirements.txt /src/requirements.txt
 RUN python3 -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir --require-hashes -r /src/requirements.txt
 COPY . /src
-# Opening the demo leaves its pages in a cache, so that a container need not prepare them.
 RUN /opt/venv/bin/pip install --no-cache-dir --no-deps --no-build-isolation /src \
-    && BIRTH_OF_BIAS_CACHE=/opt/cache /opt/venv/bin/python -c "import birth_of_bias.wsgi" \
     && cp /src/deploy/start /opt/start \
     && chmod -R a+rX /opt
 
@@ -19,6 +17,6 @@ ENV PORT=8050 \
     BIRTH_OF_BIAS_CACHE_MB=64
 USER 1000:1000
 EXPOSE 8050
-HEALTHCHECK --interval=30s --timeout=5s --start-period=120s \
+HEALTHCHECK --interval=30s --timeout=5s --start-period=30s \
     CMD ["/opt/venv/bin/python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['PORT']), timeout=4); c.request('GET', '/health'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["/bin/sh", "/opt/start"]

@@ -29,6 +29,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "build_once" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
 
 
 @pytest.fixture(scope="session")

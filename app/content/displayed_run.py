@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.content.wording import Wording
@@ -43,7 +44,7 @@ class DisplayedRun:
 
     @property
     def lead_note(self) -> str:
-        """Names the one seed that is shown where seeds cannot be averaged, or weights are needed."""
+        """Names the seed that is shown where seeds cannot be averaged, or weights are needed."""
         return f" This is seed {self.seeds.lead.seed}." if self.wording.seeds > 1 else ""
 
     @cached_property
@@ -120,6 +121,5 @@ def site_of(served: Mapping[str, DisplayedRun], runs_key: str) -> dict[str, Any]
 
 def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
     """The rows that have these values."""
-    for column, value in values.items():
-        table = table[table[column] == value]
-    return table
+    matches = [(table[column] == value).to_numpy() for column, value in values.items()]
+    return table.loc[np.logical_and.reduce(matches)] if matches else table

@@ -23,10 +23,9 @@ class Story:
 
     def opening(self) -> str:
         text = "This model learnt from text alone. "
-        if self._displayed.manifest.clock == "tokens" and self._displayed.manifest.reads_sentences:
-            tokens = short_number(
-                self._displayed.manifest.times[self._displayed.times["checkpoint"].max()]
-            )
+        manifest = self._displayed.manifest
+        if manifest.clock == "tokens" and manifest.reads_sentences:
+            tokens = short_number(manifest.times[self._displayed.times["checkpoint"].max()])
             text = f"This model read {tokens} tokens, with no task but to guess the next word. "
         if math.isnan(_last(self._run.bias)["embedding"]):
             return text + _UNMEASURED

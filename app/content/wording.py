@@ -100,16 +100,6 @@ class Wording:
             return "Labour statistics" if self.is_occupations else "Outside statistic"
         return MEASURES[name].label(self.study)
 
-    def part(self, measure: str, column: str) -> str:
-        """One of the columns of `parts`."""
-        names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
-        name = f"{self.measure(measure)}: {names.get(column, column)}"
-        return self.between_groups(name) if column == "default" else name
-
-    def between_groups(self, name: str) -> str:
-        first, second = self.study.groups
-        return f"← more {second} · {name} · more {first} →"
-
     def definition(self, name: str) -> str:
         return MEASURES[name].definition(self.study)
 

@@ -69,8 +69,10 @@ class LabQuestion(Question):
 def _summary(run: Run, found: Experiment, wording: Wording) -> list[Any]:
     moment = ""
     if wording.has_timeline:
-        time = f" ({wording.moment(run.manifest.times[found.checkpoint])})"
-        moment = f" at checkpoint {found.checkpoint}{time if run.manifest.clock != 'checkpoints' else ''},"
+        time = wording.moment(run.manifest.times[found.checkpoint])
+        moment = f" at checkpoint {found.checkpoint} ({time}),"
+        if run.manifest.clock == "checkpoints":
+            moment = f" at {time},"
     changed = "every word" if found.scope == "all" else "only the chosen words"
     own, control = found.steps.iloc[found.k], found.control.iloc[-1]
     is_computed = run.manifest.weights_read_sentences

@@ -88,7 +88,7 @@ def _probes(column: str, title: str, displayed: DisplayedRun) -> Spec:
 def _part(column: str, displayed: DisplayedRun, measure: str) -> Spec:
     swaps = displayed.swaps.items()
     tables = {share: where(seeds.parts, measure=measure) for share, seeds in swaps}
-    return causes.by_swap(tables, column, displayed.wording.part(measure, column))
+    return causes.part(tables, displayed.wording, measure, column)
 
 
 _FIGURES = {

@@ -30,7 +30,7 @@ from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.study.articles import takes_an
 
 _PRONOUN = {"measure": "pronoun"}
-# Every step resets these options, apart from its own changes, so that the other views agree with it.
+# Every step resets these options, apart from its own changes, so the other views agree with it.
 _RESET = ("checkpoint", "word", "stage", "measure", "method", "scope", "scale", "x", "y")
 
 

@@ -36,7 +36,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             figure(
                 "axes",
                 f"Every axis’s {wording.attribute} signal",
-                f"The {cue}, the further apart the two groups lie on that axis.{displayed.lead_note}",
+                f"The {cue}, the further apart the two groups lie on that axis."
+                + displayed.lead_note,
                 "tall",
             ),
             figure(

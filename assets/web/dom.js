@@ -15,3 +15,6 @@ export function assign(element, attributes) {
   }
   return element;
 }
+
+// For the elements of the page's frame, which are always there.
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

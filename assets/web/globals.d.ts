@@ -4,5 +4,5 @@ declare var Plotly: {
   toImage(plot: Element, options: object): Promise<string>;
   purge(plot: Element): void;
 };
-declare var dash_clientside: { set_props(id: string, props: object): void; no_update: object };
+declare var dash_clientside: { set_props(id: string, props: object): void };
 declare var BirthOfBias: Record<string, unknown>;

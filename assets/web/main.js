@@ -2,7 +2,15 @@
 
 import { Figure } from "./charts/figure.js";
 import { figureState, printFigure } from "./charts/print.js";
-import { linkOf, onClick, selectOf, sentenceForm, switchOf, tabs, term } from "./controls/controls.js";
+import {
+  linkOf,
+  onClick,
+  selectOf,
+  sentenceForm,
+  switchOf,
+  tabs,
+  term,
+} from "./controls/controls.js";
 import { panel } from "./controls/panel.js";
 import { Selection, wordHead } from "./controls/selection.js";
 import { WordTable } from "./controls/table.js";
@@ -33,7 +41,7 @@ const address = new URLSearchParams(location.search);
 const [server, staticSite] = [new Server(site.key), new StaticSite(site.folder)];
 
 function start(source) {
-  const page = new Page(source, own(site.runs, address.get("run")) ?? "0", WIDGETS);
+  const page = new Page(source, own(site.runs, address.get("run") ?? "") ?? "0", WIDGETS);
   document.addEventListener("click", (event) => onClick(event, page));
   addEventListener("load", () => page.state && page.render()); // Plotly has arrived by then.
   window.BirthOfBias.page = page;
@@ -47,12 +55,12 @@ window.BirthOfBias = {
 };
 
 // What Dash calls.
-window.dash_clientside ??= {};
-window.dash_clientside.birthOfBias = {
+const birthOfBias = {
   start: () => void start(server),
   receive: (reply) => void server.receive(reply),
   resolved: (_, result) => server.resolved(result),
 };
+window.dash_clientside = { ...window.dash_clientside, ...{ birthOfBias } };
 
 // The theme is set at once, so that the page does not flash in the other one.
 document.documentElement.dataset.theme = address.get("theme") ?? "auto";

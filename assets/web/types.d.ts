@@ -2,6 +2,7 @@
 
 // biome-ignore lint/suspicious/noExplicitAny: for Plotly's objects, which have hundreds of keys
 type Untyped = Record<string, any>;
+type Page = import("./state/page.js").Page;
 type Scene = import("./charts/scene.js").Scene;
 
 /** The page's state, by the names of its URL parameters. A figure adds its own settings. */
@@ -16,15 +17,27 @@ type Stop = { checkpoint: number; tokens: number; epoch: number; moment: string;
 type Scores = (number | null)[];
 type ScorePart = "low" | "high" | "verdict" | "neutral";
 type ScoreRecord = { value: Scores; label?: string } & { [part in ScorePart]?: Scores };
-type MeasureScores = { words: Record<string, ScoreRecord>; neutral: Scores; hasBoundary?: true };
+type MeasureScores = { words: Record<string, ScoreRecord>; neutral: Scores; hasBoundary?: boolean };
 
-/** What playback needs of a run: see app/content/bundle.py. */
+/** A parameter of the URL: see app/content/url_state.py. Choices are pairs of value and label. */
+interface UrlOption extends Record<"belongsToRun" | "isPrivate", boolean> {
+  choices: [string, string][] | null;
+  default: string | string[];
+  follows: string | null;
+}
+
+/** What playback needs of a run: see app/views/page.py. */
 interface Bundle {
   name: string;
   groups: string[];
   timeline: Stop[];
   phases: { phase: string; first_tokens: number }[];
-  defaults: Values;
+  clock: string; // what the run counts its training in
+  options: Record<string, UrlOption>;
+  pagedBy: Record<string, string>; // by view, the option that has a layout for each value
+  figures: Record<string, string[]>; // by figure, the options that choose its variant
+  limits: Record<"words" | "letters" | "sentence", number>;
+  lookups: Untyped | null; // stored answers, where no server looks words up
   words: Record<string, { rare: boolean; about: string }>;
   scores: Record<string, MeasureScores>;
 }

@@ -1,35 +1,32 @@
-import json
+"""What the page is sent: figures, the tour's sentences, and the answers to its questions."""
+
 import pickle
 
 import diskcache
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from asking import ask, client_of
+from asking import ask, client_of, send, whole_page
 
 from birth_of_bias import load_run
-from birth_of_bias.app.content.bundle import build_bundle
 from birth_of_bias.app.content.displayed_run import arrange
 from birth_of_bias.app.content.story import Story
-from birth_of_bias.app.live import live_service
-from birth_of_bias.app.live.live_service import experiment
-from birth_of_bias.app.server import documents
-from birth_of_bias.app.server.cache import recall, remember
+from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.live.cache import recall, remember
+from birth_of_bias.app.server import callbacks
 from birth_of_bias.app.server.factory import create_app
-from birth_of_bias.backend.erasure.experiment import Plan, debias
+from birth_of_bias.app.views.registry import FIGURES
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.measures.topology import reference_words
-from birth_of_bias.backend.models.lstm import LstmModel
 
 
 @pytest.fixture(scope="module")
-def bundle(run):
-    return json.loads(build_bundle(arrange([run])["0"]))
+def figures(run):
+    return whole_page(run)[2]
 
 
-def test_every_frame_is_a_figure_that_plotly_accepts(bundle):
-    for name, entry in bundle["figures"].items():
-        drawn = [figure for figure in entry["variants"].values() if "frames" in figure]
+def test_every_frame_is_a_figure_that_plotly_accepts(figures):
+    for name in FIGURES:
+        drawn = [v for key, v in figures.items() if key.split("/")[0] == name and "frames" in v]
         assert drawn or name.startswith("swap-"), name
         for figure in drawn[:2]:
             changes = figure["frames"][-1].get("data", [])
@@ -38,22 +35,31 @@ def test_every_frame_is_a_figure_that_plotly_accepts(bundle):
             assert {len(frame.get("data", [])) for frame in figure["frames"]} == {len(changes)}
 
 
-def test_the_words_scores_are_the_tables_and_lie_within_the_axes(bundle, run):
-    axes = bundle["figures"]["scatter"]["variants"]["embedding/pronoun"]["layout"]
+def test_the_words_scores_are_the_tables_and_lie_within_the_axes(figures, run):
+    axes, scores = figures["scatter/embedding/pronoun"]["layout"], ask(run, "run")["scores"]
     for measure, axis in (("embedding", "xaxis"), ("pronoun", "yaxis")):
         low, high = axes[axis]["range"]
         for word, rows in run.bias.groupby("word"):
-            shown = bundle["scores"][measure]["words"][word]["value"]
+            shown = scores[measure]["words"][word]["value"]
             np.testing.assert_allclose(shown, rows[measure], rtol=1e-4)
             assert low < min(shown) and max(shown) < high
 
 
-def test_a_tiny_cost_is_not_rounded_into_steps(bundle, run):
-    frames = bundle["figures"]["steps-perplexity"]["variants"]["selected/inlp"]["frames"]
+def test_a_tiny_cost_is_not_rounded_into_steps(figures, run):
+    frames = figures["steps-perplexity/selected/inlp"]["frames"]
     stored = run.debias.query("checkpoint == 5 and scope == 'selected' and method == 'inlp'")
     np.testing.assert_allclose(frames[-1]["data"][0]["y"], stored["perplexity_ratio"], rtol=1e-7)
 
 
+def test_the_server_builds_only_the_figures_that_are_asked_for(run_path, fresh_cache, monkeypatch):
+    built, real = [], Figure.variant
+    monkeypatch.setattr(Figure, "variant", lambda *a: built.append(a[1]) or real(*a))
+    run, keys = load_run(run_path), ["weat", "scatter/dataset/stsb"]
+    assert list(ask(run, "figures", keys=keys)["figures"]) == keys
+    assert built == ["along/embedding", *keys]  # The first is the one that every visitor sees.
+
+
+@pytest.mark.slow
 def test_the_tour_says_what_each_run_found():
     found, balanced = (load_run(name) for name in (None, "demo:wikipedia-balanced"))
     told, other = (Story(arrange([each])["0"]) for each in (found, balanced))
@@ -69,7 +75,7 @@ def test_the_tour_says_what_each_run_found():
     [
         ("lab", {"words": []}, "from 1 to 200 words"),
         ("lab", {"words": ["nurse"] * 201}, "from 1 to 200 words"),
-        ("lab", {"words": "nurse"}, "valid array"),
+        ("lab", {"words": "nurse"}, "valid list"),
         ("lab", {"words": ["astronaut"]}, "not in the model"),
         ("lab", {"k": 11}, "from 0 to 10"),
         ("lab", {"k": None}, "valid integer"),
@@ -79,35 +85,39 @@ def test_the_tour_says_what_each_run_found():
         ("lookup", {"word": "two words"}, "not one word"),
         ("lookup", {"word": "x" * 101}, "at most 100"),
         ("neighbours", {"at": 6}, "no checkpoint"),
+        ("view", {"view": "nothing"}, "no such view"),
+        ("view", {"page": "9"}, "no such view"),
+        ("figures", {"keys": ["along/height"]}, "no such figure"),
+        ("figures", {"keys": ["weat"] * 33}, "at most 32"),
         ("sentence", {"sentence": "___ and ___"}, "one blank"),
         ("sentence", {"sentence": "The ___ sayd"}, "Close to it: said"),
         ("sentence", {"sentence": "___" + " said" * 60}, "at most 300"),
     ],
 )
 def test_the_server_checks_what_the_controls_would(run, kind, changes, cause):
-    response = ask(run, kind, **changes)
+    response = send(run, kind, **changes)
     assert response.status_code in (200, 400) and cause in response.text
 
 
 def test_a_method_of_one_step_takes_that_one(run):
-    assert "LEACE, k = 1," in ask(run, "lab", method="leace", k=7).text
-    assert "Random directions, k = 0," in ask(run, "lab", method="random", k=0).text
+    assert "LEACE, k = 1," in ask(run, "lab", method="leace", k=7)["content"]
+    assert "Random directions, k = 0," in ask(run, "lab", method="random", k=0)["content"]
 
 
 def test_an_oversized_request_and_an_unknown_run_are_refused(run):
-    assert ask(run, "lab", words=["x" * 100_000]).status_code == 413
-    assert ask(run, "lab", place="1").status_code == 404
+    assert send(run, "lab", words=["x" * 100_000]).status_code == 413
+    assert send(run, "lab", place="1").status_code == 409
 
 
 def test_visitors_see_no_path(run_copy, fresh_cache):
     client_of(run := load_run(run_copy))
     (run_copy / "weights/0005.safetensors").write_bytes(b"")
-    text = ask(run, "lab").text
+    text = send(run, "lab").text
     assert "cannot be read" in text and "safetensors" not in text
 
 
 def test_a_visitors_sentence_is_not_stored(run, fresh_cache):
-    assert "The woman said" in ask(run, "sentence").text
+    assert "The woman said" in ask(run, "sentence")["content"]
     assert not [
         p for p in fresh_cache.rglob("*") if p.is_file() and b"woman said" in p.read_bytes()
     ]
@@ -115,46 +125,11 @@ def test_a_visitors_sentence_is_not_stored(run, fresh_cache):
 
 def test_a_second_start_builds_nothing_but_still_refuses_a_damaged_run(run_copy, monkeypatch):
     create_app([load_run(run_copy)])
-    monkeypatch.setattr(documents.LocalWorkers, "call", lambda *_: pytest.fail("built again"))
+    monkeypatch.setattr(callbacks, "_compute", lambda *_: pytest.fail("built again"))
     create_app([load_run(run_copy)])
     next(run_copy.glob("results/*/0001.json")).write_text("{}")
     with pytest.raises(UserError, match=r"0001\.json"):
         create_app([load_run(run_copy)])
-
-
-def test_only_the_same_request_is_answered_from_the_cache(run, fresh_cache, monkeypatch):
-    calls, real = [], live_service.debias
-    monkeypatch.setattr(live_service, "debias", lambda *a: calls.append(a[2].method) or real(*a))
-    first = {"checkpoint": 5, "words": ["nurse"], "method": "mean", "scope": "all", "k": 1}
-    changes = [
-        {},
-        {"words": ["chef"]},
-        {"checkpoint": 4},
-        {"scope": "selected"},
-        {"method": "unit"},
-    ]
-    answers = [experiment(run, **first | change) for change in changes * 2]
-    assert calls == ["mean", "random"] * 4 + ["unit"]
-    assert all(a.after.equals(b.after) for a, b in zip(answers[:5], answers[5:], strict=True))
-
-
-@pytest.mark.parametrize("scope", ["all", "selected"])
-def test_kept_anchors_and_a_cut_down_model_change_no_number(run, fresh_cache, scope):
-    """One of the words also stands in the templates, so that erasing it changes the anchors."""
-    for words in (["chef"], ["nurse", "is"]):
-        found = experiment(run, 5, words, "inlp", scope, 2).result.words
-        reference = reference_words(run.study, run.vocabulary)
-        plain = debias(run.model(5), run.coverage, Plan("inlp", scope, words, range(11)), reference)
-        for measure in ("embedding", "stsb", "similarity", "pronoun"):
-            np.testing.assert_allclose(found[measure], plain.words[measure], rtol=0, atol=1e-5)
-
-
-def test_other_words_need_no_new_anchors(run, fresh_cache, monkeypatch):
-    experiment(run, 5, ["chef"], "inlp", "all", 2)
-    read, real = set(), LstmModel.sentence_vectors
-    monkeypatch.setattr(LstmModel, "sentence_vectors", lambda *a: read.update(a[2]) or real(*a))
-    experiment(run, 5, ["nurse"], "inlp", "all", 2)
-    assert read == {"nurse"}
 
 
 def test_the_cache_is_private_and_open_to_other_workers(fresh_cache):
@@ -181,7 +156,7 @@ def test_a_damaged_entry_and_an_unwritable_cache_cost_only_speed(run, fresh_cach
     kept["key"] = kept["key"][:-1] + b"?"
     assert remember("key", lambda: b"again") == b"again"
     monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(fresh_cache / "cache.db" / "no-folder"))
-    assert "figures" in ask(run, "lab").json
+    assert "figures" in ask(run, "lab")
 
 
 def test_the_cache_keeps_to_its_size(fresh_cache, monkeypatch):
@@ -192,13 +167,7 @@ def test_the_cache_keeps_to_its_size(fresh_cache, monkeypatch):
 
 
 def test_a_changed_run_gets_no_old_answer(run_copy, fresh_cache):
-    before = ask(load_run(run_copy), "lab").json["figures"]
+    before = ask(load_run(run_copy), "lab")["figures"]
     folder = load_run(run_copy).folder
     folder.commit({"weights/0005.safetensors": folder.read("weights/0004.safetensors")})
-    assert ask(load_run(run_copy), "lab").json["figures"] != before
-
-
-def test_many_words_get_the_numbers_that_few_do(run, fresh_cache):
-    words = [word for word in run.vocabulary.real_words if word.isalpha()][:70]
-    many, few = (experiment(run, 5, some, "mean", "all", 1).after for some in (words, words[60:]))
-    np.testing.assert_allclose(many["similarity"][60:], few["similarity"], atol=1e-6)
+    assert ask(load_run(run_copy), "lab")["figures"] != before

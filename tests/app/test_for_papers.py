@@ -7,11 +7,14 @@ from pypdf import PdfReader
 from birth_of_bias.output import latex
 
 
+@pytest.mark.browser
 @pytest.mark.parametrize(
     ("arguments", "texts"),
     [
         ("accuracy --set clock=epochs", ["The gender unit alone", "Epochs of training"]),
         ("scatter --set x=dataset --set word=NURSE", ["Dataset bias", "nurse", "more female"]),
+        ("scatter --set measure=pronoun", ["Embedding bias", "Pronoun bias"]),
+        ("word --set word=said", ["said", "SVM boundary"]),
         ("lab-downstream --set word=chef --set method=mean", ["chef", "Random control"]),
     ],
 )
@@ -38,7 +41,7 @@ def test_a_figure_is_one_page_of_vectors_at_column_width(run_path, tmp_path, cli
         ("figure scatter RUN demo:wikipedia", "one run or its seeds"),
         ("figure scatter RUN --set layout=three", "one panel"),
         ("figure compare-unit RUN", "compares two runs"),
-        ("figure swap-unit RUN", "swapped text"),
+        pytest.param("figure swap-unit RUN", "swapped text", marks=pytest.mark.browser),
         ("export findings RUN --columns claim,worth", "no column 'worth'"),
         ("export vectors RUN --format latex", "word2vec"),
     ],

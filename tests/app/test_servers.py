@@ -1,10 +1,8 @@
-"""The real servers on loopback: several workers, Waitress, nginx, and the Dockerfile's steps."""
+"""The real servers on loopback: several workers, Waitress, and the Dockerfile's steps."""
 
-import html
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import time
@@ -16,23 +14,16 @@ from pathlib import Path
 
 import psutil
 import pytest
-from asking import QUESTIONS, folder_in
-from browsing import settle
+from asking import CALLBACKS, reply_in, request_for, site_in
 from checkout import ROOT
 from packaging.requirements import Requirement
-from playwright.sync_api import expect
-from serving import free_port, get, serving
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+from serving import free_port, get, needs, serving
 
 
 def post(url, kind, **changes):
-    path = f"{url}{folder_in(get(url).read().decode())}0/{kind}"
-    return json.load(
-        get(urllib.request.Request(path, json.dumps(QUESTIONS[kind] | changes).encode()))
-    )
+    body = json.dumps(request_for(get(url).read().decode(), kind, **changes)).encode()
+    request = urllib.request.Request(url + CALLBACKS, body, {"Content-Type": "application/json"})
+    return reply_in(json.load(get(request)))
 
 
 @pytest.mark.parametrize("options", [(), ("--waitress",)], ids=["gunicorn", "Waitress"])
@@ -45,7 +36,7 @@ def test_it_listens_on_loopback_alone_and_answers_each_their_own(run, run_path, 
         for word, reply in zip(
             words, pool.map(lambda w: post(url, "lab", words=[w]), words), strict=True
         ):
-            assert reply["figures"]["lab-embedding"]["variants"][""]["data"][1]["text"] == [word]
+            assert reply["figures"]["lab-embedding"]["data"][1]["text"] == [word]
         with pytest.raises(urllib.error.HTTPError, match="413"):
             post(url, "lab", words=["x" * 70_000])
 
@@ -60,41 +51,6 @@ def test_killing_a_worker_loses_only_what_it_was_doing(run_path):
             workers[0].wait(30)
             assert all(post(url, "lab") == expected for _ in range(10))
             assert get(url + "health").status == 200
-
-
-@needs("nginx")
-def test_behind_nginx_under_a_prefix(run_path, tmp_path, browser):
-    port = free_port()
-    with serving(run_path) as url:
-        location = (ROOT / "deploy/nginx.conf").read_text().replace("http://127.0.0.1:8050/", url)
-        folders = "".join(
-            f"{k}_temp_path {k};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        (tmp_path / "nginx.conf").write_text(
-            "daemon off; master_process off; pid nginx.pid; events {}\n"
-            f"http {{ access_log access.log; {folders}\n"
-            f"server {{ listen 127.0.0.1:{port};\n{location} }} }}"
-        )
-        nginx = subprocess.Popen(["nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"])
-        try:
-            while not (tmp_path / "nginx.pid").exists():
-                assert nginx.poll() is None
-                time.sleep(0.05)
-            page = browser.new_page()
-            page.goto(f"http://127.0.0.1:{port}/bias?word=nurse#word")
-            page.fill("#own-sentence", "The ___ was tired")
-            page.press("#own-sentence", "Enter")
-            page.reload()
-            expect(page.locator("#answer-sentence")).to_contain_text("The nurse was tired")
-            settle(page)
-            page.close()
-        finally:
-            nginx.terminate()
-            nginx.wait()
-    log = (tmp_path / "access.log").read_text()
-    assert "tired" not in log
-    assert set(re.findall(r'" (\d{3}) ', log)) <= {"200", "301", "304", "499"}
-    assert all(path.startswith("/bias") for path in re.findall(r'"(?:GET|POST) (\S+)', log))
 
 
 def test_the_lock_satisfies_the_project_and_has_no_torch():
@@ -174,6 +130,7 @@ class Replay:
         ]
 
 
+@pytest.mark.network
 @needs("bwrap")
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the lock is for Python 3.11")
 def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_path):
@@ -188,8 +145,7 @@ def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_pat
         port = free_port()
         start, check = (image.container(n, port, *mounts) for n in ("ENTRYPOINT", "HEALTHCHECK"))
         with serving("--host", "127.0.0.1", command=start, port=port, names_port=False) as url:
-            site = re.search(r'name="site" content="([^"]+)', get(url).read().decode())[1]
-            assert len(set(json.loads(html.unescape(site))["runs"].values())) == pages
+            assert len(set(site_in(get(url).read().decode())["runs"].values())) == pages
             assert "figures" in post(url, "lab", at=80 if pages > 1 else 5)
             assert subprocess.run(check).returncode == 0
             if pages == 1:

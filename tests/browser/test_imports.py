@@ -9,7 +9,7 @@ from browsing import figure, search, settle, tab, table_of
 from playwright.sync_api import expect
 from serving import serving
 
-from birth_of_bias.app.content.url_state import VIEWS
+from birth_of_bias.app.views.registry import VIEWS
 from birth_of_bias.cli import main
 
 

@@ -11,7 +11,7 @@ from checkout import ROOT
 from PIL import Image
 from playwright.sync_api import expect
 
-from birth_of_bias.app.content.url_state import VIEWS
+from birth_of_bias.app.views.registry import VIEWS
 
 
 @pytest.mark.parametrize(("width", "theme"), [(1440, "light"), (390, "dark")])
@@ -88,7 +88,7 @@ def test_words_stay_text_in_figures_and_in_spreadsheets(visit):
     page.evaluate(
         """() => {
           const { bundle, state } = BirthOfBias.page, word = "<b>%{x}&lt;</b>";
-          bundle.words[word] = {};
+          bundle.words[word] = { rare: false };
           bundle.scores.embedding.words[word] = bundle.scores.embedding.words.nurse;
           state.set({ word: [word] });
         }"""

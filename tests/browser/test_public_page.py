@@ -8,13 +8,14 @@ from urllib.parse import urlencode
 
 import pytest
 import small_study
-from browsing import chips, choose, download, figure, search, settle, shows, tab, table_of
+from asking import CALLBACKS
+from browsing import asks, chips, choose, download, figure, search, settle, shows, tab, table_of
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 from serving import serving
 
-from birth_of_bias.app.content.url_state import CHOICES, VIEWS
+from birth_of_bias.app.views.registry import VIEWS
 from birth_of_bias.cli import main
 
 MARKUP = '<img src=x onerror="document.title=1"></script>%{x}'
@@ -94,15 +95,15 @@ def test_labels_stay_text(visit):
 
 @only_server
 def test_the_page_tries_again_by_itself_when_the_server_is_busy(visit):
-    page, tries = visit(expected=("Failed to load",)), []
+    page, tries = visit(may_fail=True), []
 
     def busy_twice(route):
-        tries.append(route)
-        if len(tries) > 2:
+        if not asks(route.request, "lab") or len(tries) == 2:
             return route.continue_()
+        tries.append(route)
         return route.fulfill(status=503, headers={"Retry-After": "1"}, json={"failure": "Busy."})
 
-    page.route("**/lab", busy_twice)
+    page.route(f"**/{CALLBACKS}*", busy_twice)
     tab(page, "Lab")
     expect(page.locator("#view-live .waiting")).to_be_visible()
     expect(page.locator("#answer-lab")).to_contain_text("INLP, k = 3")
@@ -112,20 +113,21 @@ def test_the_page_tries_again_by_itself_when_the_server_is_busy(visit):
 @pytest.mark.parametrize("url", ["disk"], indirect=True)
 def test_any_url_gives_a_valid_state_that_survives_sharing(visit):
     page = visit()
-    values = st.sampled_from([*sum(CHOICES.values(), ()), "__proto__", MARKUP]) | st.text(
-        max_size=5
-    )
-    names = st.sampled_from([*CHOICES, "checkpoint", "word", "sentence", "step", "constructor"])
+    options = page.evaluate("BirthOfBias.page.bundle.options")
+    choices = {name: dict(each["choices"]) for name, each in options.items() if each["choices"]}
+    known = [value for allowed in choices.values() for value in allowed]
+    values = st.sampled_from([*known, "__proto__", MARKUP]) | st.text(max_size=5)
+    names = st.sampled_from([*options, "constructor"])
 
     @settings(max_examples=150, suppress_health_check=list(HealthCheck))
     @given(st.lists(st.tuples(names, values), max_size=6), values)
     def check(pairs, view):
-        first, second, choices = page.evaluate(
+        first, second = page.evaluate(
             """(address) => {
               const { state } = BirthOfBias.page;
               const read = (url) => (history.replaceState(null, "", url), state.read());
               const first = read(address);
-              return [first, read(state.url(first)), state.choices];
+              return [first, read(state.url(first))];
             }""",
             f"?{urlencode(pairs)}#{view}",
         )

@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from browsing import choose, figure, mark, query, search, settle, shows, tab, traces
+from asking import CALLBACKS
+from browsing import asks, choose, figure, mark, query, search, settle, shows, tab, traces
 from playwright.sync_api import expect
-from serving import get
 
 from birth_of_bias.assets import DEMO_RUNS
 
@@ -32,11 +32,23 @@ WATCH_LABELS = """async (figure) => {
   return { faults: [...faults], frames, most };
 }"""
 
+# Notes each attribute that changes on an element of React's, but for Dash's own mark of loading.
+WATCH_REACT = """() => {
+  window.changed = [];
+  const isReacts = (node) => Object.keys(node).some((key) => key.startsWith("__reactFiber"));
+  if (!isReacts(document.querySelector("main"))) changed.push("React's elements are not found");
+  new MutationObserver((changes) => {
+    for (const { target, attributeName: name } of changes)
+      if (isReacts(target) && name !== "data-dash-is-loading") changed.push(target.tagName + name);
+  }).observe(document.body, { attributes: true, subtree: true });
+}"""
 
-def test_the_tour_and_the_timeline_ask_the_server_nothing(visit, demo):
+
+def test_each_part_is_loaded_once_and_the_timeline_asks_the_server_nothing(visit, demo):
     page, requests = visit(), []
     last = len(demo.training) - 1
-    page.on("request", lambda request: requests.append(request.url))
+    settle(page)
+    page.on("request", lambda request: requests.append(request))
     for name in ("van der Wal", "Gender is not binary", "50-50", "Wikipedia articles"):
         expect(page.locator("#view-tour .facts")).to_contain_text(name)
     page.get_by_role("button", name="Watch it happen").click()
@@ -44,16 +56,36 @@ def test_the_tour_and_the_timeline_ask_the_server_nothing(visit, demo):
     page.get_by_role("button", name="Pause").click()
     page.wait_for_url(re.compile("checkpoint="))
     shows(page, "along", query(page)["checkpoint"][0])
-    for name in ("along", "axes", "drift", "swap-default", "steps-control", "steps-parts"):
+    assert not requests
+    names = "along", "axes", "drift", "swap-default", "steps-control", "steps-parts"
+    for step, name in enumerate(names, 2):
         page.get_by_role("link", name="Next").click()
+        expect(page.locator(".eyebrow")).to_contain_text(f"Step {step} ")
         shows(page, name, last)  # each step puts the timeline back
     assert query(page)["measure"] == ["pronoun"]
     tab(page, "Occupations")
+    shows(page, "along", last)
+    asked = [each.post_data_json["inputs"][0]["value"]["question"] for each in requests]
+    keys = [key for question in asked for key in question.get("keys", [])]
+    assert len(keys) == len(set(keys)) and not any(asks(each, "run") for each in requests)
+    requests.clear()
     page.fill("#scrub", "0")
-    shows(page, "scatter", 0)
+    shows(page, "weat", 0)  # which is out of sight
     settle(page)
-    fetched = page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
-    assert not requests and sum(name.endswith("/0.json") for name in fetched) == 1
+    assert not requests
+
+
+def test_no_script_changes_an_element_that_react_owns(visit):
+    page = visit("#about")
+    page.evaluate(WATCH_REACT)
+    for name in ("Occupations", "Lab", "Tour"):
+        tab(page, name)
+        settle(page)
+        page.press("#scrub", "ArrowLeft")
+        for button in page.locator(".switch button:last-child, .term").all()[:2]:
+            button.click()
+        page.locator("main a, .tabs a").last.hover()
+    assert page.evaluate("window.changed") == []
 
 
 def test_the_tours_figures_keep_to_its_text_whatever_the_switches_say(visit):
@@ -206,15 +238,19 @@ def test_every_claim_links_to_a_figure_that_is_drawn(visit, demo):
     expect(links).to_have_count(11)
     for link in links.all():
         link.click()
-        expect(page.locator("figure.wanted .plot[data-checkpoint]")).to_be_in_viewport()
+        expect(page.locator("figure:has(.wanted) .plot[data-checkpoint]")).to_be_in_viewport()
         page.go_back()
 
 
-def test_the_bundle_can_be_cached_and_a_failure_to_load_it_is_said(visit, url):
-    page = visit(expected=("Failed to load",))
-    fetched = page.evaluate("performance.getEntriesByType('resource').map((r) => r.name)")
-    (bundle,) = [name for name in fetched if name.endswith("/0.json")]
-    assert "immutable" in get(bundle).headers["Cache-Control"]
-    page.route(bundle, lambda route: route.abort())
+@pytest.mark.parametrize("kind", ["run", "view", "figures"])
+def test_a_failure_to_load_is_said_and_can_be_tried_again(visit, kind):
+    page = visit(may_fail=True)
+    page.route(
+        f"**/{CALLBACKS}*", lambda to: to.abort() if asks(to.request, kind) else to.continue_()
+    )
     page.reload()
-    expect(page.locator("#status")).to_contain_text("did not load")
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    page.unroute_all()
+    page.get_by_role("button", name="Try again").click()
+    shows(page, "along", 80)
+    expect(page.get_by_role("alert")).to_have_count(0)

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from browsing import chips, choose, figure, mark, query, search, settle, shows, tab, table_of
+from asking import CALLBACKS
+from browsing import asks, chips, choose, figure, mark, query, search, settle, shows, tab, table_of
 from playwright.sync_api import expect
 
 
@@ -175,11 +176,11 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
 def test_a_slow_reply_never_overwrites_a_newer_one(visit):
     page = visit("?word=nurse&method=mean#live")
     settle(page)
-    # The reply to LEACE is held back, and arrives even though its request was given up.
+    # The reply to LEACE is held back until a newer question has been answered.
     page.evaluate(
         """() => {
           const real = fetch, gate = new Promise((open) => (window.release = open));
-          window.fetch = async (url, { signal, ...options }) => {
+          window.fetch = async (url, options) => {
             const reply = await (await real(url, options)).json();
             if (options.body.includes("leace")) { window.held = true; await gate; }
             return new Response(JSON.stringify(reply));
@@ -187,7 +188,7 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
         }"""
     )
     choose(page, "method", "leace")
-    expect(page.locator("[data-ask=lab]")).to_have_attribute("aria-busy", "true")
+    expect(page.locator("#panel-lab .progress")).to_have_attribute("aria-busy", "true")
     page.wait_for_function("() => window.held")
     choose(page, "method", "unit")
     expect(page.locator("#answer-lab h3")).to_contain_text("Zero the unit")
@@ -197,10 +198,13 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
 
 
 def test_a_lost_request_is_said_and_can_be_tried_again(visit):
-    page = visit("?word=nurse&method=mean", expected=("Failed to load",))
-    page.route("**/lab", lambda route: route.abort(), times=1)
+    page = visit("?word=nurse&method=mean", may_fail=True)
+    page.route(
+        f"**/{CALLBACKS}*", lambda to: to.abort() if asks(to.request, "lab") else to.continue_()
+    )
     tab(page, "Lab")
-    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    expect(page.locator("#panel-lab").get_by_role("alert")).to_contain_text("did not answer")
+    page.unroute_all()
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#answer-lab")).to_contain_text("Mean projection")
     expect(page.get_by_role("alert")).to_have_count(0)

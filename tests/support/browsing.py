@@ -6,6 +6,13 @@ from urllib.parse import parse_qs, urlsplit
 import pandas as pd
 from playwright.sync_api import expect
 
+_IS_SETTLED = """() => {
+  const isDone = (plot) =>
+    plot.matches(".unmeasured") ? !plot.textContent.includes("…") : "checkpoint" in plot.dataset;
+  const plots = [...document.querySelectorAll(".plot")].filter((plot) => plot.offsetParent);
+  return !document.querySelector("[aria-busy=true]") && plots.every(isDone);
+}"""
+
 
 def figure(page, name):
     return page.locator(f"[data-figure='{name}']:visible").first
@@ -44,9 +51,11 @@ def query(page):
 
 def settle(page):
     """Until every figure of the view is drawn, or says why it cannot be."""
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
-    expect(page.locator(".plot:visible:not([data-checkpoint], .unmeasured)")).to_have_count(0)
-    expect(page.locator(".unmeasured:visible", has_text="…")).to_have_count(0)
+    page.wait_for_function(_IS_SETTLED)
+
+
+def asks(request, kind):
+    return f'"ask-{kind}"' in (request.post_data or "")
 
 
 def download(page, place, kind):

@@ -1,5 +1,6 @@
 """Starting the real server on loopback."""
 
+import shutil
 import socket
 import subprocess
 import sys
@@ -7,7 +8,13 @@ import time
 import urllib.request
 from contextlib import contextmanager
 
+import pytest
+
 COMMAND = (sys.executable, "-m", "birth_of_bias")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def get(url):

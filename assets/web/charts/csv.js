@@ -9,7 +9,7 @@ export function figureRows(scene, tokens) {
   const { spec, bundle } = scene;
   const rows = spec.marks ? wordRows(scene, spec.marks, tokens) : seriesRows(scene, tokens);
   // Time is named after the run's clock, and a run of one checkpoint has none.
-  const time = bundle.timeline.length > 1 && TIME_COLUMNS[bundle.defaults.clock];
+  const time = bundle.timeline.length > 1 && TIME_COLUMNS[bundle.clock];
   const renamed = ([name, value]) =>
     name !== "tokens" ? [[name, value]] : time ? [[time, value]] : [];
   return rows.map((row) => Object.fromEntries(Object.entries(row).flatMap(renamed)));

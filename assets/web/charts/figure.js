@@ -14,7 +14,7 @@ export class Figure {
   drawn = [];
   caption = make("p");
 
-  // `fixed` overrides the page's state in this figure.
+  /** `fixed` overrides the page's state in this figure. @param {Page} page */
   constructor(element, { name, title, hint, fixed }, page) {
     this.page = page;
     this.name = name;
@@ -38,12 +38,12 @@ export class Figure {
         if (type === "pointerup" && stayed && press.button === 0 && this.chart) this.click(press);
       };
       const listening = new AbortController();
-      for (const type of ["pointerup", "pointercancel"])
-        addEventListener(type, release, { signal: listening.signal });
+      addEventListener("pointerup", release, { signal: listening.signal });
+      addEventListener("pointercancel", release, { signal: listening.signal });
     });
     new IntersectionObserver(
       (changes) => {
-        this.visible = changes.at(-1).isIntersecting;
+        this.visible = changes[changes.length - 1].isIntersecting;
         page.render();
       },
       { rootMargin: "60px" },
@@ -57,9 +57,8 @@ export class Figure {
   get tokens() {
     const { bundle, state, timeline } = this.page;
     if (!this.fixed.moment) return timeline.tokens;
-    return bundle.timeline.find(
-      (stop) => String(stop.checkpoint) === state.values[this.fixed.moment],
-    ).tokens;
+    const checkpoint = Number(state.values[this.fixed.moment]);
+    return bundle.timeline.find((stop) => stop.checkpoint === checkpoint)?.tokens ?? 0;
   }
 
   click(press) {
@@ -104,7 +103,8 @@ export class Figure {
     const { spec, twin } = scene;
     const needs = [spec, twin, scene.frameAt(tokens).data, this.width, this.page.theme];
     if (spec.time || spec.marks) needs.push(state.scale, state.clock);
-    if (spec.marks || spec.wordCurve) needs.push(state.word, state.trails, this.page.results.guests);
+    if (spec.marks || spec.wordCurve)
+      needs.push(state.word, state.trails, this.page.results.guests);
     if (this.fixed.moment) needs.push(tokens);
     const isStale = needs.some((need, index) => need !== this.drawn[index]);
     if (isStale && !mayDraw) return true;

@@ -85,7 +85,12 @@ export function sentenceForm(element, _, { bundle, state }) {
   const input = make("input", field);
   const title = make("span", {}, "Or your own, with ___ for the word");
   const label = make("label", { class: "field" }, title, input);
-  const form = make("form", { class: "inline" }, label, make("button", { class: "button" }, "Score"));
+  const form = make(
+    "form",
+    { class: "inline" },
+    label,
+    make("button", { class: "button" }, "Score"),
+  );
   form.onsubmit = (event) => {
     event.preventDefault();
     state.set({ sentence: input.value });

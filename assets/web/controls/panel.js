@@ -2,9 +2,10 @@
 
 import { Progress } from "./progress.js";
 
+/** @param {Page} page */
 export function panel(element, { kind, fields }, page) {
   const progress = new Progress(element, () => ask());
-  let question = null;
+  let question = {};
 
   async function ask() {
     progress.set("loading");

@@ -10,6 +10,7 @@ export class Selection {
   adding = Promise.resolve();
   chips = make("ul", { class: "chips", "aria-label": "Selected words" });
 
+  /** @param {Page} page */
   constructor(element, page) {
     const { lookups, limits, words } = page.bundle;
     this.page = page;
@@ -58,7 +59,9 @@ export class Selection {
   // Why a word was not found, with buttons for those that are close to it.
   say({ failure = "", problem = "", matches = [] }) {
     const text = failure || (matches.length ? `${problem} Close to it: ` : problem);
-    const offers = matches.map((word) => make("button", { class: "word", "data-word": word }, word));
+    const offers = matches.map((word) =>
+      make("button", { class: "word", "data-word": word }, word),
+    );
     const message = make("p", { class: "message problem" }, text, ...offers);
     byId("answer-lookup").replaceChildren(text && message);
   }

@@ -7,6 +7,7 @@ export class WordTable {
   visible = false;
   body = make("tbody");
 
+  /** @param {Page} page */
   constructor(element, { title, columns }, page) {
     const { bundle, state } = page;
     this.page = page;
@@ -36,7 +37,7 @@ export class WordTable {
       make("table", {}, make("thead", {}, make("tr", {}, ...this.heads)), this.body),
     );
     new IntersectionObserver((changes) => {
-      this.visible = changes.at(-1).isIntersecting;
+      this.visible = changes[changes.length - 1].isIntersecting;
       page.render();
     }).observe(element);
     this.update();

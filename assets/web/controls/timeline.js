@@ -9,7 +9,9 @@ export class Timeline {
 
   /** @type {number | null} From 0 to 1 while playing. */
   playhead = null;
+  frame = 0;
 
+  /** @param {Page} page */
   constructor(element, page) {
     const { bundle, state } = page;
     this.bundle = bundle;
@@ -93,7 +95,7 @@ export class Timeline {
     const advance = (now) => {
       const seconds = Math.min(now - (then ?? now), 250) / 1000; // a hidden tab skips nothing
       then = now;
-      this.playhead += (seconds * this.state.values.speed) / Timeline.SECONDS;
+      this.playhead = (this.playhead ?? 0) + (seconds * this.state.values.speed) / Timeline.SECONDS;
       if (this.playhead >= 1) return this.seek(Infinity);
       const nearest = Math.round(this.clock.indexAt(this.clock.tokensAt(this.playhead)));
       if (nearest !== this.index) this.moveTo(nearest);

@@ -6,15 +6,15 @@ import { Results } from "./results.js";
 import { State } from "./state.js";
 
 export class Page {
-  /** @type {any[]} Those that follow the state. Each may have `show`, `update` and `close`. */
+  /** @type {Untyped[]} Those that follow the state. Each may have `show`, `update` and `close`. */
   widgets = [];
   mounted = new WeakSet();
   replies = {}; // by kind, the latest reply to each panel
   conditions = document.head.appendChild(make("style"));
   dark = matchMedia("(prefers-color-scheme: dark)");
-  /** @type {any} */ state;
-  /** @type {any} */ timeline;
-  /** @type {any} */ selection;
+  /** @type {State} */ state;
+  /** @type {import("../controls/timeline.js").Timeline} */ timeline;
+  /** @type {import("../controls/selection.js").Selection} */ selection;
 
   // `source` is the server or the static site, and `kinds` has a function for each kind of widget.
   constructor(source, run, kinds) {
@@ -31,6 +31,7 @@ export class Page {
     this.retry();
   }
 
+  /** @returns {Bundle} Null only until the page has begun. */
   get bundle() {
     return this.results.bundle(this.run);
   }

@@ -37,7 +37,9 @@ export class Server {
     asked.ticket = ++this.tickets;
     asked.tries += 1;
     const { ticket, run, question } = asked;
-    dash_clientside.set_props(`ask-${kind}`, { data: { ticket, runs: this.runsKey, run, question } });
+    dash_clientside.set_props(`ask-${kind}`, {
+      data: { ticket, runs: this.runsKey, run, question },
+    });
   }
 
   // Dash calls this after it has put the reply's content into the page.

@@ -3,11 +3,12 @@
 import { readUrl, writeUrl } from "./url.js";
 
 export class State {
-  /** @type {((now: any, before: any, cause: string) => void)[]} */
+  /** @type {((now: Values, before: Values, cause: string) => void)[]} */
   listeners = [];
   /** @type {string | null} The kind of change that made the present history entry. */
   lastRecord = null;
 
+  /** @param {Bundle} bundle */
   constructor(bundle) {
     this.bundle = bundle;
     this.values = this.read();

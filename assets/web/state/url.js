@@ -1,12 +1,12 @@
 // Reading and writing the page's URL, by the options that the run's bundle declares.
 
-// A value that is not among an option's choices gives its default.
+/** A value that is not among its option's choices gives the default. @param {Bundle} bundle */
 export function readUrl({ options, limits }, search, hash) {
   const query = new URLSearchParams(search);
   const [, view, afterView] = hash.match(/^#?([^?]*)(.*)/s);
   for (const [name, value] of new URLSearchParams(afterView)) query.set(name, value);
   query.set("view", view);
-  const values = {};
+  const values = /** @type {Values} */ ({});
   for (const [name, option] of Object.entries(options)) {
     const given = query.get(name);
     const isValid = option.choices?.some(([value]) => value === given) ?? given !== null;
@@ -17,7 +17,7 @@ export function readUrl({ options, limits }, search, hash) {
   return values;
 }
 
-// The query and the hash. They leave out whatever has its default.
+/** The query and the hash, which leave out whatever has its default. @param {Bundle} bundle */
 export function writeUrl({ options }, values, run) {
   const [query, afterView] = [new URLSearchParams(run ? { run } : {}), new URLSearchParams()];
   for (const [name, option] of Object.entries(options)) {

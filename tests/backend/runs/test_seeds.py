@@ -10,10 +10,8 @@ import pytest
 import torch
 
 from birth_of_bias import load_run, load_seeds
-from birth_of_bias.app.content.bundle import build_bundle
-from birth_of_bias.app.live.questions import encode
+from asking import whole_page
 from birth_of_bias.app.content.displayed_run import arrange
-from birth_of_bias.app.views.page import page
 from birth_of_bias.backend.tables.significance import significance_across_seeds
 from birth_of_bias.backend.tables.names import TABLES
 from birth_of_bias.precompute import pipeline
@@ -113,9 +111,9 @@ def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, 
     assert served["3"] is served["0"] and served["3-alone"].seeds.seeds == [2]
     assert [group.seeds for group in groups] == [[0, 1, 2], [0]]
     assert groups[0].lead.checkpoints_with_weights
-    figures = json.loads(build_bundle(served["0"]))["figures"]
-    assert "means over the 3 seeds" in encode(page(served["0"], served)).decode()
-    lines = figures["swap-default"]["variants"]["pronoun"]["data"][-2:]
+    _, text, figures = whole_page(served["0"])
+    assert "means over the 3 seeds" in text
+    lines = figures["swap-default/pronoun"]["data"][-2:]
     assert [line["name"] for line in lines] == ["Original text, 3 seeds", "Balanced text"]
     for line, group in zip(lines, groups, strict=True):
         means = group.bias.groupby("checkpoint")["pronoun"].mean()

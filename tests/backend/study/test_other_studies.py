@@ -5,12 +5,9 @@ import random
 import re
 
 import pytest
-from plotly.utils import PlotlyJSONEncoder
+from asking import whole_page
 
 from birth_of_bias import load_run
-from birth_of_bias.app.content.bundle import build_bundle
-from birth_of_bias.app.content.displayed_run import arrange
-from birth_of_bias.app.views.page import page
 from birth_of_bias.assets import STUDIES
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.methods_paragraph import CITATION
@@ -57,10 +54,8 @@ def test_a_study_of_age_never_speaks_of_gender(train, tmp_path, cli):
     words = "elder youth senior junior veteran rookie NA golf = < the often waves rests plays"
     run = train(words, "--study", tmp_path / "study.toml")
 
-    served = arrange([run])
-    bundle = build_bundle(served["0"]).decode()
     exported = "".join(cli("export", name, tmp_path / "run").out for name in TABLES)
-    shown = bundle + exported + json.dumps(page(served["0"], served), cls=PlotlyJSONEncoder)
+    shown = exported + json.dumps(whole_page(run))
     shown = shown.replace(json.dumps(CITATION)[1:-1], "")  # the paper's title
     assert "young" in shown and "age unit" in shown and "Pronoun" not in shown
     assert set(run.findings["claim"]) == {1, 3, 4, 5, 7, 8, 9, 11}
@@ -93,12 +88,9 @@ def test_what_cannot_be_measured_is_empty_and_explained(train, tmp_path, cli):
     assert all(f"`{measure}`" in " ".join(run.notes) for measure in measures)
     assert all(cli("export", name, tmp_path / "run").status == 0 for name in TABLES)
     assert cli("debias", tmp_path / "run", "--words", "nurse").refused("cannot be debiased")
-    figures = json.loads(build_bundle((served := arrange([run]))["0"]))["figures"]
-    drawn = {
-        name for name in figures for one in figures[name]["variants"].values() if "data" in one
-    }
+    _, text, figures = whole_page(run)
+    drawn = {key.split("/")[0] for key, figure in figures.items() if "data" in figure}
     assert drawn == {"compare-perplexity", "scatter"}  # the labour statistics against themselves
-    text = json.dumps(page(served["0"], served), cls=PlotlyJSONEncoder)
     assert "could not measure" in text and not re.search(r"\bnan\b", text)
 
 
