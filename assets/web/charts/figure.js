@@ -1,0 +1,145 @@
+// One figure of the page: when to draw it again, its caption, its clicks and its downloads.
+
+import { assign, make } from "../dom.js";
+import { variantKey } from "../state/results.js";
+import { Chart } from "./chart.js";
+import { download } from "./download.js";
+import { Scene } from "./scene.js";
+
+export class Figure {
+  visible = false;
+  width = 0;
+  drawnAt = 0;
+  /** @type {unknown[]} All that the last drawing depended on. */
+  drawn = [];
+  caption = make("p");
+
+  /** `fixed` overrides the page's state in this figure. @param {Page} page */
+  constructor(element, { name, title, hint, fixed }, page) {
+    this.page = page;
+    this.name = name;
+    this.fixed = fixed;
+    this.heading = make("h3", {}, title);
+    this.plot = make("div", { class: "plot", role: "img", "aria-label": title });
+    const buttons = ["SVG", "PNG", "CSV"].map((kind) => {
+      const button = make("button", { "aria-label": `Download as ${kind}: ${title}` }, kind);
+      button.onclick = () => download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
+      return button;
+    });
+    this.downloads = make("div", { class: "downloads", hidden: "" }, ...buttons);
+    const below = make("figcaption", {}, this.caption, this.downloads);
+    element.append(this.heading, make("p", { class: "hint" }, hint), this.plot, below);
+
+    // Plotly swallows the browser's clicks, so one is a press and a release in the same place.
+    this.plot.addEventListener("pointerdown", (press) => {
+      const release = ({ type, clientX, clientY }) => {
+        listening.abort();
+        const stayed = Math.hypot(clientX - press.clientX, clientY - press.clientY) < 6;
+        if (type === "pointerup" && stayed && press.button === 0 && this.chart) this.click(press);
+      };
+      const listening = new AbortController();
+      addEventListener("pointerup", release, { signal: listening.signal });
+      addEventListener("pointercancel", release, { signal: listening.signal });
+    });
+    new IntersectionObserver(
+      (changes) => {
+        this.visible = changes[changes.length - 1].isIntersecting;
+        page.render();
+      },
+      { rootMargin: "60px" },
+    ).observe(element);
+    new ResizeObserver(([{ contentRect }]) => {
+      this.width = Math.round(contentRect.width);
+      page.render();
+    }).observe(this.plot);
+  }
+
+  get tokens() {
+    const { bundle, state, timeline } = this.page;
+    if (!this.fixed.moment) return timeline.tokens;
+    const checkpoint = Number(state.values[this.fixed.moment]);
+    return bundle.timeline.find((stop) => stop.checkpoint === checkpoint)?.tokens ?? 0;
+  }
+
+  click(press) {
+    const word = press.target.closest("[data-mark]")?.dataset.mark;
+    const tokens = this.chart.tokensAt(press);
+    if (word !== undefined) this.page.state.toggleWord(word);
+    else if (tokens !== null) this.page.timeline.seekTokens(tokens);
+  }
+
+  show(now) {
+    const isWanted = now.figure === this.name && Boolean(this.plot.offsetParent);
+    this.heading.classList.toggle("wanted", isWanted);
+    this.sources(); // Load it now, even if it is out of sight, so that playback asks for nothing.
+  }
+
+  // What it is drawn from, or null while that is still loading.
+  sources() {
+    const { results, run, bundle, replies, selection, state } = this.page;
+    const key = variantKey(bundle, this.name, { ...state.values, ...this.fixed });
+    const spec = this.fixed.source === "lab" ? replies.lab?.figures?.[key] : results.spec(run, key);
+    if (!this.fixed.paired) return spec && { bundle, spec };
+    const { compare } = state.values;
+    const [other, twin] = [results.bundle(compare), results.spec(compare, key)];
+    if (!(spec && other && twin)) return null;
+    selection.introduceTo(compare, other);
+    if (this.fixed.source !== "compare") return { bundle, spec, other, twin };
+    return { bundle: other, spec: twin, other: bundle, twin: spec };
+  }
+
+  // Says whether it needs Plotly to draw it anew, which it does only if `mayDraw`.
+  update(mayDraw) {
+    const sources = window.Plotly && this.sources();
+    // Until the new variant has loaded, the former drawing stays, greyed.
+    assign(this.plot, { "aria-busy": !sources && this.width > 0 });
+    if (!this.width || (!sources && this.chart)) return false;
+    if (!sources) return this.explain(this.fixed.source === "lab" ? "Debiasing…" : "Loading…");
+    const { tokens } = this;
+    const state = { ...this.page.state.values, ...this.fixed, tokens };
+    const scene = new Scene(this.name, state, sources);
+    if (scene.unmeasured) return this.explain(scene.unmeasured);
+
+    const { spec, twin } = scene;
+    const needs = [spec, twin, scene.frameAt(tokens).data, this.width, this.page.theme];
+    if (spec.time || spec.marks) needs.push(state.scale, state.clock);
+    if (spec.marks || spec.wordCurve)
+      needs.push(state.word, state.trails, this.page.results.guests);
+    if (this.fixed.moment) needs.push(tokens);
+    const isStale = needs.some((need, index) => need !== this.drawn[index]);
+    if (isStale && !mayDraw) return true;
+    if (isStale && !this.plot.offsetParent) return false; // hidden since its width was taken
+    if (isStale) this.draw(scene, tokens, needs);
+    this.chart.follow(tokens);
+    const caption = scene.caption(tokens);
+    if (caption !== this.caption.textContent) this.caption.textContent = caption;
+    assign(this.plot, { "data-checkpoint": scene.frameAt(tokens).checkpoint });
+    return isStale;
+  }
+
+  draw(scene, tokens, needs) {
+    this.scene = scene;
+    this.drawn = needs;
+    this.drawnAt = performance.now();
+    this.plot.classList.remove("unmeasured");
+    this.plot.role = "img";
+    this.plot.style.setProperty("--rows", scene.spec.rows ?? scene.words.length);
+    if (this.fixed.source === "compare") this.heading.textContent = scene.bundle.name;
+    this.downloads.hidden = false;
+    this.chart ??= new Chart(this.plot);
+    this.chart.draw(scene, tokens);
+  }
+
+  explain(reason) {
+    if (this.chart) Plotly.purge(this.chart.plot);
+    if (this.plot.textContent !== reason) this.plot.textContent = reason;
+    this.plot.classList.add("unmeasured");
+    this.plot.role = "note";
+    delete this.plot.dataset.checkpoint;
+    this.caption.textContent = "";
+    this.downloads.hidden = true;
+    this.chart = null;
+    this.drawn = [];
+    return false;
+  }
+}

@@ -1,0 +1,67 @@
+// Starts a run's page, in Dash or on the static site.
+
+import { Figure } from "./charts/figure.js";
+import { figureState, printFigure } from "./charts/print.js";
+import {
+  linkOf,
+  onClick,
+  selectOf,
+  sentenceForm,
+  switchOf,
+  tabs,
+  term,
+} from "./controls/controls.js";
+import { panel } from "./controls/panel.js";
+import { Selection, wordHead } from "./controls/selection.js";
+import { WordTable } from "./controls/table.js";
+import { Timeline } from "./controls/timeline.js";
+import { Page } from "./state/page.js";
+import { own } from "./state/scores.js";
+import { Server } from "./state/server.js";
+import { StaticSite } from "./state/site.js";
+
+// Each takes its element, the settings that Python gave it, and the page.
+const WIDGETS = {
+  figure: (element, settings, page) => new Figure(element, settings, page),
+  link: linkOf,
+  panel,
+  select: selectOf,
+  selection: (element, _, page) => new Selection(element, page),
+  sentence: sentenceForm,
+  switch: switchOf,
+  table: (element, settings, page) => new WordTable(element, settings, page),
+  tabs,
+  term,
+  timeline: (element, _, page) => new Timeline(element, page),
+  wordHead,
+};
+
+const site = JSON.parse(document.querySelector("meta[name=site]")?.getAttribute("content") ?? "{}");
+const address = new URLSearchParams(location.search);
+const [server, staticSite] = [new Server(site.key), new StaticSite(site.folder)];
+
+function start(source) {
+  const page = new Page(source, own(site.runs, address.get("run") ?? "") ?? "0", WIDGETS);
+  document.addEventListener("click", (event) => onClick(event, page));
+  addEventListener("load", () => page.state && page.render()); // Plotly has arrived by then.
+  window.BirthOfBias.page = page;
+}
+
+// What the static site's data files and the `figure` command call.
+window.BirthOfBias = {
+  deliver: (part, content) => staticSite.delivered.set(part, content),
+  figureState,
+  printFigure,
+};
+
+// What Dash calls.
+const birthOfBias = {
+  start: () => void start(server),
+  receive: (reply) => void server.receive(reply),
+  resolved: (_, result) => server.resolved(result),
+};
+window.dash_clientside = { ...window.dash_clientside, ...{ birthOfBias } };
+
+// The theme is set at once, so that the page does not flash in the other one.
+document.documentElement.dataset.theme = address.get("theme") ?? "auto";
+if (site.folder) addEventListener("DOMContentLoaded", () => start(staticSite));

@@ -1,0 +1,71 @@
+// The page's state, kept in step with its URL and the browser's history.
+
+import { readUrl, writeUrl } from "./url.js";
+
+export class State {
+  /** @type {((now: Values, before: Values, cause: string) => void)[]} */
+  listeners = [];
+  /** @type {string | null} The kind of change that made the present history entry. */
+  lastRecord = null;
+
+  /** @param {Bundle} bundle */
+  constructor(bundle) {
+    this.bundle = bundle;
+    this.values = this.read();
+    addEventListener("popstate", () => {
+      this.lastRecord = null;
+      this.change(this.read(), "history");
+    });
+  }
+
+  read() {
+    return readUrl(this.bundle, location.search, location.hash);
+  }
+
+  url(changes = {}, run = new URLSearchParams(location.search).get("run")) {
+    const values = { ...this.values, figure: "", ...changes };
+    return location.pathname + writeUrl(this.bundle, values, run);
+  }
+
+  // The same view of another run, without the options that only make sense in this one.
+  urlOfRun(run) {
+    const dropped = Object.entries(this.bundle.options).filter(([, each]) => each.belongsToRun);
+    return this.url(Object.fromEntries(dropped.map(([name, each]) => [name, each.default])), run);
+  }
+
+  /** @param {string | null} kind Changes of one kind in a row are one step for the back button. */
+  set(changes, kind = null) {
+    this.change({ figure: "", ...changes });
+    this.record(kind);
+  }
+
+  // Leaves no entry in the history, as while the timeline moves.
+  change(changes, cause = "control") {
+    const before = this.values;
+    this.values = { ...before, ...changes };
+    for (const listener of this.listeners) listener(this.values, before, cause);
+  }
+
+  record(kind) {
+    const url = this.url({ figure: this.values.figure });
+    const hash = location.hash || `#${this.bundle.options.view.default}`;
+    if (url === location.pathname + location.search + hash) return;
+    const replaces = kind === "correction" || (kind && kind === this.lastRecord);
+    history[replaces ? "replaceState" : "pushState"](null, "", url);
+    this.lastRecord = kind;
+  }
+
+  // The word goes last, since the word page shows the one that was chosen last.
+  withWord(word) {
+    return [...this.withoutWord(word), word].slice(-this.bundle.limits.words);
+  }
+
+  withoutWord(word) {
+    return this.values.word.filter((each) => each !== word);
+  }
+
+  toggleWord(word) {
+    const isSelected = this.values.word.includes(word);
+    this.set({ word: isSelected ? this.withoutWord(word) : this.withWord(word) });
+  }
+}
