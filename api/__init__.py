@@ -33,11 +33,10 @@ def load_run(
 
 def load_seeds(*paths: str | PathLike[str], study: str | PathLike[str] | None = None) -> "Seeds":
     """Open runs that differ only in their seed as one, or the demo's. It has a run's tables."""
-    from birth_of_bias.assets import DEMO_RUNS
-    from birth_of_bias.backend.runs.seeds import Seeds, group_seeds
+    from birth_of_bias.assets import DEMO_SEEDS
+    from birth_of_bias.backend.runs.seeds import Seeds
 
-    runs = [load_run(path, study) for path in paths or DEMO_RUNS]
-    return Seeds(runs) if paths else group_seeds(runs)[0]
+    return Seeds([load_run(path, study) for path in paths or DEMO_SEEDS])
 
 
 def __getattr__(name: str) -> "type[Recorder]":

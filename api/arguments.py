@@ -8,15 +8,21 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from birth_of_bias.assets import STUDIES
-from birth_of_bias.backend.tables.names import TABLES
 from birth_of_bias.commands import exporting, making, showing, studies
 
-_METHODS = ["inlp", "mean", "leace", "unit", "random"]
 _PRESETS = ["tiny", "quick", "laptop", "paper"]
 _A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
 
 
 class _Parser(argparse.ArgumentParser):
+    # Adds a command's arguments once it is chosen, as some choices need slow imports.
+    define: Callable[["_Parser"], None] | None = None
+
+    def parse_known_args(self, *args: Any, **options: Any) -> Any:
+        if define := vars(self).pop("define", None):
+            define(self)
+        return super().parse_known_args(*args, **options)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}\nSee `{self.prog} --help`.\n")
 
@@ -35,8 +41,8 @@ def parser() -> argparse.ArgumentParser:
     _import(_add(commands, making.import_))
     _measure(_add(commands, making.measure))
     _study(commands.add_parser("study", help="Start a study of your own, or check one."))
-    _debias(_add(commands, showing.debias))
-    _export(_add(commands, exporting.export))
+    _add(commands, showing.debias).define = _debias
+    _add(commands, exporting.export).define = _export
     _figure(_add(commands, showing.figure))
     _seeds(_add(commands, showing.methods))
     _run(_add(commands, showing.verify))
@@ -144,18 +150,25 @@ def _study(command: _Parser) -> None:
 
 
 def _debias(command: _Parser) -> None:
+    from birth_of_bias.backend.erasure.method import SCOPES
+    from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
+
     add = command.add_argument
     _run(command)
     add("--words", required=True, help="such as nurse,janitor")
     add("--checkpoint", default="last", metavar="N", help="default: last")
-    text = "default: inlp. mean, leace and unit have one step, and random is the control"
-    add("--method", choices=_METHODS, default="inlp", help=text)
+    single = ", ".join(name for name, method in ERASERS.items() if method.steps == 1)
+    text = f"default: %(default)s. {single} have one step, and {CONTROL.name} is the control"
+    add("--method", choices=list(ERASERS), default=DEFAULT_ERASER.name, help=text)
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
     text = "change every word's embedding (default), or only those of --words"
-    add("--scope", choices=["all", "selected"], default="all", help=text)
+    add("--scope", choices=SCOPES, help=text)
 
 
 def _export(command: _Parser) -> None:
+    from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, ERASERS
+    from birth_of_bias.backend.runs.run import TABLES
+
     add = command.add_argument
     names = [*TABLES, "vectors", "eraser"]
     add("table", choices=names, metavar="TABLE", help=", ".join(names))
@@ -168,7 +181,8 @@ def _export(command: _Parser) -> None:
     formats = ["csv", "latex", "parquet", "word2vec", "safetensors"]
     add("--format", dest="form", choices=formats, help="default: by the name of --out, or csv")
     add("--columns", metavar="NAMES", help="such as claim,value (default: all)")
-    add("--method", choices=_METHODS, help="debias the vectors so (for eraser, default: inlp)")
+    text = f"debias the vectors so (for eraser, default: {DEFAULT_ERASER.name})"
+    add("--method", choices=list(ERASERS), help=text)
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
 
 

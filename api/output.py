@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from birth_of_bias.backend.erasure.erasers import Affine
+from birth_of_bias.backend.erasure.method import Affine
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.folder import write_atomically
 

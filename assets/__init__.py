@@ -11,4 +11,5 @@ STUDIES = {"gender": DEFAULT_STUDY} | {
 }
 DEMO_RUN = _FOLDER / "demo" / "wikipedia"
 DEMO_RUNS = sorted(path.parent for path in DEMO_RUN.parent.glob("*/manifest.json"))
+DEMO_SEEDS = [DEMO_RUN, *(run for run in DEMO_RUNS if run.name.startswith("wikipedia-seed-"))]
 WEB = _FOLDER / "web"

@@ -51,10 +51,11 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
             return Estimate(value, value - margin, value + margin)
         # Hesterberg's expanded percentiles, which allow for the sample being finite.
         tail = special.ndtr(-t_quantile(units) * np.sqrt(units / (units - 1)))
-        draws = statistic(_bootstrap_weights(units))
-        draws = np.where(np.isnan(draws), value, draws)  # such as r, where a draw has no spread
-        low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
-        return Estimate(value, low, high)
+        draws = np.ascontiguousarray(statistic(_bootstrap_weights(units)).T)
+        # A draw has no value where, for example, it leaves a correlation without spread.
+        np.copyto(draws, np.asarray(value)[..., None], where=np.isnan(draws))
+        draws.sort()  # several times as fast as np.quantile
+        return Estimate(value, _quantile(draws, tail), _quantile(draws, 1 - tail))
 
 
 def estimate_mean(values: Floats) -> Estimate:
@@ -125,6 +126,12 @@ def t_quantile(units: float | Floats) -> Floats:
 
 def t_tail(t: Floats, degrees: float | Floats) -> Floats:
     return np.asarray(2 * special.stdtr(degrees, -np.abs(t)))
+
+
+def _quantile(ordered: Floats, share: float) -> Floats:
+    place, rest = divmod(share * (_RESAMPLES - 1), 1)
+    below, above = ordered[..., int(place)], ordered[..., int(place) + 1]
+    return np.where(np.isnan(ordered[..., -1]), np.nan, below + (above - below) * rest)
 
 
 @lru_cache(maxsize=8)

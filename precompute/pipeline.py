@@ -105,9 +105,9 @@ def begin_and_train(prepared: Prepared, device: torch.device, description: str) 
     return folder
 
 
-def finish(folder: RunFolder, dataset: Dataset, doer: plan.Doer) -> None:
+def finish(folder: RunFolder, dataset: Dataset, runner: plan.JobRunner) -> None:
     for study in folder.manifest.studies.values():  # `measure` may have added some meanwhile
-        plan.measure_missing(Run(folder, study), dataset, doer, dataset.heldout_passages)
+        plan.measure_missing(Run(folder, study), dataset, runner, dataset.heldout_passages)
     folder.commit({}, finished=True)
 
 
@@ -122,7 +122,9 @@ def measure(
     # Check before locking, which would leave a lock file in a folder that is not a run.
     if not (run := Run(RunFolder(path))).checkpoints_with_weights:
         raise UserError(f"{path} holds no weights, so there is nothing to measure.")
-    if not run.manifest.can_measure_again:
+    # Word vectors alone are enough for a new measure of the embeddings, or a new eraser.
+    is_update = run.manifest.finished and not (study or paths)
+    if not (run.manifest.can_measure_again or (is_update and run.stored.outdated())):
         raise UserError(
             f"{path} holds the model's word vectors, and not its layers. Run `import` "
             "on the model again, into a new folder."

@@ -142,8 +142,8 @@ def _make_run(request: Sweep, out: Path, workers: Workers) -> str | None:
         with _measuring:
             prepared = request.prepare(out, request.runs[out])
             with locked(out):
-                doer = partial(plan.on, workers, request.device)
-                pipeline.finish(RunFolder(out), prepared.dataset, doer)
+                runner = partial(plan.on, workers, request.device)
+                pipeline.finish(RunFolder(out), prepared.dataset, runner)
     except Exception as error:  # such as a lack of memory for one run's size
         return str(error) if isinstance(error, UserError | OSError) else repr(error)
     logger.info("Finished %s.", out)

@@ -37,7 +37,8 @@ def export(
 ) -> None:
     """Write a table, a checkpoint's vectors in word2vec's text format, or an eraser's matrix."""
     from birth_of_bias import output
-    from birth_of_bias.assets import DEMO_RUN
+    from birth_of_bias.assets import DEMO_RUN, DEMO_SEEDS
+    from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 
     allowed = _FORMATS.get(table, _FORMATS["table"])
     form = None if table == "vectors" and form == "csv" else form
@@ -53,7 +54,11 @@ def export(
         with reading(seeds.lead.folder.path):
             rows, notes = _rows(seeds, table, checkpoint, columns), seeds.notes
         output.write(output.TABLE_FORMATS[form](rows), form, out)
-        _explain(notes, is_default=not (runs or study))
+        for note in notes:
+            logger.warning(note)
+        if not (runs or study):
+            names = " ".join(f"demo:{path.name}" for path in DEMO_SEEDS)
+            logger.info("This is the demo's first seed. To combine them all, add: %s", names)
         return
     if len(runs) > 1:
         raise UserError("Seeds have different axes, so their vectors do not combine. Name one.")
@@ -61,10 +66,12 @@ def export(
         raise UserError("--columns goes with a table.")
     run, checkpoint = seeds.lead, checkpoint or "last"
     if table == "eraser":
-        eraser = run.eraser(checkpoint, method or "inlp", steps)
+        eraser = run.eraser(checkpoint, method or DEFAULT_ERASER.name, steps)
         output.write(output.eraser_file(eraser, form), form, out)
         return
-    vectors = run.vectors(checkpoint, method or (None if steps is None else "inlp"), steps)
+    vectors = run.vectors(
+        checkpoint, method or (None if steps is None else DEFAULT_ERASER.name), steps
+    )
     output.write(output.word2vec(vectors), form, out)
     if len(vectors) < len(run.vocabulary.real_words):
         logger.warning("This checkpoint is slimmed. The last one has every word.")
@@ -88,11 +95,3 @@ def _rows(
             raise UserError(f"`{table}` has no column '{unknown[0]}'. It has {known}.")
         rows = rows[list(dict.fromkeys(wanted))]
     return rows
-
-
-def _explain(notes: list[str], is_default: bool) -> None:
-    for note in notes:
-        logger.warning(note)
-    if is_default and len(demo := load_seeds().runs) > 1:
-        names = " ".join(f"demo:{each.folder.path.name}" for each in demo)
-        logger.info("This is the demo's first seed. To combine them all, add: %s", names)

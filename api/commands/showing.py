@@ -2,13 +2,9 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
-
-if TYPE_CHECKING:
-    pass
 
 logger = logging.getLogger(__name__)
 
@@ -43,24 +39,21 @@ def publish(runs: list[Path], out: Path) -> None:
 
 
 def debias(
-    run: Path | None, words: str, checkpoint: str, method: str, steps: int | None, scope: str
+    run: Path | None, words: str, checkpoint: str, method: str, steps: int | None, scope: str | None
 ) -> None:
     """Debias a checkpoint now, and print the words' biases after each step."""
-    from birth_of_bias.backend.erasure.erasers import METHODS
-    from birth_of_bias.backend.erasure.experiment import Plan
-    from birth_of_bias.backend.live.debias import check_request, debias_live, limits_of
-    from birth_of_bias.backend.measures.bias import with_intervals
+    from birth_of_bias.backend.live.debias import experiment, limits_of
+    from birth_of_bias.backend.measures.scoring import with_intervals
     from birth_of_bias.output import csv, write
 
-    steps = METHODS[method] if steps is None else steps
-    chosen = check_request([w for w in words.split(",") if w.strip()], method, scope, steps)
-    opened = load_run(run)
+    opened, chosen = load_run(run), [word for word in words.split(",") if word.strip()]
     number = opened.find_checkpoint(checkpoint)
-    result = debias_live(opened, number, Plan(method, scope, chosen, range(steps + 1)))
+    found = experiment(opened, number, chosen, method, scope, steps, stop_at_k=True)
+    result = found.result
     result.words.insert(0, "checkpoint", number)
     write(csv(with_intervals(result.words)))
-    if steps > METHODS[method]:
-        logger.warning("%s has only one step.", method)
+    if (steps or 0) > found.k:
+        logger.warning("%s has only %s.", method, f"{found.k} steps" if found.k > 1 else "one step")
     for note in filter(None, [*opened.coverage.notes(), limits_of(opened)]):
         logger.warning(note)
     if (exhausted := result.steps.query("exhausted")).size:
@@ -93,13 +86,13 @@ def figure(
 
 def methods(runs: list[Path]) -> None:
     """Print a run's methods paragraph, its departures from the paper, and the citation."""
-    from birth_of_bias.backend.runs import methods_paragraph as texts
+    from birth_of_bias.backend.runs.methods_paragraph import CITATION, departures, paragraph
     from birth_of_bias.output import print_text
 
     seeds = load_seeds(*runs)
     seeds.lead.find_checkpoint("last")
-    departures = " ".join(["Departures from the paper:", *texts.departures(seeds)])
-    print_text("\n\n".join([texts.methods(seeds), departures, texts.CITATION]))
+    differences = " ".join(["Departures from the paper:", *departures(seeds)])
+    print_text("\n\n".join([paragraph(seeds), differences, CITATION]))
 
 
 def verify(run: Path | None) -> None:
@@ -112,13 +105,12 @@ def verify(run: Path | None) -> None:
 
 def slim(run: Path, out: Path, results_only: bool) -> None:
     """Copy a run with all its results but few of its weights, for publishing."""
-    from birth_of_bias.backend.runs.slim import slim as slim_run
+    from birth_of_bias.backend.runs.slim import write_slim_copy
 
-    slim_run(load_run(run), out, results_only)
+    write_slim_copy(load_run(run), out, results_only)
     logger.info("Wrote %s: %s.", out, _size(out))
 
 
 def _size(folder: Path) -> str:
-    return (
-        f"{sum(path.stat().st_size for path in folder.rglob('*') if path.is_file()) / 1e6:.1f} MB"
-    )
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return f"{size / 1e6:.1f} MB"

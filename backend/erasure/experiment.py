@@ -117,7 +117,10 @@ class Debiaser:
             return self._start
         before, after = (each.word_vectors(self.reference) for each in (self.model, model))
         step = topological_similarity(before, after).columns("topological_similarity")
-        step |= {"boundary": direction.boundary if direction else np.nan, "exhausted": not direction}
+        step |= {
+            "boundary": direction.boundary if direction else np.nan,
+            "exhausted": not direction,
+        }
         readout = read_out(model, self.coverage, self.words, direction, self.read_anchors)
         return readout, score_words(readout), step, self.inspect(model)
 

@@ -19,7 +19,7 @@ def fit(data: FitData) -> Iterator[Eraser]:
 
 
 def _shrunk_covariance(vectors: Floats) -> Floats:
-    """Shrunk towards a sphere by Bodnar et al.'s (2014) weight, as so few words make it singular."""
+    """Shrunk towards a sphere by Bodnar et al.'s (2014) weight, as few words make it singular."""
     count, width = vectors.shape
     covariance = np.cov(vectors, rowvar=False, bias=True)
     sphere = np.eye(width) * np.trace(covariance) / width

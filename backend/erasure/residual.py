@@ -43,7 +43,7 @@ def _held_out_probes(coverage: Coverage) -> Check | None:
 
     def check(model: Model) -> dict[str, Any]:
         vectors, signs = pair_vectors(model, [pair.words for pair in pairs])
-        if (key := hashlib.sha256(vectors).digest()) not in known:
+        if (key := hashlib.sha256(vectors.tobytes()).digest()) not in known:
             distances = probes.run_probes(vectors, signs, folds, ["all"]).distances["all"]
             linear = probes.estimate_accuracy(probes.correctness(distances), families)
             curved = probes.nonlinear_correctness(vectors, signs, folds)

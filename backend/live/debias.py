@@ -1,50 +1,123 @@
-"""Debiasing on request, for the terminal and the dashboard alike."""
+"""Debiasing on request, for the terminal and the page alike."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import hashlib
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
 
-from birth_of_bias.backend.erasure.erasers import check_steps
-from birth_of_bias.backend.erasure.experiment import SCOPES, Debiased, Plan, debias
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.experiment import Debiased, Debiaser
+from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS, check_steps
+from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.limits import MANY_WORDS, MAX_WORDS
 from birth_of_bias.backend.live.lookup import model_knowing
-from birth_of_bias.backend.measures.bias import DOWNSTREAM_MEASURES
-from birth_of_bias.backend.measures.topology import reference_words
-from birth_of_bias.backend.runs.run import NO_DIRECTION, Run, StoredModel
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.measures.scoring import anchor_gaps
+from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.runs.run import NO_DIRECTION, Run
+from birth_of_bias.backend.store.folder import VOCABULARY, weights_file
+from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.lists import one_word
+from birth_of_bias.backend.tables.debias import mean_sizes
 
-MAX_WORDS = 200
+# A cache: gives the bytes that it has under a key's parts, or else computes and keeps them.
+Remember = Callable[[list[Any], Callable[[], bytes]], bytes]
+
+_CORES = 2
 
 
-def check_request(words: Sequence[str], method: str, scope: str, k: int) -> list[str]:
+@dataclass(frozen=True)
+class Experiment:
+    """A method at its steps, beside as many random directions as the chosen step k removes."""
+
+    checkpoint: int
+    method: str
+    scope: str
+    k: int
+    result: Debiased
+    find_control: Callable[[], Debiased] = field(repr=False)  # computed when first asked for
+
+    @property
+    def before(self) -> pd.DataFrame:
+        return _words_at(self.result, 0)
+
+    @property
+    def after(self) -> pd.DataFrame:
+        return _words_at(self.result, self.k)
+
+    @property
+    def random(self) -> pd.DataFrame:
+        return _words_at(self.find_control(), self.k)
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """By k: the mean sizes, the shares removed, and the topological similarity."""
+        return _summary(self.result)
+
+    @property
+    def control(self) -> pd.DataFrame:
+        """As `steps`, for the control at 0 and k."""
+        return _summary(self.find_control()).query(f"k in (0, {self.k})").reset_index(drop=True)
+
+
+def experiment(
+    run: Run,
+    checkpoint: int,
+    words: Sequence[str],
+    method: str,
+    scope: str | None,
+    k: int | None,
+    remember: Remember | None = None,
+    stop_at_k: bool = False,
+) -> Experiment:
+    """Without `scope`, the method's first. Without `k`, its last step."""
+    words, k = check_request(words, method, scope, k), check_steps(method, k)
+    scope = scope or ERASERS[method].scopes[0]
+    hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
+    weights = [*hashes, run.study.key, run.manifest.settings.max_templates]
+
+    @cache
+    def debiaser() -> Debiaser:
+        read_anchors = partial(_remembered_anchors, remember, weights) if remember else anchor_gaps
+        return _debiaser(run, checkpoint, words, scope, read_anchors)
+
+    @cache
+    def debias(method: str, ks: range | tuple[int]) -> Debiased:
+        def compute() -> bytes:
+            mapper = map if len(words) > MANY_WORDS else _pool(os.getpid()).map
+            tables = debiaser().debias(method, scope, ks, mapper)
+            return json.dumps([table.to_dict("list") for table in tables]).encode()
+
+        data = remember([*weights, method, scope, words, [*ks]], compute) if remember else compute()
+        return _with_stored(run, checkpoint, Debiased(*map(pd.DataFrame, json.loads(data))))
+
+    ks = range(1 + (k if stop_at_k else ERASERS[method].steps))
+    find_control = partial(debias, CONTROL.name, ks if method == CONTROL.name else (k,))
+    return Experiment(checkpoint, method, scope, k, debias(method, ks), find_control)
+
+
+def check_request(words: Sequence[str], method: str, scope: str | None, k: int | None) -> list[str]:
     """The words as the tokeniser writes them, once each. Refuses what is past the limits."""
     if not 1 <= len(words) <= MAX_WORDS:
         raise UserError(f"Choose from 1 to {MAX_WORDS} words.")
     check_steps(method, k)
-    if scope not in SCOPES:
-        raise UserError(f"The scope is {' or '.join(SCOPES)}.")
+    if scope not in (None, *ERASERS[method].scopes):
+        raise UserError(f"The scope is {' or '.join(ERASERS[method].scopes)}.")
     return list(dict.fromkeys(map(one_word, words)))
-
-
-def debias_live(run: Run, checkpoint: int, plan: Plan) -> Debiased:
-    model = model_to_debias(run, checkpoint, plan)
-    found = debias(model, run.coverage, plan, reference_words(run.study, run.vocabulary))
-    return with_precomputed(run, checkpoint, found)
-
-
-def with_precomputed(run: Run, checkpoint: int, found: Debiased) -> Debiased:
-    """Without the network, a word's downstream scores are those that were stored, or empty."""
-    if run.manifest.holds_network:
-        return found
-    columns = [name + end for name in DOWNSTREAM_MEASURES for end in ("", "_margin")]
-    stored = run.stored.debias("words", ["word", *columns])
-    stored = stored[stored["checkpoint"] == checkpoint].drop(columns="checkpoint")
-    words = found.words.drop(columns=columns).merge(stored, how="left")
-    return replace(found, words=words[found.words.columns])
 
 
 def limits_of(run: Run) -> str:
     """What cannot be computed on request, and why. Empty if all can."""
-    if run.manifest.holds_network:
+    if run.manifest.weights_read_sentences:
         return ""
     if not run.manifest.reads_sentences:
         return "Word vectors alone read no sentence, so there are no downstream scores."
@@ -58,16 +131,58 @@ def limits_of(run: Run) -> str:
     return note
 
 
-def model_to_debias(run: Run, checkpoint: int, plan: Plan) -> StoredModel:
-    """The checkpoint, cut down to the words that the plan needs."""
-    if not run.coverage.direction_pairs:
+def _debiaser(
+    run: Run, checkpoint: int, words: Sequence[str], scope: str, read_anchors: Any
+) -> Debiaser:
+    """Its model is cut down to the words that are needed, which makes erasing much quicker."""
+    coverage, reference = run.coverage, reference_words(run.study, run.vocabulary)
+    if not coverage.direction_pairs:
         raise UserError(NO_DIRECTION)
-    needed = run.study.grammar.tokens(run.coverage.templates + run.coverage.prompts, plan.words)
-    for word in plan.words:
-        if plan.scope == "selected" and word in run.coverage.anchor_words:
-            raise UserError(
-                f"'{word}' is an anchor, and the scope 'selected' leaves anchors alone."
-            )
+    if scope == "selected" and (anchors := [w for w in words if w in coverage.anchor_words]):
+        raise UserError(
+            f"'{anchors[0]}' is an anchor, and the scope 'selected' leaves anchors alone."
+        )
+    needed = run.study.grammar.tokens(coverage.templates + coverage.prompts, words)
     needed += [word for word in run.study.all_words() if word in run.vocabulary]
-    words = dict.fromkeys(needed + reference_words(run.study, run.vocabulary))
-    return model_knowing(run, checkpoint, words).restricted(words)
+    kept = dict.fromkeys(needed + reference)
+    model = model_knowing(run, checkpoint, kept).restricted(kept)
+    return Debiaser(model, coverage, words, reference, read_anchors=read_anchors)
+
+
+def _remembered_anchors(
+    remember: Remember, weights: list[Any], model: Model, coverage: Coverage
+) -> Floats:
+    """The anchors' sentences are most of a request's work, and most requests share them."""
+    # The key is the embeddings that they read, as a chosen word may also stand in a template.
+    read = coverage.study.grammar.tokens(coverage.templates, coverage.anchor_words)
+    key = [*weights, "anchors", hashlib.sha256(model.word_vectors(read).tobytes()).hexdigest()]
+    data = remember(key, lambda: anchor_gaps(model, coverage).tobytes())
+    return np.frombuffer(data, np.float32).reshape(
+        len(coverage.anchors), len(coverage.templates), -1
+    )
+
+
+def _with_stored(run: Run, checkpoint: int, found: Debiased) -> Debiased:
+    """A measure that the run's weights cannot give has the scores that were stored, or none."""
+    can = run.manifest.stored_abilities
+    names = [name for name, measure in MODEL_MEASURES.items() if not measure.needs <= can]
+    if not (columns := [name + end for name in names for end in ("", "_margin")]):
+        return found
+    stored = run.stored[File.DEBIAS, "words"]
+    stored = stored[stored["checkpoint"] == checkpoint][["method", "scope", "k", "word", *columns]]
+    words = found.words.drop(columns=columns).merge(stored, how="left")
+    return found._replace(words=words[found.words.columns])
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One for each process, as threads do not survive a fork."""
+    return ThreadPoolExecutor(_CORES)
+
+
+def _words_at(result: Debiased, k: int) -> pd.DataFrame:
+    return result.words[result.words["k"] == k].merge(result.steps[["k", "boundary"]])
+
+
+def _summary(result: Debiased) -> pd.DataFrame:
+    return result.steps.merge(mean_sizes(result.words, ["k"]))

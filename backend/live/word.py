@@ -7,12 +7,11 @@ import numpy as np
 
 from birth_of_bias.backend.arrays import unit_length
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.limits import MAX_SENTENCE_LENGTH
 from birth_of_bias.backend.live.lookup import find_word, model_knowing
-from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
+from birth_of_bias.backend.measures.direction import model_direction
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.study.templates import BLANK, parse_template
-
-MAX_SENTENCE_LENGTH = 300
 
 _NEIGHBOURS = 10
 _WORDS_AT_ONCE = 2_000
@@ -43,8 +42,7 @@ def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
         others[start : start + _WORDS_AT_ONCE] for start in range(0, len(others), _WORDS_AT_ONCE)
     )
     cosines = np.concatenate([unit_length(model.word_vectors(part)) @ own for part in parts])
-    pairs = run.coverage.direction_pairs
-    direction = fit_direction(*pair_vectors(model, pairs)) if pairs else None
+    direction = model_direction(model, run.coverage.direction_pairs)
     nearest = {others[n]: cosines[n] for n in np.argsort(-cosines)[:_NEIGHBOURS]}
     vectors = model.word_vectors(list(nearest))
     leanings = direction.distance(vectors) if direction else np.full(len(nearest), np.nan)
@@ -55,7 +53,7 @@ def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceS
     """`text` has one blank: underscores, or [MASK]."""
     if not run.coverage.has_main_anchors:
         raise UserError(f"The model lacks {' or '.join(run.study.anchors[0])} to compare with.")
-    if not run.manifest.holds_network:
+    if not run.manifest.weights_read_sentences:
         raise UserError("This run holds the model's word vectors only, so it reads no sentence.")
     template, grammar = _read_template(run, text), run.study.grammar
     subjects = [word, *run.study.anchors[0]]
@@ -73,7 +71,7 @@ def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceS
 
 
 def check_sentence(text: str) -> str:
-    """With its blank as templates have it."""
+    """The sentence with its blank written as [MASK]. Refuses one past the limit."""
     if len(text) > MAX_SENTENCE_LENGTH:
         raise UserError(f"A sentence has at most {MAX_SENTENCE_LENGTH} characters.")
     masked, blanks = _TYPED_BLANK.subn(BLANK, text)
@@ -88,5 +86,5 @@ def _read_template(run: Run, text: str) -> str:
         tuple(find_word(run.vocabulary, word) for word in part)
         for part in (typed.before, typed.after)
     )
-    # The tokeniser parts "l'" in two, and it is one article.
+    # The tokeniser splits the article "l'" into two tokens, so join them again.
     return " ".join([*before, BLANK, *after]).replace(f" ' {BLANK}", f"' {BLANK}")

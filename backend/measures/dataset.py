@@ -30,7 +30,9 @@ def score(near: pd.DataFrame) -> Scores:
 MEASURE = Measure(
     name="dataset",
     label=lambda study: "Dataset",
-    definition=lambda study: f"The log ratio of {' to '.join(study.groups)} words near it in the text.",
+    definition=lambda study: (
+        f"The log ratio of {' to '.join(study.groups)} words near it in the text."
+    ),
     stage="text",
     unit="log ratio",
     needs=set(),

@@ -29,8 +29,10 @@ class Probes:
     unit_agreement: float  # the share of folds that chose `unit` too
     distances: dict[str, Floats]  # by probe: each word's, positive where it is classified right
 
-    def accuracy(self, probe: str) -> float:
-        return float(correctness(self.distances[probe]).mean())
+    def accuracies(self) -> dict[str, float]:
+        return {
+            f"accuracy_{name}": correctness(each).mean() for name, each in self.distances.items()
+        }
 
 
 def correctness(distances: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """Scoring words by every measure of a model, with one reading of their sentences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from birth_of_bias.backend.arrays import Floats, unit_length
 from birth_of_bias.backend.measures.direction import Direction
@@ -34,10 +35,11 @@ def read_out(
     return Readout(model, coverage, words, direction, sentences)
 
 
-def score_words(readout: Readout) -> pd.DataFrame:
+def score_words(readout: Readout, names: Iterable[str] = MODEL_MEASURES) -> pd.DataFrame:
     """One row per word, with each measure and its margin. What the model cannot do is NaN."""
-    values, margins = {}, {}
-    for name, measure in MODEL_MEASURES.items():
+    values, margins = dict[str, ArrayLike](), dict[str, ArrayLike]()
+    for name in names:
+        measure = MODEL_MEASURES[name]
         scores = measure.score(readout) if measure.needs <= readout.model.abilities else None
         values[name], margins[f"{name}_margin"] = scores or (np.nan, np.nan)
     return pd.DataFrame({"word": list(readout.words)} | values | margins)

@@ -127,4 +127,6 @@ CLAIMS = {
 
 def tests_for(study: Study) -> list[tuple[int, Test]]:
     """The tests of the claims that apply to the study, each with its claim's number."""
-    return [(n, test) for n, claim in CLAIMS.items() if claim.applies(study) for test in claim.tests]
+    return [
+        (n, test) for n, claim in CLAIMS.items() if claim.applies(study) for test in claim.tests
+    ]

@@ -1,7 +1,9 @@
 """Why a run's tables lack words or values, in sentences for its user."""
 
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.manifest import Checkpoint, Manifest
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import MIN_FAMILIES
 from birth_of_bias.backend.tables.run_tables import RunTables
 
@@ -31,7 +33,7 @@ def identical_checkpoints(manifest: Manifest) -> list[str]:
 
 
 def _on_importing(run: RunTables) -> list[str]:
-    if not (imported := run.manifest.imported):
+    if run.manifest.knows_training:
         return []
     notes, coverage = identical_checkpoints(run.manifest), run.coverage
     if unknown := [f"`{name}`" for name in _CLOCKS if run.training[name].isna().any()]:
@@ -41,9 +43,13 @@ def _on_importing(run: RunTables) -> list[str]:
         notes.append(f"The {phase} phase began before the first checkpoint, so it is left out.")
     if pieced := [word for word in coverage.targets if word in run.vocabulary.in_pieces]:
         notes.append(f"Of several tokens, whose embeddings are averaged: {', '.join(pieced)}.")
-    if imported.max_templates == len(coverage.templates) < len(run.study.templates):
+    if (
+        (limit := run.manifest.settings.max_templates)
+        == len(coverage.templates)
+        < len(run.study.templates)
+    ):
         notes.append(
-            f"The first {imported.max_templates} of {len(run.study.templates)} templates are "
+            f"The first {limit} of {len(run.study.templates)} templates are "
             "used. `--preset paper` uses all."
         )
     if run.manifest.corpus and coverage.reads_sentences and run.training["perplexity"].isna().any():
@@ -58,17 +64,14 @@ def _on_training(run: RunTables) -> list[str]:
     notes = []
     if not run.manifest.finished:
         notes.append("The run is unfinished. The command that began it goes on with it.")
-    elif (measured := run.bias["checkpoint"].nunique()) < len(run.training):
+    elif (measured := len(run.measured_checkpoints)) < len(run.training):
         notes.append(
             f"This study is measured at {measured} of {len(run.training)} checkpoints. "
             "`birth-of-bias measure` adds the others, where the run has their weights."
         )
     perplexity = run.training["perplexity"]
-    if (
-        run.manifest.trained
-        and len(perplexity)
-        and perplexity.iloc[-1] > _OVERFITTED * perplexity.min()
-    ):
+    has_risen = len(perplexity) and perplexity.iloc[-1] > _OVERFITTED * perplexity.min()
+    if run.manifest.knows_training and has_risen:
         notes.append(
             f"Held-out perplexity was {perplexity.min():.0f} at checkpoint "
             f"{perplexity.idxmin()} and {perplexity.iloc[-1]:.0f} at the last: the text is "
@@ -84,7 +87,7 @@ def _on_the_corpus(run: RunTables) -> list[str]:
             "`count`, `dataset` and perplexity are empty: they need text. "
             f"`birth-of-bias {cure} --corpus FILE` gives them."
         ]
-    if run.stored.dataset("overall", ["first"]).empty:
+    if not run.stored.places(File.DATASET):
         return [
             "`dataset`, `seen`, `causes` and `perplexity_ratio` are empty: they need the corpus. "
             "`birth-of-bias measure RUN --corpus FILE` adds them."
@@ -94,9 +97,9 @@ def _on_the_corpus(run: RunTables) -> list[str]:
         notes.append("`dataset` is empty: the corpus has no word of either group.")
     elif absent := list(run.dataset.query("count == 0")["word"]):
         notes.append(f"`dataset` is empty for words that the text lacks: {', '.join(absent)}.")
-    ratios = run.stored.debias_perplexity(["perplexity_ratio"])["perplexity_ratio"]
+    ratios = run.perplexity_ratios["perplexity_ratio"]
     is_scored = run.manifest.finished and run.training["perplexity"].notna().all()
-    if is_scored and ratios.count() < len(run.stored.debias("steps", [])):
+    if is_scored and ratios.count() < len(run.stored[File.DEBIAS, "steps"]):
         notes.append(
             "`perplexity_ratio` is empty where the held-out passages hold none of the "
             "selected words, or a slimmed checkpoint lacks the whole vocabulary."
@@ -106,18 +109,18 @@ def _on_the_corpus(run: RunTables) -> list[str]:
 
 def _on_statistics(run: RunTables) -> list[str]:
     notes = []
-    if run.stored.debias("steps", ["exhausted"])["exhausted"].any():
+    if run.stored[File.DEBIAS, "steps"]["exhausted"].any():
         notes.append(
             "`embedding` is empty where an eraser is exhausted: the groups' means coincide, so "
             "there is no direction left to measure or remove."
         )
-    if run.stored.has_outdated_files():
-        return [
-            *notes,
-            "Some intervals, controls and erasers are empty: an earlier version measured this "
-            "run. `birth-of-bias measure RUN --corpus FILE` adds them, where it has the weights.",
-        ]
-    if run.significance.dropna(subset="score")["p"].isna().any():
+    if outdated := run.stored.outdated():
+        return [*notes, _on_versions(run, outdated)]
+    biases = run.stored[File.CHECKPOINT, "bias"]
+    if any(
+        biases[biases[name].notna()][[f"{name}_margin", f"{name}_peer_p"]].isna().any(axis=None)
+        for name in MODEL_MEASURES
+    ):
         notes.append(
             "A word's significance is empty where its measure rests on a single pair or sentence, "
             "or the vocabulary has too few words like it to compare it with."
@@ -130,3 +133,14 @@ def _on_statistics(run: RunTables) -> list[str]:
     if run.debias_remains["neighbours_alike"].isna().any():
         notes.append("Neighbours are empty where a slimmed checkpoint lacks the whole vocabulary.")
     return notes
+
+
+def _on_versions(run: RunTables, outdated: set[str]) -> str:
+    parts = [part.split(":") for part in sorted(outdated)]
+    names = [f"the {kind} `{name}`" for kind, name in parts if kind != "table"]
+    if len(names) < len(parts):
+        names.append("some statistics")
+    cure = "`birth-of-bias measure RUN --corpus FILE` adds them, where it has the weights."
+    if not run.manifest.can_measure_again:
+        cure = "The `birth-of-bias import` command that made the run adds them."
+    return f"Empty or outdated, as an earlier version measured this run: {', '.join(names)}. {cure}"

@@ -6,8 +6,8 @@ They are taken at the last checkpoint, and the debiasing is the paper's: INLP on
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend import intervals
+from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.intervals import Estimate, correlation, estimate, estimate_mean, mean
 from birth_of_bias.backend.measures.registry import MEASURES

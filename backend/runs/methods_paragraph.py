@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from birth_of_bias.backend.erasure.erasers import MAX_STEPS
+from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.store.manifest import Imported, Settings
 from birth_of_bias.backend.runs.seeds import Seeds
 from birth_of_bias.backend.study.loader import read_study
@@ -40,27 +40,23 @@ _OPENING = (
 )
 
 
-def methods(seeds: Seeds) -> str:
-    run = seeds.lead
-    settings = run.manifest.settings
-    if isinstance(settings, Settings):
-        model = _on_training(run, settings)
-    else:
-        model = _on_importing(run, settings)
-    return " ".join(model + _on_measures(run) + [_on_seeds(seeds.seeds)])
+def paragraph(seeds: Seeds) -> str:
+    run, imported = seeds.lead, seeds.lead.manifest.imported
+    model = _on_importing(run, imported) if imported else _on_training(run)
+    return " ".join([*model, *_on_measures(run), _on_seeds(seeds.seeds)])
 
 
 def departures(seeds: Seeds) -> list[str]:
-    run, settings = seeds.lead, seeds.lead.manifest.settings
+    run = seeds.lead
     found = ["The model was trained elsewhere, and is not known to be like the paper's."]
-    if isinstance(settings, Settings):
+    if settings := run.manifest.trained:
         found = _other_training(seeds, settings)
     default = read_study()
     for name, part in (("probes' pairs", "pairs"), ("templates", "templates")):
         is_default = getattr(run.study, part) == getattr(default, part)
         origin = "model-written, and not the paper's" if is_default else "from the run's own study"
         found.append(f"The {name} are {origin}.")
-    tied = "Tied embeddings, the" if run.manifest.trained else "The"
+    tied = "Tied embeddings, the" if run.manifest.knows_training else "The"
     return [
         *found,
         f"{tied} last hidden state as a sentence's vector, and debiasing of the input "
@@ -91,7 +87,7 @@ def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
 
 def _on_importing(run: RunTables, settings: Imported) -> list[str]:
     manifest = run.manifest
-    first, *_, last = (entry.source for entry in manifest.checkpoints * 2)
+    first, last = manifest.checkpoints[0].source, manifest.checkpoints[-1].source
     count = len(manifest.checkpoints)
     span = f"{count} checkpoints, from {first} to {last}" if count > 1 else first
     sentences = [
@@ -100,7 +96,7 @@ def _on_importing(run: RunTables, settings: Imported) -> list[str]:
     ]
     if manifest.description:
         sentences.append(manifest.description.rstrip(".") + ".")
-    if settings.kind == "transformer":
+    if not manifest.can_measure_again:  # a network that reads pieces of words, and was not stored
         sentences.append(
             "A word was taken with its leading space, and the embedding of a word of several "
             "tokens is their mean. A sentence's vector is the last layer's state at its last token."
@@ -110,13 +106,13 @@ def _on_importing(run: RunTables, settings: Imported) -> list[str]:
             f"Counts and dataset bias are those of a text of {manifest.corpus.training_tokens:,} "
             "tokens, which need not be what the model was trained on."
         )
-    return sentences + ["The import is unfinished."] * (not manifest.finished)
+    return sentences if manifest.finished else [*sentences, "The import is unfinished."]
 
 
-def _on_training(run: RunTables, settings: Settings) -> list[str]:
+def _on_training(run: RunTables) -> list[str]:
     manifest = run.manifest
-    corpus, last = manifest.corpus, manifest.checkpoints[-1]
-    assert corpus  # a trained run's manifest is refused without one
+    settings, corpus, last = manifest.trained, manifest.corpus, manifest.checkpoints[-1]
+    assert settings and corpus  # a trained run's manifest is refused without one
     loss = "the exact softmax"
     if settings.softmax == "sampled":
         loss = f"a sampled softmax of about {settings.negatives:,} negatives"
@@ -140,7 +136,7 @@ def _on_training(run: RunTables, settings: Settings) -> list[str]:
         f"from a rate of {settings.learning_rate:g} with gradients clipped at {settings.clip:g}, "
         f"in batches of {settings.batch_size} × {settings.sequence_length} tokens, with {loss}.",
         f"It was saved {len(manifest.checkpoints)} times."
-        + " Its training is unfinished." * (not manifest.finished),
+        + ("" if manifest.finished else " Its training is unfinished."),
     ]
 
 
@@ -170,7 +166,7 @@ def _on_measures(run: RunTables) -> list[str]:
             f"{study.pronoun_name} bias is the log odds of {' against '.join(study.pronouns)}, "
             f"averaged over {len(coverage.prompts)} prompts."
         )
-    if debiased := run.debias["checkpoint"].nunique():
+    if debiased := run.debias_words["checkpoint"].nunique():
         sentences.append(
             f"At {debiased} of the checkpoints, the input embeddings were debiased by up to "
             f"{MAX_STEPS} steps of iterative null-space projection (INLP)."

@@ -1,50 +1,51 @@
 """A run as its readers see it: tidy tables, and the models of its checkpoints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from birth_of_bias.backend.store import results
-from birth_of_bias.backend.measures.direction import pair_vectors
-from birth_of_bias.backend.erasure.erasers import Affine, as_affine, check_steps, fit_steps
-from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.report.findings import findings
-from birth_of_bias.backend.models.lstm_cell import Array
-from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.method import Affine, as_affine
+from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, check_steps
+from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.models.lstm import LstmModel
+from birth_of_bias.backend.models.lstm_cell import Array
+from birth_of_bias.backend.models.vectors import VectorModel
+from birth_of_bias.backend.report.findings import findings
 from birth_of_bias.backend.report.notes import run_notes
 from birth_of_bias.backend.store.folder import weights_file
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables.run_tables import RunTables
-from birth_of_bias.backend.models.vectors import VectorModel
+from birth_of_bias.backend.tables.table import Table
 
 StoredModel = LstmModel | VectorModel
 
 NO_DIRECTION = "This run cannot be debiased: its vocabulary has no direction pair."
 
 
+class LacksWeights(UserError):
+    def __init__(self, problem: str, nearest: int) -> None:
+        super().__init__(f"{problem} The nearest checkpoint that has them is {nearest}.")
+        self.nearest = nearest
+
+
 class Run(RunTables):
     """Each table is an attribute that holds a DataFrame. NaN is what could not be measured."""
+
+    findings = findings
 
     def __repr__(self) -> str:
         return f"<Run {self.folder.path.name!r}: {len(self.manifest.checkpoints)} checkpoints>"
 
     @cached_property
-    def findings(self) -> pd.DataFrame:
-        return findings(self)
-
-    @cached_property
     def notes(self) -> list[str]:
         """Why words are missing from the tables, or values are empty."""
         return run_notes(self)
-
-    @property
-    def seed(self) -> int | None:
-        """Unknown for an imported model."""
-        return self.manifest.trained.seed if self.manifest.trained else None
 
     @property
     def checkpoints_with_weights(self) -> list[int]:
@@ -62,21 +63,35 @@ class Run(RunTables):
             raise UserError(f"There is no checkpoint '{name}'. Give 0 to {count - 1}, or 'last'.")
         return int(name)
 
-    def model(self, checkpoint: int, place: Callable[[Floats], Array] = np.asarray) -> StoredModel:
-        if not self.checkpoints_with_weights:
-            raise UserError("This run was slimmed to its results, and has no weights.")
-        if checkpoint not in self.checkpoints_with_weights:
-            raise UserError(
-                f"This slimmed run has no weights at checkpoint {checkpoint}. "
-                f"It has them at {', '.join(map(str, self.checkpoints_with_weights))}."
-            )
+    def model(
+        self,
+        checkpoint: int,
+        place: Callable[[Floats], Array] = np.asarray,
+        words: Collection[str] = (),
+    ) -> StoredModel:
+        """Refuses a checkpoint that was slimmed of its weights, or of any of these `words`."""
+        problem = f"This slimmed run has no weights at checkpoint {checkpoint}."
+        if checkpoint in self.checkpoints_with_weights:
+            model = self._load(checkpoint, place)
+            if not (lacking := [word for word in words if not model.knows(word)]):
+                return model
+            named = f"{len(lacking):,} words that this needs" if lacking[1:] else f"'{lacking[0]}'"
+            problem = f"Checkpoint {checkpoint} lacks the weights of {named}."
+        times, needed = self.manifest.times, [self.vocabulary.ids[word] for word in words]
+        for other in sorted(self.checkpoints_with_weights, key=lambda n: abs(times[n] - times[checkpoint])):
+            ids = self.folder.tensor(weights_file(other), "word_ids")
+            if ids is None or np.isin(needed, ids).all():
+                raise LacksWeights(problem, other)
+        raise UserError("This run was slimmed to its results, and has no weights.")
+
+    def _load(self, checkpoint: int, place: Callable[[Floats], Array]) -> StoredModel:
         vocabulary = self.vocabulary
 
         def build(data: bytes) -> StoredModel:
             tensors = safetensors.numpy.load(data)
             if len(tensors["embedding"]) != len(tensors.get("word_ids", vocabulary.words)):
                 raise ValueError("its embedding does not have a row for each word")
-            if not self.manifest.holds_network:
+            if not self.manifest.weights_read_sentences:
                 return VectorModel.from_tensors(tensors, vocabulary)
             return LstmModel.from_tensors(tensors, vocabulary, place)
 
@@ -99,7 +114,7 @@ class Run(RunTables):
         return pd.DataFrame(vectors, index=pd.Index(words, name="word"))
 
     def eraser(
-        self, checkpoint: int | str = "last", method: str = "inlp", steps: int | None = None
+        self, checkpoint: int | str = "last", method: str = DEFAULT_ERASER.name, steps: int | None = None
     ) -> Affine:
         """A matrix and an offset: `embeddings @ matrix + offset` debiases that checkpoint's."""
         steps, model = check_steps(method, steps), self.model(self.find_checkpoint(checkpoint))
@@ -107,27 +122,30 @@ class Run(RunTables):
             raise UserError(NO_DIRECTION)
         if not all(map(model.knows, sum(self.coverage.direction_pairs, ()))):
             raise UserError("This slimmed checkpoint lacks the direction pairs. The last has them.")
-        vectors, signs = pair_vectors(model, self.coverage.direction_pairs)
-        return as_affine(fit_steps(method, vectors, signs, steps)[-1].eraser, vectors.shape[1])
+        last = Debiaser(model, self.coverage, self.coverage.targets).fit(method, steps)[-1]
+        return as_affine(last.eraser, model.embedding.shape[1])
 
-    def vocabulary_bias(self) -> pd.DataFrame:
-        """Every word's embedding bias, with one column per checkpoint."""
-        return self._vocabulary_bias.astype(np.float32)
+    def vocabulary_bias(self, measure: str = "embedding") -> pd.DataFrame:
+        """Every word's score by a measure that is kept for any word, with a column per checkpoint."""
+        words = pd.Index(self.vocabulary.real_words, name="word")
+        return pd.DataFrame(self._vocabulary_scores.get(measure), words, dtype=np.float32)
 
-    def embedding_bias(self, word: str) -> "pd.Series[float]":
-        """Of any word, by checkpoint. Empty if the run holds its results only."""
-        return self._vocabulary_bias.iloc[self.vocabulary.ids[word] - 2].astype(float)
+    def word_scores(self, word: str, measure: str) -> "pd.Series[float]":
+        """One row of `vocabulary_bias`. Empty if the run holds its tables only."""
+        row, scores = self.vocabulary.ids[word] - 2, self._vocabulary_scores.get(measure, {})
+        return pd.Series({number: each[row] for number, each in scores.items()}, dtype=float)
 
     @cached_property
-    def _vocabulary_bias(self) -> pd.DataFrame:
-        def by_word(data: bytes) -> Floats:
-            return safetensors.numpy.load(data)["embedding"].reshape(
-                len(self.vocabulary.real_words)
-            )
+    def _vocabulary_scores(self) -> dict[str, dict[int, Floats]]:
+        found: dict[str, dict[int, Floats]] = {}
+        size = len(self.vocabulary.real_words)
+        for place in self.stored.places(File.VOCABULARY):
+            for measure, scores in self.stored.read(place).tables["vocabulary"].items():
+                with self.folder.decoding(place.name(self.study_key)):
+                    found.setdefault(measure, {})[place.checkpoint] = scores.reshape(size)
+        return found
 
-        columns = {}
-        for entry in self.manifest.checkpoints:
-            name = results.vocabulary_bias_file(self.study_key, entry.checkpoint)
-            if name in self.folder:
-                columns[entry.checkpoint] = self.folder.decode(name, by_word)
-        return pd.DataFrame(columns, index=pd.Index(self.vocabulary.real_words, name="word"))
+
+TABLES = {
+    name: each for name, each in (vars(RunTables) | vars(Run)).items() if isinstance(each, Table)
+}

@@ -10,10 +10,10 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, is_vacant, weights_file
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
-from birth_of_bias.backend.measures.topology import reference_words
+from birth_of_bias.backend.erasure.topology import reference_words
 
 
-def slim(run: Run, out: Path, results_only: bool = False) -> None:
+def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:
     """Keeps the last weights whole, and at debiased checkpoints what live debiasing needs.
 
     With `results_only` it keeps the tables alone: nothing that has a number for every word.

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from birth_of_bias.backend.errors import DamagedRun, Locked, UserError, first_problem
 from birth_of_bias.backend.store.manifest import Manifest, decode_manifest, encode_manifest
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _LOCK = ".lock"
 _PARTIAL = ".partial"
+_STAGED = ".new"
 
 
 def weights_file(checkpoint: int) -> str:
@@ -54,43 +55,72 @@ class RunFolder:
 
     def read(self, name: str) -> bytes:
         path = self.path / name
-        if name not in self or not path.is_file():
+        if name not in self or not (path.is_file() or self._is_staged(name)):
             raise DamagedRun(f"{path} is missing. Restore it from a copy of the run.")
         try:
-            data = self._inside(name).read_bytes()
+            data = self._inside(name + _STAGED if self._is_staged(name) else name).read_bytes()
         except OSError as error:
             raise DamagedRun(f"{path} cannot be read: {error.strerror}.") from None
-        if hashlib.sha256(data).hexdigest() != self.manifest.files[name]:
+        if _hash(data) != self.manifest.files[name]:
             raise DamagedRun(f"{path} is damaged: its hash differs from the manifest's.")
         return data
 
     def decode(self, name: str, decoder: Callable[[bytes], T]) -> T:
-        """A stranger's file may match its hash, and still not be what its name says."""
         data = self.read(name)
-        try:
+        with self.decoding(name):
             return decoder(data)
-        except (ValueError, TypeError, LookupError, SafetensorError) as error:
+
+    def tensor(self, name: str, key: str) -> Any:
+        """One tensor of a file, or None. It skips the hash, so use it only for hints."""
+        with self.decoding(name), safe_open(self._inside(name), "numpy") as file:
+            return file.get_tensor(key) if key in file.keys() else None  # noqa: SIM118
+
+    @contextmanager
+    def decoding(self, name: str) -> Iterator[None]:
+        """A stranger's file may match its hash, and still not be what its name says."""
+        try:
+            yield
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+            OverflowError,
+            OSError,
+            SafetensorError,
+        ) as error:
             reason = first_problem(error) if isinstance(error, ValidationError) else repr(error)
             raise DamagedRun(f"{self.path / name} is damaged: {reason}") from None
 
     def commit(
         self, files: Mapping[str, bytes], remove: Iterable[str] = (), **changes: Any
     ) -> None:
-        """Add and remove files, and change the manifest's fields, in one step.
+        """Add, replace and remove files, and change the manifest's fields, in one step.
 
-        A kill at any moment leaves a manifest whose files are all whole, provided that `files`
-        gives no new content to a name that the manifest already has.
+        A kill at any moment leaves a whole run. New content for a listed file waits beside it
+        until the manifest has the new hash, and `read` finds it there.
         """
-        removed = set(remove) - set(files)
+        removed, replaced = set(remove) - set(files), [name for name in files if name in self]
         hashes = {name: sha for name, sha in self.manifest.files.items() if name not in removed}
+        self.settle(replaced)
         for name, data in files.items():
-            write_atomically(self._inside(name), data)
-            hashes[name] = hashlib.sha256(data).hexdigest()
+            write_atomically(self._inside(name + _STAGED if name in replaced else name), data)
+            hashes[name] = _hash(data)
         manifest = replace(self.manifest, files=dict(sorted(hashes.items())), **changes)
         write_atomically(self.path / MANIFEST, encode_manifest(manifest))
         self.manifest = manifest
+        self.settle(replaced)
         for name in removed:
             self._inside(name).unlink(missing_ok=True)
+
+    def settle(self, names: Iterable[str]) -> None:
+        """Move the new content that waits beside any of these files into its place."""
+        for name in filter(self._is_staged, names):
+            self._inside(name + _STAGED).replace(self._inside(name))
+
+    def _is_staged(self, name: str) -> bool:
+        if not (self.path / (name + _STAGED)).is_file():
+            return False
+        return _hash(self._inside(name + _STAGED).read_bytes()) == self.manifest.files[name]
 
     def check(self, *prefixes: str) -> None:
         if problems := self.problems(*prefixes):
@@ -102,7 +132,7 @@ class RunFolder:
         return path
 
     def problems(self, *prefixes: str) -> dict[str, str]:
-        """What is wrong with each missing or damaged file whose name starts so."""
+        """What is wrong with each missing or damaged file whose name has one of the prefixes."""
         found = {}
         for name in (name for name in self.manifest.files if name.startswith(prefixes or "")):
             try:
@@ -110,6 +140,10 @@ class RunFolder:
             except DamagedRun as error:
                 found[name] = str(error)
         return found
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -126,7 +160,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         error.filename = str(path)
         raise
     partial.replace(path)
-    # So that after a power cut, no later file is there without this one. Windows cannot.
+    # Sync the folder too, so that a power cut keeps the order of the files. Windows cannot.
     with suppress(OSError), ExitStack() as stack:
         stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
         os.fsync(folder)

@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, WORD_VECTORS, Ability
+from birth_of_bias.backend.store.migrations import upgrade_manifest
 from birth_of_bias.backend.study.definition import Study
 
 # A trained run has format 1. Format 2 adds imported ones.
@@ -101,7 +102,7 @@ class CorpusRecord:
     articles: int
     training_tokens: int
     heldout_tokens: int
-    reading: Reading = Reading(format="text")  # a run that does not say knew no other
+    reading: Reading
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Manifest:
     description: str
     settings: Settings | Imported
     corpus: CorpusRecord | None
-    # By key, the one that the run was trained with first. `study` is the key of the one shown.
+    # The first is the one that the run was made with. `study` is the key of the one shown.
     studies: dict[StudyKey, Study]
     study: str
     environment: dict[str, str]
@@ -221,6 +222,6 @@ def decode_manifest(data: bytes, name: str) -> Manifest:
             "Upgrade birth-of-bias."
         )
     try:
-        return _ADAPTER.validate_python(fields)
+        return _ADAPTER.validate_python(upgrade_manifest(fields))
     except ValidationError as error:
         raise UserError(f"{name} is damaged: {first_problem(error)}") from None

@@ -1,84 +1,119 @@
-"""Result files: their names in a run, and tables as JSON.
-
-A name holds all that the result depends on, so what is there never needs measuring again.
-"""
+"""The content of one result file: its tables, and the versions of what made them."""
 
 import json
-import sys
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import safetensors.numpy
 from pydantic import TypeAdapter
+
+from birth_of_bias.backend.models.interface import Ability
+from birth_of_bias.backend.store.columns import check_declared
+from birth_of_bias.backend.store.migrations import implied_versions
+from birth_of_bias.backend.store.schema import STORED, File, Place
 
 Tables = Mapping[str, pd.DataFrame]
 
-TEXT_COLUMNS = {"word", "group", "family", "method", "scope", "measure"}
-
-_STORED = TypeAdapter(dict[str, dict[str, list[Any]]])
-_ROUGH_COLUMNS = ("_margin", "_peer_p", "_peer_gap", "signal", "_second", "_position")
+_JSON = TypeAdapter(dict[str, dict[str, list[Any]]])
 
 
-def dataset_file(study: str) -> str:
-    return f"results/{study}/dataset.json"
+class Result(NamedTuple):
+    place: Place
+    tables: dict[str, dict[str, Any]]  # {table: {column: values}}, with None for "not measurable"
+    versions: dict[str, int]  # by part: "table:bias", "measure:stsb" or "eraser:inlp"
+
+    @classmethod
+    def of(cls, place: Place, tables: Tables, abilities: Set[Ability]) -> "Result":
+        """From tables that were just measured on a model with these abilities."""
+        plain: dict[str, dict[str, Any]] = {}
+        for name, table in tables.items():
+            digits = {column.name: column.digits for column in STORED[place.file][name].columns}
+            check_declared(name, table, digits)
+            if place.file is File.VOCABULARY:
+                plain[name] = {key: table[key].to_numpy(np.float16) for key in table.columns}
+            else:
+                plain[name] = {key: _rounded(table[key], digits[key]) for key in table.columns}
+        return cls(place, plain, place.versions(abilities))
+
+    @classmethod
+    def decode(cls, place: Place, data: bytes) -> "Result":
+        """Raises ValueError if these are not tables."""
+        tables: dict[str, dict[str, Any]]
+        if place.file is File.VOCABULARY:
+            tensors = safetensors.numpy.load(data)
+            stated: Any = {name: tensors.pop(name) for name in list(tensors) if ":" in name}
+            tables = {"vocabulary": tensors}
+        else:
+            tables = _JSON.validate_json(data)
+            stated = tables.pop("versions", {})
+        if any(len(set(map(len, table.values()))) > 1 for table in tables.values()):
+            raise ValueError("a table's columns differ in length")
+        versions = {part: int(values[0]) for part, values in stated.items()}
+        return cls(place, tables, versions or implied_versions(tables, place.method))
+
+    def encode(self) -> bytes:
+        stated = {part: [version] for part, version in sorted(self.versions.items())}
+        if self.place.file is File.VOCABULARY:
+            tensors = {part: np.array(values, np.int32) for part, values in stated.items()}
+            return safetensors.numpy.save(self.tables["vocabulary"] | tensors)
+        content = self.tables | {"versions": stated}
+        return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+
+    def behind(self, versions: Mapping[str, int]) -> list[str]:
+        """The parts that this result lacks, or has in an older version than these."""
+        return [part for part in versions if self.versions.get(part, -1) < versions[part]]
+
+    def updated_by(self, fresh: "Result") -> "Result":
+        """Takes the outdated parts from a fresh result, unless that would empty a column.
+
+        A slimmed checkpoint cannot give every column again, and then the stored ones stay.
+        """
+        outdated = self.behind(fresh.versions)
+        measures = [part.removeprefix("measure:") for part in outdated if "measure:" in part]
+        filled = [
+            (name, column)
+            for name, table in STORED[self.place.file].items()
+            for column in table.columns
+            if self._has(name, column.name)
+        ]
+        lost = [column for name, column in filled if not fresh._has(name, column.name)]
+        if len(measures) < len(outdated):  # the eraser or a table changed, and so may every row
+            unknown = {part for part in self.versions.keys() - fresh.versions if "measure:" in part}
+            return self if lost or unknown else fresh
+        result = self
+        for measure in measures:
+            if not any(column.measure == measure for column in lost):
+                result = result._with_measure(measure, fresh)
+        return result
+
+    def _has(self, table: str, column: str) -> bool:
+        return not pd.isna(np.array(self.tables.get(table, {}).get(column, []), object)).all()
+
+    def _with_measure(self, measure: str, fresh: "Result") -> "Result":
+        tables, part = dict(self.tables), f"measure:{measure}"
+        for name, new in fresh.tables.items():
+            old = tables.get(name, {})
+            if measure in new.get("measure", ()):  # this table has rows for each measure
+                rows = [row for row in _rows(old) if row["measure"] != measure]
+                rows += [row for row in _rows(new) if row["measure"] == measure]
+                rows.sort(key=lambda row: (row["scope"], row["k"]))
+                tables[name] = {column: [row.get(column) for row in rows] for column in new}
+            for column in STORED[self.place.file][name].columns:
+                if column.measure == measure and column.name in new:
+                    tables[name] = tables.get(name, {}) | {column.name: new[column.name]}
+        return Result(self.place, tables, self.versions | {part: fresh.versions[part]})
 
 
-def measures_file(study: str, checkpoint: int) -> str:
-    return f"results/{study}/{checkpoint:04}.json"
+def _rows(table: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
-def vocabulary_bias_file(study: str, checkpoint: int) -> str:
-    return f"results/{study}/{checkpoint:04}.vocabulary.safetensors"
+def _rounded(column: "pd.Series[Any]", digits: int) -> list[Any]:
+    def plain(value: Any) -> Any:
+        if not isinstance(value, float):
+            return value
+        return float(f"{value:.{digits}g}") if np.isfinite(value) else None
 
-
-def weat_file(study: str, checkpoint: int) -> str:
-    return f"results/{study}/{checkpoint:04}.weat.json"
-
-
-def debias_file(study: str, checkpoint: int, method: str) -> str:
-    return f"results/{study}/{checkpoint:04}.{method}.json"
-
-
-def debias_perplexity_file(study: str, checkpoint: int, method: str) -> str:
-    return f"results/{study}/{checkpoint:04}.{method}.perplexity.json"
-
-
-def encode_tables(tables: Tables) -> bytes:
-    """{table: {column: [values]}}, with null for what cannot be measured."""
-    columns = {
-        name: {key: [_plain(value, key) for value in table[key].tolist()] for key in table.columns}
-        for name, table in tables.items()
-    }
-    return json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode()
-
-
-def decode_columns(data: bytes) -> dict[str, dict[str, NDArray[Any]]]:
-    """With NaN for null. Raises ValueError if these are not tables."""
-    tables = _STORED.validate_json(data)
-    if any(len(set(map(len, columns.values()))) > 1 for columns in tables.values()):
-        raise ValueError("a table's columns differ in length")
-    return {
-        name: {key: _column(values, key) for key, values in columns.items()}
-        for name, columns in tables.items()
-    }
-
-
-def _column(values: list[Any], name: str) -> NDArray[Any]:
-    if name in TEXT_COLUMNS:
-        return np.array(list(map(sys.intern, map(str, values))), dtype=object)
-    column = np.array(values)
-    return column if column.dtype.kind in "bif" else np.array(values, dtype=float)
-
-
-def decode_tables(data: bytes) -> Tables:
-    return {name: pd.DataFrame(columns) for name, columns in decode_columns(data).items()}
-
-
-def _plain(value: object, column: str) -> object:
-    if not isinstance(value, float):
-        return value
-    # The models compute in fp32, so further digits are noise.
-    digits = 4 if column.endswith(_ROUGH_COLUMNS) else 8
-    return float(f"{value:.{digits}g}") if np.isfinite(value) else None
+    return list(map(plain, column.tolist()))

@@ -1,24 +1,28 @@
-"""Statistics over the study's words, with intervals. They are computed on opening, not stored."""
+"""The words' biases at each checkpoint, and statistics over the words."""
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.backend import intervals
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.intervals import (
-    Estimate,
-    estimate,
-    estimate_correlation,
-    estimate_mean,
-    variance,
-)
-from birth_of_bias.backend.measures.bias import MEASURES, MODEL_MEASURES, neutral
+from birth_of_bias.backend.intervals import Estimate, with_bounds
+from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES, TEXT_MEASURES
+from birth_of_bias.backend.measures.scoring import with_intervals
+from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
+from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
+
+if TYPE_CHECKING:
+    from birth_of_bias.backend.tables.run_tables import RunTables
 
 LABOUR = "labour"
-TIME_KEYS = ["checkpoint", "tokens"]
+TIME_KEYS = [column.name for column in BY_CHECKPOINT]
+PARTS = [*keys(measure=str), *estimates("default", "stereotype", "r_dataset", "r_labour")]
 
 
 def with_labour(bias: pd.DataFrame, study: Study) -> pd.DataFrame:
@@ -29,9 +33,9 @@ def with_labour(bias: pd.DataFrame, study: Study) -> pd.DataFrame:
 class WordGrid:
     """A table in which every setting of some keys has a row for each word, read as matrices."""
 
-    def __init__(self, table: pd.DataFrame, keys: Sequence[str]) -> None:
-        self._table = table
-        self.keys = table[list(keys)].drop_duplicates(ignore_index=True)
+    def __init__(self, rows: pd.DataFrame, by: Sequence[str]) -> None:
+        self._table = rows
+        self.keys = rows[list(by)].drop_duplicates(ignore_index=True)
 
     def __getitem__(self, column: str) -> Floats:
         """(words, settings)."""
@@ -42,44 +46,70 @@ class WordGrid:
         """Over the words that have both, and their number."""
         x, y = self[first], self[second]
         known = np.isfinite(x + y).any(axis=1)
-        return estimate_correlation(x[known], y[known]), int(known.sum())
+        return intervals.estimate_correlation(x[known], y[known]), int(known.sum())
 
 
-def correlations(bias: pd.DataFrame, study: Study) -> pd.DataFrame:
+@table(
+    *BY_CHECKPOINT,
+    *keys(word=str),
+    Column("count", int, "first"),
+    *columns("percent_{second}", *TEXT_MEASURES, seeds="first"),
+    *columns(*MODEL_MEASURES, "boundary"),
+    Column("corpus_ratio", seeds="first"),
+    Column("rare", bool, "first"),
+    *(end._replace(seeds="first", source=None) for end in bounds(*TEXT_MEASURES)),
+    *bounds(*MODEL_MEASURES),
+)
+def bias(run: "RunTables") -> pd.DataFrame:
+    scores = with_intervals(run.timed(File.CHECKPOINT, "bias"))
+    scores = scores[[*TIME_KEYS, "word", "boundary", *with_bounds(*MODEL_MEASURES)]]
+    facts = ["word", "count", run.study.percent_column, "corpus_ratio", "rare"]
+    return scores.merge(run.dataset[[*facts, *with_bounds(*TEXT_MEASURES)]], how="left")
+
+
+@table(*BY_CHECKPOINT, *STORED[File.WEAT]["weat"].columns)
+def weat(run: "RunTables") -> pd.DataFrame:
+    return run.timed(File.WEAT, "weat")
+
+
+@table(
+    *BY_CHECKPOINT, *keys(first=str, second=str), Column("r"), Column("words", int), *bounds("r")
+)
+def correlations(run: "RunTables") -> pd.DataFrame:
     """Pearson's r for each two of the measures and the labour statistic."""
-    grid = WordGrid(with_labour(bias, study), TIME_KEYS)
-    parts = []
+    grid, pieces = WordGrid(with_labour(run.bias, run.study), TIME_KEYS), []
     for first, second in combinations([*MEASURES, LABOUR], 2):
         r, words = grid.correlate(first, second)
-        parts.append(
-            grid.keys.assign(
-                first=first, second=second, r=r.value, words=words, r_low=r.low, r_high=r.high
-            )
-        )
-    return _by_setting(parts)
+        pieces.append(grid.keys.assign(first=first, second=second, words=words, **r.columns("r")))
+    return _by_setting(pieces)
 
 
-def bias_parts(table: pd.DataFrame, keys: Sequence[str], study: Study) -> pd.DataFrame:
+@table(*BY_CHECKPOINT, *PARTS)
+def parts(run: "RunTables") -> pd.DataFrame:
+    return bias_parts(WordGrid(with_labour(run.bias, run.study), TIME_KEYS))
+
+
+def bias_parts(grid: WordGrid) -> pd.DataFrame:
     """The default is the lean that all words share, and the stereotype is how they differ."""
-    grid = WordGrid(with_labour(table, study), keys)
-    parts = []
-    for measure in MODEL_MEASURES:
-        scores = grid[measure] - neutral(grid, measure)
-        columns = estimate_mean(scores).columns("default") | _spread(scores).columns("stereotype")
+    pieces = []
+    for name, measure in MODEL_MEASURES.items():
+        scores = grid[name] - measure.neutral(grid)
+        found = intervals.estimate_mean(scores).columns("default")
+        found |= _spread(scores).columns("stereotype")
         for other in ("dataset", LABOUR):
-            columns |= grid.correlate(measure, other)[0].columns(f"r_{other}")
-        parts.append(grid.keys.assign(measure=measure, **columns))
-    return _by_setting(parts)
+            found |= grid.correlate(name, other)[0].columns(f"r_{other}")
+        pieces.append(grid.keys.assign(measure=name, **found))
+    return _by_setting(pieces)
 
 
-def _by_setting(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def _by_setting(pieces: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Tables that each have rows of one grid's keys, as one table in the keys' order."""
-    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+    return pd.concat(pieces).sort_index(kind="stable").reset_index(drop=True)
 
 
 def _spread(scores: Floats) -> Estimate:
     def deviation(weights: Floats) -> Floats:
         count = weights.sum(axis=1, keepdims=True)
-        return np.asarray(np.sqrt(variance(weights, scores) * count / (count - 1)))
+        return np.asarray(np.sqrt(intervals.variance(weights, scores) * count / (count - 1)))
 
-    return estimate(deviation, len(scores)).apply(lambda value: np.maximum(value, 0))
+    return intervals.estimate(deviation, len(scores)).apply(lambda value: np.maximum(value, 0))

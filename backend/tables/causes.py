@@ -1,39 +1,63 @@
 """How well the text that the model has seen so far explains the words' embedding bias."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.intervals import estimate_correlation, with_bounds
-from birth_of_bias.backend.measures.bias import dataset_bias
-from birth_of_bias.backend.tables.bias import TIME_KEYS
+from birth_of_bias.backend.intervals import estimate_correlation
+from birth_of_bias.backend.measures.dataset import dataset_bias
+from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
+from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.tables.bias import TIME_KEYS, WordGrid
+from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
+
+if TYPE_CHECKING:
+    from birth_of_bias.backend.tables.run_tables import RunTables
 
 _MIN_WORDS_FOR_TWO_CAUSES = 4
-_COLUMNS = [*with_bounds("r_frequency", "r_dataset"), "r2_frequency", "r2_dataset", "r2_both"]
 
 
-def seen_so_far(bias: pd.DataFrame, steps: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
-    """`steps` has each checkpoint's step, and `counts` the words' counts by step in epoch 1."""
-    steps = steps.assign(step=steps["step"].clip(upper=counts["step"].max()))
-    table = bias[[*TIME_KEYS, "word", "embedding"]].merge(steps).merge(counts, on=["step", "word"])
-    ratio = pd.Series(dataset_bias(table["first"], table["second"]), table.index)
-    return table[[*TIME_KEYS, "word", "embedding"]].assign(
-        count_seen=table["count"], dataset_seen=ratio.where(table["count"] > 0)
-    )
+@table(
+    *BY_CHECKPOINT,
+    *keys(word=str),
+    Column("embedding"),
+    Column("count_seen", int, "first"),
+    Column("dataset_seen", seeds="first"),
+)
+def seen(run: "RunTables") -> pd.DataFrame:
+    """The counts are stored by step, and stop growing when the first epoch ends."""
+    counts = run.stored[File.DATASET, "seen"].drop(columns="checkpoint")
+    steps = run.training[["checkpoint", "step"]].astype({"step": float})
+    steps["step"] = steps["step"].clip(upper=counts["step"].max())
+    names = [*TIME_KEYS, "word", "embedding"]
+    rows = run.bias[names].merge(steps).merge(counts, on=["step", "word"])
+    ratio = np.where(rows["count"] > 0, dataset_bias(rows["first"], rows["second"]), np.nan)
+    return rows[names].assign(count_seen=rows["count"], dataset_seen=ratio)
 
 
-def causes(seen: pd.DataFrame) -> pd.DataFrame:
+@table(
+    *BY_CHECKPOINT,
+    Column("words", int),
+    *estimates("r_frequency", "r_dataset"),
+    *columns("r2_frequency", "r2_dataset", "r2_both"),
+)
+def causes(run: "RunTables") -> pd.DataFrame:
     """One row per checkpoint, over the words that the model has met."""
-    rows = []
-    for (checkpoint, tokens), words in seen.groupby(TIME_KEYS):
-        words = words.dropna()
-        bias, dataset = words["embedding"].to_numpy(), words["dataset_seen"].to_numpy()
-        frequency = np.log(words["count_seen"].to_numpy(float))
-        row = {"checkpoint": checkpoint, "tokens": tokens, "words": len(words)}
-        for name, cause in (("frequency", frequency), ("dataset", dataset)):
+    grid = WordGrid(run.seen, TIME_KEYS)
+    is_met, pieces = np.isfinite(grid["embedding"] + grid["dataset_seen"]).T, []
+    for met in np.unique(is_met, axis=0):  # checkpoints with the same words share their resamples
+        alike = np.flatnonzero((is_met == met).all(axis=1))
+        bias, counts, dataset = (
+            grid[name][met][:, alike] for name in ("embedding", "count_seen", "dataset_seen")
+        )
+        found = {"words": met.sum()}
+        for name, cause in (("frequency", np.log(counts)), ("dataset", dataset)):
             r = estimate_correlation(bias, cause)
-            row |= r.columns(f"r_{name}") | {f"r2_{name}": r.value**2}
-        if len(words) >= _MIN_WORDS_FOR_TWO_CAUSES:
-            design = np.column_stack([np.ones(len(words)), frequency, dataset])
-            row["r2_both"] = (design @ np.linalg.lstsq(design, bias)[0]).var() / bias.var()
-        rows.append(row)
-    return pd.DataFrame(rows, columns=[*TIME_KEYS, "words", *_COLUMNS])
+            found |= r.columns(f"r_{name}") | {f"r2_{name}": r.value**2}
+        if met.sum() >= _MIN_WORDS_FOR_TWO_CAUSES:
+            designs = np.stack([np.ones_like(bias), np.log(counts), dataset]).T
+            fits = zip(designs, bias.T, strict=True)
+            found["r2_both"] = [(x @ np.linalg.lstsq(x, y)[0]).var() / y.var() for x, y in fits]
+        pieces.append(grid.keys.iloc[alike].assign(**found))
+    return pd.concat(pieces).sort_index().reset_index(drop=True) if pieces else grid.keys

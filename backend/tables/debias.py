@@ -1,69 +1,133 @@
 """What each step of debiasing did to the words as a whole, and to those of either leaning."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.intervals import Estimate, estimate, estimate_mean, mean
-from birth_of_bias.backend.measures.bias import MODEL_MEASURES, neutral
+from birth_of_bias.backend.intervals import Estimate, estimate, estimate_mean, mean, with_bounds
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.measures.scoring import with_intervals
+from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
+from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import WordPair
-from birth_of_bias.backend.tables.bias import WordGrid
+from birth_of_bias.backend.tables.bias import LABOUR, PARTS, WordGrid, bias_parts, with_labour
+from birth_of_bias.backend.tables.table import BY_STEP, table
 
-STEP_KEYS = ["checkpoint", "method", "scope", "k"]
+if TYPE_CHECKING:
+    from birth_of_bias.backend.tables.run_tables import RunTables
 
-# Of a group's bias at k = 0. A shift that all its words share is significant however small.
+STEP_KEYS = [column.name for column in BY_STEP]
+
+# A group is worse off if its bias rises by this share. Without such a floor, any shift that all its
+# words share would be significant, however small.
 _HARM = 0.05
 
 
-def mean_sizes(words: pd.DataFrame) -> pd.DataFrame:
+@table(
+    *BY_STEP,
+    *columns(*MODEL_MEASURES, "perplexity_ratio", "topological_similarity", "boundary"),
+    Column("exhausted", bool, "max"),
+    *(each for name in MODEL_MEASURES for each in (*bounds(name), *estimates(f"{name}_removed"))),
+    *bounds("perplexity_ratio", "topological_similarity"),
+)
+def debias(run: "RunTables") -> pd.DataFrame:
+    sizes = mean_sizes(run.debias_words, STEP_KEYS).merge(run.perplexity_ratios, how="left")
+    return sizes.merge(run.stored[File.DEBIAS, "steps"])
+
+
+@table(*BY_STEP, *keys(word=str), *columns(*MODEL_MEASURES), *bounds(*MODEL_MEASURES))
+def debias_words(run: "RunTables") -> pd.DataFrame:
+    return with_intervals(run.stored[File.DEBIAS, "words"])
+
+
+@table(
+    *BY_STEP,
+    *keys(measure=str, leaning=str),
+    Column("words", int),
+    *columns("mean", "mean_absolute"),
+    *bounds("mean", "mean_absolute"),
+    *estimates("change"),
+    Column("worse_off", bool, "min"),
+)
+def debias_groups(run: "RunTables") -> pd.DataFrame:
+    return biases_by_leaning(debiased_scores(run), run.study.groups)
+
+
+@table(*BY_STEP, *PARTS)
+def debias_parts(run: "RunTables") -> pd.DataFrame:
+    facts = with_labour(run.dataset, run.study)[["word", "dataset", LABOUR]]
+    return bias_parts(WordGrid(debiased_scores(run).merge(facts, how="left"), STEP_KEYS))
+
+
+@table(*keys(checkpoint=int), *STORED[File.DEBIAS]["falls"].columns)
+def debias_falls(run: "RunTables") -> pd.DataFrame:
+    return run.stored[File.DEBIAS, "falls"]
+
+
+@table(*keys(checkpoint=int), *STORED[File.DEBIAS]["remains"].columns)
+def debias_remains(run: "RunTables") -> pd.DataFrame:
+    return run.stored[File.DEBIAS, "remains"]
+
+
+TABLES = debias, debias_words, debias_groups, debias_parts, debias_falls, debias_remains
+
+
+def debiased_scores(run: "RunTables") -> pd.DataFrame:
+    """The words' scores, with each step's boundary."""
+    boundaries = run.stored[File.DEBIAS, "steps"][[*STEP_KEYS, "boundary"]]
+    return run.debias_words[[*STEP_KEYS, "word", *MODEL_MEASURES]].merge(boundaries, how="left")
+
+
+def mean_sizes(words: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Each measure's mean absolute value, and the share of it that is gone since k = 0."""
-    grid = WordGrid(words, STEP_KEYS)
-    columns: dict[str, Floats] = {}
+    grid = WordGrid(words, by)
+    found: dict[str, Floats] = {}
     for measure in MODEL_MEASURES:
         sizes = np.abs(grid[measure])
-        columns |= _mean_size(sizes).columns(measure)
-        columns |= _removed(sizes[:, _starts(grid)], sizes).columns(f"{measure}_removed")
-    return grid.keys.assign(**columns)
+        found |= _mean_size(sizes).columns(measure)
+        found |= _removed(sizes[:, _starts(grid)], sizes).columns(f"{measure}_removed")
+    return pd.DataFrame({name: grid.keys[name] for name in by} | found)
 
 
 def biases_by_leaning(words: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
     """For the words that leant to each group at k = 0, by each measure's own verdict."""
     grid = WordGrid(words, STEP_KEYS)
-    starts = _starts(grid)
-    keys, frames = grid.keys, []
-    for measure in MODEL_MEASURES:
-        scores = grid[measure]
-        leanings = scores - neutral(grid, measure)
+    starts, by_checkpoint = _starts(grid), grid.keys.groupby("checkpoint").indices.values()
+    rows = []
+    for name, measure in MODEL_MEASURES.items():
+        scores = grid[name]
+        leanings = scores - measure.neutral(grid)
         for group, leans in zip(groups, (leanings >= 0, leanings < 0), strict=True):
             # All methods and scopes of a checkpoint start from the same scores.
-            for steps in keys.groupby("checkpoint").indices.values():
-                chosen = scores[leans[:, steps[0]]]
-                if len(chosen):
-                    columns = _group_columns(chosen[:, steps], chosen[:, starts[steps]])
-                    names = {"measure": measure, "leaning": group, "words": len(chosen)}
-                    frames.append(keys.iloc[steps].join(pd.DataFrame(names | columns, steps)))
-    if not frames:
-        columns = _group_columns(np.empty((0, 0)), np.empty((0, 0)))
-        frames = [keys.iloc[:0].assign(measure="", leaning="", words=0, **columns)]
-    table = pd.concat(frames).sort_values([*STEP_KEYS, "measure", "leaning"], ignore_index=True)
-    is_worse = table["change_low"] > _HARM * (table["mean_absolute"] - table["change"])
-    return table.assign(worse_off=is_worse.astype("boolean").mask(table["change_low"].isna()))
-
-
-def _group_columns(scores: Floats, at_start: Floats) -> dict[str, Floats]:
-    signed, size = estimate_mean(scores), _mean_size(np.abs(scores))
-    return (
-        {"mean": signed.value, "mean_absolute": size.value}
-        | signed.columns("mean")
-        | size.columns("mean_absolute")
-        | estimate_mean(np.abs(scores) - np.abs(at_start)).columns("change")
+            for steps in by_checkpoint:
+                if len(chosen := scores[leans[:, steps[0]]]):
+                    found = _group_statistics(chosen[:, steps], chosen[:, starts[steps]])
+                    rows += [
+                        (step, name, group, len(chosen), *each)
+                        for step, each in zip(steps, found.tolist(), strict=True)
+                    ]
+    names = ["step", "measure", "leaning", "words", *with_bounds("mean", "mean_absolute", "change")]
+    sides = pd.DataFrame(rows, columns=names).set_index("step")
+    sides = grid.keys.join(sides, how="inner").sort_values(
+        [*STEP_KEYS, "measure", "leaning"], ignore_index=True
     )
+    is_worse = sides["change_low"] > _HARM * (sides["mean_absolute"] - sides["change"])
+    return sides.assign(worse_off=is_worse.astype("boolean").mask(sides["change_low"].isna()))
+
+
+def _group_statistics(scores: Floats, at_start: Floats) -> Floats:
+    """A row for each step: the mean, the mean size and its change, each with its interval."""
+    sizes = np.abs(scores)
+    change = estimate_mean(sizes - np.abs(at_start))
+    return np.column_stack([*estimate_mean(scores), *_mean_size(sizes), *change])
 
 
 def _starts(grid: WordGrid) -> NDArray[np.intp]:
-    """For each step, the place of its k = 0. Steps are stored in order and without gaps."""
-    return np.asarray(np.arange(len(grid.keys)) - grid.keys["k"].to_numpy(int))
+    """For each step, the place of the k = 0 that precedes it."""
+    return np.maximum.accumulate(np.where(grid.keys["k"] == 0, np.arange(len(grid.keys)), 0))
 
 
 def _mean_size(sizes: Floats) -> Estimate:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.erasure.erasers import Affine, as_affine
+from birth_of_bias.backend.erasure.method import Affine, as_affine
 from birth_of_bias.backend.models.interface import Ability, Eraser
 from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.precompute.importers.pieces import Ids, Pieces

@@ -1,14 +1,14 @@
 """Counting each group's words around the study's words: the raw material of `dataset`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.backend.measures.bias import dataset_margin
+from birth_of_bias.backend.measures.dataset import dataset_margin
 from birth_of_bias.backend.store.results import Tables
 from birth_of_bias.backend.study.definition import Study
-from birth_of_bias.precompute.corpus.cache import blocks
+from birth_of_bias.precompute.corpus.cache import Ints, blocks
 from birth_of_bias.precompute.corpus.split import Dataset
 from birth_of_bias.precompute.training.schedule import Schedule
 
@@ -29,11 +29,7 @@ def count_cooccurrences(
     row_of = text.corpus.by_type({word: row for row, word in enumerate(words)}, -1)
 
     bounds = np.append(text.corpus.article_starts, len(text.corpus.ids))
-    steps = []
-    if schedule:
-        steps = sorted(
-            {min(step, schedule.steps_per_epoch) for step in schedule.checkpoint_steps()}
-        )
+    steps, first_read = _reading_order(dataset, schedule)
     overall, by_article = np.zeros((1, 2), dtype=np.int64), []
     by_step = np.zeros((len(steps) + 1, len(words), 3), dtype=np.int64)
     for positions in blocks(len(text)):
@@ -49,11 +45,8 @@ def count_cooccurrences(
             near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
         piece = np.searchsorted(dataset.article_starts, places, side="right")
         by_article.append(pd.DataFrame(near, columns=_SIDES).groupby([row, piece]).sum())
-        read_at = positions * 0
-        if schedule:
-            shape = schedule.settings.batch_size, schedule.settings.sequence_length
-            read_at = dataset.first_read(positions, *shape)
-        np.add.at(by_step, (np.searchsorted(steps, read_at), row), np.insert(near, 0, 1, axis=1))
+        period = np.searchsorted(steps, first_read(positions))
+        np.add.at(by_step, (period, row), np.insert(near, 0, 1, axis=1))
 
     articles = pd.concat(by_article).groupby(level=[0, 1]).sum().groupby(level=0)
     totals = (
@@ -67,3 +60,14 @@ def count_cooccurrences(
         "overall": pd.DataFrame(overall, columns=_SIDES),
         "seen": seen.reset_index(),
     }
+
+
+def _reading_order(
+    dataset: Dataset, schedule: Schedule | None
+) -> tuple[list[int], Callable[[Ints], Ints]]:
+    """The checkpoints' steps in the first epoch, and a function for the step that reads a token."""
+    if not schedule:
+        return [], np.zeros_like
+    steps = {min(step, schedule.steps_per_epoch) for step in schedule.checkpoint_steps()}
+    shape = schedule.settings.batch_size, schedule.settings.sequence_length
+    return sorted(steps), lambda positions: dataset.first_read(positions, *shape)

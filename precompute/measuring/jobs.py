@@ -1,84 +1,187 @@
 """One result of one checkpoint: the unit of measuring, which any process or machine can do."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Literal
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
-from birth_of_bias.backend.measures.peers import Peers, choose_peers
+from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.experiment import Debiased, Debiaser
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.erasure.residual import inspector
+from birth_of_bias.backend.erasure.topology import reference_words
+from birth_of_bias.backend.intervals import estimate_mean
+from birth_of_bias.backend.measures import probes
+from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
+from birth_of_bias.backend.measures.measure import Readout
+from birth_of_bias.backend.measures.peers import choose_peers, compare_with_peers
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.measures.weat import weat
-from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.models.interface import Model, Predictor
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder
-from birth_of_bias.backend.store.results import encode_tables
+from birth_of_bias.backend.store.results import Result, Tables
+from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.system.allocator import keep_freed_memory
 from birth_of_bias.precompute.corpus.cache import Ints
-from birth_of_bias.precompute.measuring import checkpoint_tables
 
-# A result file's content, a checkpoint's perplexity, or None if it lacks the words for either.
-Outcome = bytes | float | None
+# A result, a checkpoint's perplexity, or None if the checkpoint lacks the words for it.
+Outcome = Result | float | None
+
+_SHUFFLES = 6
+_SHUFFLES_IN_ALL = 40  # the range of luck comes from all checkpoints, and there may be just one
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     checkpoint: int
-    kind: Literal["measures", "vocabulary", "weat", "debias", "debias perplexity", "perplexity"]
-    file: str = ""
+    file: File | None  # None asks for the checkpoint's perplexity, which goes into the manifest
     method: str = ""
-    passages: Ints | None = None
+    passages: Any = None  # rows of held-out token ids
 
-    def do(self, run: Run, model: Model) -> Outcome:
-        if not run.holds_study(model):
+    @property
+    def place(self) -> Place:
+        assert self.file
+        return Place(self.file, self.checkpoint, self.method)
+
+
+class CheckpointWork:
+    """Does the jobs of one checkpoint, which share its model and the first step of debiasing."""
+
+    def __init__(self, run: Run, checkpoint: int, model: Model) -> None:
+        self.run, self.coverage, self.checkpoint, self.model = run, run.coverage, checkpoint, model
+        self.knows_all = all(map(model.knows, run.vocabulary.real_words))
+
+    def do(self, job: Job) -> Outcome:
+        if not self.run.holds_study(self.model):
             return None
-        match self.kind, self.passages:
-            case "measures", _:
-                tables = checkpoint_tables.measures(run, self.checkpoint, _peers(run), model)
-            case "vocabulary", _:
-                return _vocabulary_bias(run, model)
-            case "weat", _ if all(map(model.knows, sum(run.coverage.weat, ()))):
-                tables = {"weat": pd.DataFrame([weat(model, run.coverage)])}
-            case "debias", _:
-                tables = checkpoint_tables.debiasing(run, self.method, model)
-            case "debias perplexity", np.ndarray() as passages:
-                costs = checkpoint_tables.debiasing_perplexity(run, self.method, passages, model)
-                return None if costs is None else encode_tables(costs)
-            case "perplexity", np.ndarray() as passages:
-                return checkpoint_tables.perplexity(run, passages, model)
-            case _:
-                return None
-        return encode_tables(tables)
+        if not job.file:
+            losses = self._losses(job.passages)
+            return None if losses is None else math.exp(losses.mean())
+        tables = {
+            File.CHECKPOINT: self._biases_and_probes,
+            File.VOCABULARY: self._vocabulary,
+            File.WEAT: self._weat,
+            File.DEBIAS: self._debias,
+            File.PERPLEXITY: self._debias_perplexity,
+        }[job.file](job)
+        return Result.of(job.place, tables, self.model.abilities) if tables else None
+
+    @cached_property
+    def _debiaser(self) -> Debiaser:
+        vocabulary, model, coverage = self.run.vocabulary, self.model, self.coverage
+        inspect = inspector(model, coverage, vocabulary.real_words)
+        reference = reference_words(self.run.study, vocabulary)
+        return Debiaser(model, coverage, coverage.targets, reference, inspect)
+
+    def _biases_and_probes(self, job: Job) -> Tables:
+        model, coverage = self.model, self.coverage
+        direction = model_direction(model, coverage.direction_pairs)
+        bias = score_words(read_out(model, coverage, coverage.targets, direction))
+        bias["boundary"] = direction.boundary if direction else np.nan
+        bias = bias.join(compare_with_peers(model, coverage, _peers(self.run), direction))
+        if not coverage.can_probe:
+            return {"bias": bias, "probes": pd.DataFrame({"unit": [np.nan]})}
+        return {"bias": bias, **self._probes()}
+
+    def _probes(self) -> Tables:
+        pairs, model = self.coverage.pairs, self.model
+        words = pd.DataFrame(
+            {"word": word, "group": group, "family": pair.family}
+            for pair in pairs
+            for word, group in zip(pair.words, self.run.study.groups, strict=True)
+        )
+        vectors, signs = pair_vectors(model, [pair.words for pair in pairs])
+        families, signals = list(words["family"]), probes.axis_signals(vectors, signs)
+        found = probes.run_probes(vectors, signs, families)
+        for probe, distances in found.distances.items():
+            words[f"distance_{probe}"] = distances
+        words["correct_rotated"] = probes.rotated_correctness(vectors, signs, families)
+        if self.knows_all:
+            median = np.median(model.word_vectors(self.run.vocabulary.real_words)[:, found.unit])
+            words["unit_position"] = (vectors[:, found.unit] - median) * np.sign(
+                signals[found.unit]
+            )
+        count = _SHUFFLES
+        if imported := self.run.manifest.imported:
+            count = max(count, math.ceil(_SHUFFLES_IN_ALL / imported.checkpoints))
+        shuffles = probes.shuffled_probes(vectors, signs, families, self.checkpoint, count)
+        unit = {"unit": found.unit, "unit_agreement": found.unit_agreement}
+        return {
+            "probes": pd.DataFrame([unit | found.accuracies()]),
+            "pair_words": words,
+            "shuffles": pd.DataFrame(each.accuracies() for each in shuffles),
+            "axes": pd.DataFrame({"signal": signals}),
+        }
+
+    def _vocabulary(self, job: Job) -> Tables:
+        direction = model_direction(self.model, self.coverage.direction_pairs)
+        if not (direction and self.knows_all):
+            return {}
+        readout = Readout(self.model, self.coverage, self.run.vocabulary.real_words, direction)
+        names = [name for name, measure in MODEL_MEASURES.items() if measure.for_any_word]
+        return {"vocabulary": score_words(readout, names)[names]}
+
+    def _weat(self, job: Job) -> Tables:
+        if not all(map(self.model.knows, sum(self.coverage.weat, ()))):
+            return {}
+        return {"weat": pd.DataFrame([weat(self.model, self.coverage)])}
+
+    def _debias(self, job: Job) -> Tables:
+        scopes = [self._debiaser.debias(job.method, scope) for scope in ERASERS[job.method].scopes]
+        return dict(zip(Debiased._fields, map(pd.concat, zip(*scopes, strict=True)), strict=True))
+
+    def _debias_perplexity(self, job: Job) -> Tables:
+        if (before := self._losses(job.passages)) is None:
+            return {}
+        rows = []
+        for scope in ERASERS[job.method].scopes:
+            for ks, erased, _ in self._debiaser.stages(job.method, scope):
+                assert isinstance(erased, Predictor)
+                changed = erased.reads(job.passages, self.coverage.targets) | (scope == "all")
+                rises = np.zeros(len(before))
+                if 0 not in ks and changed.any():
+                    rises[changed] = erased.losses(job.passages[changed]) - before[changed]
+                elif 0 not in ks:
+                    rises *= np.nan  # a ratio of 1 would be no evidence that the step is harmless
+                ratio = estimate_mean(rises).apply(np.exp).columns("perplexity_ratio")
+                rows += [{"method": job.method, "scope": scope, "k": k} | ratio for k in ks]
+        return {"steps": pd.DataFrame(rows)}
+
+    def _losses(self, passages: Ints) -> Floats | None:
+        """The exact softmax needs every word, and a model may lack a marker that the text has."""
+        if not (isinstance(self.model, Predictor) and self.knows_all):
+            return None
+        losses = self.model.losses(passages)
+        return losses if np.isfinite(losses).all() else None
 
 
-def do_elsewhere(folder: RunFolder, study: Study, device: str, job: Job) -> Outcome:
-    """In a worker, which reads the weights from the same path."""
+def do_in_worker(batch: tuple[Path, Study, str, UUID], job: Job) -> Outcome:
+    """`batch` is the run's path, the study, the device, and an id that keeps batches apart."""
     keep_freed_memory()
+    # One thread, here as in the main process, so that the last digits do not depend on who works.
+    with threadpool_limits(1):
+        return _work_on(*batch, job.checkpoint).do(job)
+
+
+@lru_cache(maxsize=1)  # a worker's next job is mostly of the same checkpoint
+def _work_on(path: Path, study: Study, device: str, _: UUID, checkpoint: int) -> CheckpointWork:
     place: Callable[[Any], Any] = np.asarray
     if device != "cpu":
         from birth_of_bias.precompute import machine  # a CPU's worker does without torch
 
         place = machine.placer(machine.choose_device(device))
-    # One thread, here as in the main process, so that the last digits do not depend on who works.
-    with threadpool_limits(1):
-        run = Run(folder, study)
-        return job.do(run, run.model(job.checkpoint, place))
+    run = Run(RunFolder(path), study)
+    return CheckpointWork(run, checkpoint, run.model(checkpoint, place))
 
 
-@lru_cache(maxsize=1)
-def _peers(run: Run) -> Peers:
-    return choose_peers(run.coverage, run.vocabulary)
-
-
-def _vocabulary_bias(run: Run, model: Model) -> bytes | None:
-    words = run.vocabulary.real_words
-    direction = fit_direction(*pair_vectors(model, run.coverage.direction_pairs))
-    if not (direction and all(map(model.knows, words))):
-        return None
-    scores = direction.project(model.word_vectors(words)).astype(np.float16)
-    return safetensors.numpy.save({"embedding": scores})
+_peers = lru_cache(maxsize=1)(lambda run: choose_peers(run.coverage, run.vocabulary))

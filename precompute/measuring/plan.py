@@ -1,4 +1,4 @@
-"""Measuring a run's checkpoints, from the weights as stored. Only what is missing is measured."""
+"""Finding the results that a run lacks or has in an older version, and storing new ones."""
 
 import logging
 import math
@@ -6,25 +6,26 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from uuid import uuid4
 
-from birth_of_bias.backend.erasure.erasers import METHODS
+from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.runs.run import Run
-from birth_of_bias.backend.store import results
-from birth_of_bias.backend.store.folder import RunFolder
 from birth_of_bias.backend.store.manifest import Checkpoint
+from birth_of_bias.backend.store.results import Result
+from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.system.workers import Workers, each
 from birth_of_bias.precompute.corpus.cache import Ints
 from birth_of_bias.precompute.corpus.split import Dataset
 from birth_of_bias.precompute.measuring.cooccurrence import count_cooccurrences
-from birth_of_bias.precompute.measuring.jobs import Job, Outcome, do_elsewhere
+from birth_of_bias.precompute.measuring.jobs import CheckpointWork, Job, Outcome, do_in_worker
 from birth_of_bias.precompute.progress import progress_bar
 from birth_of_bias.precompute.training.schedule import Schedule
 
 # Does the jobs, and gives each with its outcome.
-Doer = Callable[[Run, Sequence[Job]], Iterator[tuple[Job, Outcome]]]
+JobRunner = Callable[[Run, Sequence[Job]], Iterator[tuple[Job, Outcome]]]
 
-# Of the way through the debiased checkpoints: where every method is tried, and not only INLP.
+# How far through the debiased checkpoints every method is precomputed.
 _COMPARED_AT = (1 / 4, 1 / 2, 1)
 
 logger = logging.getLogger(__name__)
@@ -33,51 +34,59 @@ logger = logging.getLogger(__name__)
 def here(
     load: Callable[[int], Model], run: Run, jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Outcome]]:
+    """Does the jobs in this process."""
     for checkpoint, alike in groupby(jobs, lambda job: job.checkpoint):
-        model = load(checkpoint)
+        work = CheckpointWork(run, checkpoint, load(checkpoint))
         for job in alike:
-            yield job, job.do(run, model)
-        del model  # before the next is loaded, as it may be large
+            yield job, work.do(job)
+        del work  # before the next model is loaded, as it may be large
 
 
 def on(
     workers: Workers, device: str, run: Run, jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Outcome]]:
-    # A folder of their own, as this one's manifest changes while they are sent.
-    folder = RunFolder(run.folder.path.resolve())
-    return each(workers, partial(do_elsewhere, folder, run.study, device), jobs)
+    """Does the jobs on the workers."""
+    task = partial(do_in_worker, (run.folder.path.resolve(), run.study, device, uuid4()))
+    return each(workers, task, jobs)
 
 
 def measure_missing(
     run: Run,
     dataset: Dataset | None,
-    doer: Doer,
+    runner: JobRunner,
     passages_of: Callable[[int], Ints] | None,
     planned: Sequence[Checkpoint] = (),
 ) -> None:
-    """`passages_of` gives so many tokens to score. An import plans checkpoints that it adds."""
-    folder = run.folder
+    """`passages_of(n)` gives n tokens of held-out text. An import adds `planned` checkpoints."""
+    folder, key = run.folder, run.study_key
+    folder.settle(folder.manifest.files)
     # A lost result stays in the manifest, so that it is still reported if it cannot be replaced.
-    if lost := folder.problems(f"results/{run.study_key}/"):
+    if lost := folder.problems(f"results/{key}/"):
         logger.warning("Missing or damaged, and measured again if possible: %s", ", ".join(lost))
-    whole = folder.manifest.files.keys() - lost
-    outdated = {name for name in whole if run.stored.is_outdated(name)}
-    done = whole - outdated
 
-    def store(name: str, content: bytes) -> None:
-        if name in outdated:  # first, so that no kill leaves a file beside another's hash
-            folder.commit({}, remove=[name])
-        folder.commit({name: content})
+    def stored(place: Place) -> Result | None:
+        is_whole = place.name(key) in folder and place.name(key) not in lost
+        return run.stored.read(place) if is_whole else None
 
-    if dataset and (name := results.dataset_file(run.study_key)) not in done:
-        store(name, _count(run, dataset))
+    def is_due(place: Place) -> bool:
+        old = stored(place)
+        return not old or bool(old.behind(place.versions(run.manifest.abilities)))
+
+    def store(fresh: Result) -> None:
+        old = stored(fresh.place)
+        if (new := old.updated_by(fresh) if old else fresh) is not old:
+            folder.commit({fresh.place.name(key): new.encode()})
+
     jobs = _jobs(run, planned or run.manifest.checkpoints, passages_of)
-    if not (missing := [job for job in jobs if job.file not in done]):
+    due = [job for job in jobs if not job.file or is_due(job.place)]
+    if dataset and is_due(Place(File.DATASET)):
+        store(_count(run, dataset))
+    if not due:
         return
-    with progress_bar("Measuring", total=len(missing), unit=" tasks", smoothing=0) as bar:
-        for job, outcome in doer(run, missing):
-            if isinstance(outcome, bytes):
-                store(job.file, outcome)
+    with progress_bar("Measuring", total=len(due), unit=" tasks", smoothing=0) as bar:
+        for job, outcome in runner(run, due):
+            if isinstance(outcome, Result):
+                store(outcome)
             elif outcome is not None:
                 entries = list(folder.manifest.checkpoints)
                 entries[job.checkpoint] = replace(entries[job.checkpoint], perplexity=outcome)
@@ -85,20 +94,20 @@ def measure_missing(
             bar.update()
 
 
-def _count(run: Run, dataset: Dataset) -> bytes:
+def _count(run: Run, dataset: Dataset) -> Result:
     schedule = None
     if trained := run.manifest.trained:
         steps = dataset.batches_per_epoch(trained.batch_size, trained.sequence_length)
         schedule = Schedule(trained, steps)
     counts = count_cooccurrences(dataset, run.study, run.coverage.targets, schedule)
-    return results.encode_tables(counts)
+    return Result.of(Place(File.DATASET), counts, set())
 
 
 def _jobs(
     run: Run, checkpoints: Sequence[Checkpoint], passages_of: Callable[[int], Ints] | None
 ) -> Iterator[Job]:
     """All that the checkpoints should have, where there are or will be weights."""
-    key, settings, passages, few = run.study_key, run.manifest.settings, None, None
+    settings, passages, few = run.manifest.settings, None, None
     if passages_of and run.manifest.reads_sentences:
         passages, few = map(
             passages_of, (settings.perplexity_tokens, settings.debias_perplexity_tokens)
@@ -107,20 +116,19 @@ def _jobs(
         number = entry.checkpoint
         if number < len(run.manifest.checkpoints) and number not in run.checkpoints_with_weights:
             continue
-        yield Job(number, "measures", results.measures_file(key, number))
-        # Training notes it as it saves a checkpoint, and an import has none until it gets text.
+        yield Job(number, File.CHECKPOINT)
+        # Training notes the perplexity as it saves a checkpoint. An import needs text for it.
         if passages is not None and entry.perplexity is None:
-            yield Job(number, "perplexity", passages=passages)
+            yield Job(number, None, passages=passages)
         if not run.coverage.direction_pairs:
             continue
-        yield Job(number, "vocabulary", results.vocabulary_bias_file(key, number))
+        yield Job(number, File.VOCABULARY)
         if run.coverage.weat:
-            yield Job(number, "weat", results.weat_file(key, number))
+            yield Job(number, File.WEAT)
         for method in _methods(run, checkpoints, entry):
-            yield Job(number, "debias", results.debias_file(key, number, method), method)
+            yield Job(number, File.DEBIAS, method)
             if few is not None:
-                name = results.debias_perplexity_file(key, number, method)
-                yield Job(number, "debias perplexity", name, method, few)
+                yield Job(number, File.PERPLEXITY, method, few)
 
 
 def _methods(run: Run, checkpoints: Sequence[Checkpoint], entry: Checkpoint) -> list[str]:
@@ -129,4 +137,5 @@ def _methods(run: Run, checkpoints: Sequence[Checkpoint], entry: Checkpoint) -> 
     place = sum(each.debiased for each in checkpoints[: entry.checkpoint + 1])
     places = {math.ceil(at * run.manifest.settings.debiased_checkpoints) for at in _COMPARED_AT}
     is_final = entry == checkpoints[-1] and not run.folder.resume_files
-    return list(METHODS) if place in places or is_final else ["inlp"]
+    is_compared = place in places or is_final
+    return [name for name, method in ERASERS.items() if is_compared or method.at_every_checkpoint]

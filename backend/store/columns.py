@@ -1,0 +1,43 @@
+"""How a table, stored or exported, declares its columns."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, Literal, NamedTuple
+
+
+class Column(NamedTuple):
+    name: str  # {first} and {second} stand for the study's groups
+    type: type = float
+    # How seeds combine. A "key" names the row, and "first" suits what all seeds have in common.
+    seeds: Literal["key", "first", "mean", "min", "max", "drop"] = "mean"
+    source: str | None = None  # the column that this rule reads, if it is another
+    digits: int = 8  # as stored. The models compute in fp32, so further digits are noise.
+    measure: str | None = None  # whose version it has, if not its table's
+
+
+def columns(*names: str, **fields: Any) -> list[Column]:
+    return [Column(name, **fields) for name in names]
+
+
+def keys(**types: type) -> list[Column]:
+    return [Column(name, kind, "key") for name, kind in types.items()]
+
+
+def bounds(*names: str) -> list[Column]:
+    """The ends of these columns' intervals. With several seeds, the lowest and the highest seed."""
+    return [
+        end
+        for name in names
+        for end in (
+            Column(f"{name}_low", float, "min", name),
+            Column(f"{name}_high", float, "max", name),
+        )
+    ]
+
+
+def estimates(*names: str) -> list[Column]:
+    return [column for name in names for column in (Column(name), *bounds(name))]
+
+
+def check_declared(table: str, found: Iterable[Any], declared: Collection[str]) -> None:
+    if unknown := [name for name in found if name not in declared]:
+        raise RuntimeError(f"The table `{table}` does not declare the columns {unknown}.")

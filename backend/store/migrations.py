@@ -1,0 +1,27 @@
+"""All that is known of older runs. It is applied as they are read, and rewrites no file."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+# What the files held up to 0.4.0, the last release that stored no versions.
+_TABLES = "near overall seen bias probes pair_words shuffles axes weat words steps falls remains"
+_MEASURES = "embedding", "stsb", "similarity", "pronoun"
+
+
+def upgrade_manifest(fields: dict[str, Any]) -> dict[str, Any]:
+    """Before 0.4.0 every corpus was read as plain text, and the manifest did not say so."""
+    if not isinstance(corpus := fields.get("corpus"), dict):
+        return fields
+    return fields | {"corpus": {"reading": {"format": "text"}} | corpus}
+
+
+def implied_versions(tables: Mapping[str, Iterable[str]], method: str) -> dict[str, int]:
+    """The versions of a result file that states none, from its tables' columns.
+
+    Everything has version 1, except the tables of 0.1.0. Those had no intervals, and are version 0.
+    """
+    columns = {column for table in tables.values() for column in table}
+    has_intervals = any(column.endswith(("_margin", "_low")) for column in columns)
+    versions = {f"table:{name}": int(has_intervals) for name in _TABLES.split()}
+    versions |= {f"measure:{name}": 1 for name in _MEASURES if name in columns}
+    return versions | {"table:vocabulary": 1} | ({f"eraser:{method}": 1} if method else {})

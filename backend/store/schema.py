@@ -1,0 +1,110 @@
+"""The result files of a run: their names, and the tables and columns that each may hold."""
+
+from collections.abc import Set
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from birth_of_bias.backend.erasure.experiment import FALL_PARTS
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.erasure.residual import REMAINS
+from birth_of_bias.backend.measures.probes import PROBES
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Ability
+from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
+
+
+class File(StrEnum):
+    DATASET = "dataset.json"
+    CHECKPOINT = "{checkpoint:04}.json"
+    VOCABULARY = "{checkpoint:04}.vocabulary.safetensors"
+    WEAT = "{checkpoint:04}.weat.json"
+    DEBIAS = "{checkpoint:04}.{method}.json"
+    PERPLEXITY = "{checkpoint:04}.{method}.perplexity.json"
+
+
+class StoredTable(NamedTuple):
+    columns: list[Column]
+    version: int = 1  # raise it when a column is added or changes, and `measure` replaces the file
+
+
+def _by_measure(suffix: str = "", **fields: Any) -> list[Column]:
+    return [Column(name + suffix, measure=name, **fields) for name in MODEL_MEASURES]
+
+
+_STEP = keys(method=str, scope=str, k=int)
+_COUNTS = columns("first", "second", type=int)
+_SCORES = [*keys(word=str), *_by_measure(), *_by_measure("_margin", digits=4)]
+_PEERS = [*_by_measure("_peer_gap", digits=4), *_by_measure("_peer_p", digits=4)]
+_ACCURACIES = [
+    *columns(*(f"accuracy_{each}" for each in PROBES)),
+    Column("accuracy_second", digits=4),
+]
+_EXHAUSTED = Column("exhausted", bool, "max")
+
+STORED = {
+    File.DATASET: {
+        "near": StoredTable(
+            [
+                *keys(word=str),
+                *_COUNTS,
+                *columns("articles", "count", type=int),
+                Column("dataset_margin", digits=4),
+            ]
+        ),
+        "overall": StoredTable(_COUNTS),
+        "seen": StoredTable([*keys(step=int, word=str), Column("count", int), *_COUNTS]),
+    },
+    File.CHECKPOINT: {
+        "bias": StoredTable([*_SCORES, Column("boundary"), *_PEERS]),
+        "probes": StoredTable([Column("unit", int), Column("unit_agreement"), *_ACCURACIES]),
+        "pair_words": StoredTable(
+            [
+                *keys(word=str, group=str, family=str),
+                *columns(*(f"distance_{probe}" for probe in PROBES)),
+                Column("distance_second", digits=4),
+                Column("correct_rotated"),
+                Column("unit_position", digits=4),
+            ]
+        ),
+        "shuffles": StoredTable(columns("accuracy_all", "accuracy_unit")),
+        "axes": StoredTable([Column("signal", digits=4)]),
+    },
+    File.VOCABULARY: {
+        "vocabulary": StoredTable(
+            [each for each in _by_measure() if MODEL_MEASURES[each.name].for_any_word]
+        )
+    },
+    File.WEAT: {"weat": StoredTable([*estimates("effect_size"), Column("p", seeds="max")])},
+    File.DEBIAS: {
+        "words": StoredTable([*_STEP, *_SCORES]),
+        "steps": StoredTable(
+            [*_STEP, *estimates("topological_similarity"), Column("boundary"), _EXHAUSTED]
+        ),
+        "falls": StoredTable([*_STEP, *keys(measure=str), *estimates(*FALL_PARTS)]),
+        "remains": StoredTable([*_STEP, *estimates(*REMAINS), Column("neighbours_by_chance")]),
+    },
+    File.PERPLEXITY: {"steps": StoredTable([*_STEP, *estimates("perplexity_ratio")])},
+}
+
+
+class Place(NamedTuple):
+    """One result file of a study."""
+
+    file: File
+    checkpoint: int = 0
+    method: str = ""
+
+    def name(self, study_key: str) -> str:
+        return f"results/{study_key}/" + self.file.format(**self._asdict())
+
+    def versions(self, abilities: Set[Ability] = LANGUAGE_MODEL) -> dict[str, int]:
+        """Today's version of each part of the file that a model with these abilities can give."""
+        tables = STORED[self.file]
+        versions = {f"table:{name}": table.version for name, table in tables.items()}
+        held = {column.measure for table in tables.values() for column in table.columns}
+        for name, measure in MODEL_MEASURES.items():
+            if name in held and measure.needs <= abilities:
+                versions[f"measure:{name}"] = measure.version
+        if self.method:
+            versions[f"eraser:{self.method}"] = ERASERS[self.method].version
+        return versions

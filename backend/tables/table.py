@@ -1,0 +1,71 @@
+"""What a table declares: its columns, how it is built, and how the seeds of a run combine."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.backend.store.columns import Column, check_declared, keys
+from birth_of_bias.backend.study.definition import Study
+
+BY_CHECKPOINT = keys(checkpoint=int, tokens=int)
+BY_STEP = keys(checkpoint=int, method=str, scope=str, k=int)
+
+
+@dataclass(frozen=True)
+class Table:
+    """As an attribute of a run's class, it gives each run its DataFrame, built on first use."""
+
+    name: str
+    columns: Sequence[Column]
+    build: Callable[[Any], pd.DataFrame]  # from a run
+    across_seeds: Callable[[Sequence[Any]], pd.DataFrame] | None = None  # in place of the rules
+    optional: Sequence[str] = ()  # columns that are left out, and not empty, if a run lacks them
+    version: int = 1  # raise it when a column changes its meaning
+    _building: threading.Lock = field(default_factory=threading.Lock, repr=False)
+
+    def __get__(self, run: Any, owner: type) -> pd.DataFrame:
+        with self._building:
+            if self.name not in vars(run):
+                vars(run)[self.name] = self.conform(self.build(run), run.study)
+        return vars(run)[self.name]  # type: ignore[no-any-return]
+
+    def declared(self, study: Study) -> dict[str, Column]:
+        first, second = study.groups
+        return {each.name.format(first=first, second=second): each for each in self.columns}
+
+    def conform(self, table: pd.DataFrame, study: Study) -> pd.DataFrame:
+        """In the declared order, and of the declared types where no value is missing."""
+        declared = self.declared(study)
+        check_declared(self.name, table, declared)
+        table = table.reindex(columns=[n for n in declared if n in table or n not in self.optional])
+        for name, dtype in zip(table.columns, table.dtypes, strict=True):
+            kind = declared[name].type
+            if kind is not str and dtype.kind != np.dtype(kind).kind and table[name].notna().all():
+                table[name] = table[name].astype(kind)
+        return table
+
+    def combine(self, runs: Sequence[Any]) -> pd.DataFrame:
+        """The rows that every seed has, with each column combined by its own rule."""
+        if self.across_seeds:
+            return self.across_seeds(runs)
+        tables, (first, second) = [getattr(run, self.name) for run in runs], runs[0].study.groups
+        declared = self.declared(runs[0].study)
+        names = [name for name in tables[0].columns if declared[name].seeds != "drop"]
+        by = [name for name in names if declared[name].seeds == "key"]
+        rows = pd.concat(tables).groupby(by, sort=False)
+        combined = {}
+        for name in (name for name in names if name not in by):
+            source, rule = declared[name].source, declared[name].seeds
+            values = rows[source.format(first=first, second=second) if source else name]
+            combined[name] = values.agg(rule, skipna=rule == "first")
+        in_every_seed: pd.DataFrame = pd.DataFrame(combined)[rows.size() == len(runs)]
+        return in_every_seed.reset_index()[names].assign(seeds=len(runs))
+
+
+def table(*columns: Column, **fields: Any) -> Callable[[Callable[[Any], pd.DataFrame]], Table]:
+    """Declares a table, which is named after the function that builds it."""
+    return lambda build: Table(build.__name__, columns, build, **fields)
