@@ -7,22 +7,26 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The install links each file by name, so it is stale once a folder's listing changes.
 FOLDERS := $(shell find api app assets backend precompute -type d -not -name __pycache__)
 
-.PHONY: run test lint lock bench-class bench bench-dashboard install install-train install-transformers install-dask install-dev
+.PHONY: run check test lint lock bench-class bench bench-dashboard install install-train install-transformers install-dask install-dev
 
 run: install  ## the dashboard; ARGS="runs/mine --port 8000" goes to `serve`
 	$(BIN)/birth-of-bias serve $(ARGS)
 
+check: lint  ## the linters and the unit tests, in under a minute
+	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not network" $(ARGS)
+
 test: install-dev  ## ARGS goes to pytest
 	@test -n "$$CHROMIUM$$(command -v chromium || command -v chromium-browser)" \
 		|| $(BIN)/playwright install chromium
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: install-dev
+lint: install-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p birth_of_bias
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
+	npm run --silent lint
 
 bench: install-dev  ## CORPUS is a text file such as the demo's
 	@test -n "$(CORPUS)" || { echo "Name a corpus: make bench CORPUS=people.txt.xz" >&2; exit 2; }
@@ -65,6 +69,10 @@ $(BIN)/python:
 .venv/installed-dev: EXTRAS := transformers,dask,dev
 .venv/installed-%: pyproject.toml constraints.txt | .venv/installed
 	$(PIP) --editable ".[$(EXTRAS)]" --config-settings editable_mode=strict
+	@touch $@
+
+node_modules: package-lock.json
+	npm ci --silent
 	@touch $@
 
 lock: install-dev  ## the versions and hashes that the Dockerfile and the Pages workflow install

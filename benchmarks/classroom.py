@@ -1,7 +1,7 @@
 """A class of 80 arrives at once at a cold server on loopback, and works for two minutes.
 
 Each student has a browser's six connections and its cache. Every 5 to 15 seconds, a fifth of them
-debias words of their own, and the others look at a word, reload, or open another run.
+debias words of their own, and the others look at a word, or load any view of any run.
 It needs Linux.
 """
 
@@ -14,69 +14,105 @@ import random
 import re
 import time
 from collections import Counter, defaultdict
+from functools import cache
 
 import aiohttp
 import numpy as np
 from demo_server import demo_server
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.erasure.experiment import Plan
-from birth_of_bias.backend.live.debias import debias_live
+from birth_of_bias.app.views.registry import VIEWS
+from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.topology import reference_words
 
 STUDENTS, DEBIASING = 80, 16
 TRIES = 40  # as the page's own script
 CHECKED = 10
+CALLBACKS = "_dash-update-component"
+
+
+@cache
+def decoded(content):
+    """A callback's reply. Each is decoded once, as the students share the server's cores."""
+    is_packed = content.startswith(b"\x1f\x8b")
+    stored, *shown = json.loads(gzip.decompress(content) if is_packed else content)[
+        "response"
+    ].values()
+    return json.loads(stored["data"]["json"]) | {"content": json.dumps(shown)}
+
+
+def figure_keys(bundle, view):
+    """The variants that the page asks for when it opens a view with the default options."""
+    defaults = {name: option["default"] for name, option in bundle["options"].items()}
+    places = re.findall(
+        r'"data-widget": "figure", "data-settings": (".*?[^\\]")[,}]', view["content"]
+    )
+    keys = []
+    for figure in (json.loads(json.loads(place)) for place in places):
+        values, name = defaults | figure["fixed"], figure["name"]
+        if values.get("source") != "lab":
+            keys.append("/".join([name, *(values[option] for option in bundle["figures"][name])]))
+    return list(dict.fromkeys(keys))
 
 
 class Student:
     def __init__(self, number, url, run, log):
         self.rng, self.url, self.run, self.log = random.Random(number), url, run, log
-        self.debiases, self.tags, self.kept = number < DEBIASING, {}, {}
-        connections = aiohttp.TCPConnector(limit=6)
-        timeout = aiohttp.ClientTimeout(total=90)
+        self.debiases, self.kept = number < DEBIASING, set()
         self.session = aiohttp.ClientSession(
-            connector=connections, timeout=timeout, auto_decompress=False
+            connector=aiohttp.TCPConnector(limit=6),
+            timeout=aiohttp.ClientTimeout(total=90),
+            headers={"Accept-Encoding": "gzip"},
+            auto_decompress=False,
         )
 
-    async def get(self, path, kind):
-        if path in self.kept and path not in self.tags:
-            return self.kept[path]
-        headers = {"Accept-Encoding": "gzip", "If-None-Match": self.tags.get(path, "")}
+    async def get(self, path, label):
+        if path in self.kept:
+            return None
         started = time.monotonic()
-        async with self.session.get(self.url + path, headers=headers) as response:
+        async with self.session.get(self.url + path) as response:
             content = await response.read()
-        self.log.seconds[kind].append(time.monotonic() - started)
-        if response.status == 200:
-            self.kept[path] = content if not path else b""
-            if "no-cache" in response.headers["Cache-Control"]:
-                self.tags[path] = response.headers["ETag"]
-        elif response.status != 304:
+        self.log.seconds[label].append(time.monotonic() - started)
+        if response.status != 200:
             self.log.errors[f"{response.status} for {path}"] += 1
-        return self.kept.get(path)
+        if "max-age" in response.headers["Cache-Control"]:
+            self.kept.add(path)
+        return content
 
-    async def open_page(self, kind, run="0"):
-        index = gzip.decompress(await self.get("", kind)).decode()
+    async def open_page(self, label, run="0", view="tour"):
+        started = time.monotonic()
+        index = gzip.decompress(await self.get("", label)).decode()
         self.site = json.loads(html.unescape(re.search(r'name="site" content="([^"]+)', index)[1]))
         files = re.findall(r'(?:src|href)="(?:\./)?((?:data/|_dash)[^"]+)', index)
-        files += [self.site["folder"] + run + ending for ending in (".json", ".page.json")]
         for some in (files, ["_dash-layout", "_dash-dependencies"]):
-            await asyncio.gather(*(self.get(path, kind) for path in some))
+            await asyncio.gather(*(self.get(path, label) for path in some))
+        bundle = await self.ask("run", label, run)
+        layout = await self.ask("view", label, run, view=view, page="1" if view == "tour" else None)
+        if keys := figure_keys(bundle, layout):
+            await self.ask("figures", label, run, keys=keys)
+        self.log.seconds[f"{label}: all requests of one page"].append(time.monotonic() - started)
 
-    async def ask(self, kind, **question):
+    async def ask(self, kind, label="a word", run="0", **question):
+        """Makes the request that Dash makes for the callback. The time includes any retries."""
+        outputs = [(f"reply-{kind}", "data")]
+        if kind not in ("run", "figures", "lookup"):
+            outputs.append((f"answer-{kind}", "children"))
+        asked = {"ticket": 0, "runs": self.site["key"], "run": run, "question": question}
+        request = {
+            "output": f"..{'...'.join(map('.'.join, outputs))}..",
+            "outputs": [{"id": name, "property": part} for name, part in outputs],
+            "inputs": [{"id": f"ask-{kind}", "property": "data", "value": asked}],
+        }
         started = time.monotonic()
         for tries in range(1, TRIES + 1):
-            async with self.session.post(
-                f"{self.url}{self.site['folder']}0/{kind}", json=question
-            ) as response:
+            async with self.session.post(self.url + CALLBACKS, json=request) as response:
                 content = await response.read()
             if response.status != 503:
                 break
             self.log.busy += 1
             await asyncio.sleep(min(tries, 3) * (0.5 + self.rng.random()))
-        self.log.seconds["debiasing" if kind == "lab" else "a word"].append(
-            time.monotonic() - started
-        )
-        reply = json.loads(gzip.decompress(content)) if response.status == 200 else {"problem": 1}
+        self.log.seconds[label].append(time.monotonic() - started)
+        reply = decoded(content) if response.status == 200 else {"problem": 1}
         if reply.get("problem"):
             self.log.errors[f"{response.status} for {kind}"] += 1
         return reply
@@ -92,9 +128,10 @@ class Student:
                 "scope": rng.choice(["all", "selected"]),
                 "k": rng.randint(1, 10),
             }
-            self.log.debiased.append((question, await self.ask("lab", **question)))
+            self.log.debiased.append((question, await self.ask("lab", "debiasing", **question)))
         elif choice < 0.3:
-            await self.open_page("pages, later", rng.choice(list(self.site["runs"].values())))
+            run, view = (rng.choice(list(some)) for some in (self.site["runs"].values(), VIEWS))
+            await self.open_page("pages, later", run, view)
         elif choice < 0.6:
             typed = rng.choice([w for w in self.run.vocabulary.real_words[:3000] if w.isalpha()])
             if (await self.ask("lookup", word=typed)).get("word", typed) != typed:
@@ -102,7 +139,7 @@ class Student:
         else:
             await self.ask("neighbours", word=word, at=last)
             reply = await self.ask("sentence", word=word, at=last, sentence="The ___ said that")
-            if f"The {word} said" not in json.dumps(reply):
+            if f"The {word} said" not in reply.get("content", ""):
                 self.log.errors["another's sentence"] += 1
 
     async def attend(self, seconds):
@@ -126,11 +163,13 @@ def count_wrong(run, debiased):
     """Every reply must be about its own words, and a sample must have the backend's numbers."""
     wrong = 0
     for number, (question, reply) in enumerate(pair for pair in debiased if "figures" in pair[1]):
-        after = reply["figures"]["lab-downstream"]["variants"]["similarity"]["data"][2]
+        after = reply["figures"]["lab-downstream/similarity"]["data"][2]
         is_right = after["text"] == question["words"]
         if is_right and number % max(1, len(debiased) // CHECKED) == 0:
-            plan = Plan(question["method"], question["scope"], question["words"], [question["k"]])
-            expected = debias_live(run, question["at"], plan).words.query("k > 0")["similarity"]
+            reference = reference_words(run.study, run.vocabulary)
+            whole = Debiaser(run.model(question["at"]), run.coverage, question["words"], reference)
+            found = whole.debias(question["method"], question["scope"], [question["k"]])
+            expected = found.words.query("k > 0")["similarity"]
             is_right = np.allclose(after["x"], expected, rtol=1e-3, atol=1e-6)
         wrong += not is_right
     return wrong
@@ -155,11 +194,10 @@ def main():
     for kind, seconds in log.seconds.items():
         median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
         print(f"{kind}: {len(seconds)}, median {median:.0f} ms, 95th percentile {slow:.0f} ms")
-    print("Target for pages: 300 ms at the 95th percentile")
     print(f"Told to try again: {log.busy}. Errors: {dict(log.errors) or 0}")
     print(f"Wrong results: {count_wrong(run, log.debiased)} of {len(log.debiased)}")
     peaks = ", ".join(f"{quarter.max():.0f}" for quarter in quarters)
-    print(f"Peak proportional set size in each quarter: {peaks} MB (target 450)")
+    print(f"Peak proportional set size in each quarter: {peaks} MB")
 
 
 if __name__ == "__main__":

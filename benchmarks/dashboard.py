@@ -1,19 +1,21 @@
-"""The dashboard's speed on the demo, in Chromium, beside its targets and baselines."""
+"""The dashboard's speed on the demo, in Chromium, and the time that publishing it takes."""
 
 import random
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from demo_server import demo_in_browser
+from demo_server import demo_in_browser, demo_server
 from playwright.sync_api import Browser, Page
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.erasure.erasers import MAX_STEPS
-from birth_of_bias.backend.erasure.experiment import Plan, debias
-from birth_of_bias.backend.measures.topology import reference_words
+from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.topology import reference_words
 
 _VISITS, _REQUESTS, _WORDS, _SECONDS = 5, 20, 5, 3
 _VIEWS = (
@@ -52,28 +54,75 @@ _FRAME_RATE = """async ([how, seconds]) => {
   return (1000 * frames) / (now - start);
 }"""
 
+_VIEWS_WITH_FIGURES = ("unit", "occupations", "word", "debiasing", "causes", "compare")
+_OPEN = """async (view) => {
+  const start = performance.now();
+  document.querySelector(`.tabs a[href$="#${view}"]`).click();
+  while (!document.querySelector(`#view-${view} .plot[data-checkpoint]`))
+    await new Promise(requestAnimationFrame);
+  return (performance.now() - start) / 1000;
+}"""
+
 _ASK = """async (question) => {
   const start = performance.now();
-  const reply = await BirthOfBias.page.live.ask("lab", question);
+  const reply = await BirthOfBias.page.source.ask("lab", question, "0", () => {});
   if (!reply.figures) throw new Error(JSON.stringify(reply));
   return (performance.now() - start) / 1000;
 }"""
 
 
-def first_figure(browser: Browser, url: str) -> None:
+def first_figure(page: Page, url: str) -> float:
+    """In seconds since the page was asked for."""
+    page.add_init_script(_FIRST_FIGURE)
+    page.goto(url)
+    return page.wait_for_function("() => window.firstFigure").json_value() / 1000
+
+
+def cold_starts(browser: Browser) -> None:
+    """From the command to the first figure, with an empty cache and a browser that is waiting."""
     seconds = []
-    for _ in range(_VISITS + 1):
-        with browser.new_page(viewport={"width": 1440, "height": 900}) as page:
-            page.wait_for_timeout(500)  # for the tab itself to start
-            page.add_init_script(_FIRST_FIGURE)
-            page.goto(url)
-            seconds.append(page.wait_for_function("() => window.firstFigure").json_value() / 1000)
+    for _ in range(_VISITS):
+        with new_page(browser) as page, demo_server() as server:
+            seconds.append(server.seconds + first_figure(page, server.url))
+    print(f"From a cold start to the first figure: {_spread(seconds)}")
+
+
+def warm_visits(browser: Browser, url: str) -> None:
+    seconds = []
+    for _ in range(_VISITS):
+        with new_page(browser) as page:
+            seconds.append(first_figure(page, url))
             megabytes = page.evaluate(_BYTES) / 1e6
-    warm = seconds[1:]
-    print(
-        f"First figure: median {statistics.median(warm):.2f} s, most {max(warm):.2f} s (target 2)"
-    )
-    print(f"Transferred: {megabytes:.2f} MB (target 2.5)")
+    print(f"First figure in a new profile: {_spread(seconds)}, and {megabytes:.2f} MB")
+
+
+def opening_views(page: Page, url: str) -> None:
+    """From a click on a tab to its first figure: on a cold server, and for the next visitor."""
+    for visitor in ("first", "next"):
+        page.goto(url + "?speed=2#about")
+        page.reload()
+        page.wait_for_selector("#view-about")
+        seconds = {view: page.evaluate(_OPEN, view) for view in _VIEWS_WITH_FIGURES}
+        times = ", ".join(f"{view} {each:.2f}" for view, each in seconds.items())
+        print(f"Opening a view, for the {visitor} visitor: {times} s")
+
+
+def publishing() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "birth_of_bias", "publish", "--out", folder]
+        subprocess.run(command, check=True, capture_output=True)
+        print(f"Publishing: {time.perf_counter() - start:.1f} s")
+
+
+def new_page(browser: Browser) -> Page:
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.wait_for_timeout(500)  # for the tab itself to start
+    return page
+
+
+def _spread(seconds: Sequence[float]) -> str:
+    return f"median {statistics.median(seconds):.2f} s, most {max(seconds):.2f} s"
 
 
 def frame_rates(page: Page, url: str) -> None:
@@ -81,7 +130,7 @@ def frame_rates(page: Page, url: str) -> None:
     page.on("request", lambda request: requests.append(request))
     for view in _VIEWS:
         page.goto(url + view)
-        page.wait_for_selector("#scrub")
+        page.wait_for_selector(".plot[data-checkpoint]")
         page.wait_for_timeout(2500)
         requests.clear()
         still, play, scrub = (
@@ -89,7 +138,7 @@ def frame_rates(page: Page, url: str) -> None:
             for how, seconds in (("still", 0.5), ("play", _SECONDS), ("scrub", _SECONDS))
         )
         print(
-            f"{view}: {play:.0f} frames/s playing, {scrub:.0f} scrubbing (target 30, and "
+            f"{view}: {play:.0f} frames/s playing, {scrub:.0f} scrubbing ("
             f"{still:.0f} at rest), {len(requests)} requests"
         )
 
@@ -101,32 +150,34 @@ def live_debiasing(page: Page) -> None:
         words = rng.sample(run.coverage.targets, _WORDS)
         return {"words": words, "at": checkpoint, "method": "inlp", "scope": "all", "k": 3}
 
-    def report(name: str, questions: Sequence[dict[str, Any]], target: float) -> None:
+    def report(name: str, questions: Sequence[dict[str, Any]]) -> None:
         seconds = [page.evaluate(_ASK, each) for each in questions]
         median, slow = np.quantile(seconds, [0.5, 0.95])
-        print(f"{name}: median {median:.3f} s, 95th percentile {slow:.3f} s (target {target})")
+        print(f"{name}: median {median:.3f} s, 95th percentile {slow:.3f} s")
 
     checkpoints = run.checkpoints_with_weights
-    report("Debiasing, new anchors", [question(n) for n in checkpoints], 2)
+    report("Debiasing, new anchors", [question(n) for n in checkpoints])
     questions = [question(checkpoints[-1]) for _ in range(_REQUESTS)]
-    report("Debiasing, new words", questions, 1)
-    report("Debiasing, repeated", questions, 0.1)
+    report("Debiasing, new words", questions)
+    report("Debiasing, repeated", questions)
     start = time.perf_counter()
-    plan = Plan("inlp", "all", questions[0]["words"], range(MAX_STEPS + 1))
-    debias(
-        run.model(checkpoints[-1]), run.coverage, plan, reference_words(run.study, run.vocabulary)
-    )
+    reference = reference_words(run.study, run.vocabulary)
+    whole = Debiaser(run.model(checkpoints[-1]), run.coverage, questions[0]["words"], reference)
+    whole.debias("inlp", "all")
     print(f"Baseline, the whole model with nothing kept: {time.perf_counter() - start:.2f} s")
 
 
 def main() -> None:
-    start = time.perf_counter()
+    publishing()
     with demo_in_browser() as (browser, url):
-        print(f"First start: {time.perf_counter() - start:.0f} s. Chromium {browser.version}.")
-        first_figure(browser, url)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        print(f"Chromium {browser.version}")
+        cold_starts(browser)
+        warm_visits(browser, url)
+        page = new_page(browser)
+        opening_views(page, url)
         frame_rates(page, url)
-        page.wait_for_timeout(2000)
+        page.goto(url + "#live")
+        page.wait_for_selector("#answer-lab h3")
         live_debiasing(page)
 
 

@@ -27,10 +27,10 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     return [
         *introduction(
             f"The {wording.unit}",
-            f"The model holds each word as {settings.width} numbers: its embedding, with "
-            f"one number for each axis. Simple classifiers, called probes, try to tell {first} from "
-            f"{second} words by their embeddings. The single most useful axis is the {wording.unit}. "
-            f"Does it {beat} all the others together?",
+            f"The model holds each word as {settings.width} numbers: its embedding, with one "
+            f"number for each axis. Simple classifiers, called probes, try to tell {first} from "
+            f"{second} words by their embeddings. The single most useful axis is the "
+            f"{wording.unit}. Does it {beat} all the others together?",
         ),
         row(
             figure(

@@ -68,7 +68,7 @@ def test_no_visitor_gets_anothers_compressed_reply(run):
 
 @pytest.mark.parametrize(
     "path",
-    ["_reload-hash", "_favicon.ico", "_mcp", "assets/page.css", "static/x", "data/x", "console"],
+    ["_reload-hash", "_favicon.ico", "_mcp", "assets/x", "static/x", "data/x", "console"],
 )
 def test_no_other_route_answers(run, path):
     for method in (client_of(run).get, client_of(run).post):
