@@ -10,15 +10,17 @@ export function figureRows(scene, tokens) {
   const rows = spec.marks ? wordRows(scene, spec.marks, tokens) : seriesRows(scene, tokens);
   // Time is named after the run's clock, and a run of one checkpoint has none.
   const time = bundle.timeline.length > 1 && TIME_COLUMNS[bundle.defaults.clock];
-  const renamed = ([name, value]) =>
-    name !== "tokens" ? [[name, value]] : time ? [[time, value]] : [];
-  return rows.map((row) => Object.fromEntries(Object.entries(row).flatMap(renamed)));
+  return rows.map((row) => {
+    const cells = Object.entries(row).filter(([name]) => time || name !== "tokens");
+    return Object.fromEntries(cells.map(([name, cell]) => [name === "tokens" ? time : name, cell]));
+  });
 }
 
 function seriesRows(/** @type {Scene} */ scene, tokens) {
   const [xName, yName] = scene.spec.layout.meta;
   const { checkpoint, data } = scene.frameAt(tokens);
-  return scene.series(tokens).flatMap(({ name: series, x, y, z, meta = {}, ...trace }) => {
+  return scene.series(tokens).flatMap((trace) => {
+    const { name: series, x, y, z, meta = {}, error_x, error_y } = trace;
     if (z)
       return z.flatMap((row, axis) => row.map((signal, n) => ({ tokens: x[n], axis, signal })));
     if (!series || trace.hoverinfo === "skip" || !y?.some((value) => value !== null)) return [];
@@ -26,19 +28,13 @@ function seriesRows(/** @type {Scene} */ scene, tokens) {
       const row = { ...(data && { checkpoint }), series, [xName]: x ? x[n] : n };
       if (yName) row[yName] = value;
       for (const name of Object.keys(meta)) row[name] = meta[name][n];
-      for (const [name, bars] of Object.entries({
-        [xName]: trace.error_x,
-        [yName]: trace.error_y,
-      })) {
-        if (bars)
-          Object.assign(row, {
-            [`${name}: down`]: bars.arrayminus[n],
-            [`${name}: up`]: bars.array[n],
-          });
-      }
-      return row;
+      return { ...row, ...errorCells(xName, error_x, n), ...errorCells(yName, error_y, n) };
     });
   });
+}
+
+function errorCells(name, bars, n) {
+  return bars && { [`${name}: down`]: bars.arrayminus[n], [`${name}: up`]: bars.array[n] };
 }
 
 // At the checkpoint shown, or at all of them where time is an axis.
