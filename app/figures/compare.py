@@ -4,6 +4,7 @@ from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, listed_curves, part_curves
 from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.backend.measures.registry import TEXT_MEASURES
 from birth_of_bias.backend.runs.seeds import Seeds
 
 
@@ -18,7 +19,7 @@ def perplexity(run: Seeds, name: str) -> Spec:
 
 
 def part(run: Seeds, name: str, wording: Wording, column: str, measure: str) -> Spec:
-    if measure == "dataset":
+    if measure in TEXT_MEASURES:
         return style.unmeasured("The text does not change in training. Choose another measure.")
     curve = Curve(name, run.parts[run.parts["measure"] == measure], column, style.ACCENT)
     return part_curves([curve], wording, measure, column)

@@ -6,11 +6,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, interval_text, signed
+from birth_of_bias.app.content.wording import Wording, interval_text, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.backend.measures.probe_accuracy import CHANCE
+from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER
+from birth_of_bias.backend.measures.registry import MEASURES
+from birth_of_bias.backend.tables.probes import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
 COSTS = {
@@ -55,13 +57,15 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
 
 
 def against_control(debias: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
-    """INLP beside random directions, in one scope, at the checkpoints that have both."""
-    debias = debias[debias["checkpoint"].isin(debias["checkpoint"][debias["method"] == "random"])]
+    """The default eraser beside the control, in one scope, at the checkpoints that have both."""
+    controlled = debias["checkpoint"][debias["method"] == CONTROL.name]
+    debias = debias[debias["checkpoint"].isin(controlled)]
     if debias[measure].isna().all():
         return style.unmeasured()
+    lines = (DEFAULT_ERASER, style.ACCENT, "solid"), (CONTROL, style.MUTED, "dash")
     curves = [
-        Curve(METHOD_NAMES[method], debias[debias["method"] == method], measure, *look)
-        for method, look in (("inlp", (style.ACCENT, "solid")), ("random", (style.MUTED, "dash")))
+        Curve(eraser.label, debias[debias["method"] == eraser.name], measure, colour, dash)
+        for eraser, colour, dash in lines
     ]
     return _step_curves(curves, names, _size_axis(wording, measure, curves), ".2g")
 
@@ -96,7 +100,7 @@ def by_leaning(
         for side in sides:
             if ks := ", ".join(str(k) for leaning, k, _ in hurt if leaning == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
-    if measure == "embedding":
+    if MEASURES[measure].has_boundary:
         _add_first_boundary(figure, debias)
     return figure
 
@@ -118,13 +122,14 @@ def parts(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> 
 
 
 def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
-    if measure == "pronoun" and len(table):
-        return style.unmeasured(f"{wording.measure(measure)} has no anchors. Choose another.")
+    name = wording.measure(measure)
+    if len(table) and not MEASURES[measure].has_anchors:
+        return style.unmeasured(f"{name} has no anchors. Choose another.")
     columns = {
         "Anchors made alike": "by_anchors",
         f"{wording.word.capitalize()}s moved": "by_words",
     }
-    title = f"Fall in {wording.measure(measure).replace('Similarity', 'similarity')}"
+    title = f"Fall in {name.lower() if name[1:].islower() else name}"  # an acronym keeps its case
     return _pair(table[table["measure"] == measure], columns, names, title)
 
 

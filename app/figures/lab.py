@@ -4,12 +4,14 @@ import math
 
 import pandas as pd
 
-from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, signed
+from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import COSTS, step_axis, step_line
 from birth_of_bias.app.figures.shapes import key
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.app.live.live_service import Experiment
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.live.debias import Experiment
+from birth_of_bias.backend.measures.registry import MEASURES
 
 _NOT_HERE = "Not measured for these words, this method and this checkpoint."
 _CONTROL = {"color": style.MUTED, "symbol": "x-thin-open", "size": 9, "line": {"width": 2}}
@@ -46,7 +48,7 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
         points("Random control", control, _CONTROL, shift=0.25),
     ]
     extent, shown, caption = [len(rows) - 0.4, -0.6], [*before, *after, *control], ""
-    if measure == "embedding":
+    if MEASURES[measure].has_boundary:
         boundary = found.before["boundary"].iloc[0]
         traces.append(style.guide("Boundary before", [boundary] * 2, extent))
         shown.append(boundary)
@@ -69,7 +71,7 @@ def cost(found: Experiment) -> Spec:
 def _by_step(found: Experiment, column: str, title: str, form: str, base: float) -> Spec:
     if found.steps[column].isna().all():
         return style.unmeasured(_NOT_HERE)
-    name = METHOD_NAMES[found.method]
+    name = ERASERS[found.method].label
     own, control = found.steps[column].tolist(), found.control[column].iloc[-1]
     ks = found.steps["k"].tolist()
     place: Spec = {"x": [found.k], "mode": "markers", "hoverinfo": "y"}

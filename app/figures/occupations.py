@@ -8,6 +8,7 @@ from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.figures.words import word_groups
 from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.measures import dataset, embedding
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 
@@ -29,7 +30,7 @@ def scatter(
     figure = moving_words(word_groups(bias, wording), figure_layout, captions, x=x, y=y)
     line = {"color": style.INK, "width": 1, "dash": "dash"}
     for measure, own, other in ((x, "x", "y"), (y, "y", "x")):
-        if measure == "dataset":
+        if measure == dataset.MEASURE.name:  # `corpus_ratio` is this measure of the whole text
             ratio, across = bias["corpus_ratio"].iloc[0], figure_layout[f"{other}axis"]["range"]
             ends = {own: [ratio, ratio], other: across}
             figure["data"].append(style.guide("The whole text", ends["x"], ends["y"], line=line))
@@ -37,12 +38,13 @@ def scatter(
 
 
 def agreement(correlations: pd.DataFrame, wording: Wording, downstream: str) -> Spec:
+    vectors, text = embedding.MEASURE.name, dataset.MEASURE.name
     lines = [
-        ("embedding", downstream, style.ACCENT, "solid"),
-        ("embedding", LABOUR, style.INK, "solid"),
+        (vectors, downstream, style.ACCENT, "solid"),
+        (vectors, LABOUR, style.INK, "solid"),
         (downstream, LABOUR, style.FAINT, "solid"),
-        ("embedding", "dataset", style.INK, "dot"),
-        (downstream, "dataset", style.FAINT, "dot"),
+        (vectors, text, style.INK, "dot"),
+        (downstream, text, style.FAINT, "dot"),
     ]
     curves: list[Curve] = []
     for first, second, colour, dash in lines:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from birth_of_bias.app.content.wording import Wording
+from birth_of_bias.backend.measures.registry import MEASURES
 
 Spec = dict[str, Any]
 
@@ -60,7 +61,7 @@ def group_ends(wording: Wording) -> tuple[str, str]:
 
 def bias_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
     # Where the SVM's boundary is the neutral point, a line at zero would mislead.
-    zeroline = measure != "embedding"
+    zeroline = not MEASURES[measure].has_boundary
     return axis(wording.measure(measure), 0, *values, ends=group_ends(wording), zeroline=zeroline)
 
 

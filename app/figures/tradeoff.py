@@ -1,24 +1,21 @@
 """Bias removed against perplexity lost, for every method in one picture."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, signed
+from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import Names, worse_off_marks
 from birth_of_bias.app.figures.style import Spec, numbers
 from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
 from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.tables.debias import STEP_KEYS
 
-_LOOKS = {
-    "inlp": (style.ACCENT, "circle"),
-    "mean": (style.INK, "triangle-up"),
-    "leace": (style.INK, "star"),
-    "unit": (style.INK, "cross"),
-    "random": (style.MUTED, "x"),
-}
+_SYMBOLS = ("triangle-up", "star", "cross", "square", "diamond", "triangle-down", "pentagon")
 
 
 def tradeoff(
@@ -51,7 +48,7 @@ def tradeoff(
         frames[each].append({"x": numbers(cost[now & is_hurt]), "y": numbers(y[now & is_hurt, 0])})
         first = now & (k == 1)
         firsts = (
-            f"{METHOD_NAMES[name]} {signed(removed, 'z.0%')} for {signed(rise, 'z.1%')}"
+            f"{ERASERS[name].label} {signed(removed, 'z.0%')} for {signed(rise, 'z.1%')}"
             for name, removed, rise in zip(method[first], y[first, 0], cost[first], strict=True)
         )
         captions[each] = (
@@ -65,9 +62,13 @@ def tradeoff(
 
 
 def _trace(method: str) -> Spec:
-    colour, symbol = _LOOKS[method]
+    """The default eraser and the control stand out. The others take the symbols in turn."""
+    looks = {DEFAULT_ERASER.name: (style.ACCENT, "circle"), CONTROL.name: (style.MUTED, "x")}
+    others = [name for name in ERASERS if name not in looks]
+    looks |= {name: (style.INK, symbol) for name, symbol in zip(others, cycle(_SYMBOLS))}
+    colour, symbol = looks[method]
     return {
-        "name": METHOD_NAMES[method],
+        "name": ERASERS[method].label,
         "mode": "lines+markers",
         "line": {"color": colour, "width": 1},
         "marker": {"size": 10, "symbol": symbol},

@@ -13,7 +13,7 @@ from birth_of_bias.app.figures.shapes import (
     training_curves,
 )
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.backend.measures.probe_accuracy import CHANCE
+from birth_of_bias.backend.tables.probes import CHANCE
 
 _NO_PROBES = "The probes cannot be measured: the model knows too few of the study’s word pairs."
 _FOLLOWED_PAIRS = 2

@@ -9,7 +9,7 @@ from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import WordGroup, cells, key, moving_words
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.backend.measures.bias import neutral
+from birth_of_bias.backend.measures.registry import MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 _LANES = 18
@@ -23,7 +23,7 @@ def along(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
         return style.unmeasured()
     last = _last(bias).sort_values(measure)
     lanes = {word: rank * _LANE_STEP % _LANES for rank, word in enumerate(last["word"])}
-    x_axis = style.bias_axis(wording, measure, bias[measure], neutral(last, measure))
+    x_axis = style.bias_axis(wording, measure, bias[measure], MEASURES[measure].neutral(last))
     y_axis = style.axis("", range=[-1, _LANES + 1.5], visible=False)
     figure_layout = style.layout(x_axis | {"zeroline": False}, y_axis)
     groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
@@ -39,7 +39,7 @@ def drift(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     )
     groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
     figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
-    if measure == "embedding":
+    if MEASURES[measure].has_boundary:
         times = bias.drop_duplicates("checkpoint")
         figure["data"].append(style.guide("SVM boundary", times["tokens"], times["boundary"]))
     return figure | {"time": True}
@@ -48,7 +48,7 @@ def drift(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
 def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     """The words keep the order in which they end."""
     table = significance[significance["measure"] == measure]
-    if measure == "dataset":
+    if measure in TEXT_MEASURES:
         return style.unmeasured("The text does not change in training. The table has its verdicts.")
     if table["low"].isna().all():
         return style.unmeasured()
@@ -105,7 +105,7 @@ def word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
 
 def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]:
     first, second = wording.study.groups
-    leaning = bias[measure] - neutral(bias, measure)
+    leaning = bias[measure] - MEASURES[measure].neutral(bias)
     sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby(
         "checkpoint", as_index=False
     )
@@ -113,7 +113,7 @@ def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]
     captions = {}
     for checkpoint, firsts, seconds, boundary in cells(counts, *counts.columns):
         line = "50-50"
-        if measure == "embedding":
+        if MEASURES[measure].has_boundary:
             line = f"the boundary, which is at {signed(boundary, 'z.2f')}"
         captions[checkpoint] = (
             f"{seconds} on the {second} side and {firsts} on the {first} side of {line}."
