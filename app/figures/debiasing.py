@@ -32,11 +32,8 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
     curve = Curve("Now", debias, column, style.ACCENT)
     if np.isnan(curve.points[debias["k"].to_numpy() > 0, 0]).all():
         return style.unmeasured()
-    checkpoints, times = (
-        debias["checkpoint"].to_numpy(),
-        dict(cells(training, "checkpoint", "tokens")),
-    )
-    tokens = {checkpoint: times[checkpoint] for checkpoint in checkpoints.tolist()}
+    checkpoints = debias["checkpoint"].to_numpy()
+    tokens = {at: time for at, time in cells(training, "checkpoint", "tokens") if at in checkpoints}
     names = {checkpoint: wording.moment(time) for checkpoint, time in tokens.items()}
     if column in COSTS:
         figure = _step_curves([curve], names, style.axis(COSTS[column], curve.extent), ".4f")
@@ -44,15 +41,12 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
         figure = _step_curves([curve], names, _size_axis(wording, column, [curve]), ".3g")
     if len(tokens) == 1:
         return figure
-    for name, at, dash in (
-        ("Early", _early_checkpoint(tokens), "dot"),
-        ("Late", max(tokens), "dash"),
-    ):
+    early, late = _early_checkpoint(tokens), max(tokens)
+    for name, at, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         y = numbers(curve.points[checkpoints == at, 0], _DIGITS)
         line = step_line(f"{name} ({names[at].removesuffix(' tokens')})", style.MUTED, dash)
-        figure["data"].append(
-            line | {"y": y, "mode": "lines", "meta": {"checkpoint": [at] * len(y)}}
-        )
+        line |= {"y": y, "mode": "lines", "meta": {"checkpoint": [at] * len(y)}}
+        figure["data"].append(line)
     return figure
 
 
@@ -86,9 +80,7 @@ def by_leaning(
     for trace, (_, _, symbol) in zip(figure["data"], looks, strict=True):
         trace["marker"] = {"symbol": symbol, "size": 7}
     figure["data"].append(worse_off_marks())
-    sizes = {
-        (at, side): words for at, side, words in cells(groups, "checkpoint", "leaning", "words")
-    }
+    sizes = {(at, side): n for at, side, n in cells(groups, "checkpoint", "leaning", "words")}
     rows = cells(groups, "checkpoint", "leaning", "k", "mean", "worse_off")
     all_hurt = [row for *row, is_worse_off in rows if is_worse_off is True]
     for frame in figure["frames"]:
@@ -125,10 +117,8 @@ def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> 
     name = wording.measure(measure)
     if len(table) and not MEASURES[measure].has_anchors:
         return style.unmeasured(f"{name} has no anchors. Choose another.")
-    columns = {
-        "Anchors made alike": "by_anchors",
-        f"{wording.word.capitalize()}s moved": "by_words",
-    }
+    moved = f"{wording.word.capitalize()}s moved"
+    columns = {"Anchors made alike": "by_anchors", moved: "by_words"}
     title = f"Fall in {name.lower() if name[1:].islower() else name}"  # an acronym keeps its case
     return _pair(table[table["measure"] == measure], columns, names, title)
 
@@ -158,12 +148,8 @@ def neighbours(remains: pd.DataFrame, names: Names) -> Spec:
 
 def worse_off_marks() -> Spec:
     marker = {"symbol": "square-open", "size": 15, "color": style.WARNING, "line": {"width": 1.5}}
-    return {
-        "name": "A group is worse off",
-        "mode": "markers",
-        "marker": marker,
-        "hoverinfo": "skip",
-    }
+    look = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    return {"name": "A group is worse off"} | look
 
 
 def _pair(
@@ -206,9 +192,8 @@ def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str)
 
 
 def _size_axis(wording: Wording, measure: str, curves: Sequence[Curve]) -> Spec:
-    return style.axis(
-        f"{wording.measure(measure)}, mean size", 0, *(each.extent for each in curves)
-    )
+    title = f"{wording.measure(measure)}, mean size"
+    return style.axis(title, 0, *(curve.extent for curve in curves))
 
 
 def step_axis(ks: Sequence[int]) -> Spec:

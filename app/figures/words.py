@@ -34,9 +34,8 @@ def along(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
 def drift(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     if bias[measure].isna().all():
         return style.unmeasured()
-    figure_layout = style.layout(
-        style.time_axis(), style.bias_axis(wording, measure, bias[measure])
-    )
+    y_axis = style.bias_axis(wording, measure, bias[measure])
+    figure_layout = style.layout(style.time_axis(), y_axis)
     groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
     figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
     if MEASURES[measure].has_boundary:
@@ -60,14 +59,12 @@ def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spe
     y_axis = style.axis("", range=[len(rows) - 0.3, -1.8], zeroline=False, **ticks)
     significant = table[table["significant"].fillna(False)].sort_values("p")
     (first, second), flagged = wording.study.groups, defaultdict(list)
-    for checkpoint, word, score, middle in cells(
-        significant, "checkpoint", "word", "score", "neutral"
-    ):
-        flagged[checkpoint, first if score > middle else second].append(word)
+    verdicts = cells(significant, "checkpoint", "word", "score", "neutral")
+    for checkpoint, word, score, neutral in verdicts:
+        flagged[checkpoint, first if score > neutral else second].append(word)
     captions = {
-        at: " ".join(
-            f"Significantly {side}: {_some(flagged[at, side])}." for side in (first, second)
-        )
+        at: f"Significantly {first}: {_some(flagged[at, first])}. "
+        f"Significantly {second}: {_some(flagged[at, second])}."
         for at in table["checkpoint"].unique()
     }
     unflagged = WordGroup("Not significant", list(rows), style.FAINT, "circle")
@@ -106,12 +103,10 @@ def word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
 def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]:
     first, second = wording.study.groups
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
-    sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby(
-        "checkpoint", as_index=False
-    )
+    sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby("checkpoint")
     counts = sides.agg({"first": "sum", "second": "sum", "boundary": "first"})
     captions = {}
-    for checkpoint, firsts, seconds, boundary in cells(counts, *counts.columns):
+    for checkpoint, firsts, seconds, boundary in counts.itertuples():
         line = "50-50"
         if MEASURES[measure].has_boundary:
             line = f"the boundary, which is at {signed(boundary, 'z.2f')}"

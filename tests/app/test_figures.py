@@ -1,0 +1,117 @@
+"""The figures' builders: their numbers against the tables, and what the page's scripts rely on."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from birth_of_bias.app.content.displayed_run import arrange, where
+from birth_of_bias.app.figures import debiasing, style, tradeoff, words
+from birth_of_bias.app.views.registry import FIGURES
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.measures.registry import MEASURES
+
+
+@pytest.fixture(scope="module")
+def displayed(demo):
+    return arrange([demo.lead])["0"]
+
+
+def all_methods(displayed, **renamed):
+    run, wording = displayed.seeds, displayed.wording
+    tables = (where(table, scope="all") for table in (run.debias, run.debias_groups))
+    debias, groups = (table.replace({"method": renamed}) for table in tables)
+    names = debiasing.checkpoint_names(run.training, wording)
+    return tradeoff.tradeoff(debias, groups, names, wording, "similarity")
+
+
+def looks_of(figure):
+    lines = [trace for trace in figure["data"] if "line" in trace]
+    return {each["name"]: (each["line"]["color"], each["marker"]["symbol"]) for each in lines}
+
+
+def test_numbers_keep_significant_digits_and_mark_what_is_unmeasured():
+    values = [123456, -0.00123456, math.nan, math.inf]
+    assert style.numbers(values, 3) == [123000, -0.00123, None, None]
+    assert style.numbers(pd.Series([1, pd.NA], dtype="Int64")) == [1, None]
+
+
+@given(st.lists(st.floats(-1e9, 1e9, width=32) | st.just(math.nan)))
+def test_an_axis_has_a_length_and_holds_every_value(values):
+    low, high = style.axis("Any", values[:1], np.array(values[1:]))["range"]
+    assert low < high
+    assert all(low < value < high for value in values if not math.isnan(value))
+
+
+def test_an_axis_keeps_its_name_apart_from_its_ends_whatever_they_hold():
+    axis = style.axis("a · b", ends=("c · d", "e"))
+    assert axis["title"] == {"text": "← c · d · a · b · e →", "inTwoLines": "a · b\n← c · d · e →"}
+    assert axis["column"] == "a · b"
+
+
+@pytest.mark.slow
+def test_every_variant_is_plain_json_with_frames_that_fit_its_traces(displayed):
+    keys = [
+        (figure, key) for name, figure in FIGURES.items() for key in figure.keys(name, displayed)
+    ]
+    specs = [figure.variant(key, displayed) for figure, key in keys]
+    drawn = [spec for spec in json.loads(json.dumps(specs, allow_nan=False)) if "data" in spec]
+    assert len(drawn) > len(specs) / 2
+    for spec in drawn:
+        assert "←" not in "".join(spec["layout"]["meta"])
+        (changed,) = {len(frame.get("data", [])) for frame in spec["frames"]}
+        assert changed <= len(spec["data"])
+
+
+@pytest.mark.slow
+def test_the_tradeoff_shows_the_tables_numbers(displayed):
+    figure = all_methods(displayed)
+    frame = figure["frames"][-1]
+    points = dict(zip((trace["name"] for trace in figure["data"]), frame["data"], strict=True))
+    for name, eraser in ERASERS.items():
+        rows = where(
+            displayed.seeds.debias, scope="all", method=name, checkpoint=frame["checkpoint"]
+        )
+        shown = points[eraser.label]
+        assert shown["x"] == pytest.approx(list(rows["perplexity_ratio"] - 1), rel=1e-4)
+        assert shown["y"] == pytest.approx(list(rows["similarity_removed"]), rel=1e-4)
+
+
+@pytest.mark.slow
+def test_a_new_eraser_gets_a_look_of_its_own_and_the_others_keep_theirs(displayed, monkeypatch):
+    before = looks_of(all_methods(displayed))
+    assert before == {
+        "INLP": (style.ACCENT, "circle"),
+        "Mean projection": (style.INK, "triangle-up"),
+        "LEACE": (style.INK, "star"),
+        "Zero the unit": (style.INK, "cross"),
+        "Random directions": (style.MUTED, "x"),
+    }
+    monkeypatch.setitem(ERASERS, "new", replace(ERASERS["mean"], name="new", label="New"))
+    after = looks_of(all_methods(displayed, mean="new"))
+    assert after.pop("New") not in before.values()
+    assert after.items() < before.items()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_boundary", [True, False])
+def test_a_new_measure_gets_a_boundary_only_if_it_declares_one(
+    displayed, monkeypatch, has_boundary
+):
+    new = replace(MEASURES["embedding"], name="new", has_boundary=has_boundary)
+    monkeypatch.setitem(MEASURES, "new", new)
+    bias = displayed.seeds.bias.assign(new=1.0, boundary=2.0)
+    figure = words.drift(bias, displayed.wording, "new")
+    assert ("SVM boundary" in [trace["name"] for trace in figure["data"]]) == has_boundary
+    assert figure["layout"]["yaxis"]["zeroline"] != has_boundary
+    count = bias["word"].nunique()
+    assert figure["frames"][-1]["caption"] == (
+        f"{count} on the female side and 0 on the male side of the boundary, which is at 2.00."
+        if has_boundary
+        else f"0 on the female side and {count} on the male side of 50-50."
+    )
