@@ -44,7 +44,7 @@ test("time is named after the run's clock, and left out where there is one check
     const scene = sceneOf(specOf({ data: [CURVE] }), {}, { bundle: smallBundle(changes) });
     return Object.keys(figureRows(scene, 0)[0]);
   };
-  assert.deepEqual(columns({ defaults: { clock: "steps" } }), ["series", "step", "Up", "low"]);
+  assert.deepEqual(columns({ clock: "steps" }), ["series", "step", "Up", "low"]);
   assert.deepEqual(columns({ timeline: stopsAt([1]) }), ["series", "Up", "low"]);
 });
 

@@ -47,7 +47,7 @@ export function smallBundle(changes = {}) {
     groups: ["male", "female"],
     timeline: stopsAt([0, 100, 1000]),
     phases: [],
-    defaults: { clock: "tokens" },
+    clock: "tokens",
     words: { nurse: { rare: false }, pilot: { rare: true } },
     scores: {
       bounded: {
