@@ -19,8 +19,7 @@ export class Scene {
     this.twin = twin?.unmeasured ? undefined : twin;
     // Epochs of different texts do not line up, so such runs are compared in tokens.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
-    const clock =
-      other && perEpoch(other) !== perEpoch(bundle) ? bundle.clock : state.clock;
+    const clock = other && perEpoch(other) !== perEpoch(bundle) ? bundle.clock : state.clock;
     this.clock = new Clock(bundle.timeline, { ...state, clock }, other?.timeline);
     this.otherClock = other ? new Clock(other.timeline, state) : this.clock;
     this.word = state.word.at(-1);
