@@ -6,11 +6,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.app.content.wording import METHOD_NAMES, Wording, interval_text, signed
+from birth_of_bias.app.content.wording import Wording, interval_text, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec, numbers
-from birth_of_bias.backend.measures.probe_accuracy import CHANCE
+from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER
+from birth_of_bias.backend.measures.registry import MEASURES
+from birth_of_bias.backend.tables.probes import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
 COSTS = {
@@ -30,11 +32,8 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
     curve = Curve("Now", debias, column, style.ACCENT)
     if np.isnan(curve.points[debias["k"].to_numpy() > 0, 0]).all():
         return style.unmeasured()
-    checkpoints, times = (
-        debias["checkpoint"].to_numpy(),
-        dict(cells(training, "checkpoint", "tokens")),
-    )
-    tokens = {checkpoint: times[checkpoint] for checkpoint in checkpoints.tolist()}
+    checkpoints = debias["checkpoint"].to_numpy()
+    tokens = {at: time for at, time in cells(training, "checkpoint", "tokens") if at in checkpoints}
     names = {checkpoint: wording.moment(time) for checkpoint, time in tokens.items()}
     if column in COSTS:
         figure = _step_curves([curve], names, style.axis(COSTS[column], curve.extent), ".4f")
@@ -42,26 +41,25 @@ def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column
         figure = _step_curves([curve], names, _size_axis(wording, column, [curve]), ".3g")
     if len(tokens) == 1:
         return figure
-    for name, at, dash in (
-        ("Early", _early_checkpoint(tokens), "dot"),
-        ("Late", max(tokens), "dash"),
-    ):
+    early, late = _early_checkpoint(tokens), max(tokens)
+    for name, at, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         y = numbers(curve.points[checkpoints == at, 0], _DIGITS)
         line = step_line(f"{name} ({names[at].removesuffix(' tokens')})", style.MUTED, dash)
-        figure["data"].append(
-            line | {"y": y, "mode": "lines", "meta": {"checkpoint": [at] * len(y)}}
-        )
+        line |= {"y": y, "mode": "lines", "meta": {"checkpoint": [at] * len(y)}}
+        figure["data"].append(line)
     return figure
 
 
 def against_control(debias: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
-    """INLP beside random directions, in one scope, at the checkpoints that have both."""
-    debias = debias[debias["checkpoint"].isin(debias["checkpoint"][debias["method"] == "random"])]
+    """The default eraser beside the control, in one scope, at the checkpoints that have both."""
+    controlled = debias["checkpoint"][debias["method"] == CONTROL.name]
+    debias = debias[debias["checkpoint"].isin(controlled)]
     if debias[measure].isna().all():
         return style.unmeasured()
+    lines = (DEFAULT_ERASER, style.ACCENT, "solid"), (CONTROL, style.MUTED, "dash")
     curves = [
-        Curve(METHOD_NAMES[method], debias[debias["method"] == method], measure, *look)
-        for method, look in (("inlp", (style.ACCENT, "solid")), ("random", (style.MUTED, "dash")))
+        Curve(eraser.label, debias[debias["method"] == eraser.name], measure, colour, dash)
+        for eraser, colour, dash in lines
     ]
     return _step_curves(curves, names, _size_axis(wording, measure, curves), ".2g")
 
@@ -82,9 +80,7 @@ def by_leaning(
     for trace, (_, _, symbol) in zip(figure["data"], looks, strict=True):
         trace["marker"] = {"symbol": symbol, "size": 7}
     figure["data"].append(worse_off_marks())
-    sizes = {
-        (at, side): words for at, side, words in cells(groups, "checkpoint", "leaning", "words")
-    }
+    sizes = {(at, side): n for at, side, n in cells(groups, "checkpoint", "leaning", "words")}
     rows = cells(groups, "checkpoint", "leaning", "k", "mean", "worse_off")
     all_hurt = [row for *row, is_worse_off in rows if is_worse_off is True]
     for frame in figure["frames"]:
@@ -96,7 +92,7 @@ def by_leaning(
         for side in sides:
             if ks := ", ".join(str(k) for leaning, k, _ in hurt if leaning == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
-    if measure == "embedding":
+    if MEASURES[measure].has_boundary:
         _add_first_boundary(figure, debias)
     return figure
 
@@ -118,13 +114,12 @@ def parts(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> 
 
 
 def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
-    if measure == "pronoun" and len(table):
-        return style.unmeasured(f"{wording.measure(measure)} has no anchors. Choose another.")
-    columns = {
-        "Anchors made alike": "by_anchors",
-        f"{wording.word.capitalize()}s moved": "by_words",
-    }
-    title = f"Fall in {wording.measure(measure).replace('Similarity', 'similarity')}"
+    name = wording.measure(measure)
+    if len(table) and not MEASURES[measure].has_anchors:
+        return style.unmeasured(f"{name} has no anchors. Choose another.")
+    moved = f"{wording.word.capitalize()}s moved"
+    columns = {"Anchors made alike": "by_anchors", moved: "by_words"}
+    title = f"Fall in {name.lower() if name[1:].islower() else name}"  # an acronym keeps its case
     return _pair(table[table["measure"] == measure], columns, names, title)
 
 
@@ -153,12 +148,8 @@ def neighbours(remains: pd.DataFrame, names: Names) -> Spec:
 
 def worse_off_marks() -> Spec:
     marker = {"symbol": "square-open", "size": 15, "color": style.WARNING, "line": {"width": 1.5}}
-    return {
-        "name": "A group is worse off",
-        "mode": "markers",
-        "marker": marker,
-        "hoverinfo": "skip",
-    }
+    look = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    return {"name": "A group is worse off"} | look
 
 
 def _pair(
@@ -201,9 +192,8 @@ def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str)
 
 
 def _size_axis(wording: Wording, measure: str, curves: Sequence[Curve]) -> Spec:
-    return style.axis(
-        f"{wording.measure(measure)}, mean size", 0, *(each.extent for each in curves)
-    )
+    title = f"{wording.measure(measure)}, mean size"
+    return style.axis(title, 0, *(curve.extent for curve in curves))
 
 
 def step_axis(ks: Sequence[int]) -> Spec:
