@@ -1,6 +1,7 @@
 """The page's scripts, without a browser: their unit tests, and how they are joined into one."""
 
 import subprocess
+from graphlib import CycleError
 
 import pytest
 from checkout import ROOT
@@ -24,3 +25,43 @@ def test_the_joined_script_declares_no_name_twice():
         ["node", "--check"], input=page_script(), capture_output=True, text=True
     )
     assert outcome.returncode == 0, outcome.stderr
+
+
+def joined(folder, **modules):
+    for name, source in modules.items():
+        (folder / f"{name}.js").write_text(source + "\n")
+    return page_script(folder / "main.js")
+
+
+def test_each_module_comes_once_and_after_those_that_it_imports(tmp_path):
+    script = joined(
+        tmp_path,
+        main='import { a } from "./a.js";\nimport {\n  b,\n  c,\n} from "./b.js";\nb(a, c);',
+        a='import { c } from "./b.js";\nexport const a = c;',
+        b="export async function b() {}\nexport class c {}",
+        unused="export const d = 1;",
+    )
+    body = ["async function b() {}", "class c {}", "const a = c;", "b(a, c);"]
+    assert list(filter(None, script.splitlines())) == ['"use strict";', "{", *body, "}"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'import { a as b } from "./a.js";',
+        'import a from "./a.js";',
+        'import * as a from "./a.js";',
+        'import { a } from "a-package";',
+        "export default 1;",
+        "export { a };",
+    ],
+)
+def test_what_cannot_be_joined_is_named(tmp_path, line):
+    with pytest.raises(ValueError, match=r"main\.js") as refusal:
+        joined(tmp_path, main=line, a="export const a = 1;")
+    assert line in str(refusal.value)
+
+
+def test_a_cycle_is_refused(tmp_path):
+    with pytest.raises(CycleError, match=r"a\.js"):
+        joined(tmp_path, main='import { a } from "./a.js";', a='import { b } from "./main.js";')
