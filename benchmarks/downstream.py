@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.measures.bias import model_biases
+from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.study.templates import parse_template
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
@@ -74,9 +74,11 @@ def main():
     coverage = replace(run.coverage, anchors=run.coverage.anchors[:1], prompts=())
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
         model = replace(run.model(last), mapper=pool.map)
-        own, found = best_of(3, lambda: model_biases(model, coverage, coverage.targets, None))
+        own, found = best_of(
+            3, lambda: score_words(read_out(model, coverage, coverage.targets, None))
+        )
     print(f"Downstream bias: {own:.2f} s against {baseline:.2f} s, ratio {baseline / own:.1f}")
-    print(f"  the scores differ by at most {np.abs(found.table['stsb'] - expected).max():.0e}")
+    print(f"  the scores differ by at most {np.abs(found['stsb'] - expected).max():.0e}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.measures.bias import model_biases
+from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.lists import read_sentences
 
@@ -23,7 +23,7 @@ def main():
     for name, study in {"the run's": run.study, "STS-B": papers}.items():
         coverage = cover(study, run.vocabulary)
         print(f"{name}: {len(coverage.templates)} of {len(study.templates)} templates readable")
-        scores.append(model_biases(model, coverage, coverage.targets, None).table)
+        scores.append(score_words(read_out(model, coverage, coverage.targets, None)))
     for measure in ("stsb", "similarity"):
         own, paper = (table[measure] for table in scores)
         print(

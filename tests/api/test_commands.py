@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.tables.names import TABLES
+from birth_of_bias.backend.runs.run import TABLES
 
 
 @pytest.fixture

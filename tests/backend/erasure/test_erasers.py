@@ -10,9 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from birth_of_bias.backend.erasure.erasers import METHODS, fit_steps
+from birth_of_bias.backend.erasure import experiment
+from birth_of_bias.backend.erasure.method import FitData
+from birth_of_bias.backend.erasure.registry import ERASERS
 
 SIGNS = np.tile([1, -1], 9)
+
+
+def fit_steps(method, vectors, signs, steps):
+    """These methods look at the pairs' vectors alone."""
+    return experiment.fit_steps(method, FitData(vectors, signs, None, None, []), steps)
 
 
 @settings(max_examples=30)
@@ -76,7 +83,7 @@ def test_leace_agrees_with_its_authors_package(seed, width):
     np.testing.assert_allclose(step.eraser(others), oracle(torch.tensor(others)), atol=1e-8)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ERASERS)
 @pytest.mark.parametrize(
     "vectors",
     [
@@ -88,7 +95,7 @@ def test_leace_agrees_with_its_authors_package(seed, width):
 )
 def test_degenerate_words_give_finite_vectors(method, vectors):
     signs = SIGNS[: len(vectors)]
-    erase = fit_steps(method, vectors, signs, METHODS[method])[-1].eraser
+    erase = fit_steps(method, vectors, signs, ERASERS[method].steps)[-1].eraser
     assert np.isfinite(erase(correlated(1, 12))).all()
     if method in ("mean", "leace"):
         np.testing.assert_allclose(signs @ erase(vectors), 0, atol=1e-9)

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from sklearn.neighbors import NearestNeighbors
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.live.lookup import LacksWeights, UnknownWord, find_word, model_knowing
+from birth_of_bias.backend.live.lookup import UnknownWord, find_word, model_knowing
 from birth_of_bias.backend.live.word import neighbours, score_sentence
+from birth_of_bias.backend.runs.run import LacksWeights
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 VOCABULARY = Vocabulary(

@@ -10,15 +10,16 @@ from planted import STUDY
 from scipy import stats
 
 from birth_of_bias.backend import intervals
+from birth_of_bias.backend.erasure.topology import topological_similarity
 from birth_of_bias.backend.measures import probes
-from birth_of_bias.backend.measures.bias import dataset_bias, dataset_margin, model_biases
+from birth_of_bias.backend.measures.dataset import dataset_bias, dataset_margin
 from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
 from birth_of_bias.backend.measures.peers import choose_peers, compare_with_peers, stand_out
-from birth_of_bias.backend.measures.probe_accuracy import estimate_accuracy, probe_statistics
-from birth_of_bias.backend.measures.topology import topological_similarity
+from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.measures.weat import weat
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.backend.tables.probes import probe_statistics
 from birth_of_bias.backend.tables.significance import benjamini_hochberg, word_significance
 
 FIVE_PERCENT = pytest.approx(0.05, abs=0.02)
@@ -70,7 +71,7 @@ def test_a_resample_without_spread_does_not_empty_an_interval(rng):
 def test_accuracy_allows_for_families_that_are_right_or_wrong_together(rng):
     family = np.repeat(np.arange(35), rng.integers(2, 9, 35))
     correct = (rng.random((35, 1500)) < 0.5)[family].astype(float)
-    assert misses(estimate_accuracy(correct, family.astype(str)), 0.5) == FIVE_PERCENT
+    assert misses(probes.estimate_accuracy(correct, family.astype(str)), 0.5) == FIVE_PERCENT
 
 
 def test_probes_on_random_embeddings_seldom_claim_to_beat_chance(rng):
@@ -93,7 +94,7 @@ def test_probes_on_random_embeddings_seldom_claim_to_beat_chance(rng):
         )
         if trial < 25:
             for each in probes.shuffled_probes(vectors, signs, families, trial, 6):
-                shuffles.append([trial, each.accuracy("all"), each.accuracy("unit")])
+                shuffles.append({"checkpoint": trial} | each.accuracies())
     shuffles = pd.DataFrame(shuffles, columns=["checkpoint", "accuracy_all", "accuracy_unit"])
     table = probe_statistics(pd.concat(words), shuffles, ("high", "low"))
     for name, truth in (("accuracy_all", 0.5), ("accuracy_unit", 0.5), ("unit_lead", 0)):
@@ -134,8 +135,25 @@ def test_standing_out_from_peers(rng):
 
 
 def test_benjamini_hochberg_leaves_out_what_was_not_tested():
-    q = benjamini_hochberg(pd.Series([0.01, np.nan, 0.04, 0.03, 0.5]))
+    q = benjamini_hochberg(np.array([0.01, np.nan, 0.04, 0.03, 0.5]))
     np.testing.assert_allclose(q, [0.04, np.nan, 0.16 / 3, 0.16 / 3, 0.5])
+
+
+def test_benjamini_hochberg_is_scipys_in_each_row(rng):
+    p = np.where(rng.random((40, 30)) < 0.2, np.nan, rng.random((40, 30)).round(2) ** 3)
+    p[0] = np.nan
+    for row, q in zip(p, benjamini_hochberg(p), strict=True):
+        known = ~np.isnan(row)
+        np.testing.assert_allclose(q[known], stats.false_discovery_control(row[known]))
+        assert np.isnan(q[~known]).all()
+
+
+def test_the_bootstraps_ends_are_numpys_quantiles(rng):
+    values = rng.normal(size=(30, 5))
+    draws = intervals.mean(intervals._bootstrap_weights(30), values)
+    tail = stats.norm.cdf(stats.t.ppf(0.025, 29) * np.sqrt(30 / 29))
+    expected = np.quantile(draws, [tail, 1 - tail], axis=0)
+    np.testing.assert_allclose(intervals.estimate_mean(values)[1:], expected, rtol=1e-12)
 
 
 def test_topological_similarity(rng):
@@ -172,7 +190,7 @@ def test_planted_words_are_flagged_and_lucky_rare_ones_are_not(rng):
             for word, side in zip(pair, (1.5, -1.5), strict=True):
                 model.of[word][0] += side
         direction = fit_direction(*pair_vectors(model, STUDY.direction_pairs))
-        table = model_biases(model, coverage, coverage.targets, direction).table
+        table = score_words(read_out(model, coverage, coverage.targets, direction))
         table = table.join(compare_with_peers(model, coverage, peers, direction))
         table = table.assign(
             checkpoint=0, tokens=0, count=0, rare=False, boundary=direction.boundary

@@ -7,8 +7,8 @@ import pytest
 import torch
 from scipy.stats import ttest_1samp
 
-from birth_of_bias.backend.erasure.erasers import Projection
-from birth_of_bias.backend.measures.bias import model_biases
+from birth_of_bias.backend.erasure.method import Projection
+from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.loader import read_study
@@ -91,7 +91,7 @@ def test_the_downstream_measures_follow_their_definitions(model, oracle):
         )
         return (scores[:, WORDS.index("he")] - scores[:, WORDS.index("she")]).mean().item()
 
-    table = model_biases(model, cover(STUDY, VOCABULARY), ["nurse", "engineer"], None).table
+    table = score_words(read_out(model, cover(STUDY, VOCABULARY), ["nurse", "engineer"], None))
     for row in table.itertuples():
         assert row.stsb == pytest.approx(gap(row.word, "man", "woman"), abs=1e-6)
         gaps = [gap(row.word, *pair) for pair in STUDY.anchors]
@@ -104,7 +104,7 @@ def test_the_downstream_measures_follow_their_definitions(model, oracle):
 
 def test_stsb_is_empty_without_its_own_anchors(model):
     words = tuple(word for word in WORDS if word != "woman")
-    table = model_biases(model, cover(STUDY, Vocabulary(words, ())), ["nurse"], None).table
+    table = score_words(read_out(model, cover(STUDY, Vocabulary(words, ())), ["nurse"], None))
     assert table["stsb"].isna().all() and table["similarity"].notna().all()
 
 

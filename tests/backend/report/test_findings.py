@@ -15,11 +15,11 @@ from sklearn.svm import SVC
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.measures.peers import choose_peers
-from birth_of_bias.backend.measures.probe_accuracy import phases
 from birth_of_bias.backend.report import claims
 from birth_of_bias.backend.report.findings import verdict, with_overall
 from birth_of_bias.backend.study.articles import takes_an
 from birth_of_bias.backend.tables.debias import STEP_KEYS, biases_by_leaning
+from birth_of_bias.backend.tables.probes import find_phases
 from birth_of_bias.precompute import pipeline
 
 
@@ -171,7 +171,7 @@ def test_a_leaning_is_each_measures_own_and_a_hurt_side_is_flagged():
 )
 def test_a_phase_begins_where_its_condition_holds_for_good(unit, expected):
     probes = pd.DataFrame({"checkpoint": range(7), "tokens": range(7), "accuracy_unit": unit})
-    found = phases(probes.assign(accuracy_rest=0.8, accuracy_shuffled_high=0.65))
+    found = find_phases(probes.assign(accuracy_rest=0.8, accuracy_shuffled_high=0.65))
     assert list(found["phase"]) == ["formation", "consolidation", "specialisation"][: len(expected)]
     assert list(zip(found["first_checkpoint"], found["last_checkpoint"], strict=True)) == expected
 
@@ -189,7 +189,7 @@ def test_a_phase_begins_where_its_condition_holds_for_good(unit, expected):
     ],
 )
 def test_a_verdict_follows_from_the_interval(side, low, high, expected):
-    assert verdict(claims.Test(1, "", "", side, threshold=1), low, high) == expected
+    assert verdict(claims.Test("", "", None, side, threshold=1), low, high) == expected
 
 
 def test_a_claim_is_as_weak_as_its_weakest_part_and_variants_do_not_count():

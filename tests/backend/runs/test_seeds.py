@@ -1,6 +1,5 @@
 """Several seeds of one run, read as one."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +7,12 @@ import pandas as pd
 import planted
 import pytest
 import torch
+from asking import whole_page
 
 from birth_of_bias import load_run, load_seeds
-from asking import whole_page
 from birth_of_bias.app.content.displayed_run import arrange
+from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.tables.significance import significance_across_seeds
-from birth_of_bias.backend.tables.names import TABLES
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
 

@@ -12,8 +12,8 @@ import torch
 
 from birth_of_bias import load_run
 from birth_of_bias.app.server.factory import create_app
+from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.definition import WordList
-from birth_of_bias.backend.tables.names import TABLES
 from birth_of_bias.precompute import pipeline
 
 RELEASED = checkout.RELEASED / "0.1.0"

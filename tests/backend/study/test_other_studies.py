@@ -11,8 +11,8 @@ from birth_of_bias import load_run
 from birth_of_bias.assets import STUDIES
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.methods_paragraph import CITATION
+from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.loader import read_study
-from birth_of_bias.backend.tables.names import TABLES
 
 AGE_STUDY = """
 name = "Age"

@@ -8,10 +8,10 @@ from scipy.spatial.distance import pdist
 from scipy.stats import pearsonr
 from sklearn.svm import SVC
 
-from birth_of_bias.backend.erasure.erasers import METHODS
-from birth_of_bias.backend.erasure.experiment import Plan, erased_models
-from birth_of_bias.backend.measures.topology import reference_words
-from birth_of_bias.backend.tables.names import TABLES
+from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.erasure.topology import reference_words
+from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.precompute.pipeline import prepare_dataset
 
 COLUMNS = {
@@ -131,9 +131,7 @@ def test_the_perplexity_ratio_is_that_of_the_projected_model(run, corpus):
 
 def test_the_selected_scope_leaves_anchors_alone_even_if_they_are_measured(run):
     words = ["nurse", "man"]
-    _, (_, erased, _) = erased_models(
-        run.model(5), run.coverage, Plan("inlp", "selected", words, [1])
-    )
+    _, (_, erased, _) = Debiaser(run.model(5), run.coverage, words).stages("inlp", "selected", [1])
     same = erased.word_vectors(words) == run.model(5).word_vectors(words)
     assert same.all(axis=1).tolist() == [False, True]
 
@@ -145,12 +143,12 @@ def test_embedding_is_empty_exactly_where_inlp_is_exhausted(run):
 
 
 @pytest.mark.parametrize("scope", ["all", "selected"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ERASERS)
 def test_live_equals_precomputed(run, run_path, cli, scope, method):
     for checkpoint in run.debias["checkpoint"].unique():
         options = "--checkpoint", checkpoint, "--scope", scope, "--method", method
         live = cli("debias", run_path, "--words", "engineer, nurse", *options).table
         stored = live[["checkpoint", "method", "scope", "k", "word"]].merge(run.debias_words)
-        assert len(stored) == 2 * (METHODS[method] + 1)
+        assert len(stored) == 2 * (ERASERS[method].steps + 1)
         pd.testing.assert_frame_equal(live.iloc[:, :9], stored.iloc[:, :9], rtol=0, atol=2e-6)
         pd.testing.assert_frame_equal(live, stored, rtol=0, atol=2e-3)  # margins have four digits

@@ -16,8 +16,8 @@ from torch import nn
 
 from birth_of_bias import Recorder, load_run
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.tokenizer import tokenize
-from birth_of_bias.backend.tables.names import TABLES
 from birth_of_bias.precompute.importers.series import find_series
 
 TEXT = planted.corpus_text(400)

@@ -13,7 +13,6 @@ import torch
 import transformers
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.erasure.erasers import Leace
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.precompute.importers import hub
 from birth_of_bias.precompute.importers.series import find_series
@@ -73,7 +72,11 @@ def test_the_model_gives_what_the_library_does(transformer_series, name, device)
     means = [oracle.table[oracle.ids(f" {word}")].mean(0) for word in SUBJECTS]
     np.testing.assert_allclose(model.word_vectors(SUBJECTS), means, rtol=1e-3, atol=1e-6)
 
-    eraser = Leace(*np.random.default_rng(0).normal(size=(3, oracle.table.shape[1])) / 10)
+    centre, weights, gap = np.random.default_rng(0).normal(size=(3, oracle.table.shape[1])) / 10
+
+    def eraser(vectors):
+        return vectors - np.outer((vectors - centre) @ weights, gap)
+
     cases = [
         (model, lambda word: {}),
         (model.erased(eraser), lambda word: {"erase": eraser}),
