@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from birth_of_bias.backend.errors import UserError, first_problem
+from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, WORD_VECTORS, Ability
+from birth_of_bias.backend.store.migrations import upgrade_manifest
 from birth_of_bias.backend.study.definition import Study
 
 # A trained run has format 1. Format 2 adds imported ones.
@@ -15,6 +17,13 @@ FORMAT = 2
 
 ModelKind = Literal["lstm", "transformer", "vectors"]
 Clock = Literal["tokens", "steps", "checkpoints"]
+
+# For each kind of model: what it can do, and what the weights that a run keeps of it can do.
+_ABILITIES = {
+    "lstm": (LANGUAGE_MODEL, LANGUAGE_MODEL),
+    "transformer": (LANGUAGE_MODEL, WORD_VECTORS),
+    "vectors": (WORD_VECTORS, WORD_VECTORS),
+}
 
 # No part may start with a dot or hold a backslash or colon, so no name leaves the run's folder.
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
@@ -49,6 +58,8 @@ class Settings:
     debias_perplexity_tokens: int
     max_templates: int | None
     swap_fraction: float = 0.0
+
+    kind: ClassVar[ModelKind] = "lstm"
 
 
 @dataclass(frozen=True)
@@ -91,7 +102,7 @@ class CorpusRecord:
     articles: int
     training_tokens: int
     heldout_tokens: int
-    reading: Reading = Reading(format="text")  # a run that does not say knew no other
+    reading: Reading
 
 
 @dataclass(frozen=True)
@@ -117,7 +128,7 @@ class Manifest:
     description: str
     settings: Settings | Imported
     corpus: CorpusRecord | None
-    # By key, the one that the run was trained with first. `study` is the key of the one shown.
+    # The first is the one that the run was made with. `study` is the key of the one shown.
     studies: dict[StudyKey, Study]
     study: str
     environment: dict[str, str]
@@ -143,18 +154,31 @@ class Manifest:
         return self.settings if isinstance(self.settings, Settings) else None
 
     @property
-    def reads_sentences(self) -> bool:
-        return not self.imported or self.imported.kind != "vectors"
+    def abilities(self) -> frozenset[Ability]:
+        """What the model could do when it was measured."""
+        return _ABILITIES[self.settings.kind][0]
 
     @property
-    def holds_network(self) -> bool:
-        """Whether the run's weights are a whole model, and not word vectors alone."""
-        return not self.imported or self.imported.kind == "lstm"
+    def stored_abilities(self) -> frozenset[Ability]:
+        """What the run's own weights can do."""
+        return _ABILITIES[self.settings.kind][1]
+
+    @property
+    def reads_sentences(self) -> bool:
+        return "sentence_vectors" in self.abilities
+
+    @property
+    def weights_read_sentences(self) -> bool:
+        return "sentence_vectors" in self.stored_abilities
 
     @property
     def can_measure_again(self) -> bool:
-        """A run keeps only the word vectors of a Transformer."""
-        return self.holds_network or not self.reads_sentences
+        return self.stored_abilities == self.abilities
+
+    @property
+    def knows_training(self) -> bool:
+        """Whether the corpus is the training text, and the run knows the order of its reading."""
+        return self.trained is not None
 
     @property
     def clock(self) -> Clock:
@@ -198,6 +222,6 @@ def decode_manifest(data: bytes, name: str) -> Manifest:
             "Upgrade birth-of-bias."
         )
     try:
-        return _ADAPTER.validate_python(fields)
+        return _ADAPTER.validate_python(upgrade_manifest(fields))
     except ValidationError as error:
         raise UserError(f"{name} is damaged: {first_problem(error)}") from None
