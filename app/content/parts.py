@@ -16,7 +16,7 @@ from birth_of_bias.app.content.question import Question
 from birth_of_bias.app.content.url_state import AT, MEASURE, STAGE, Labels, Option
 
 
-def widget(kind: str, **settings: Any) -> dict[str, Any]:
+def widget(kind: str, /, **settings: Any) -> dict[str, Any]:
     """The properties of an element for the widget of this kind in `assets/web/main.js`."""
     return data(widget=kind, settings=json.dumps(settings))
 

@@ -56,7 +56,7 @@ def guest(displayed: DisplayedRun, word: str) -> Record:
     return {"word": word, "facts": facts(displayed, word), "scores": kept}
 
 
-def _kept(displayed: DisplayedRun, word: str, measure: Measure) -> Record | None:
+def _kept(displayed: DisplayedRun, word: str, measure: Measure[Any]) -> Record | None:
     """The mean over the seeds that keep the whole vocabulary's scores, if any does."""
     curves = {run: run.word_scores(word, measure.name) for run in displayed.seeds.runs}
     runs = [run for run, curve in curves.items() if len(curve)]

@@ -18,7 +18,7 @@ from birth_of_bias.app.live.cache import fingerprint
 from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.app.server.queue import Busy, Queue
 from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem
-from birth_of_bias.backend.live.lookup import LacksWeights
+from birth_of_bias.backend.runs.run import LacksWeights
 
 _PRIVATE_ANSWERS_KEPT = 128
 

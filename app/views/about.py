@@ -9,7 +9,7 @@ from birth_of_bias.app.content.parts import (
     introduction,
 )
 from birth_of_bias.app.views.record import View
-from birth_of_bias.backend.runs.methods_paragraph import CITATION, PAPER_URL, departures, methods
+from birth_of_bias.backend.runs.methods_paragraph import CITATION, PAPER_URL, departures, paragraph
 
 
 def layout(displayed: DisplayedRun) -> list[Any]:
@@ -25,7 +25,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     prose = [
         html.P(credit()),
         html.H3("Methods"),
-        html.P(methods(displayed.seeds)),
+        html.P(paragraph(displayed.seeds)),
         html.H3("Departures from the paper"),
         html.Ul(list(map(html.Li, departures(displayed.seeds)))),
         html.H3("Notes"),
