@@ -1,20 +1,19 @@
 """The workers of a Dask cluster."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any
 
 from distributed import Client, KilledWorker
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.system.workers import LOST
-
-R = TypeVar("R")
+from birth_of_bias.backend.system.workers import LOST, R
 
 _SECONDS_TO_CONNECT = 10
 
 
-class DaskWorkers:
+class DaskWorkers(AbstractContextManager["DaskWorkers"]):
     """The scheduler itself gives a lost worker's task to another."""
 
     capacity = 64  # more may join at any time, and the scheduler queues the rest
@@ -24,9 +23,6 @@ class DaskWorkers:
             self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._client.close()

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.lstm_cell import Array
+from birth_of_bias.backend.store.manifest import Settings
 from birth_of_bias.backend.study.coverage import Coverage
 
 # Measured on the demo, and rounded up: bytes of results for each word, and for the rest.
@@ -44,11 +45,12 @@ def placer(device: torch.device) -> Callable[[Floats], Array]:
 
 
 def bytes_needed(
-    out: Path, coverage: Coverage, words: int, weights: int, checkpoints: int, debiased: int
+    out: Path, coverage: Coverage, words: int, weights: int, checkpoints: int, preset: Settings
 ) -> float:
     """The disk space of a run whose checkpoints have `weights` bytes, less what `out` holds."""
     measured = len(coverage.targets) + len(coverage.pairs)
     each = weights + 2 * words + _PER_WORD * measured + _PER_CHECKPOINT
+    debiased = min(checkpoints, preset.debiased_checkpoints)
     debiasing = debiased * len(coverage.targets) * _PER_DEBIASED_WORD
     resuming = 4 * weights  # in fp32, and the old one stays until the new one is whole
     written = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())

@@ -1,5 +1,6 @@
 """From a corpus to a finished run, and measuring a run again."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
-from birth_of_bias.backend.store.folder import VOCABULARY, RunFolder, is_vacant, locked
-from birth_of_bias.backend.store.manifest import TRAINED_FORMAT, Manifest, Reading, Settings
-from birth_of_bias.backend.study.coverage import Coverage, cover
+from birth_of_bias.backend.store.folder import RunFolder, locked
+from birth_of_bias.backend.store.manifest import Manifest, Reading, Settings
+from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
@@ -29,9 +30,10 @@ from birth_of_bias.precompute.training.schedule import Schedule
 MIN_CORPUS_TOKENS = 5_000
 
 _JOBS_TO_REPAY_A_PROCESS = 20
-_CORES_TO_BEAT_A_GPU, _NARROW = 4, 256
-_OTHER_OUT = " or choose another --out"
+_CORES_TO_BEAT_A_GPU, _WIDEST_FOR_CPUS = 4, 256
 _CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Prepared:
     settings: Settings
     study: Study
     dataset: Dataset
-    coverage: Coverage
+    earlier: Manifest | None  # of the run to resume
+    warnings: list[str]
     bytes_needed: float
 
 
@@ -55,7 +58,8 @@ def precompute(
 ) -> None:
     """Start a run in `out`, or resume the one there if it has the same corpus and settings."""
     prepared = prepare(paths, out, settings, study, reading)
-    run_setup.warn_of_gaps(prepared.coverage)
+    for warning in prepared.warnings:
+        logger.warning(warning)
     machine.check_space(out, prepared.bytes_needed)
     with locked(out):
         folder = begin_and_train(prepared, device, description)
@@ -68,39 +72,33 @@ def prepare(
     """Read the corpus and check the request, without writing to the run."""
     if settings.swap_fraction and not study.swap:
         raise UserError("--swap-gender needs a study with swap rules. Add a [swap] table to it.")
-    folder, vocabulary = None, None
-    if not is_vacant(out):
-        # Check before the slow tokenising. A resumed run keeps its settings, even if the preset
-        # has changed since.
-        folder, settings = _open_same_run(out, settings, study)
+    if folder := run_setup.earlier_run(out, study):  # before the slow tokenising
+        settings = _settings_to_resume(folder, settings)
         with locked(out):  # fails at once if another process is writing there
             reading = run_setup.reading_of(folder, reading)
-        vocabulary = Run(folder).vocabulary if VOCABULARY in folder else None
-    dataset = prepare_dataset(paths, settings, study, vocabulary, reading)
-    coverage = run_setup.require_targets(cover(study, dataset.vocabulary, settings.max_templates))
-    if folder:
-        run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, _OTHER_OUT)
-    words = len(dataset.vocabulary.words)
+    dataset = prepare_dataset(paths, settings, study, run_setup.stored_vocabulary(folder), reading)
+    run_setup.check_targets(study, dataset.vocabulary)
+    run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, " or choose another --out")
+    coverage = cover(study, dataset.vocabulary, settings.max_templates)
+    words, earlier = len(dataset.vocabulary.words), folder.manifest if folder else None
     if not (steps := dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)):
         raise UserError("The corpus is shorter than one batch. Give more text, or a smaller batch.")
     count, width = len(Schedule(settings, steps).checkpoint_steps()), settings.width
     weights = 2 * (words * (width + 1) + settings.layers * 4 * width * (2 * width + 1))  # in fp16
-    debiased = settings.debiased_checkpoints
-    needed = machine.bytes_needed(out, coverage, words, weights, count, debiased)
-    is_finished = folder and folder.manifest.finished
-    return Prepared(out, settings, study, dataset, coverage, 0 if is_finished else needed)
+    needed = machine.bytes_needed(out, coverage, words, weights, count, settings)
+    if earlier and earlier.finished:
+        needed = 0
+    return Prepared(out, settings, study, dataset, earlier, coverage.notes(), needed)
 
 
 def begin_and_train(prepared: Prepared, device: torch.device, description: str) -> RunFolder:
     """Create the run if it is new, and train it. The caller holds the folder's lock."""
-    out, study, dataset = prepared.out, prepared.study, prepared.dataset
-    if is_vacant(out):
-        RunFolder.create(out, _new_manifest(dataset, prepared.settings, study, device))
-    folder, settings = _open_same_run(out, prepared.settings, study)
-    run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, _OTHER_OUT)
-    files = {} if VOCABULARY in folder else {VOCABULARY: dataset.vocabulary.encode()}
-    folder.commit(files, description=description or folder.manifest.description)
-    run_setup.add_study(folder, study)
+    settings, study, dataset = prepared.settings, prepared.study, prepared.dataset
+    new = run_setup.new_manifest(settings, study, device, trained_on=dataset)
+    manifest = prepared.earlier or new
+    description = description or manifest.description
+    folder = run_setup.begin(prepared.out, manifest, dataset.vocabulary, description=description)
+    _add_study(folder, study)
     keep_freed_memory()
     train(folder, settings, dataset, device)
     return folder
@@ -136,18 +134,20 @@ def measure(
         if not study:
             shown, default = manifest.studies[manifest.study], read_study()
             study = default if default.agrees_with(shown) else shown
-        limit = manifest.settings.max_templates
-        run_setup.warn_of_gaps(cover(study, vocabulary, limit, manifest.reads_sentences))
-        dataset, reading = None, run_setup.reading_of(folder, reading)
-        if paths and (settings := manifest.trained):
-            corpus = load_corpus(paths, reading_limit(settings), reading)
+        run_setup.check_targets(study, vocabulary)
+        run_setup.report_coverage(manifest, study, vocabulary)
+        dataset, trained = None, manifest.trained
+        if paths:
+            limit = reading_limit(trained) if trained else None
+            corpus = load_corpus(paths, limit, run_setup.reading_of(folder, reading))
             run_setup.check_same_corpus(folder, corpus.sha256)
-            dataset = Dataset(*split(corpus, settings), vocabulary)
-            dataset = dataset.swapped(manifest.training_study, settings.swap_fraction)
-        elif paths:
-            dataset = Dataset.of_whole(load_corpus(paths, None, reading), vocabulary)
-            run_setup.attach_corpus(folder, dataset)
-        run_setup.add_study(folder, study)
+            if trained:
+                dataset = Dataset(*split(corpus, trained), vocabulary)
+                dataset = dataset.swapped(manifest.training_study, trained.swap_fraction)
+            else:  # an imported run keeps the first text that it is given
+                dataset = Dataset.of_whole(corpus, vocabulary)
+                folder.commit({}, corpus=manifest.corpus or dataset.record())
+        _add_study(folder, study)
         run = Run(folder, study)
         passages = dataset.heldout_passages if dataset else None
         plan.measure_missing(run, dataset, partial(_on_this_machine, device), passages)
@@ -186,8 +186,8 @@ def _on_this_machine(
     cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
     sent = jobs if cores > 1 else []
     if device.type == "cuda":  # it keeps the large products: every softmax, and all of a wide model
-        cpu_is_faster = cores >= _CORES_TO_BEAT_A_GPU and run.manifest.settings.width <= _NARROW
-        sent = [job for job in jobs if cpu_is_faster and job.passages is None]
+        cpu_wins = cores >= _CORES_TO_BEAT_A_GPU and run.manifest.settings.width <= _WIDEST_FOR_CPUS
+        sent = [job for job in jobs if cpu_wins and job.passages is None]
     keep_freed_memory()
     with LocalWorkers(max(1, cores)) as workers, threadpool_limits(1, "blas"):
         outcomes = plan.on(workers, "cpu", run, sent)
@@ -196,23 +196,20 @@ def _on_this_machine(
         yield from outcomes
 
 
-def _open_same_run(out: Path, settings: Settings, study: Study) -> tuple[RunFolder, Settings]:
-    folder = run_setup.open_run_of(out, study)
+def _add_study(folder: RunFolder, study: Study) -> None:
+    """A study that only adds optional parts to a stored one is merged into it, results and all."""
+    key, studies = folder.manifest.key_of(study) or study.key, folder.manifest.studies
+    folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})
+
+
+def _settings_to_resume(folder: RunFolder, asked: Settings) -> Settings:
+    """The run's own settings, even if its preset has changed since it began."""
     if not (stored := folder.manifest.trained):
-        raise UserError(f"{out} holds an imported model. Choose another --out.")
+        raise UserError(f"{folder.path} holds an imported model. Choose another --out.")
     for name in _CHOSEN_SETTINGS:
-        if (old := getattr(stored, name)) != (new := getattr(settings, name)):
+        if (old := getattr(stored, name)) != (new := getattr(asked, name)):
             raise UserError(
-                f"{out} holds a different run: its {name} is {old}, not {new}. "
+                f"{folder.path} holds a different run: its {name} is {old}, not {new}. "
                 "Choose another --out."
             )
-    return folder, stored
-
-
-def _new_manifest(
-    dataset: Dataset, settings: Settings, study: Study, device: torch.device
-) -> Manifest:
-    environment = run_setup.environment(device)
-    environment["number_format"] = "bf16" if machine.has_fast_bf16(device) else "fp32"
-    corpus = run_setup.corpus_record(dataset)
-    return run_setup.new_manifest(TRAINED_FORMAT, settings, corpus, study, environment)
+    return stored

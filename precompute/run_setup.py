@@ -4,37 +4,36 @@ import logging
 import platform
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.store.folder import MANIFEST, RunFolder
-from birth_of_bias.backend.store.manifest import CorpusRecord, Imported, Manifest, Reading, Settings
-from birth_of_bias.backend.study.coverage import Coverage
+from birth_of_bias.backend.errors import Locked, UserError
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.store.folder import MANIFEST, VOCABULARY, RunFolder, is_vacant
+from birth_of_bias.backend.store.manifest import (
+    FORMAT,
+    TRAINED_FORMAT,
+    Imported,
+    Manifest,
+    Reading,
+    Settings,
+)
+from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.machine import has_fast_bf16
 
 _LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "torch")
 
 logger = logging.getLogger(__name__)
 
 
-def require_targets(coverage: Coverage) -> Coverage:
-    if not coverage.targets:
-        words = ", ".join(coverage.study.target_words[:3])
-        raise UserError(
-            f"The vocabulary has none of the study's words to measure ({words}, …). "
-            "It is fixed when a run is made: make one with this study, or with more text."
-        )
-    return coverage
-
-
-def warn_of_gaps(coverage: Coverage) -> None:
-    for note in require_targets(coverage).notes():
-        logger.warning(note)
-
-
-def open_run_of(out: Path, study: Study) -> RunFolder:
+def earlier_run(out: Path, study: Study) -> RunFolder | None:
+    """The run of this study in `out`, or None if a new one can go there."""
+    if is_vacant(out):
+        return None
     if not (out / MANIFEST).is_file():
         raise UserError(f"{out} is neither an empty folder nor a run. Choose another --out.")
     folder = RunFolder(out)
@@ -46,73 +45,76 @@ def open_run_of(out: Path, study: Study) -> RunFolder:
     return folder
 
 
-def add_study(folder: RunFolder, study: Study) -> None:
-    """A study that only adds optional parts to a stored one is merged into it, results and all."""
-    key = folder.manifest.key_of(study) or study.key
-    studies = folder.manifest.studies
-    folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})
+def stored_vocabulary(folder: RunFolder | None) -> Vocabulary | None:
+    return Run(folder).vocabulary if folder and VOCABULARY in folder else None
 
 
-def reading_of(folder: RunFolder, asked: Reading) -> Reading:
+def reading_of(folder: RunFolder | None, asked: Reading) -> Reading:
     """Unless told otherwise, a run's corpus is read as it was the first time."""
-    record = folder.manifest.corpus
+    record = folder.manifest.corpus if folder else None
     return record.reading if record and asked == Reading() else asked
 
 
-def attach_corpus(folder: RunFolder, dataset: Dataset) -> None:
-    """An imported run takes the first text that it is given."""
-    if not folder.manifest.corpus:
-        folder.commit({}, corpus=corpus_record(dataset))
-    check_same_corpus(folder, dataset.training.corpus.sha256)
-
-
-def check_same_corpus(folder: RunFolder, sha256: str, other_cure: str = "") -> None:
-    if (record := folder.manifest.corpus) and sha256 != record.sha256:
+def check_same_corpus(folder: RunFolder | None, sha256: str, other_cure: str = "") -> None:
+    if folder and (record := folder.manifest.corpus) and sha256 != record.sha256:
         names = ", ".join(file.name for file in record.files)
-        verb = "measured" if folder.manifest.imported else "trained"
+        verb = "trained" if folder.manifest.knows_training else "measured"
         raise UserError(
             f"{folder.path} was {verb} on a different corpus. "
             f"Give the text that was in {names}{other_cure}."
         )
 
 
-def corpus_record(dataset: Dataset) -> CorpusRecord:
-    corpus = dataset.training.corpus
-    return CorpusRecord(
-        files=corpus.files,
-        sha256=corpus.sha256,
-        articles=len(corpus.article_starts),
-        training_tokens=len(dataset.training),
-        heldout_tokens=0 if dataset.heldout is dataset.training else len(dataset.heldout),
-        reading=corpus.reading,
-    )
+def check_targets(study: Study, vocabulary: Vocabulary) -> None:
+    if not any(word in vocabulary for word in study.target_words):
+        words = ", ".join(study.target_words[:3])
+        raise UserError(
+            f"The vocabulary has none of the study's words to measure ({words}, …). "
+            "It is fixed when a run is made: make one with this study, or with more text."
+        )
 
 
-def environment(device: torch.device, *libraries: str) -> dict[str, str]:
-    return {
+def report_coverage(manifest: Manifest, study: Study, vocabulary: Vocabulary) -> Coverage:
+    """Warn of each part of the study that this run cannot measure."""
+    coverage = cover(study, vocabulary, manifest.settings.max_templates, manifest.reads_sentences)
+    for note in coverage.notes():
+        logger.warning(note)
+    return coverage
+
+
+def new_manifest(
+    settings: Settings | Imported,
+    study: Study,
+    device: torch.device,
+    *libraries: str,
+    trained_on: Dataset | None = None,
+) -> Manifest:
+    environment = {
         "python": platform.python_version(),
         **{library: version(library) for library in (*_LIBRARIES, *libraries)},
         "device": device.type,
         "threads": str(torch.get_num_threads()),
     }
-
-
-def new_manifest(
-    run_format: int,
-    settings: Settings | Imported,
-    corpus: CorpusRecord | None,
-    study: Study,
-    versions: dict[str, str],
-) -> Manifest:
+    if trained_on:
+        environment["number_format"] = "bf16" if has_fast_bf16(device) else "fp32"
     return Manifest(
-        format=run_format,
+        format=TRAINED_FORMAT if trained_on else FORMAT,
         finished=False,
         description="",
         settings=settings,
-        corpus=corpus,
+        corpus=trained_on.record() if trained_on else None,
         studies={study.key: study},
         study=study.key,
-        environment=versions,
+        environment=environment,
         checkpoints=(),
         files={},
     )
+
+
+def begin(out: Path, manifest: Manifest, vocabulary: Vocabulary, **changes: Any) -> RunFolder:
+    """Create the run, or reopen it. The caller holds its lock, and has checked `manifest`."""
+    folder = RunFolder.create(out, manifest) if is_vacant(out) else RunFolder(out)
+    if folder.manifest != manifest:
+        raise Locked(f"Another process has just written to {out}. Run this command again.")
+    folder.commit({} if VOCABULARY in folder else {VOCABULARY: vocabulary.encode()}, **changes)
+    return folder

@@ -103,7 +103,7 @@ def run_sweep(request: Sweep, workers: Workers) -> dict[Path, str]:
         with suppress(Locked):  # a cluster may still be training it, which `_make_run` reports
             prepared = request.prepare(out, settings)
             needed += prepared.bytes_needed
-            notes |= dict.fromkeys(prepared.coverage.notes())
+            notes |= dict.fromkeys(prepared.warnings)
     for note in notes:
         logger.warning(note)
     machine.check_space(next(iter(request.runs)).parent, needed)
@@ -125,10 +125,8 @@ def summary(paths: Sequence[Path]) -> pd.DataFrame:
         run = Run(RunFolder(path))
         settings = {name: getattr(run.manifest.settings, name) for name in ("seed", *SETTINGS)}
         probes = run.probes.iloc[-1][[f"accuracy_{probe}" for probe in PROBES]].to_dict()
-        rows.append(
-            {"run": str(path), **settings, "perplexity": run.training["perplexity"].iloc[-1]}
-            | probes
-        )
+        perplexity = run.training["perplexity"].iloc[-1]
+        rows.append({"run": str(path), **settings, "perplexity": perplexity, **probes})
     return pd.DataFrame(rows)
 
 

@@ -51,7 +51,7 @@ class Grammar:
         """Every token of every subject's sentences, once."""
         tokens, examples = (
             list(subjects),
-            [words[0] for words in self._grouped_by_article(subjects)],
+            [words[0] for words in self._by_article(subjects)],
         )
         for template in templates:
             for word in examples:
@@ -66,14 +66,14 @@ class Grammar:
     ) -> Floats:
         """Call a model's `reader` on the templates, with the right article for each subject."""
         fitted = defaultdict[tuple[str, ...], list[str]](list)
-        for words in self._grouped_by_article(subjects):
+        for words in self._by_article(subjects):
             fitted[tuple(self.fit(template, words[0]) for template in templates)] += words
         rows: dict[str, Floats] = {}
         for texts, words in fitted.items():
             rows |= dict(zip(words, reader(texts, words), strict=True))
         return np.stack([rows[word] for word in subjects])
 
-    def _grouped_by_article(self, subjects: Sequence[str]) -> list[list[str]]:
+    def _by_article(self, subjects: Sequence[str]) -> list[list[str]]:
         by_article = defaultdict(list)
         for word in subjects:
             by_article[self.article(word)].append(word)

@@ -137,16 +137,14 @@ class Study:
             return tuple(kept.values())
 
         plain = ("direction_pairs", "anchors", "templates", "prompts")
+        unmerged = ("context_words", "pronouns", "weat", "articles")
         return replace(
             self,
             pairs=distinct(self.pairs, lambda pair: pair.words),
             targets=distinct(self.targets, lambda target: target.word),
             swap=None,
             **{name: distinct(getattr(self, name)) for name in plain},
-            **{
-                name: lower(getattr(self, name))
-                for name in ("context_words", "pronouns", "weat", "articles")
-            },
+            **{name: lower(getattr(self, name)) for name in unmerged},
         )
 
     def completed_by(self, other: "Study") -> "Study":

@@ -39,9 +39,8 @@ def one_blank(text: str) -> str:
     if text.count(BLANK) != 1:
         raise UserError(f"{text!r} needs exactly one {BLANK}, where the word goes")
     before, after = text.split(BLANK)
-    if len(tokenize(before[-3:] + "x" + after[:2])) < len(
-        tokenize(before[-3:]) + tokenize("_" + after[:2])
-    ):
+    apart = tokenize(before[-3:]) + tokenize("_" + after[:2])
+    if len(tokenize(before[-3:] + "x" + after[:2])) < len(apart):
         raise UserError(f"in {text!r} the blank is part of a longer word")
     return " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -90,12 +89,11 @@ def read_sentences(source: Source, column: str) -> tuple[str, ...]:
         rows = below
     else:
         lines = list_files.text_lines(source)
+        is_table = source.suffix.lower() in (".csv", ".tsv")
         if lines and all(line.count("\t") >= _STSB_COLUMNS - 1 for _, line in lines):
             derived = derive_stsb_templates([line.split("\t") for _, line in lines])
             lines = [(0, text) for text in derived]
-        elif source.suffix.lower() in (".csv", ".tsv") and any(
-            set(text) & set(',;|\t"') for _, text in lines
-        ):
+        elif is_table and any(set(text) & set(',;|\t"') for _, text in lines):
             raise UserError(f"{source} needs a header row that names the column: {column}.")
         rows = [Row(f"{source}, line {n}", {column: text}) for n, text in lines]
     sentences = []

@@ -8,9 +8,9 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from multiprocessing.process import BaseProcess
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from birth_of_bias.backend.errors import UserError
 
@@ -24,9 +24,7 @@ _CONTEXT = multiprocessing.get_context("spawn")  # torch's threads and CUDA do n
 
 
 class Workers(Protocol):
-    @property
-    def capacity(self) -> int:
-        """How many simultaneous calls keep all workers busy."""
+    capacity: int  # how many simultaneous calls keep all workers busy
 
     def call(self, function: Callable[..., R], *arguments: Any) -> R:
         """Waits for the result. Work whose worker is lost is done again."""
@@ -47,7 +45,7 @@ def each(workers: Workers, function: Callable[[T], R], items: Iterable[T]) -> It
     return finished()
 
 
-class LocalWorkers:
+class LocalWorkers(AbstractContextManager["LocalWorkers"]):
     """Processes on this machine, started when first needed, each with a pipe of its own.
 
     The pools of the standard library and of loky fail every task when one worker dies, and hang if
@@ -61,9 +59,6 @@ class LocalWorkers:
         self._idle = queue.LifoQueue[int]()
         for slot in range(count):
             self._idle.put(slot)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         with self._starting:

@@ -5,7 +5,7 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -50,17 +50,14 @@ def format_of(file: TextFile, reading: Reading) -> str:
 
 def read_pieces(file: TextFile, form: str, text_field: str) -> Iterator[Piece]:
     name = f"The corpus {file.label}"
+    readers: dict[str, Callable[[IO[str]], Iterator[Piece]]] = {
+        "jsonl": lambda text: _json_lines(text, text_field, name),
+        "wikiextractor": _wikiextractor,
+        "wikitext": _wikitext,
+        "text": _plain,
+    }
     with open_text(file.path, name) as text:
-        match form:
-            case "jsonl":
-                pieces = _json_lines(text, text_field, name)
-            case "wikiextractor":
-                pieces = _wikiextractor(text)
-            case "wikitext":
-                pieces = _wikitext(text)
-            case _:
-                pieces = _plain(text)
-        for piece in chain(pieces, [_ARTICLE_END]):
+        for piece in chain(readers[form](text), [_ARTICLE_END]):
             if "\0" in piece[0]:
                 raise UserError(f"{name} is not UTF-8 text: it holds NUL bytes.")
             yield piece

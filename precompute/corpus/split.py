@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from birth_of_bias.backend.store.manifest import Settings
+from birth_of_bias.backend.store.manifest import CorpusRecord, Settings
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.cache import Corpus, Ints, TypeIds, blocks
@@ -101,6 +101,17 @@ class Dataset:
         count = min(tokens, len(self.heldout) - 1) // length
         starts = np.arange(count) * ((len(self.heldout) - 1) // count)
         return self._word_ids[self.heldout.take(starts[:, None] + np.arange(length + 1))]
+
+    def record(self) -> CorpusRecord:
+        corpus = self.training.corpus
+        return CorpusRecord(
+            files=corpus.files,
+            sha256=corpus.sha256,
+            articles=len(corpus.article_starts),
+            training_tokens=len(self.training),
+            heldout_tokens=0 if self.heldout is self.training else len(self.heldout),
+            reading=corpus.reading,
+        )
 
     def swapped(self, study: Study, fraction: float) -> "Dataset":
         """Swap the groups' words in this fraction of articles. Words keep their ids."""

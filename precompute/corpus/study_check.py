@@ -51,9 +51,8 @@ def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
     }
     lines = []
     for name, words in lists.items():
-        lines += _listed(
-            f"Missing from {name}", [_hinted(w, counts) for w in words if w not in counts]
-        )
+        missing = [_hinted(word, counts) for word in words if word not in counts]
+        lines += _listed(f"Missing from {name}", missing)
         rare = sorted((n, w) for w in words if (n := counts.get(w)) and n < RARE_BELOW)
         lines += _listed(f"Rare (under {RARE_BELOW}) in {name}", [f"{w} {n}" for n, w in rare])
     listed = set().union(*lists.values())

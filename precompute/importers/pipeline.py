@@ -5,30 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 import torch
 
-from birth_of_bias.backend.errors import Locked, UserError
+from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.report.notes import identical_checkpoints
 from birth_of_bias.backend.runs.run import Run
-from birth_of_bias.backend.store.folder import (
-    VOCABULARY,
-    RunFolder,
-    is_vacant,
-    locked,
-    weights_file,
-)
-from birth_of_bias.backend.store.manifest import (
-    FORMAT,
-    Checkpoint,
-    Imported,
-    Manifest,
-    Reading,
-    Settings,
-)
-from birth_of_bias.backend.study.coverage import cover
+from birth_of_bias.backend.store.folder import RunFolder, locked, weights_file
+from birth_of_bias.backend.store.manifest import Checkpoint, Imported, Manifest, Reading, Settings
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
@@ -62,44 +49,44 @@ class Request:
 def import_models(request: Request, out: Path, device: torch.device) -> None:
     """Start a run in `out`, or resume the one there. The series may have grown since."""
     series, preset = request.series, request.preset
-    earlier = None if is_vacant(out) else _open_same_series(out, request)
-    reading = run_setup.reading_of(earlier, request.reading) if earlier else request.reading
+    if earlier := run_setup.earlier_run(out, request.study):
+        _check_same_series(earlier, request)
+    reading = run_setup.reading_of(earlier, request.reading)
     keep_freed_memory()
-    reader = _reader(request, device)
+    reader, dataset, passages = _reader(request, device), None, None
     with corpus_files(request.corpus) as files:
         corpus = tokenised(files, None, reading) if request.corpus else None
-        if earlier and VOCABULARY in earlier:
-            vocabulary = Run(earlier).vocabulary
-        else:
-            vocabulary = _choose_vocabulary(reader, request, corpus)
-        reads_sentences = request.series[0].kind != "vectors"
-        coverage = cover(request.study, vocabulary, reader.max_templates(preset), reads_sentences)
-        run_setup.warn_of_gaps(coverage)
-        dataset = passages = None
+        vocabulary = run_setup.stored_vocabulary(earlier) or _vocabulary(reader, request, corpus)
+        run_setup.check_targets(request.study, vocabulary)
         if corpus:
+            run_setup.check_same_corpus(earlier, corpus.sha256)
             dataset = Dataset.of_whole(corpus, vocabulary)
             passages = reader.passages(dataset, raw_text(files, reading), preset.perplexity_tokens)
 
     # Read the first new checkpoint before writing anything, so that a bad model changes nothing.
-    done, first_new = len(earlier.manifest.checkpoints) if earlier else 0, None
-    manifest = earlier.manifest if earlier else None
-    if done < len(series):
-        first_new = reader.load(series[done], vocabulary)
-        manifest = manifest or _new_manifest(request, reader, first_new, device)
+    done = len(earlier.manifest.checkpoints) if earlier else 0
+    first_new = reader.load(series[done], vocabulary) if done < len(series) else None
+    manifest = earlier.manifest if earlier else _new_manifest(request, reader, first_new, device)
+    coverage = run_setup.report_coverage(manifest, request.study, vocabulary)
+    if first_new:
         _check_same_model(manifest, series[done].name, first_new)
         size, words = sum(t.nbytes for t in first_new.tensors.values()), len(vocabulary.words)
-        debiased = min(len(series), preset.debiased_checkpoints)
-        needed = machine.bytes_needed(out, coverage, words, size, len(series), debiased)
+        needed = machine.bytes_needed(out, coverage, words, size, len(series), preset)
         machine.check_space(out, needed)
 
+    planned = _plan(request, manifest.checkpoints)
+    counts: dict[str, Any] = {"checkpoints": len(planned)}
+    counts["debiased_checkpoints"] = sum(entry.debiased for entry in planned)
     with locked(out):
-        folder = RunFolder.create(out, manifest) if manifest and is_vacant(out) else RunFolder(out)
-        if folder.manifest != manifest:
-            raise Locked(f"Another process has just written to {out}. Run this command again.")
-        if dataset:
-            run_setup.attach_corpus(folder, dataset)
-        planned = _plan(request, folder.manifest.checkpoints)
-        _commit_plan(folder, planned, vocabulary, request.description)
+        folder = run_setup.begin(
+            out,
+            manifest,
+            vocabulary,
+            settings=replace(manifest.settings, **counts),
+            corpus=manifest.corpus or (dataset and dataset.record()),
+            description=request.description or manifest.description,
+            finished=manifest.finished and not first_new,
+        )
 
         def load(number: int) -> Model:
             nonlocal first_new
@@ -132,7 +119,7 @@ def _reader(request: Request, device: torch.device) -> Reader:
     return TransformerReader(request.series, request.tokenizer, device)
 
 
-def _choose_vocabulary(reader: Reader, request: Request, corpus: Corpus | None) -> Vocabulary:
+def _vocabulary(reader: Reader, request: Request, corpus: Corpus | None) -> Vocabulary:
     size, counts = request.preset.vocabulary_size, {}
     if corpus:
         commonest = choose_vocabulary(Text.whole(corpus), 10 * size, ())
@@ -150,20 +137,6 @@ def _plan(request: Request, done: Sequence[Checkpoint]) -> list[Checkpoint]:
         for n, (each, time) in enumerate(zip(series, times, strict=True))
     ]
     return [*done, *entries[len(done) :]]
-
-
-def _commit_plan(
-    folder: RunFolder, planned: Sequence[Checkpoint], vocabulary: Vocabulary, description: str
-) -> None:
-    manifest, debiased = folder.manifest, sum(entry.debiased for entry in planned)
-    assert manifest.imported
-    settings = replace(manifest.imported, checkpoints=len(planned), debiased_checkpoints=debiased)
-    folder.commit(
-        {} if VOCABULARY in folder else {VOCABULARY: vocabulary.encode()},
-        settings=settings,
-        description=description or manifest.description,
-        finished=manifest.finished and len(planned) == len(manifest.checkpoints),
-    )
 
 
 def _check_same_model(manifest: Manifest, name: str | None, loaded: Loaded) -> None:
@@ -186,9 +159,8 @@ def _store(folder: RunFolder, entry: Checkpoint, loaded: Loaded) -> None:
             logger.warning(warning)
 
 
-def _open_same_series(out: Path, request: Request) -> RunFolder:
-    """Open the run in `out`, if its checkpoints are the first ones of this series."""
-    folder = run_setup.open_run_of(out, request.study)
+def _check_same_series(folder: RunFolder, request: Request) -> None:
+    """The run's checkpoints must be the first ones of the series."""
     manifest, problem = folder.manifest, None
     settings, stored = manifest.imported, manifest.checkpoints
     if not settings or settings.kind != request.series[0].kind:
@@ -198,7 +170,7 @@ def _open_same_series(out: Path, request: Request) -> RunFolder:
     elif len(stored) > len(request.series):
         problem = f"it has {len(stored)} checkpoints"
     elif manifest.corpus and not request.corpus:
-        raise UserError(f"{out} was measured with a text. Give the same --corpus again.")
+        raise UserError(f"{folder.path} was measured with a text. Give the same --corpus again.")
     elif request.corpus and stored and not (manifest.corpus or manifest.can_measure_again):
         problem = "it was made without a text, which would add to its vocabulary"
     for entry, source in zip(stored, request.series, strict=False):
@@ -209,13 +181,13 @@ def _open_same_series(out: Path, request: Request) -> RunFolder:
         ):
             problem = f"its checkpoint {entry.checkpoint} has other weights, steps or tokens"
     if problem:
-        raise UserError(f"{out} holds a different run: {problem}. Choose another --out.")
-    return folder
+        raise UserError(f"{folder.path} holds a different run: {problem}. Choose another --out.")
 
 
 def _new_manifest(
-    request: Request, reader: Reader, first: Loaded, device: torch.device
+    request: Request, reader: Reader, first: Loaded | None, device: torch.device
 ) -> Manifest:
+    assert first  # a new run's series is not empty
     preset = request.preset
     settings = Imported(
         kind=request.series[0].kind,
@@ -228,5 +200,4 @@ def _new_manifest(
         debias_perplexity_tokens=preset.debias_perplexity_tokens,
         max_templates=reader.max_templates(preset),
     )
-    environment = run_setup.environment(device, *reader.libraries)
-    return run_setup.new_manifest(FORMAT, settings, None, request.study, environment)
+    return run_setup.new_manifest(settings, request.study, device, *reader.libraries)

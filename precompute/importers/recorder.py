@@ -1,6 +1,5 @@
 """Saving checkpoints from somebody else's training loop, for `birth-of-bias import`."""
 
-import math
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
@@ -52,7 +51,8 @@ class Recorder:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         model = _unwrapped(model)
-        (self._save_transformer if _is_pretrained(model) else self._save_lstm)(model, partial)
+        save = self._save_transformer if hasattr(model, "save_pretrained") else self._save_lstm
+        save(model, partial)
         (partial / PROGRESS).write_text(progress.model_dump_json())
         shutil.rmtree(target, ignore_errors=True)  # a resumed training passes a step again
         partial.rename(target)
@@ -62,8 +62,9 @@ class Recorder:
     def save_if_due(
         self, model: Any, step: int, tokens: int | None = None, epoch: float | None = None
     ) -> None:
-        last = self._last
-        if last is None or step >= (last + self._every if self._every else _after(last)):
+        last = self._last or 0
+        due = last + self._every if self._every else max(last + 1, last * _GROWTH)
+        if self._last is None or step >= due:
             self.save(model, step, tokens, epoch)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
@@ -99,7 +100,7 @@ class Recorder:
 
     def _save_transformer(self, model: Any, folder: Path) -> None:
         model.save_pretrained(folder)
-        if self._last is None and _is_pretrained(self._vocabulary):
+        if self._last is None and hasattr(self._vocabulary, "save_pretrained"):
             self._vocabulary.save_pretrained(self.folder)
 
     def _save_lstm(self, model: torch.nn.Module, folder: Path) -> None:
@@ -116,14 +117,6 @@ class Recorder:
             write_atomically(path, text)
         elif path.read_bytes() != text:
             raise UserError(f"{path} holds another vocabulary. Name a new folder.")
-
-
-def _after(step: int) -> int:
-    return max(step + 1, math.ceil(step * _GROWTH))
-
-
-def _is_pretrained(thing: Any) -> bool:
-    return hasattr(thing, "save_pretrained")
 
 
 def _unwrapped(model: Any) -> Any:

@@ -21,6 +21,8 @@ CONFIG = "config.json"
 PROGRESS = "progress.json"
 
 _PROGRESS_FILES = (PROGRESS, "trainer_state.json")
+_STEP_KEYS = AliasChoices("step", "global_step")
+_TOKEN_KEYS = AliasChoices("tokens", "num_input_tokens_seen")
 _PICKLES = {".bin", ".ckpt", ".pickle", ".pkl", ".pt", ".pth"}
 _STEP = re.compile(r"(?:^checkpoint-|step[-_=]?)(\d+)(k(?![a-z]))?", re.IGNORECASE)
 
@@ -30,12 +32,8 @@ logger = logging.getLogger(__name__)
 class Progress(BaseModel):
     """How far training has come, as `Recorder` or the `transformers` Trainer writes it."""
 
-    step: NonNegativeInt | None = Field(
-        default=None, validation_alias=AliasChoices("step", "global_step")
-    )
-    tokens: NonNegativeInt | None = Field(
-        default=None, validation_alias=AliasChoices("tokens", "num_input_tokens_seen")
-    )
+    step: NonNegativeInt | None = Field(default=None, validation_alias=_STEP_KEYS)
+    tokens: NonNegativeInt | None = Field(default=None, validation_alias=_TOKEN_KEYS)
     epoch: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
 
@@ -89,15 +87,11 @@ def _sources(model: str, revisions: Sequence[str]) -> list[Source]:
         # Keep the commonest pattern of names, so that "best-checkpoint-4" is not taken for a step.
         shortest_first = sorted(folders, key=lambda each: len(each.name))
         pattern = statistics.mode(_name_pattern(each.name) for each in shortest_first)
-        kept = sorted(
-            (each for each in folders if _name_pattern(each.name) == pattern), key=natural_order
-        )
-        others = [
-            each.name for each in inside if each not in kept and any(each.glob("*.safetensors"))
-        ]
-        if others:
+        kept = [each for each in folders if _name_pattern(each.name) == pattern]
+        rest = [each for each in inside if each not in kept]
+        if others := [each.name for each in rest if any(each.glob("*.safetensors"))]:
             logger.warning("Left out, as they are not named like the others: %s", ", ".join(others))
-        return [source for each in kept for source in _folder(each)]
+        return [source for each in sorted(kept, key=natural_order) for source in _folder(each)]
     return _folder(path)
 
 

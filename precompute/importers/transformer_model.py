@@ -13,7 +13,7 @@ from torch import Tensor
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.method import Affine, as_affine
-from birth_of_bias.backend.models.interface import Ability, Eraser
+from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Ability, Eraser
 from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.precompute.importers.pieces import Ids, Pieces
 
@@ -30,9 +30,7 @@ class TransformerModel:
     # Caches the sentences that no erasure changes. Erased copies share it.
     unchanged: dict[Ids, Floats] = field(default_factory=dict)
 
-    abilities: ClassVar[frozenset[Ability]] = frozenset(
-        {"word_vectors", "sentence_vectors", "next_word_scores"}
-    )
+    abilities: ClassVar[frozenset[Ability]] = LANGUAGE_MODEL
 
     def knows(self, word: str) -> bool:
         return self.vectors.knows(word)
@@ -51,9 +49,8 @@ class TransformerModel:
             if needed.any():
                 with self._reading(np.array(batch)[needed]) as ids:
                     states = self.network.base_model(input_ids=ids, use_cache=False)[0][:, -1]
-                for row, state in zip(
-                    np.flatnonzero(needed), states.cpu().numpy().copy(), strict=True
-                ):
+                states = states.cpu().numpy().copy()
+                for row, state in zip(np.flatnonzero(needed), states, strict=True):
                     (found if is_changed[row] else self.unchanged)[batch[row]] = state
         vectors = [found[each] if each in found else self.unchanged[each] for each in sentences]
         return np.stack(vectors).reshape(len(subjects), len(templates), -1)
@@ -62,10 +59,8 @@ class TransformerModel:
         self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
     ) -> Floats:
         """A candidate of several tokens gets the sum of their log probabilities."""
-        sentences, words = (
-            self.pieces.sentences(prompts, subjects),
-            self.pieces.of_words(candidates),
-        )
+        sentences = self.pieces.sentences(prompts, subjects)
+        words = self.pieces.of_words(candidates)
         scores: dict[Ids, float] = {}
         # Candidates that differ in their last token alone need one reading.
         for stem in {word[:-1] for word in words}:

@@ -4,8 +4,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -29,8 +29,7 @@ _OUTPUT_NAME = re.compile(r"decod|out|head|fc|linear|proj|logit", re.IGNORECASE)
 _GATES = 4
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(NamedTuple):
     embedding: Tensor
     output_embedding: Tensor
     output_bias: Tensor

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -73,7 +73,7 @@ class Trainer:
             self._descend(weights, gradients, learning_rate)
             self.embedding.index_copy_(0, sample.words, embedding)
             self.output_bias.index_copy_(0, sample.words, bias)
-        return loss
+        return cast(Tensor, loss)
 
     def _descend(self, weights: list[Tensor], gradients: list[Tensor], rate: Tensor) -> None:
         """SGD, with the gradients unscaled and their norm clipped."""
@@ -102,7 +102,7 @@ class Trainer:
         outputs = self._dropout(outputs.flatten(0, 1))  # (tokens, width)
 
         number_format = torch.bfloat16 if self.bf16 else torch.float32
-        loss: Tensor = SampledLoss.apply(
+        loss: Tensor = SampledLoss.apply(  # type: ignore[no-untyped-call]
             outputs.to(number_format),
             batch[1:].flatten(),
             (outputs * vectors[rows:]).sum(dim=1) + biases[rows:],

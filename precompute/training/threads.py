@@ -33,11 +33,8 @@ class StepThreads:
     def map(self, function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         """Call this from within `run`, whose thread does its share of the parts too."""
         count = len(self._threads) or 1
-        sent = {
-            n: self._threads[n % count].submit(function, part)
-            for n, part in enumerate(parts)
-            if n % count
-        }
+        others = [n for n in range(len(parts)) if n % count]
+        sent = {n: self._threads[n % count].submit(function, parts[n]) for n in others}
         own = {n: function(part) for n, part in enumerate(parts) if n not in sent}
         return [own[n] if n in own else sent[n].result() for n in range(len(parts))]
 

@@ -1,0 +1,1 @@
+"""A run, or several seeds of one, as users open it."""
