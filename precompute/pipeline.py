@@ -30,7 +30,7 @@ from birth_of_bias.precompute.training.schedule import Schedule
 MIN_CORPUS_TOKENS = 5_000
 
 _JOBS_TO_REPAY_A_PROCESS = 20
-_CORES_TO_BEAT_A_GPU, _WIDEST_FOR_CPUS = 4, 256
+_CORES_TO_BEAT_A_GPU = 4
 _CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
 
 logger = logging.getLogger(__name__)
@@ -185,9 +185,8 @@ def _on_this_machine(
     """A process for each core: threads, and a GPU too, would queue for the many small steps."""
     cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
     sent = jobs if cores > 1 else []
-    if device.type == "cuda":  # it keeps the large products: every softmax, and all of a wide model
-        cpu_wins = cores >= _CORES_TO_BEAT_A_GPU and run.manifest.settings.width <= _WIDEST_FOR_CPUS
-        sent = [job for job in jobs if cpu_wins and job.passages is None]
+    if device.type == "cuda":  # the GPU keeps the perplexities, which are a few large products
+        sent = [job for job in jobs if cores >= _CORES_TO_BEAT_A_GPU and job.passages is None]
     keep_freed_memory()
     with LocalWorkers(max(1, cores)) as workers, threadpool_limits(1, "blas"):
         outcomes = plan.on(workers, "cpu", run, sent)

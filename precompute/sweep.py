@@ -126,7 +126,7 @@ def summary(paths: Sequence[Path]) -> pd.DataFrame:
         settings = {name: getattr(run.manifest.settings, name) for name in ("seed", *SETTINGS)}
         probes = run.probes.iloc[-1][[f"accuracy_{probe}" for probe in PROBES]].to_dict()
         perplexity = run.training["perplexity"].iloc[-1]
-        rows.append({"run": str(path), **settings, "perplexity": perplexity, **probes})
+        rows.append({"run": str(path), **settings, "perplexity": perplexity} | probes)
     return pd.DataFrame(rows)
 
 

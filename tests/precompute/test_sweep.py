@@ -12,6 +12,7 @@ import torch
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.cli import main
 from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.measuring.jobs import Job
 
 pytestmark = pytest.mark.slow
 
@@ -140,6 +141,17 @@ def test_a_run_that_diverges_does_not_stop_the_others(options, tmp_path, cli):
 def test_a_mistake_is_refused_before_any_training(options, tmp_path, cli, more, cause):
     assert cli("sweep", *options, "--out", tmp_path / "out", *more.split()).refused(cause)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("cores", "shared"), [(3, False), (4, True)])
+def test_enough_cores_leave_a_gpu_only_the_perplexities(run, monkeypatch, cores, shared):
+    jobs = [Job(n, None, passages=[[n]] if n % 2 else None) for n in range(100)]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    monkeypatch.setattr(pipeline.plan, "here", lambda *a: [(job, "cuda") for job in a[-1]])
+    monkeypatch.setattr(pipeline.plan, "on", lambda *a: [(job, a[1]) for job in a[-1]])
+    done = list(pipeline._on_this_machine(torch.device("cuda"), run, jobs))
+    assert sorted(job.checkpoint for job, _ in done) == list(range(100))
+    assert all((place == "cpu") == (shared and job.passages is None) for job, place in done)
 
 
 def test_measuring_on_several_processes_changes_no_byte(run, run_copy, corpus, cli, monkeypatch):

@@ -23,7 +23,7 @@ def write_least(folder, **changes):
     """The least that still gives every kind of result, for tests that compare whole runs."""
     study = planted.STUDY
     least = {
-        "words": study.target_words[:3],
+        "words": ["baker", "clerk", "nurse"],
         "pairs": [["he", "she"], ["king", "queen"], ["boy", "girl"]],
         "direction_pairs": [["he", "she"]],
         "anchors": study.anchors[:1],
