@@ -19,6 +19,7 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY
 from birth_of_bias.backend.system.allocator import share_freed_memory
 
+_SCRIPTS = "dash_clientside.birthOfBias"  # see assets/web/main.js
 _DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
 
 
@@ -39,7 +40,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
         update_title=None,
         include_assets_files=False,
         suppress_callback_exceptions=True,  # A view's components arrive when it is opened.
-        hooks={"callback_resolved": "dash_clientside.birthOfBias.resolved"},
+        hooks={"request_pre": f"{_SCRIPTS}.began", "callback_resolved": f"{_SCRIPTS}.ended"},
         on_error=responses.callback_failed,
         shared_storage=None,
         enable_mcp=False,

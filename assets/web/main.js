@@ -58,7 +58,8 @@ window.BirthOfBias = {
 const birthOfBias = {
   start: () => void start(server),
   receive: (reply) => void server.receive(reply),
-  resolved: (_, result) => server.resolved(result),
+  began: (request) => server.began(request),
+  ended: (callback, result) => server.ended(callback, result),
 };
 window.dash_clientside = { ...window.dash_clientside, ...{ birthOfBias } };
 

@@ -6,23 +6,37 @@ import { Server } from "../../assets/web/state/server.js";
 // A server whose requests are noted, and answered by the test in Dash's place.
 function setUp() {
   const [server, sent] = [new Server("key"), []];
-  globalThis.dash_clientside = { set_props: (_, { data }) => sent.push(data) };
-  const answer = (kind, { ticket }, reply) =>
-    server.receive({ kind, ticket, json: JSON.stringify(reply) });
-  const fail = (value, status) =>
-    server.resolved({ error: { status }, payload: { inputs: [{ value }] } });
+  const inputs = (kind, value) => ({ inputs: [{ id: `ask-${kind}`, value }] });
+  globalThis.dash_clientside = {
+    set_props(id, { data }) {
+      sent.push(data);
+      server.began({ inputs: [{ id }] });
+    },
+  };
+  function answer(kind, value, reply) {
+    server.ended(inputs(kind), { payload: inputs(kind, value) });
+    server.receive({ kind, ticket: value.ticket, json: JSON.stringify(reply) });
+  }
+  const fail = (status) => server.ended(inputs("lab"), { error: { status }, payload: null });
   return { server, sent, answer, fail };
 }
 const aMoment = () => new Promise(setImmediate);
 
 test("neither the reply to an older question nor its failure is taken for a newer one's", async () => {
   const { server, sent, answer, fail } = setUp();
-  server.ask("lab", { k: 1 }, "0");
-  const newer = server.ask("lab", { k: 2 }, "0");
+  const replies = [1, 2, 3].map((k) => server.ask("lab", { k }, "0"));
   answer("lab", sent[0], { k: 1 });
-  fail(sent[0], 500);
-  answer("lab", sent[1], { k: 2 });
-  assert.deepEqual(await newer, { k: 2 });
+  fail(500);
+  answer("lab", sent[2], { k: 3 });
+  assert.deepEqual(await replies[2], { k: 3 });
+});
+
+test("the newest question's failure is told, also if an older one is answered after it", async () => {
+  const { server, sent, answer, fail } = setUp();
+  const replies = [1, 2].map((k) => server.ask("lab", { k }, "0"));
+  fail(undefined);
+  answer("lab", sent[0], { k: 1 });
+  assert.deepEqual(await replies[1], { failure: "The server did not answer." });
 });
 
 test("a busy server is asked 40 times in all, and not again once the question is given up", async (t) => {
@@ -30,13 +44,13 @@ test("a busy server is asked 40 times in all, and not again once the question is
   const { server, sent, fail } = setUp();
   const reply = server.ask("lab", {}, "0", () => {});
   for (let round = 0; round < 50; round++) {
-    fail(sent.at(-1), 503);
+    if (sent.length > round) fail(503);
     t.mock.timers.tick(5000);
   }
   assert.deepEqual([sent.length, await reply], [40, { failure: "The server is busy." }]);
 
   server.ask("lab", {}, "0", () => {});
-  fail(sent.at(-1), 503);
+  fail(503);
   server.cancel("lab");
   t.mock.timers.tick(5000);
   assert.equal(sent.length, 41);

@@ -12,6 +12,7 @@ const FAILURES = {
 export class Server {
   tickets = 0;
   open = new Map(); // by kind, the question that is waiting for its reply
+  underWay = new Map(); // by store, how many requests have not ended, given-up ones included
 
   constructor(runsKey) {
     this.runsKey = runsKey;
@@ -48,15 +49,29 @@ export class Server {
     if (asked?.ticket === ticket) asked.settle(JSON.parse(json));
   }
 
-  // Dash calls this at the end of every callback. It is the only way to learn that one failed.
-  resolved({ error, payload }) {
-    const ticket = error && payload?.inputs[0].value?.ticket;
-    const [kind, asked] = [...this.open].find(([, each]) => each.ticket === ticket) ?? [];
+  // Dash calls these two as a callback's request begins and ends. Nothing else tells of a failure.
+  began({ inputs: [{ id }] }) {
+    this.underWay.set(id, (this.underWay.get(id) ?? 0) + 1);
+  }
+
+  ended({ inputs: [{ id }] }, { error, payload }) {
+    const kind = id.replace("ask-", "");
+    const asked = this.open.get(kind);
+    this.underWay.set(id, (this.underWay.get(id) ?? 0) - 1);
     if (!asked) return;
-    if (error.status === BUSY && asked.tries < TRIES) {
+    asked.error = error ?? asked.error;
+    asked.isAnswered ||= payload?.inputs[0].value?.ticket === asked.ticket;
+    // An error does not say whose it is. It is this question's if no request is left to answer it.
+    if (asked.error && !asked.isAnswered && !this.underWay.get(id)) this.failed(kind, asked);
+  }
+
+  failed(kind, asked) {
+    const { status } = asked.error;
+    asked.error = null;
+    if (status === BUSY && asked.tries < TRIES) {
       asked.onBusy();
       const seconds = Math.min(asked.tries, 3) * (0.5 + Math.random());
       asked.retry = setTimeout(() => this.send(kind), 1000 * seconds);
-    } else asked.settle({ failure: FAILURES[error.status] ?? "The server did not answer." });
+    } else asked.settle({ failure: FAILURES[status] ?? "The server did not answer." });
   }
 }
