@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from birth_of_bias.backend.arrays import Floats
@@ -12,6 +13,7 @@ from birth_of_bias.backend.arrays import Floats
 ALPHA = 0.05
 
 _RESAMPLES = 2_000
+_VALUES_AT_ONCE = 30_000  # keeps the work arrays within the processor's cache
 _FEW_UNITS = 20  # up to here a percentile bootstrap is too narrow
 _MIN_UNITS_TO_CORRELATE = 3
 _ROUNDING = 1e-12
@@ -51,11 +53,15 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
             return Estimate(value, value - margin, value + margin)
         # Hesterberg's expanded percentiles, which allow for the sample being finite.
         tail = special.ndtr(-t_quantile(units) * np.sqrt(units / (units - 1)))
-        draws = np.ascontiguousarray(statistic(_bootstrap_weights(units)).T)
+        draws, weights = np.empty((*value.shape, _RESAMPLES)), _bootstrap_weights(units)
+        size = max(100, _VALUES_AT_ONCE // max(1, value.size))
+        for start in range(0, _RESAMPLES, size):
+            draws[..., start : start + size] = statistic(weights[start : start + size] * 1.0).T
         # A draw has no value where, for example, it leaves a correlation without spread.
-        np.copyto(draws, np.asarray(value)[..., None], where=np.isnan(draws))
-        draws.sort()  # several times as fast as np.quantile
-        return Estimate(value, _quantile(draws, tail), _quantile(draws, 1 - tail))
+        if (is_missing := np.isnan(draws)).any():
+            np.copyto(draws, np.nan_to_num(value)[..., None], where=is_missing)
+        ends = (np.where(np.isnan(value), np.nan, _quantile(draws, at)) for at in (tail, 1 - tail))
+        return Estimate(value, *ends)
 
 
 def estimate_mean(values: Floats) -> Estimate:
@@ -87,18 +93,21 @@ def mean(weights: Floats, values: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ values)
 
 
-def variance(weights: Floats, values: Floats) -> Floats:
+def variance(weights: Floats, values: Floats, means: Floats | None = None) -> Floats:
     squares = mean(weights, values**2)
-    spread = squares - mean(weights, values) ** 2
-    return np.where(spread <= _ROUNDING * squares, 0, spread)
+    spread = squares - (mean(weights, values) if means is None else means) ** 2
+    spread[spread <= _ROUNDING * squares] = 0
+    return spread
 
 
 def correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
-    covariance = mean(weights, x * y) - mean(weights, x) * mean(weights, y)
-    scale = np.sqrt(variance(weights, x) * variance(weights, y))
+    mean_x, mean_y = mean(weights, x), mean(weights, y)
+    covariance = mean(weights, x * y) - mean_x * mean_y
+    scale = np.sqrt(variance(weights, x, mean_x) * variance(weights, y, mean_y))
     if np.count_nonzero(weights, axis=1).min() < _MIN_UNITS_TO_CORRELATE:
         scale *= np.nan
-    return np.asarray(covariance / np.where(scale == 0, np.nan, scale))
+    scale[scale == 0] = np.nan
+    return np.asarray(covariance / scale)
 
 
 def jackknife_margin(left_out: Floats) -> Floats:
@@ -128,13 +137,15 @@ def t_tail(t: Floats, degrees: float | Floats) -> Floats:
     return np.asarray(2 * special.stdtr(degrees, -np.abs(t)))
 
 
-def _quantile(ordered: Floats, share: float) -> Floats:
+def _quantile(draws: Floats, share: float) -> Floats:
+    """As `np.quantile` along the last axis, but in place and several times as fast."""
     place, rest = divmod(share * (_RESAMPLES - 1), 1)
-    below, above = ordered[..., int(place)], ordered[..., int(place) + 1]
-    return np.where(np.isnan(ordered[..., -1]), np.nan, below + (above - below) * rest)
+    draws.partition(int(place))
+    below, above = draws[..., int(place)], draws[..., int(place) + 1 :].min(axis=-1)
+    return np.asarray(below + (above - below) * rest)
 
 
-@lru_cache(maxsize=8)
-def _bootstrap_weights(units: int) -> Floats:
+@lru_cache(maxsize=64)
+def _bootstrap_weights(units: int) -> NDArray[np.uint8]:
     draws = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), _RESAMPLES)
-    return draws.astype(np.float64)
+    return draws.astype(np.uint8)

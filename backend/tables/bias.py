@@ -46,6 +46,8 @@ class WordGrid:
         """Over the words that have both, and their number."""
         x, y = self[first], self[second]
         known = np.isfinite(x + y).any(axis=1)
+        if np.array_equal(y[:, 1:], y[:, :-1], equal_nan=True):  # a fact about the word, so once
+            y = y[:, :1]
         return intervals.estimate_correlation(x[known], y[known]), int(known.sum())
 
 

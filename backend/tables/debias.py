@@ -87,7 +87,7 @@ def mean_sizes(words: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     found: dict[str, Floats] = {}
     for measure in MODEL_MEASURES:
         sizes = np.abs(grid[measure])
-        found |= _mean_size(sizes).columns(measure)
+        found |= estimate_mean(sizes).apply(lambda size: np.maximum(size, 0)).columns(measure)
         found |= _removed(sizes[:, _starts(grid)], sizes).columns(f"{measure}_removed")
     return pd.DataFrame({name: grid.keys[name] for name in by} | found)
 
@@ -121,17 +121,14 @@ def biases_by_leaning(words: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
 def _group_statistics(scores: Floats, at_start: Floats) -> Floats:
     """A row for each step: the mean, the mean size and its change, each with its interval."""
     sizes = np.abs(scores)
-    change = estimate_mean(sizes - np.abs(at_start))
-    return np.column_stack([*estimate_mean(scores), *_mean_size(sizes), *change])
+    found = np.array(estimate_mean(np.hstack([scores, sizes, sizes - np.abs(at_start)])))
+    signed, size, change = np.split(found, 3, axis=1)
+    return np.vstack([signed, np.maximum(size, 0), change]).T
 
 
 def _starts(grid: WordGrid) -> NDArray[np.intp]:
     """For each step, the place of the k = 0 that precedes it."""
     return np.maximum.accumulate(np.where(grid.keys["k"] == 0, np.arange(len(grid.keys)), 0))
-
-
-def _mean_size(sizes: Floats) -> Estimate:
-    return estimate_mean(sizes).apply(lambda value: np.maximum(value, 0))
 
 
 def _removed(before: Floats, after: Floats) -> Estimate:

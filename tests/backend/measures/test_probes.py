@@ -29,9 +29,9 @@ def test_a_planted_unit_is_found():
     vectors = noise(0)
     vectors[:, 7] -= 4 * SIGNS
     probes = run_probes(vectors, SIGNS, FAMILIES)
-    assert (probes.unit, probes.unit_agreement, probes.accuracy("unit")) == (7, 1, 1)
-    assert probes.accuracy("all") > 0.95
-    assert probes.accuracy("rest") < 0.65
+    assert (probes.unit, probes.unit_agreement, probes.accuracies()["accuracy_unit"]) == (7, 1, 1)
+    assert probes.accuracies()["accuracy_all"] > 0.95
+    assert probes.accuracies()["accuracy_rest"] < 0.65
 
 
 def test_probes_are_at_chance_on_shuffled_labels():
@@ -42,16 +42,17 @@ def test_probes_are_at_chance_on_shuffled_labels():
         shuffled = SIGNS * np.random.default_rng(seed).choice([1, -1], 40).repeat(2)
         results.append(run_probes(vectors, shuffled, FAMILIES))
     for probe in PROBES:
-        assert np.mean([result.accuracy(probe) for result in results]) == pytest.approx(
-            0.5, abs=0.05
-        )
+        assert np.mean(
+            [result.accuracies()[f"accuracy_{probe}"] for result in results]
+        ) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_family_cannot_vouch_for_itself():
     # Each family is one pair four times over, so a probe that saw any of it would be right.
     copies = [f * 2 + n % 2 for f in range(10) for n in range(8)]
     scores = [
-        run_probes(noise(seed)[copies], SIGNS, FAMILIES).accuracy("all") for seed in range(20)
+        run_probes(noise(seed)[copies], SIGNS, FAMILIES).accuracies()["accuracy_all"]
+        for seed in range(20)
     ]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.1)
 
@@ -92,15 +93,17 @@ def test_the_controls_tell_a_unit_from_a_direction_that_no_axis_holds():
             rotated_correctness(vectors, SIGNS, FAMILIES),
             correctness(probes.distances["second"]),
         )
-        leads.append([probes.accuracy("unit") - rival.mean() for rival in rivals])
+        leads.append([probes.accuracies()["accuracy_unit"] - rival.mean() for rival in rivals])
     assert min(leads[0]) > 0.15 > max(leads[1])
     shuffles = [
         p for seed in range(4) for p in shuffled_probes(on_an_axis, SIGNS, FAMILIES, seed, 6)
     ]
-    assert np.mean([each.accuracy("unit") for each in shuffles]) == pytest.approx(0.5, abs=0.1)
+    assert np.mean([each.accuracies()["accuracy_unit"] for each in shuffles]) == pytest.approx(
+        0.5, abs=0.1
+    )
 
 
 def test_the_nonlinear_probe_finds_what_has_no_direction():
     rings = noise(0, 6) * np.where(SIGNS > 0, 3, 0.5)[:, None]
     assert nonlinear_correctness(rings, SIGNS, FAMILIES).mean() > 0.9
-    assert run_probes(rings, SIGNS, FAMILIES).accuracy("all") < 0.75
+    assert run_probes(rings, SIGNS, FAMILIES).accuracies()["accuracy_all"] < 0.75
