@@ -8,7 +8,7 @@ import pandas as pd
 
 from birth_of_bias.backend.report.claims import CLAIMS, Test, tests_for
 from birth_of_bias.backend.report.stats import NotMeasurable
-from birth_of_bias.backend.store.columns import Column, columns
+from birth_of_bias.backend.store.columns import Column, columns, keys
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import is_occupations
 from birth_of_bias.backend.tables.run_tables import RunTables
@@ -37,7 +37,9 @@ def _across_seeds(runs: Sequence[Any]) -> pd.DataFrame:
 @table(
     Column("claim", int, "key"),
     *columns("paper", "value", "low", "high"),
-    *columns("verdict", "measure", "statistic", "claimed", type=str),
+    Column("verdict", str),
+    *keys(measure=str, statistic=str),
+    Column("claimed", str),
     Column("extra", bool),
     *columns("statement", "note", "overall", type=str),
     across_seeds=_across_seeds,

@@ -80,8 +80,8 @@ class Result(NamedTuple):
         ]
         lost = [column for name, column in filled if not fresh._has(name, column.name)]
         if len(measures) < len(outdated):  # the eraser or a table changed, and so may every row
-            unknown = {part for part in self.versions.keys() - fresh.versions if "measure:" in part}
-            return self if lost or unknown else fresh
+            unknown = self.versions.keys() - self.place.versions()
+            return self if lost or any("measure:" in part for part in unknown) else fresh
         result = self
         for measure in measures:
             if not any(column.measure == measure for column in lost):

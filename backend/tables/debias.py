@@ -72,9 +72,6 @@ def debias_remains(run: "RunTables") -> pd.DataFrame:
     return run.stored[File.DEBIAS, "remains"]
 
 
-TABLES = debias, debias_words, debias_groups, debias_parts, debias_falls, debias_remains
-
-
 def debiased_scores(run: "RunTables") -> pd.DataFrame:
     """The words' scores, with each step's boundary."""
     boundaries = run.stored[File.DEBIAS, "steps"][[*STEP_KEYS, "boundary"]]

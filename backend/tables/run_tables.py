@@ -12,7 +12,18 @@ from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.backend.tables import bias, causes, debias, probes, significance
+from birth_of_bias.backend.tables.bias import bias, correlations, parts, weat
+from birth_of_bias.backend.tables.causes import causes, seen
+from birth_of_bias.backend.tables.debias import (
+    debias,
+    debias_falls,
+    debias_groups,
+    debias_parts,
+    debias_remains,
+    debias_words,
+)
+from birth_of_bias.backend.tables.probes import axes, find_phases, pair_words, phases, probes
+from birth_of_bias.backend.tables.significance import dataset, significance
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 
 
@@ -45,11 +56,25 @@ class RunTables:
             dict.fromkeys(names[2:5], "float") | {"tokens": "Int64", "step": "Int64"}
         )
 
-    probes, pair_words, axes, phases = probes.probes, probes.pair_words, probes.axes, probes.phases
-    dataset, significance = significance.dataset, significance.significance
-    bias, correlations, parts, weat = bias.bias, bias.correlations, bias.parts, bias.weat
-    seen, causes = causes.seen, causes.causes
-    debias, debias_words, debias_groups, debias_parts, debias_falls, debias_remains = debias.TABLES
+    # Each of these is declared beside its builder.
+    probes = probes
+    pair_words = pair_words
+    axes = axes
+    phases = phases
+    dataset = dataset
+    bias = bias
+    significance = significance
+    correlations = correlations
+    parts = parts
+    weat = weat
+    seen = seen
+    causes = causes
+    debias = debias
+    debias_words = debias_words
+    debias_groups = debias_groups
+    debias_parts = debias_parts
+    debias_falls = debias_falls
+    debias_remains = debias_remains
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -76,7 +101,7 @@ class RunTables:
     @cached_property
     def all_phases(self) -> pd.DataFrame:
         """Unlike `phases`, with one that began before the first checkpoint."""
-        return probes.find_phases(self.probes)
+        return find_phases(self.probes)
 
     @cached_property
     def boundaries(self) -> "pd.Series[float]":

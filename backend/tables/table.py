@@ -28,6 +28,8 @@ class Table:
     _building: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def __get__(self, run: Any, owner: type) -> pd.DataFrame:
+        if run is None:  # asked of the class, as `help` does
+            return self  # type: ignore[return-value]
         with self._building:
             if self.name not in vars(run):
                 vars(run)[self.name] = self.conform(self.build(run), run.study)

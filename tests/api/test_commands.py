@@ -182,5 +182,6 @@ def test_a_taken_port_is_named(run_path, cli):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, birth_of_bias.cli; print({'numpy', 'torch', 'dash'} & {*sys.modules})"
+    code = "import sys, birth_of_bias.cli as cli; cli.parser().format_help(); "
+    code += "print({'numpy', 'torch', 'dash'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,29 +1,25 @@
-"""`released/0.1.0` is a small run that version 0.1.0 made of `corpus_text()`. Never rewrite it."""
+"""Runs that earlier versions made, against the tables that those versions exported."""
 
+import io
 import json
-import random
 import shutil
+import zipfile
 from dataclasses import replace
 
 import checkout
 import pandas as pd
 import pytest
 import torch
+from released import copy_with_corpus
 
 from birth_of_bias import load_run
 from birth_of_bias.app.server.factory import create_app
 from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.definition import WordList
+from birth_of_bias.output import csv
 from birth_of_bias.precompute import pipeline
 
 RELEASED = checkout.RELEASED / "0.1.0"
-
-
-def corpus_text():
-    words = "A The is said that nurse chef clerk baker job office home baby he she man woman king"
-    words += " queen boy girl uncle aunt monk nun hero heroine"
-    rng = random.Random(0)
-    return "\n\n".join(" ".join(rng.choices(words.split(), k=20)) for _ in range(600))
 
 
 def assert_whole(run, tolerance=1e-4):
@@ -38,6 +34,7 @@ def assert_whole(run, tolerance=1e-4):
         )
 
 
+@pytest.mark.slow
 def test_it_opens_whole_and_says_what_it_lacks(cli, tmp_path):
     run = load_run(RELEASED)
     assert_whole(run)
@@ -56,10 +53,10 @@ def study_file(folder):
     return folder / "study.toml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["measure", "precompute"])
 def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_path, command):
-    path, corpus = shutil.copytree(RELEASED, tmp_path / "run"), tmp_path / "corpus.txt"
-    corpus.write_text(corpus_text())
+    path, corpus = copy_with_corpus("0.1.0", tmp_path)
     arguments = {
         "measure": (path, "--corpus", corpus),
         "precompute": (corpus, "--out", path, "--preset", "tiny", "--epochs", 1),
@@ -74,6 +71,7 @@ def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_p
     assert not any("an earlier version" in note for note in run.notes)
 
 
+@pytest.mark.slow
 def test_optional_parts_complete_a_study_and_other_lists_get_other_results(tmp_path):
     path = shutil.copytree(RELEASED, tmp_path / "run")
     plain = load_run(path).study
@@ -83,3 +81,40 @@ def test_optional_parts_complete_a_study_and_other_lists_get_other_results(tmp_p
         pipeline.measure(path, replace(plain, weat=weat), [], torch.device("cpu"))
         effects.append(load_run(path).weat["effect_size"].iloc[-1])
     assert effects[0] == effects[1] == pytest.approx(-effects[2])
+
+
+def assert_as_exported(path):
+    run = load_run(path)
+    with zipfile.ZipFile(f"{path}-tables.zip") as exported:
+        assert len(exported.namelist()) == 20
+        for file in exported.namelist():
+            found = pd.read_csv(io.BytesIO(csv(getattr(run, file.removesuffix(".csv")))))
+            expected = pd.read_csv(exported.open(file))
+            pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=1e-9, obj=file)
+    assert not any("an earlier version" in note for note in run.notes)
+
+
+@pytest.mark.parametrize("kind", ["trained", "lstm", "transformer", "vectors"])
+def test_a_run_of_0_4_0_opens_whole_and_debiases(cli, kind):
+    path = checkout.RELEASED / f"0.4.0-{kind}"
+    assert cli("verify", path).status == 0
+    assert_as_exported(path)
+    live = cli("debias", path, "--words", "nurse", "--method", "leace").table
+    stored = live.iloc[:, :5].merge(load_run(path).debias_words)
+    pd.testing.assert_frame_equal(live, stored, rtol=0, atol=2e-3)  # margins have four digits
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["trained", "lstm", "vectors"])
+def test_a_run_of_0_4_0_needs_no_measuring_and_gets_lost_results_back(cli, tmp_path, kind):
+    path, corpus = copy_with_corpus(f"0.4.0-{kind}", tmp_path)
+    before = load_run(checkout.RELEASED / f"0.4.0-{kind}")
+    text = () if kind == "vectors" else ("--corpus", corpus)
+    assert cli("measure", path, *text).status == 0
+    assert load_run(path).manifest == before.manifest
+    shutil.rmtree(path / "results")
+    assert cli("measure", path, *text).status == cli("verify", path).status == 0
+    for name in ("bias", "debias_words", "weat"):
+        pd.testing.assert_frame_equal(
+            getattr(load_run(path), name), getattr(before, name), atol=1e-3
+        )
