@@ -34,8 +34,10 @@ def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
 
 
 def layout(x: Spec, y: Spec) -> Spec:
+    """Plotly leaves `meta` alone, so what only the page's scripts need of each axis goes there."""
     axes = {"xaxis": dict(x), "yaxis": dict(y)}
-    return axes | {"meta": [each.pop("column") for each in axes.values()]}
+    own = {key: [each.pop(key) for each in axes.values()] for key in ("column", "twoLines")}
+    return axes | {"meta": own}
 
 
 def axis(name: str, *values: ArrayLike, ends: tuple[str, str] | None = None, **more: Any) -> Spec:
@@ -47,11 +49,12 @@ def axis(name: str, *values: ArrayLike, ends: tuple[str, str] | None = None, **m
     known = known[np.isfinite(known)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0, 1)
     margin = (high - low) * 0.08 or abs(high) * 0.01 or 1
-    title = {"text": name}
+    title = two_lines = name
     if ends:
         left, right = f"← {ends[0]}", f"{ends[1]} →"
-        title = {"text": f"{left} · {name} · {right}", "inTwoLines": f"{name}\n{left} · {right}"}
-    return {"title": title, "column": name, "range": [low - margin, high + margin]} | more
+        title, two_lines = f"{left} · {name} · {right}", f"{name}\n{left} · {right}"
+    texts = {"title": {"text": title}, "column": name, "twoLines": two_lines}
+    return texts | {"range": [low - margin, high + margin]} | more
 
 
 def group_ends(wording: Wording) -> tuple[str, str]:

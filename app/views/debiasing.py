@@ -1,7 +1,7 @@
 """Debiasing, as precomputed for all of the study's words."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -103,6 +103,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
 
 
+@cache
 def _names(run: DisplayedRun) -> debiasing.Names:
     return debiasing.checkpoint_names(run.seeds.training, run.wording)
 

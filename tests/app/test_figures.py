@@ -50,7 +50,8 @@ def test_an_axis_has_a_length_and_holds_every_value(values):
 
 def test_an_axis_keeps_its_name_apart_from_its_ends_whatever_they_hold():
     axis = style.axis("a · b", ends=("c · d", "e"))
-    assert axis["title"] == {"text": "← c · d · a · b · e →", "inTwoLines": "a · b\n← c · d · e →"}
+    assert axis["title"] == {"text": "← c · d · a · b · e →"}
+    assert axis["twoLines"] == "a · b\n← c · d · e →"
     assert axis["column"] == "a · b"
 
 
@@ -63,7 +64,7 @@ def test_every_variant_is_plain_json_with_frames_that_fit_its_traces(displayed):
     drawn = [spec for spec in json.loads(json.dumps(specs, allow_nan=False)) if "data" in spec]
     assert len(drawn) > len(specs) / 2
     for spec in drawn:
-        assert "←" not in "".join(spec["layout"]["meta"])
+        assert "←" not in "".join(spec["layout"]["meta"]["column"])
         (changed,) = {len(frame.get("data", [])) for frame in spec["frames"]}
         assert changed <= len(spec["data"])
 

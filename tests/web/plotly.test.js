@@ -47,7 +47,8 @@ test("with one checkpoint, a word is a point with its interval and the boundary 
 
 test("a title takes its two lines upright, and across only beside a narrow list of words", () => {
   const spec = specOf();
-  for (const axis of ["xaxis", "yaxis"]) spec.layout[axis].title = { text: "1", inTwoLines: "2" };
+  for (const axis of ["xaxis", "yaxis"]) spec.layout[axis].title = { text: "1" };
+  spec.layout.meta.twoLines = ["2", "2"];
   const titles = (width) => {
     const { xaxis, yaxis } = layoutOf(sceneOf(spec), width);
     return xaxis.title.text + yaxis.title.text;

@@ -65,7 +65,11 @@ export function specOf(changes = {}) {
   const axis = (text) => ({ title: { text }, range: [-5, 5] });
   return {
     data: [],
-    layout: { xaxis: axis("Across"), yaxis: axis("Up"), meta: ["tokens", "Up"] },
+    layout: {
+      xaxis: axis("Across"),
+      yaxis: axis("Up"),
+      meta: { column: ["tokens", "Up"], twoLines: ["Across", "Up"] },
+    },
     frames: [0, 1, 2].map((checkpoint) => ({ checkpoint, caption: `Frame ${checkpoint}. ` })),
     ...changes,
   };

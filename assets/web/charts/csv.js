@@ -17,7 +17,7 @@ export function figureRows(scene, tokens) {
 }
 
 function seriesRows(/** @type {Scene} */ scene, tokens) {
-  const [xName, yName] = scene.spec.layout.meta;
+  const [xName, yName] = scene.spec.layout.meta.column;
   const { checkpoint, data } = scene.frameAt(tokens);
   return scene.series(tokens).flatMap((trace) => {
     const { name: series, x, y, z, meta = {}, error_x, error_y } = trace;

@@ -48,8 +48,8 @@ export class Figure {
       },
       { rootMargin: "60px" },
     ).observe(element);
-    new ResizeObserver(([{ contentRect }]) => {
-      this.width = Math.round(contentRect.width);
+    new ResizeObserver(() => {
+      this.width = this.plot.clientWidth;
       page.render();
     }).observe(this.plot);
   }

@@ -12,9 +12,9 @@ const LEGEND = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "g
 export function plotlyLayout(scene, width, height, font) {
   const { spec, clock } = scene;
   const isCramped = width < 36 * font.size && spec.layout.yaxis.ticktext;
-  const [xaxis, yaxis] = ["x", "y"].map((side) => {
-    const { title: texts, ...axis } = spec.layout[`${side}axis`];
-    const text = ((side === "y" || isCramped) && texts.inTwoLines) || texts.text;
+  const [xaxis, yaxis] = ["x", "y"].map((side, n) => {
+    const axis = spec.layout[`${side}axis`];
+    const text = side === "y" || isCramped ? spec.layout.meta.twoLines[n] : axis.title.text;
     const title = { text, standoff: 8, font: { size: font.size, color: "var(--muted)" } };
     const range = scene.range(side);
     return { fixedrange: true, automargin: true, ...AXIS_LOOK, ...axis, title, range };
