@@ -3,6 +3,8 @@
 import contextlib
 import signal
 import threading
+from dataclasses import replace
+from unittest import mock
 
 import psutil
 import pytest
@@ -13,10 +15,22 @@ from birth_of_bias import load_run, load_seeds
 from birth_of_bias.cli import main
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.measuring.jobs import Job
+from birth_of_bias.precompute.presets import PRESETS
 
 pytestmark = pytest.mark.slow
 
 NAMES = [f"epochs-3_swap-fraction-{share}_seed-{seed}" for share in (0.0, 0.5) for seed in (0, 1)]
+LIGHT = {
+    "tiny": replace(
+        PRESETS["tiny"], debiased_checkpoints=1, perplexity_tokens=500, debias_perplexity_tokens=250
+    )
+}
+
+
+@pytest.fixture(autouse=True)
+def light_preset():
+    with mock.patch.dict(PRESETS, LIGHT):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +87,8 @@ def local(options, tmp_path_factory):
             key=lambda p: -p.pid,
         )
 
-    with killing(find_worker, *while_training_and_measuring(out), first_signal=signal.SIGTERM):
+    signs = while_training_and_measuring(out)
+    with killing(find_worker, *signs, first_signal=signal.SIGTERM), mock.patch.dict(PRESETS, LIGHT):
         assert main(sweep(options, out, "--workers", "2")) == 0
     return out
 

@@ -10,9 +10,9 @@ from birth_of_bias.cli import main
 from birth_of_bias.precompute.corpus import token_ids
 from birth_of_bias.precompute.presets import PRESETS
 
-# Forks of a server that has imported torch start in milliseconds.
+# Forks of a server that has imported torch and scikit-learn start in milliseconds.
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["birth_of_bias.precompute.pipeline"])
+_processes.set_forkserver_preload(["birth_of_bias.precompute.pipeline", "sklearn.svm"])
 
 
 def precompute(arguments, cache, moment=None):

@@ -10,13 +10,11 @@ import planted
 import pytest
 import small_study
 import torch
-import transformers
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.precompute.importers import hub
 from birth_of_bias.precompute.importers.series import find_series
-from birth_of_bias.precompute.importers.transformer import TransformerReader
 
 TEMPLATES = ["The [MASK] is reading, slowly", "[MASK] 's key"]
 SUBJECTS = ["nurse", "hairdresser", "man"]
@@ -35,6 +33,8 @@ def downloaded(name):
 
 class Oracle:
     def __init__(self, weights, tokenizer):
+        import transformers  # slow to import
+
         self.network = transformers.AutoModelForCausalLM.from_pretrained(weights, dtype="float32")
         self.network.requires_grad_(False)
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer)
@@ -62,6 +62,8 @@ class Oracle:
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 @pytest.mark.parametrize("name", ["small", *(pytest.param(n, marks=network) for n in ON_THE_HUB)])
 def test_the_model_gives_what_the_library_does(transformer_series, name, device):
+    from birth_of_bias.precompute.importers.transformer import TransformerReader
+
     recorded = transformer_series / "recorded"
     folders = [recorded / "checkpoint-300", recorded] if name == "small" else [downloaded(name)] * 2
     oracle, series = Oracle(*folders), find_series([str(folders[0])])
@@ -183,6 +185,8 @@ def with_code(folder):
 
 
 def as_encoder(folder):
+    import transformers
+
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     config = transformers.BertConfig(vocab_size=900, initializer_range=0.5, **sizes)
     transformers.BertForMaskedLM(config).save_pretrained(folder)

@@ -48,7 +48,7 @@ def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip, rows, monkeypatch):
     loss = exact_loss(trainer, embedding, bias, lstm)
     loss.backward()
     torch.nn.utils.clip_grad_norm_(expected, clip)
-    torch.optim.SGD(expected, lr=20).step()
+    expected = [weights - 20 * weights.grad for weights in expected]
 
     assert trainer.step(BATCH, 0, 20).item() == pytest.approx(loss.item(), rel=1e-6)
     actual = [trainer.embedding, trainer.output_bias, *trainer.lstm.parameters()]
