@@ -65,13 +65,12 @@ def export(
     if columns:
         raise UserError("--columns goes with a table.")
     run, checkpoint = seeds.lead, checkpoint or "last"
-    if table == "eraser":
-        eraser = run.eraser(checkpoint, method or DEFAULT_ERASER.name, steps)
-        output.write(output.eraser_file(eraser, form), form, out)
+    if table == "eraser" or steps is not None:
+        method = method or DEFAULT_ERASER.name
+    if method and table == "eraser":
+        output.write(output.eraser_file(run.eraser(checkpoint, method, steps), form), form, out)
         return
-    vectors = run.vectors(
-        checkpoint, method or (None if steps is None else DEFAULT_ERASER.name), steps
-    )
+    vectors = run.vectors(checkpoint, method, steps)
     output.write(output.word2vec(vectors), form, out)
     if len(vectors) < len(run.vocabulary.real_words):
         logger.warning("This checkpoint is slimmed. The last one has every word.")

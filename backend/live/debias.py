@@ -157,9 +157,8 @@ def _remembered_anchors(
     read = coverage.study.grammar.tokens(coverage.templates, coverage.anchor_words)
     key = [*weights, "anchors", hashlib.sha256(model.word_vectors(read).tobytes()).hexdigest()]
     data = remember(key, lambda: anchor_gaps(model, coverage).tobytes())
-    return np.frombuffer(data, np.float32).reshape(
-        len(coverage.anchors), len(coverage.templates), -1
-    )
+    shape = len(coverage.anchors), len(coverage.templates), -1
+    return np.frombuffer(data, np.float32).reshape(shape)
 
 
 def _with_stored(run: Run, checkpoint: int, found: Debiased) -> Debiased:

@@ -43,14 +43,10 @@ def _on_importing(run: RunTables) -> list[str]:
         notes.append(f"The {phase} phase began before the first checkpoint, so it is left out.")
     if pieced := [word for word in coverage.targets if word in run.vocabulary.in_pieces]:
         notes.append(f"Of several tokens, whose embeddings are averaged: {', '.join(pieced)}.")
-    if (
-        (limit := run.manifest.settings.max_templates)
-        == len(coverage.templates)
-        < len(run.study.templates)
-    ):
+    used, written = len(coverage.templates), len(run.study.templates)
+    if run.manifest.settings.max_templates == used < written:
         notes.append(
-            f"The first {limit} of {len(run.study.templates)} templates are "
-            "used. `--preset paper` uses all."
+            f"The first {used} of {written} templates are used. `--preset paper` uses all."
         )
     if run.manifest.corpus and coverage.reads_sentences and run.training["perplexity"].isna().any():
         notes.append(
@@ -117,10 +113,8 @@ def _on_statistics(run: RunTables) -> list[str]:
     if outdated := run.stored.outdated():
         return [*notes, _on_versions(run, outdated)]
     biases = run.stored[File.CHECKPOINT, "bias"]
-    if any(
-        biases[biases[name].notna()][[f"{name}_margin", f"{name}_peer_p"]].isna().any(axis=None)
-        for name in MODEL_MEASURES
-    ):
+    tests = (biases.dropna(subset=m)[[f"{m}_margin", f"{m}_peer_p"]] for m in MODEL_MEASURES)
+    if any(each.isna().any(axis=None) for each in tests):
         notes.append(
             "A word's significance is empty where its measure rests on a single pair or sentence, "
             "or the vocabulary has too few words like it to compare it with."

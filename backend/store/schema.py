@@ -35,22 +35,14 @@ _STEP = keys(method=str, scope=str, k=int)
 _COUNTS = columns("first", "second", type=int)
 _SCORES = [*keys(word=str), *_by_measure(), *_by_measure("_margin", digits=4)]
 _PEERS = [*_by_measure("_peer_gap", digits=4), *_by_measure("_peer_p", digits=4)]
-_ACCURACIES = [
-    *columns(*(f"accuracy_{each}" for each in PROBES)),
-    Column("accuracy_second", digits=4),
-]
+_ACCURACIES = columns(*(f"accuracy_{probe}" for probe in PROBES))
+_ACCURACIES += columns("accuracy_second", digits=4)
+_NEAR = [*keys(word=str), *_COUNTS, *columns("articles", "count", type=int)]
 _EXHAUSTED = Column("exhausted", bool, "max")
 
 STORED = {
     File.DATASET: {
-        "near": StoredTable(
-            [
-                *keys(word=str),
-                *_COUNTS,
-                *columns("articles", "count", type=int),
-                Column("dataset_margin", digits=4),
-            ]
-        ),
+        "near": StoredTable([*_NEAR, Column("dataset_margin", digits=4)]),
         "overall": StoredTable(_COUNTS),
         "seen": StoredTable([*keys(step=int, word=str), Column("count", int), *_COUNTS]),
     },

@@ -93,7 +93,7 @@ def probe_statistics(
     luck = {probe: _luck(shuffles[f"accuracy_{probe}"]) for probe in ("all", "unit")}
 
     def stretch(interval: Estimate, to: float, unless: NDArray[np.bool_]) -> Estimate:
-        """Widens an interval to reach `to` where the result is within the shuffles' range."""
+        """Widens an interval to `to`, unless its value is beyond what shuffled labels give."""
         value, low, high = interval
         end = np.where(unless, value, to if len(shuffles) else np.nan)
         return Estimate(value, np.minimum(low, end), np.maximum(high, end))
