@@ -157,8 +157,9 @@ def _debias(command: _Parser) -> None:
     _run(command)
     add("--words", required=True, help="such as nurse,janitor")
     add("--checkpoint", default="last", metavar="N", help="default: last")
-    single = ", ".join(name for name, method in ERASERS.items() if method.steps == 1)
-    text = f"default: %(default)s. {single} have one step, and {CONTROL.name} is the control"
+    *single, last = (name for name, method in ERASERS.items() if method.steps == 1)
+    text = f"default: %(default)s. {', '.join(single)} and {last} have one step, "
+    text += f"and {CONTROL.name} is the control"
     add("--method", choices=list(ERASERS), default=DEFAULT_ERASER.name, help=text)
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
     text = "change every word's embedding (default), or only those of --words"

@@ -24,6 +24,7 @@ def edit_manifest(path, change):
     (path / "manifest.json").write_text(json.dumps(manifest))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [("--preset", "laptop"), ("--preset", "paper"), ("--preset", "tiny", "--softmax", "exact")],

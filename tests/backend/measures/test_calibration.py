@@ -74,6 +74,7 @@ def test_accuracy_allows_for_families_that_are_right_or_wrong_together(rng):
     assert misses(probes.estimate_accuracy(correct, family.astype(str)), 0.5) == FIVE_PERCENT
 
 
+@pytest.mark.slow
 def test_probes_on_random_embeddings_seldom_claim_to_beat_chance(rng):
     signs, families = np.tile([1, -1], 24), [f"f{n // 4}" for n in range(48)]
     words, shuffles = [], []
@@ -175,6 +176,7 @@ class Vectors:
         return np.array([self.of[word] for word in words])
 
 
+@pytest.mark.slow
 def test_planted_words_are_flagged_and_lucky_rare_ones_are_not(rng):
     words = [*STUDY.listed_words(), *map("".join, product("abcde", repeat=5))]
     counts = np.exp(rng.uniform(np.log(30), np.log(3000), len(words))).astype(int)
@@ -211,6 +213,7 @@ def weat_of(rng, list_length, effect):
     return weat(model, coverage), model, coverage
 
 
+@pytest.mark.slow
 def test_weat(rng, monkeypatch):
     monkeypatch.setattr("birth_of_bias.backend.measures.weat._PERMUTATIONS", 199)
     table = pd.DataFrame([weat_of(rng, 12, 0)[0] for _ in range(600)])

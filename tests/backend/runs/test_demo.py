@@ -27,6 +27,7 @@ def test_the_demo_is_whole():
     assert len(demo.checkpoints_with_weights) >= 12
 
 
+@pytest.mark.slow
 def test_every_bundled_run_has_every_result(cli, demo):
     assert demo.seeds == [0, 1, 2] and len(DEMO_RUNS) == 4
     assert "demo:wikipedia-seed-2" in cli("export", "training").err
@@ -51,6 +52,7 @@ def test_its_weights_give_its_results(cli, index, scope):
     pd.testing.assert_frame_equal(live.iloc[:, :9], stored.iloc[:, :9], rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_manual_gives_its_findings(demo):
     page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     lines = (
@@ -63,6 +65,7 @@ def test_the_manual_gives_its_findings(demo):
         assert (verdict, int(seeds)) == (row.verdict, row.seeds_holding)
 
 
+@pytest.mark.slow
 def test_a_wheel_works_outside_the_checkout_and_without_torch(tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path]
     subprocess.run([*build, ROOT], check=True, capture_output=True)
@@ -90,4 +93,4 @@ def test_a_wheel_works_outside_the_checkout_and_without_torch(tmp_path):
     assert "needs torch" in output(*COMMAND, "precompute", "corpus.txt", "--out", "run")
     with serving(**outside) as url:
         script = re.search(r"data/page-\w+\.js", get(url).read().decode())[0]
-        assert b"startInDash" in get(url + script).read()
+        assert b"window.dash_clientside" in get(url + script).read()

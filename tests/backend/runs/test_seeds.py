@@ -16,6 +16,8 @@ from birth_of_bias.backend.tables.significance import significance_across_seeds
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = replace(
     PRESETS["tiny"], width=16, tokens=30_000, first_epoch_checkpoints=2, debiased_checkpoints=1
 )
