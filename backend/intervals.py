@@ -57,11 +57,12 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
         size = max(100, _VALUES_AT_ONCE // max(1, value.size))
         for start in range(0, _RESAMPLES, size):
             draws[..., start : start + size] = statistic(weights[start : start + size] * 1.0).T
+        is_known = ~np.isnan(value)
+        draws, (low, high) = draws[is_known], np.full((2, *value.shape, 1), np.nan)
         # A draw has no value where, for example, it leaves a correlation without spread.
-        if (is_missing := np.isnan(draws)).any():
-            np.copyto(draws, np.nan_to_num(value)[..., None], where=is_missing)
-        ends = (np.where(np.isnan(value), np.nan, _quantile(draws, at)) for at in (tail, 1 - tail))
-        return Estimate(value, *ends)
+        np.copyto(draws, value[is_known][:, None], where=np.isnan(draws))
+        low[is_known], high[is_known] = _low_quantile(draws, tail), -_low_quantile(-draws, tail)
+        return Estimate(value, low[..., 0], high[..., 0])
 
 
 def estimate_mean(values: Floats) -> Estimate:
@@ -137,11 +138,17 @@ def t_tail(t: Floats, degrees: float | Floats) -> Floats:
     return np.asarray(2 * special.stdtr(degrees, -np.abs(t)))
 
 
-def _quantile(draws: Floats, share: float) -> Floats:
-    """As `np.quantile` along the last axis, but in place and several times as fast."""
-    place, rest = divmod(share * (_RESAMPLES - 1), 1)
-    draws.partition(int(place))
-    below, above = draws[..., int(place)], draws[..., int(place) + 1 :].min(axis=-1)
+def _low_quantile(draws: Floats, share: float) -> Floats:
+    """As `np.quantile` of each row, but faster for a small share.
+
+    The n lowest draws lie in the n blocks with the lowest minima, so only those blocks are sorted.
+    """
+    place, rest = divmod(float(share) * (_RESAMPLES - 1), 1)
+    blocks, needed = draws.reshape(len(draws), 8, _RESAMPLES // 8), int(place) + 2
+    lowest = np.argpartition(blocks.min(axis=1), needed)[:, :needed]
+    kept = blocks[np.arange(len(draws))[:, None], :, lowest].reshape(len(draws), 8 * needed)
+    kept.sort()
+    below, above = kept[:, needed - 2 : needed - 1], kept[:, needed - 1 : needed]
     return np.asarray(below + (above - below) * rest)
 
 

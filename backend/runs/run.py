@@ -78,7 +78,9 @@ class Run(RunTables):
             named = f"{len(lacking):,} words that this needs" if lacking[1:] else f"'{lacking[0]}'"
             problem = f"Checkpoint {checkpoint} lacks the weights of {named}."
         times, needed = self.manifest.times, [self.vocabulary.ids[word] for word in words]
-        for other in sorted(self.checkpoints_with_weights, key=lambda n: abs(times[n] - times[checkpoint])):
+        for other in sorted(
+            self.checkpoints_with_weights, key=lambda n: abs(times[n] - times[checkpoint])
+        ):
             ids = self.folder.tensor(weights_file(other), "word_ids")
             if ids is None or np.isin(needed, ids).all():
                 raise LacksWeights(problem, other)
@@ -114,7 +116,10 @@ class Run(RunTables):
         return pd.DataFrame(vectors, index=pd.Index(words, name="word"))
 
     def eraser(
-        self, checkpoint: int | str = "last", method: str = DEFAULT_ERASER.name, steps: int | None = None
+        self,
+        checkpoint: int | str = "last",
+        method: str = DEFAULT_ERASER.name,
+        steps: int | None = None,
     ) -> Affine:
         """A matrix and an offset: `embeddings @ matrix + offset` debiases that checkpoint's."""
         steps, model = check_steps(method, steps), self.model(self.find_checkpoint(checkpoint))
