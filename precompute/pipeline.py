@@ -30,7 +30,7 @@ from birth_of_bias.precompute.training.schedule import Schedule
 MIN_CORPUS_TOKENS = 5_000
 
 _JOBS_TO_REPAY_A_PROCESS = 20
-_CORES_TO_BEAT_A_GPU = 4
+_CORES_TO_BEAT_A_GPU = 6  # an H100 measures as fast as 3 to 5 cores, by the model's width
 _CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
 
 logger = logging.getLogger(__name__)

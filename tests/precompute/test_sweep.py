@@ -158,14 +158,14 @@ def test_a_mistake_is_refused_before_any_training(options, tmp_path, cli, more, 
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("cores", "shared"), [(3, False), (4, True)])
+@pytest.mark.parametrize(("cores", "shared"), [(5, False), (6, True)])
 def test_enough_cores_leave_a_gpu_only_the_perplexities(run, monkeypatch, cores, shared):
-    jobs = [Job(n, None, passages=[[n]] if n % 2 else None) for n in range(100)]
+    jobs = [Job(n, None, passages=[[n]] if n % 2 else None) for n in range(200)]
     monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
     monkeypatch.setattr(pipeline.plan, "here", lambda *a: [(job, "cuda") for job in a[-1]])
     monkeypatch.setattr(pipeline.plan, "on", lambda *a: [(job, a[1]) for job in a[-1]])
     done = list(pipeline._on_this_machine(torch.device("cuda"), run, jobs))
-    assert sorted(job.checkpoint for job, _ in done) == list(range(100))
+    assert sorted(job.checkpoint for job, _ in done) == list(range(200))
     assert all((place == "cpu") == (shared and job.passages is None) for job, place in done)
 
 
