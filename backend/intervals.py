@@ -61,7 +61,8 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
         draws, (low, high) = draws[is_known], np.full((2, *value.shape, 1), np.nan)
         # A draw has no value where, for example, it leaves a correlation without spread.
         np.copyto(draws, value[is_known][:, None], where=np.isnan(draws))
-        low[is_known], high[is_known] = _low_quantile(draws, tail), -_low_quantile(-draws, tail)
+        low[is_known] = _low_quantile(draws, tail)
+        high[is_known] = 0 - _low_quantile(-draws, tail)  # a bare minus would turn 0 into -0
         return Estimate(value, low[..., 0], high[..., 0])
 
 

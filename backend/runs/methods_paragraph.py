@@ -3,8 +3,8 @@
 from importlib.metadata import version
 
 from birth_of_bias.backend.limits import MAX_STEPS
-from birth_of_bias.backend.store.manifest import Imported, Settings
 from birth_of_bias.backend.runs.seeds import Seeds
+from birth_of_bias.backend.store.manifest import Imported, Settings
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.tables.run_tables import RunTables
 

@@ -131,7 +131,7 @@ class Run(RunTables):
         return as_affine(last.eraser, model.embedding.shape[1])
 
     def vocabulary_bias(self, measure: str = "embedding") -> pd.DataFrame:
-        """Every word's score by a measure that is kept for any word, with a column per checkpoint."""
+        """Every word's score by a measure that is kept for any word: words × checkpoints."""
         words = pd.Index(self.vocabulary.real_words, name="word")
         return pd.DataFrame(self._vocabulary_scores.get(measure), words, dtype=np.float32)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, is_vacant, weights_file
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
-from birth_of_bias.backend.erasure.topology import reference_words
 
 
 def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:

@@ -155,6 +155,7 @@ def test_the_bootstraps_ends_are_numpys_quantiles(rng):
     tail = stats.norm.cdf(stats.t.ppf(0.025, 29) * np.sqrt(30 / 29))
     expected = np.quantile(draws, [tail, 1 - tail], axis=0)
     np.testing.assert_allclose(intervals.estimate_mean(values)[1:], expected, rtol=1e-12)
+    assert not np.signbit(intervals.estimate_mean(np.zeros(30))).any()  # or CSV would say -0
 
 
 def test_topological_similarity(rng):
