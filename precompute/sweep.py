@@ -124,7 +124,7 @@ def summary(paths: Sequence[Path]) -> pd.DataFrame:
     for path in paths:
         run = Run(RunFolder(path))
         settings = {name: getattr(run.manifest.settings, name) for name in ("seed", *SETTINGS)}
-        probes = run.probes.iloc[-1][[f"accuracy_{probe}" for probe in PROBES]].to_dict()
+        probes = {f"accuracy_{each}": run.probes[f"accuracy_{each}"].iloc[-1] for each in PROBES}
         perplexity = run.training["perplexity"].iloc[-1]
         rows.append({"run": str(path), **settings, "perplexity": perplexity, **probes})
     return pd.DataFrame(rows)

@@ -118,8 +118,7 @@ def biases_by_leaning(words: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
 def _group_statistics(scores: Floats, at_start: Floats) -> Floats:
     """A row for each step: the mean, the mean size and its change, each with its interval."""
     sizes = np.abs(scores)
-    found = np.array(estimate_mean(np.hstack([scores, sizes, sizes - np.abs(at_start)])))
-    signed, size, change = np.split(found, 3, axis=1)
+    signed, size, change = map(estimate_mean, (scores, sizes, sizes - np.abs(at_start)))
     return np.vstack([signed, np.maximum(size, 0), change]).T
 
 
