@@ -126,7 +126,7 @@ def summary(paths: Sequence[Path]) -> pd.DataFrame:
         settings = {name: getattr(run.manifest.settings, name) for name in ("seed", *SETTINGS)}
         probes = {f"accuracy_{each}": run.probes[f"accuracy_{each}"].iloc[-1] for each in PROBES}
         perplexity = run.training["perplexity"].iloc[-1]
-        rows.append({"run": str(path), **settings, "perplexity": perplexity, **probes})
+        rows.append({"run": str(path), **settings, "perplexity": perplexity} | probes)
     return pd.DataFrame(rows)
 
 

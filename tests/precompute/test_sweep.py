@@ -3,6 +3,8 @@
 import contextlib
 import signal
 import threading
+from dataclasses import replace
+from unittest import mock
 
 import psutil
 import pytest
@@ -12,10 +14,23 @@ import torch
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.cli import main
 from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.measuring.jobs import Job
+from birth_of_bias.precompute.presets import PRESETS
 
 pytestmark = pytest.mark.slow
 
 NAMES = [f"epochs-3_swap-fraction-{share}_seed-{seed}" for share in (0.0, 0.5) for seed in (0, 1)]
+LIGHT = {
+    "tiny": replace(
+        PRESETS["tiny"], debiased_checkpoints=1, perplexity_tokens=500, debias_perplexity_tokens=250
+    )
+}
+
+
+@pytest.fixture(autouse=True)
+def light_preset():
+    with mock.patch.dict(PRESETS, LIGHT):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +87,8 @@ def local(options, tmp_path_factory):
             key=lambda p: -p.pid,
         )
 
-    with killing(find_worker, *while_training_and_measuring(out), first_signal=signal.SIGTERM):
+    signs = while_training_and_measuring(out)
+    with killing(find_worker, *signs, first_signal=signal.SIGTERM), mock.patch.dict(PRESETS, LIGHT):
         assert main(sweep(options, out, "--workers", "2")) == 0
     return out
 
@@ -140,6 +156,17 @@ def test_a_run_that_diverges_does_not_stop_the_others(options, tmp_path, cli):
 def test_a_mistake_is_refused_before_any_training(options, tmp_path, cli, more, cause):
     assert cli("sweep", *options, "--out", tmp_path / "out", *more.split()).refused(cause)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("cores", "shared"), [(3, False), (4, True)])
+def test_enough_cores_leave_a_gpu_only_the_perplexities(run, monkeypatch, cores, shared):
+    jobs = [Job(n, None, passages=[[n]] if n % 2 else None) for n in range(100)]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    monkeypatch.setattr(pipeline.plan, "here", lambda *a: [(job, "cuda") for job in a[-1]])
+    monkeypatch.setattr(pipeline.plan, "on", lambda *a: [(job, a[1]) for job in a[-1]])
+    done = list(pipeline._on_this_machine(torch.device("cuda"), run, jobs))
+    assert sorted(job.checkpoint for job, _ in done) == list(range(100))
+    assert all((place == "cpu") == (shared and job.passages is None) for job, place in done)
 
 
 def test_measuring_on_several_processes_changes_no_byte(run, run_copy, corpus, cli, monkeypatch):
