@@ -24,6 +24,7 @@ from birth_of_bias import load_run
 from birth_of_bias.app.views.registry import VIEWS
 from birth_of_bias.backend.erasure.experiment import Debiaser
 from birth_of_bias.backend.erasure.topology import reference_words
+from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 
 STUDENTS, DEBIASING = 80, 16
 TRIES = 40  # as the page's own script
@@ -53,6 +54,14 @@ def figure_keys(bundle, view):
         if values.get("source") != "lab":
             keys.append("/".join([name, *(values[option] for option in bundle["figures"][name])]))
     return list(dict.fromkeys(keys))
+
+
+def curve_keys(bundle, figures, with_table):
+    """The words' curves that those figures, and the table of words, go on to ask for."""
+    names = [each.get("marks", {}).get(axis) for each in figures for axis in "xy"]
+    names += [each.get("wordCurve") for each in figures] + ([*MODEL_MEASURES] if with_table else [])
+    pending = (name for name, scores in bundle["scores"].items() if scores.get("isPending"))
+    return [f"curves/{name}" for name in pending if name in names]
 
 
 class Student:
@@ -89,7 +98,9 @@ class Student:
         bundle = await self.ask("run", label, run)
         layout = await self.ask("view", label, run, view=view, page="1" if view == "tour" else None)
         if keys := figure_keys(bundle, layout):
-            await self.ask("figures", label, run, keys=keys)
+            figures = (await self.ask("figures", label, run, keys=keys))["figures"].values()
+            if keys := curve_keys(bundle, figures, with_table=view == "occupations"):
+                await self.ask("figures", label, run, keys=keys)
         self.log.seconds[f"{label}: all requests of one page"].append(time.monotonic() - started)
 
     async def ask(self, kind, label="a word", run="0", **question):

@@ -1,12 +1,13 @@
 """Every word's numbers through training. Figures, tables and the word's page all draw on these."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.figures.style import numbers
 from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.measures.measure import Measure
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES, TEXT_MEASURES
@@ -15,26 +16,37 @@ from birth_of_bias.backend.tables.significance import RARE_BELOW
 
 Record = dict[str, Any]
 
+# The scores that change through training. The page loads each when a figure first needs it.
+CURVES = (*MODEL_MEASURES, "distance_rest", "distance_unit")
+
 _DIGITS = {"value": 5, "low": 3, "high": 3, "verdict": 1}
 
 
-def scores(displayed: DisplayedRun) -> dict[str, Record]:
-    """By measure and word: lists with an item for each checkpoint, or one for them all.
+def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
+    """A plain list, which the page's JavaScript can read, with None for what is unmeasured."""
+    form, floats = f"%.{digits}g", np.asarray(values, float).tolist()
+    return [float(form % value) if math.isfinite(value) else None for value in floats]
 
-    A verdict is 1 or -1 for a significant leaning to the first or the second group, and else 0.
-    """
+
+def curves(displayed: DisplayedRun, name: str) -> Record:
+    """One of `CURVES`: for each word, lists with an item for each checkpoint."""
     run, checkpoints = displayed.seeds, displayed.times["checkpoint"]
-    found: dict[str, Record] = {}
-    for name, measure in MODEL_MEASURES.items():
-        rows = where(run.significance, measure=name)
-        leaning = rows["score"] - rows["neutral"]
-        rows = rows.assign(value=rows["score"], verdict=_verdicts(rows, leaning))
-        neutral = rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)
-        found[name] = {
-            "words": _by_word(rows, checkpoints),
-            "neutral": numbers(neutral),
-            "hasBoundary": measure.has_boundary,
-        }
+    if name not in MODEL_MEASURES:
+        return {"words": _by_word(run.lead.pair_words.rename(columns={name: "value"}), checkpoints)}
+    rows = where(run.significance, measure=name)
+    leaning = rows["score"] - rows["neutral"]
+    rows = rows.assign(value=rows["score"], verdict=_verdicts(rows, leaning))
+    return {
+        "words": _by_word(rows, checkpoints),
+        "neutral": numbers(rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)),
+        "hasBoundary": MODEL_MEASURES[name].has_boundary,
+    }
+
+
+def constants(displayed: DisplayedRun) -> dict[str, Record]:
+    """The scores of the text and the world, as lists of one item. The curves are left pending."""
+    run = displayed.seeds
+    found: dict[str, Record] = {name: {"words": {}, "isPending": True} for name in CURVES}
     text = with_labour(run.dataset, run.study).assign(checkpoint=0)
     for name in TEXT_MEASURES:
         value, low, high = (text[column] for column in with_bounds(name))
@@ -43,9 +55,6 @@ def scores(displayed: DisplayedRun) -> dict[str, Record]:
     for column in (LABOUR, "count"):
         values = zip(text["word"], text[column], strict=True)
         found[column] = {"words": {word: {"value": numbers([v], 12)} for word, v in values}}
-    for column in ("distance_rest", "distance_unit"):
-        pairs = run.lead.pair_words.rename(columns={column: "value"})
-        found[column] = {"words": _by_word(pairs, checkpoints)}
     return found
 
 
@@ -99,6 +108,7 @@ def facts(displayed: DisplayedRun, word: str) -> Record:
 
 
 def _verdicts(rows: pd.DataFrame, leaning: "pd.Series[float]") -> "pd.Series[float]":
+    """1 or -1 for a significant leaning to the first or the second group, and otherwise 0."""
     return rows["significant"].astype(float) * np.sign(leaning)
 
 

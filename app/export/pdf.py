@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.question import Reply, to_json
-from birth_of_bias.app.content.scores import guest
+from birth_of_bias.app.content.scores import CURVES, curves, guest
 from birth_of_bias.app.content.web_files import client_files
 from birth_of_bias.app.live import lab
 from birth_of_bias.app.views.page import FiguresQuestion, RunQuestion
@@ -56,6 +56,8 @@ def figure_pdf(
     size = [round(side * _PIXELS_PER_CM) for side in (width, height)]
     drawn = runs if figure.runs == "two" else [displayed]
     bundles = [RunQuestion().answer(each) for each in drawn]
+    for bundle, each in zip(bundles, drawn, strict=True):
+        bundle["scores"] |= {measure: curves(each, measure) for measure in CURVES}
 
     with _empty_page() as page:
         state, key = _call(page, "figureState", bundles[0], query, name)

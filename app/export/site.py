@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, site_of
 from birth_of_bias.app.content.question import to_json
+from birth_of_bias.app.content.scores import CURVES
 from birth_of_bias.app.content.web_files import client_files, content_policy, index_page
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.live.cache import key_of_runs
 from birth_of_bias.app.views import page
-from birth_of_bias.app.views.registry import FIGURES
+from birth_of_bias.app.views.registry import FIGURES, VIEWS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import write_atomically
@@ -32,9 +34,11 @@ def publish(runs: Sequence[Run], out: Path) -> None:
         run.folder.check("results/")
     served = arrange(runs, is_live=False)
     key, files = key_of_runs(served), dict(client_files())
-    with threadpool_limits(1):  # The tables' products are too small to gain from more.
-        for displayed in dict.fromkeys(served.values()):
-            for part, content in replies(displayed).items():
+    distinct = list(dict.fromkeys(served.values()))
+    # Much of the work is NumPy's resampling, which threads can do side by side.
+    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        for displayed, parts in zip(distinct, pool.map(replies, distinct), strict=True):
+            for part, content in parts.items():
                 # A script, since a page that is opened from disk may fetch nothing.
                 name, text = f"{displayed.id}.{part}", json.dumps(to_json(content))
                 script = f'BirthOfBias.deliver("{name}", JSON.parse({text}));'
@@ -57,15 +61,14 @@ def publish(runs: Sequence[Run], out: Path) -> None:
 
 def replies(displayed: DisplayedRun) -> dict[str, Any]:
     """The answer to all that the page can ask about a run, in the parts that it loads."""
-    views = {
-        "/".join(filter(None, [asked.view, asked.page])): to_html(
-            asked.answer(displayed)["content"]
-        )
-        for asked in page.view_questions(displayed)
-    }
-    parts = {"run": page.RunQuestion().answer(displayed), "views": views}
-    for name, figure in FIGURES.items():
-        question = page.FiguresQuestion.model_construct(keys=figure.keys(name, displayed))
+    parts = {"run": page.RunQuestion().answer(displayed), "views": {}}
+    for name, view in VIEWS.items():
+        for number in view.pages(displayed):
+            content = page.ViewQuestion(view=name, page=number).answer(displayed)["content"]
+            parts["views"][f"{name}/{number}" if number else name] = to_html(content)
+    keys = {name: figure.keys(name, displayed) for name, figure in FIGURES.items()}
+    for name, some in (keys | {"curves": [f"curves/{each}" for each in CURVES]}).items():
+        question = page.FiguresQuestion.model_construct(keys=some)  # with no limit on their number
         parts[f"figure-{name}"] = question.answer(displayed)["figures"]
     return parts
 

@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording, interval_text, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded, cells
-from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.probes import CHANCE

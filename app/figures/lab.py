@@ -4,11 +4,12 @@ import math
 
 import pandas as pd
 
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import COSTS, step_axis, step_line
 from birth_of_bias.app.figures.shapes import key
-from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.live.debias import Experiment
 from birth_of_bias.backend.measures.registry import MEASURES

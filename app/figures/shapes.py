@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording, interval_text
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import with_bounds
 

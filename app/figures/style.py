@@ -4,13 +4,13 @@ Text is left as it is, and the page escapes it. A trace's `meta` holds further c
 and the page draws `low` and `high` as a band.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.backend.measures.registry import MEASURES
 
@@ -25,12 +25,6 @@ def group_looks(wording: Wording) -> list[tuple[str, str, str]]:
     """Each group's name, colour and symbol. The symbols tell them apart without colour."""
     first, second = wording.study.groups
     return [(first, "var(--first)", "circle"), (second, "var(--second)", "diamond")]
-
-
-def numbers(values: ArrayLike, digits: int = 5) -> list[float | None]:
-    """A plain list, which the page's JavaScript can read, with None for what is unmeasured."""
-    form, floats = f"%.{digits}g", np.asarray(values, float).tolist()
-    return [float(form % value) if math.isfinite(value) else None for value in floats]
 
 
 def layout(x: Spec, y: Spec) -> Spec:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import Names, worse_off_marks
-from birth_of_bias.app.figures.style import Spec, numbers
+from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
 from birth_of_bias.backend.intervals import with_bounds

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording, estimate_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import (
@@ -79,7 +80,7 @@ def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
     heat = {
         "type": "heatmap",
         "x": times["tokens"].tolist(),
-        "z": [style.numbers(row, 2) for row in sizes.to_numpy()],
+        "z": [numbers(row, 2) for row in sizes.to_numpy()],
         "zmin": 0,
         "colorscale": [
             [0, style.PAPER],
@@ -116,7 +117,7 @@ def _axes_at_once(sizes: "pd.Series[float]", captions: dict[int, str]) -> Spec:
     dots = {
         "name": "One axis",
         "x": sizes.index.tolist(),
-        "y": style.numbers(sizes, 3),
+        "y": numbers(sizes, 3),
         "mode": "markers",
         "marker": {"color": style.ACCENT, "size": 5},
         "hovertemplate": "Axis %{x}: %{y}<extra></extra>",

@@ -17,7 +17,7 @@ from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.app.views import page
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY
-from birth_of_bias.backend.system.allocator import share_freed_memory
+from birth_of_bias.backend.system.allocator import return_freed_memory, share_freed_memory
 
 _SCRIPTS = "dash_clientside.birthOfBias"  # see assets/web/main.js
 _DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
@@ -56,10 +56,13 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     _add_routes(server, Health([run.folder for run in runs]))
     responses.compress_once(server)
     responses.protect(server, app.csp_hashes(), hosting.embed)
-    # Every visitor begins with these, so a class that arrives at once finds them in the cache.
+    # Every visitor begins with these, so they are computed and compressed before a class arrives.
     for question in page.first_questions():
         answers.get(served["0"], question)
+    for name in client_files():
+        server.test_client().get(name, headers={"Accept-Encoding": "gzip"})
     cache.close()
+    return_freed_memory()
     return app
 
 

@@ -25,7 +25,7 @@ _FIGURES_AT_ONCE = 32
 
 
 class RunQuestion(Question):
-    """A run's bundle: its timeline, its URL options and every word's scores."""
+    """A run's bundle: its timeline, its URL options and its words."""
 
     kind, queue, has_content = "run", "pages", False
 
@@ -41,7 +41,7 @@ class ViewQuestion(Question):
     page: str | None = None  # of a view that is paged by an option
 
     def answer(self, displayed: DisplayedRun) -> Reply:
-        if self not in view_questions(displayed):
+        if self.view not in VIEWS or self.page not in VIEWS[self.view].pages(displayed):
             raise UserError("There is no such view.")
         with reading(displayed.seeds.lead.folder.path):
             layout = VIEWS[self.view].layout(displayed, *filter(None, [self.page]))
@@ -50,6 +50,8 @@ class ViewQuestion(Question):
 
 
 class FiguresQuestion(Question):
+    """Variants of figures, such as "along/stsb", and words' curves, such as "curves/stsb"."""
+
     kind, queue, has_content = "figures", "pages", False
 
     keys: Annotated[list[str], Field(max_length=_FIGURES_AT_ONCE)]
@@ -57,11 +59,14 @@ class FiguresQuestion(Question):
     def answer(self, displayed: DisplayedRun) -> Reply:
         figures = {}
         for key in self.keys:
-            name = key.partition("/")[0]
-            if name not in FIGURES or key not in FIGURES[name].keys(name, displayed):
-                raise UserError("There is no such figure.")
+            name, _, rest = key.partition("/")
             with reading(displayed.seeds.lead.folder.path):
-                figures[key] = FIGURES[name].variant(key, displayed)
+                if name == "curves" and rest in scores.CURVES:
+                    figures[key] = scores.curves(displayed, rest)
+                elif name in FIGURES and key in FIGURES[name].keys(name, displayed):
+                    figures[key] = FIGURES[name].variant(key, displayed)
+                else:
+                    raise UserError("There is no such figure.")
         return {"figures": figures}
 
 
@@ -72,16 +77,8 @@ def question_types(is_live: bool) -> list[type[Question]]:
 
 def first_questions() -> list[Question]:
     """What the page asks when it is opened without parameters."""
-    first_figure = FiguresQuestion(keys=["along/embedding"])
-    return [RunQuestion(), ViewQuestion(view="tour", page="1"), first_figure]
-
-
-def view_questions(displayed: DisplayedRun) -> list[ViewQuestion]:
-    return [
-        ViewQuestion(view=name, page=page)
-        for name, view in VIEWS.items()
-        for page in (view.paged_by.labels(displayed) if view.paged_by else [None])
-    ]
+    figure = (FiguresQuestion(keys=[key]) for key in ("along/embedding", "curves/embedding"))
+    return [RunQuestion(), ViewQuestion(view="tour", page="1"), *figure]
 
 
 def frame(served: Mapping[str, DisplayedRun]) -> html.Div:
@@ -126,7 +123,7 @@ def _bundle(displayed: DisplayedRun) -> Reply:
         },
         "lookups": None if displayed.is_live else stored_lookups(displayed),
         "words": {word: scores.facts(displayed, word) for word in run.coverage.targets},
-        "scores": scores.scores(displayed),
+        "scores": scores.constants(displayed),
     }
 
 

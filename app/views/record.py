@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.question import Question
 from birth_of_bias.app.content.url_state import Option
 from birth_of_bias.app.content.wording import Wording
@@ -19,3 +20,6 @@ class View:
     options: tuple[Option, ...] = ()  # the URL parameters that no other view has
     paged_by: Option | None = None  # an option with another layout for each value
     questions: tuple[type[Question], ...] = ()  # each becomes a Dash callback
+
+    def pages(self, displayed: DisplayedRun) -> list[str | None]:
+        return [*self.paged_by.labels(displayed)] if self.paged_by else [None]

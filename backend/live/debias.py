@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -46,24 +46,24 @@ class Experiment:
     result: Debiased
     find_control: Callable[[], Debiased] = field(repr=False)  # computed when first asked for
 
-    @property
+    @cached_property
     def before(self) -> pd.DataFrame:
         return _words_at(self.result, 0)
 
-    @property
+    @cached_property
     def after(self) -> pd.DataFrame:
         return _words_at(self.result, self.k)
 
-    @property
+    @cached_property
     def random(self) -> pd.DataFrame:
         return _words_at(self.find_control(), self.k)
 
-    @property
+    @cached_property
     def steps(self) -> pd.DataFrame:
         """By k: the mean sizes, the shares removed, and the topological similarity."""
         return _summary(self.result)
 
-    @property
+    @cached_property
     def control(self) -> pd.DataFrame:
         """As `steps`, for the control at 0 and k."""
         return _summary(self.find_control()).query(f"k in (0, {self.k})").reset_index(drop=True)

@@ -36,11 +36,11 @@ def test_every_frame_is_a_figure_that_plotly_accepts(figures):
 
 
 def test_the_words_scores_are_the_tables_and_lie_within_the_axes(figures, run):
-    axes, scores = figures["scatter/embedding/pronoun"]["layout"], ask(run, "run")["scores"]
+    axes = figures["scatter/embedding/pronoun"]["layout"]
     for measure, axis in (("embedding", "xaxis"), ("pronoun", "yaxis")):
         low, high = axes[axis]["range"]
         for word, rows in run.bias.groupby("word"):
-            shown = scores[measure]["words"][word]["value"]
+            shown = figures[f"curves/{measure}"]["words"][word]["value"]
             np.testing.assert_allclose(shown, rows[measure], rtol=1e-4)
             assert low < min(shown) and max(shown) < high
 

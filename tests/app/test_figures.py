@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from birth_of_bias.app.content.displayed_run import arrange, where
+from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.figures import debiasing, style, tradeoff, words
 from birth_of_bias.app.views.registry import FIGURES
 from birth_of_bias.backend.erasure.registry import ERASERS
@@ -37,8 +38,8 @@ def looks_of(figure):
 
 def test_numbers_keep_significant_digits_and_mark_what_is_unmeasured():
     values = [123456, -0.00123456, math.nan, math.inf]
-    assert style.numbers(values, 3) == [123000, -0.00123, None, None]
-    assert style.numbers(pd.Series([1, pd.NA], dtype="Int64")) == [1, None]
+    assert numbers(values, 3) == [123000, -0.00123, None, None]
+    assert numbers(pd.Series([1, pd.NA], dtype="Int64")) == [1, None]
 
 
 @given(st.lists(st.floats(-1e9, 1e9, width=32) | st.just(math.nan)))

@@ -74,15 +74,17 @@ export class Figure {
     this.sources(); // Load it now, even if it is out of sight, so that playback asks for nothing.
   }
 
-  // What it is drawn from, or null while that is still loading.
+  // What it is drawn from, or nothing while that is still loading.
   sources() {
     const { results, run, bundle, replies, selection, state } = this.page;
     const key = variantKey(bundle, this.name, { ...state.values, ...this.fixed });
     const spec = this.fixed.source === "lab" ? replies.lab?.figures?.[key] : results.spec(run, key);
-    if (!this.fixed.paired) return spec && { bundle, spec };
+    const measures = [spec?.marks?.x, spec?.marks?.y, spec?.wordCurve];
+    const isLoaded = spec && results.hasScores(run, measures);
+    if (!this.fixed.paired) return isLoaded && { bundle, spec };
     const { compare } = state.values;
     const [other, twin] = [results.bundle(compare), results.spec(compare, key)];
-    if (!(spec && other && twin)) return null;
+    if (!(other && twin && results.hasScores(compare, measures) && isLoaded)) return null;
     selection.introduceTo(compare, other);
     if (this.fixed.source !== "compare") return { bundle, spec, other, twin };
     return { bundle: other, spec: twin, other: bundle, twin: spec };

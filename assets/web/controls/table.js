@@ -43,9 +43,13 @@ export class WordTable {
     this.update();
   }
 
+  sources() {
+    return this.page.results.hasScores(this.page.run, this.columns);
+  }
+
   update() {
     const { bundle, state, timeline } = this.page;
-    if (state.values === this.shown) return;
+    if (state.values === this.shown || !this.sources()) return;
     this.shown = state.values;
     const { index } = timeline;
     const record = (column, word) => bundle.scores[column].words[word];

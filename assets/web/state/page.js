@@ -6,7 +6,7 @@ import { Results } from "./results.js";
 import { State } from "./state.js";
 
 export class Page {
-  /** @type {Untyped[]} Those that follow the state. Each may have `show`, `update` and `close`. */
+  /** @type {Untyped[]} Those that follow the state. Each may have `show`, `sources`, `update`, `close`. */
   widgets = [];
   mounted = new WeakSet();
   replies = {}; // by kind, the latest reply to each panel
@@ -49,6 +49,7 @@ export class Page {
   loaded() {
     if (!this.state) this.begin();
     else if (this.progress.outcome === "waiting" && !this.opening) this.progress.set("answer");
+    for (const widget of this.widgets) widget.sources?.(); // A figure may now need its words.
     this.render();
   }
 

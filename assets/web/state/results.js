@@ -46,6 +46,19 @@ export class Results {
     return this.specs.get(`${run} ${key}`);
   }
 
+  // Whether the run's bundle has the words' scores on these measures. It loads those it lacks.
+  hasScores(run, measures) {
+    const pending = measures.filter((measure) => {
+      const scores = this.bundles.get(run).scores[measure];
+      const loaded = scores?.isPending && this.spec(run, `curves/${measure}`);
+      if (!loaded) return scores?.isPending;
+      const words = { ...scores.words, ...loaded.words }; // Guests may have come first.
+      Object.assign(scores, loaded, { words, isPending: false });
+      return false;
+    });
+    return pending.length === 0;
+  }
+
   async loadSpecs(run) {
     const keys = this.wanted.get(run);
     this.wanted.delete(run);
