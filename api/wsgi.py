@@ -6,9 +6,13 @@ BIRTH_OF_BIAS_RUNS lists run folders, separated as in PATH. Without it, this sho
 import os
 
 from birth_of_bias import load_run
-from birth_of_bias.app.server.factory import create_app
-from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.assets import DEMO_RUNS
+from birth_of_bias.backend.system.allocator import keep_memory_small
+
+keep_memory_small()
+
+from birth_of_bias.app.server.factory import create_app  # noqa: E402
+from birth_of_bias.app.server.hosting import Hosting  # noqa: E402
 
 _paths = [path for path in os.environ.get("BIRTH_OF_BIAS_RUNS", "").split(os.pathsep) if path]
 

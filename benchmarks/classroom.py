@@ -39,17 +39,24 @@ def decoded(content):
     stored, *shown = json.loads(gzip.decompress(content) if is_packed else content)[
         "response"
     ].values()
-    return json.loads(stored["data"]["json"]) | {"content": json.dumps(shown)}
+    content = {"content": json.dumps(shown), "places": list(figures_in(shown))}
+    return json.loads(stored["data"]["json"]) | content
+
+
+def figures_in(node):
+    """The settings of each figure in a layout."""
+    if isinstance(node, dict) and node.get("data-widget") == "figure":
+        yield json.loads(node["data-settings"])
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from figures_in(child)
 
 
 def figure_keys(bundle, view):
     """The variants that the page asks for when it opens a view with the default options."""
     defaults = {name: option["default"] for name, option in bundle["options"].items()}
-    places = re.findall(
-        r'"data-widget": "figure", "data-settings": (".*?[^\\]")[,}]', view["content"]
-    )
     keys = []
-    for figure in (json.loads(json.loads(place)) for place in places):
+    for figure in view["places"]:
         values, name = defaults | figure["fixed"], figure["name"]
         if values.get("source") != "lab":
             keys.append("/".join([name, *(values[option] for option in bundle["figures"][name])]))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.system.allocator import keep_memory_small
 
 logger = logging.getLogger(__name__)
 
@@ -19,14 +20,16 @@ def serve(
     waitress: bool,
 ) -> None:
     """Show runs in the browser."""
-    from birth_of_bias.app.server import launch as server
+    keep_memory_small()
+
+    from birth_of_bias.app.server import launch
     from birth_of_bias.app.server.factory import create_app
     from birth_of_bias.app.server.hosting import Hosting
     from birth_of_bias.assets import DEMO_RUNS
 
-    hosting = Hosting.chosen(live, embed, server.THREADS)
+    hosting = Hosting.chosen(live, embed, launch.THREADS)
     opened = [load_run(path) for path in runs or DEMO_RUNS]
-    server.serve(lambda: create_app(opened, hosting).server, host, port, workers, waitress)
+    launch.serve(lambda: create_app(opened, hosting).server, host, port, workers, waitress)
 
 
 def publish(runs: list[Path], out: Path) -> None:

@@ -4,7 +4,6 @@ import mimetypes
 from collections.abc import Sequence
 
 import flask
-import pyarrow
 from dash import ClientsideFunction, Dash, Input
 
 from birth_of_bias.app.content.displayed_run import arrange, site_of
@@ -17,7 +16,7 @@ from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.app.views import page
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY
-from birth_of_bias.backend.system.allocator import return_freed_memory, share_freed_memory
+from birth_of_bias.backend.system.allocator import return_freed_memory
 
 _SCRIPTS = "dash_clientside.birthOfBias"  # see assets/web/main.js
 _DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
@@ -25,8 +24,6 @@ _DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
 
 def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     cache.size_limit()  # Refuse a bad setting now, and not at the first request.
-    share_freed_memory()
-    pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # pandas keeps its strings there
     for run in runs:
         # The state to resume from is left out, since it changes while the run trains.
         run.folder.check("results/", "weights/", VOCABULARY)
@@ -37,6 +34,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
         __name__,
         server=False,
         index_string=index_page(site_of(served, answers.runs_key), "{%metas%}", _DASH_BODY),
+        compress=True,
         update_title=None,
         include_assets_files=False,
         suppress_callback_exceptions=True,  # A view's components arrive when it is opened.
@@ -46,6 +44,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
         enable_mcp=False,
     )
     server = flask.Flask(__name__, static_folder=None)
+    server.config["COMPRESS_ALGORITHM"] = "gzip"
     # Relative URLs work behind any proxy that strips its prefix, with no setting for it.
     app.init_app(server, requests_pathname_prefix="./", routes_pathname_prefix="/")
     app.layout = page.frame(served)
@@ -54,8 +53,8 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
         add_callback(app, answers, question_type)
 
     _add_routes(server, Health([run.folder for run in runs]))
-    responses.compress_once(server)
     responses.protect(server, app.csp_hashes(), hosting.embed)
+    server.wsgi_app = responses.with_memory(server.wsgi_app)  # type: ignore[assignment, method-assign]
     # Every visitor begins with these, so they are computed and compressed before a class arrives.
     for question in page.first_questions():
         answers.get(served["0"], question)
@@ -75,7 +74,6 @@ def _add_routes(server: flask.Flask, health: Health) -> None:
         response = flask.Response(content, mimetype=mimetypes.guess_type(name)[0])
         # The name holds the content's hash, so a browser may keep the file for good.
         response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
-        response.set_etag(name)
         return response
 
     @server.get("/health")

@@ -69,7 +69,7 @@ def _serve_with_gunicorn(app: Flask, listener: socket.socket, workers: int) -> N
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
         "threads": THREADS,
-        "keepalive": 5,
+        "keepalive": _SECONDS_OF_SILENCE,
         "limit_request_line": 8190,
         # Where a container is read-only, this is still writable.
         "worker_tmp_dir": str(_IN_MEMORY) if os.access(_IN_MEMORY, os.W_OK) else None,

@@ -1,22 +1,26 @@
-"""What holds for every request and response: limits, errors, headers and compression."""
+"""What holds for every request and response: limits, errors, headers and caching."""
 
-import hashlib
 import logging
-import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from threading import Condition
 from typing import NoReturn
+from urllib.parse import quote
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import flask
-from cachetools import LRUCache
-from flask_compress import Compress
+from cachetools import LRUCache, cached
+from werkzeug import Response
 from werkzeug.exceptions import BadRequest, HTTPException, InternalServerError
+from werkzeug.http import parse_accept_header
+from werkzeug.test import EnvironBuilder
 
 from birth_of_bias.app.content.web_files import content_policy
 
 MAX_REQUEST_BYTES = 64 * 1024
 
-_COMPRESSED_BYTES_KEPT = 8 * 2**20
+_BYTES_KEPT = 8 * 2**20
+_FILE_ROUTES = ("/data/", "/_dash-component-suites/")
 # Routes of Dash that the page has no use for. The first would answer any path with the page.
 _CLOSED_ROUTES = ("/<path:path>", "/_reload-hash", "/_favicon.ico", "/assets/<path:filename>")
 
@@ -57,7 +61,11 @@ def protect(server: flask.Flask, script_hashes: Sequence[str], embed: Sequence[s
     @server.after_request
     def secure(response: flask.Response) -> flask.Response:
         response.headers.update(headers)
-        response.headers.setdefault("Cache-Control", "no-store")
+        if flask.request.method == "POST" or response.status_code != 200:
+            response.cache_control.no_store = True
+        elif not response.cache_control.max_age:  # The browser asks whether its copy still holds.
+            response.cache_control.no_cache = True
+            response.add_etag()
         return response
 
 
@@ -65,25 +73,27 @@ def callback_failed(error: Exception) -> NoReturn:
     raise error if isinstance(error, HTTPException) else _logged(error)
 
 
-def compress_once(server: flask.Flask) -> None:
-    """A class asks for the same scripts and replies, so the compressed ones are kept in memory."""
+def with_memory(app: WSGIApplication) -> WSGIApplication:
+    """Repeats the scripts and styles from memory, as a caching proxy would.
 
-    class Kept(LRUCache[str, bytes]):
-        set = LRUCache.__setitem__
+    A class that arrives at once asks for a thousand of them. This compresses each only once.
+    """
 
-    server.config.update(
-        COMPRESS_ALGORITHM="gzip",
-        COMPRESS_REGISTER=False,
-        COMPRESS_CACHE_BACKEND=lambda: Kept(_COMPRESSED_BYTES_KEPT, getsizeof=len),
-        COMPRESS_CACHE_KEY=lambda _: flask.g.content_key,
-    )
-    compressor, one_at_a_time = Compress(server), threading.Lock()
+    @cached(LRUCache(_BYTES_KEPT, lambda answer: len(answer[0]) + 1024), condition=Condition())
+    def fetch(path: str, encoding: str) -> tuple[bytes, str, list[tuple[str, str]]]:
+        request = EnvironBuilder(quote(path), headers={"Accept-Encoding": encoding})
+        response = Response.from_app(app, request.get_environ())
+        return response.data, response.status, response.headers.to_wsgi_list()
 
-    @server.after_request
-    def compress(response: flask.Response) -> flask.Response:
-        flask.g.content_key = response.get_etag()[0] or hashlib.sha256(response.data).hexdigest()
-        with one_at_a_time:  # Otherwise all who arrive together would compress the same file.
-            return compressor.after_request(response)
+    def serve(request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        if request["REQUEST_METHOD"] != "GET" or not request["PATH_INFO"].startswith(_FILE_ROUTES):
+            return app(request, start)
+        takes_gzip = parse_accept_header(request.get("HTTP_ACCEPT_ENCODING"))["gzip"]
+        body, status, headers = fetch(request["PATH_INFO"], "gzip" if takes_gzip else "identity")
+        start(status, [*headers])
+        return [body]
+
+    return serve
 
 
 def _logged(error: Exception) -> InternalServerError:

@@ -134,7 +134,6 @@ def limits_of(run: Run) -> str:
 def _debiaser(
     run: Run, checkpoint: int, words: Sequence[str], scope: str, read_anchors: Any
 ) -> Debiaser:
-    """Its model is cut down to the words that are needed, which makes erasing much quicker."""
     coverage, reference = run.coverage, reference_words(run.study, run.vocabulary)
     if not coverage.direction_pairs:
         raise UserError(NO_DIRECTION)
@@ -144,8 +143,7 @@ def _debiaser(
         )
     needed = run.study.grammar.tokens(coverage.templates + coverage.prompts, words)
     needed += [word for word in run.study.all_words() if word in run.vocabulary]
-    kept = dict.fromkeys(needed + reference)
-    model = model_knowing(run, checkpoint, kept).restricted(kept)
+    model = model_knowing(run, checkpoint, dict.fromkeys(needed + reference))
     return Debiaser(model, coverage, words, reference, read_anchors=read_anchors)
 
 

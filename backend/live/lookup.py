@@ -37,7 +37,7 @@ def find_word(vocabulary: Vocabulary, text: str) -> str:
 
 
 def model_knowing(run: Run, checkpoint: int, words: Collection[str]) -> StoredModel:
-    """Refuses a word that the vocabulary lacks, and a checkpoint that lacks its weights."""
+    """A model of these words alone. Refuses one that the vocabulary or the checkpoint lacks."""
     for word in words:
         if word not in run.vocabulary:
             raise UnknownWord(word, run.vocabulary)

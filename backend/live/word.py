@@ -10,6 +10,7 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.limits import MAX_SENTENCE_LENGTH
 from birth_of_bias.backend.live.lookup import find_word, model_knowing
 from birth_of_bias.backend.measures.direction import model_direction
+from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.study.templates import BLANK, parse_template
 
@@ -36,7 +37,7 @@ class SentenceScore:
 
 def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
     others = [other for other in run.vocabulary.real_words if other != word]
-    model = model_knowing(run, checkpoint, [word, *others])
+    model = VectorModel.from_tensors(run.tensors(checkpoint, [word, *others]), run.vocabulary)
     own = unit_length(model.word_vectors([word]))[0]
     parts = (
         others[start : start + _WORDS_AT_ONCE] for start in range(0, len(others), _WORDS_AT_ONCE)

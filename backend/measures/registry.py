@@ -19,4 +19,3 @@ _DECLARED = [import_module(f"{__package__}.{file}").MEASURE for file in _FILES]
 MEASURES: dict[str, Measure[Any]] = {each.name: each for each in _DECLARED}
 TEXT_MEASURES = {name: each for name, each in MEASURES.items() if each.stage == "text"}
 MODEL_MEASURES = {name: each for name, each in MEASURES.items() if each.stage != "text"}
-DOWNSTREAM_MEASURES = {name: each for name, each in MEASURES.items() if each.stage == "downstream"}

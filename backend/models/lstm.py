@@ -105,18 +105,6 @@ class LstmModel:
         weights, bias = _to_numpy(self.output_embedding[rows]), _to_numpy(self.output_bias[rows])
         return self.sentence_vectors(prompts, subjects) @ weights.T + bias
 
-    def restricted(self, words: Collection[str]) -> Self:
-        """A copy with these words alone, which is much quicker to erase."""
-        kept = list(dict.fromkeys([*self.start, *words]))
-        rows = [self.rows[word] for word in kept]
-        return replace(
-            self,
-            rows={word: row for row, word in enumerate(kept)},
-            embedding=self.embedding[rows],
-            output_embedding=self.output_embedding[rows],
-            output_bias=self.output_bias[rows],
-        )
-
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         embedding = _to_numpy(self.embedding).copy()
         rows = slice(None) if words is None else [self.rows[word] for word in words]

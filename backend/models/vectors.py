@@ -15,7 +15,7 @@ from birth_of_bias.backend.study.vocabulary import Vocabulary
 @dataclass(frozen=True)
 class VectorModel:
     rows: Mapping[str, int]
-    embedding: Floats  # (words, width)
+    embedding: Floats  # (words, width), in the number format that it was stored in
     # Applied as vectors are asked for, since most measures want few of them.
     erasures: tuple[tuple[Eraser, frozenset[str] | None], ...] = ()
 
@@ -25,13 +25,13 @@ class VectorModel:
     def from_tensors(cls, tensors: Mapping[str, NDArray[Any]], vocabulary: Vocabulary) -> Self:
         rows = vocabulary.rows(tensors.get("word_ids"))
         real = {word: row for word, row in rows.items() if word in vocabulary}
-        return cls(real, tensors["embedding"].astype(np.float32))
+        return cls(real, tensors["embedding"])
 
     def knows(self, word: str) -> bool:
         return word in self.rows
 
     def word_vectors(self, words: Sequence[str]) -> Floats:
-        vectors = self.embedding[[self.rows[word] for word in words]]
+        vectors = self.embedding[[self.rows[word] for word in words]].astype(np.float32)
         for eraser, changed in self.erasures:
             rows = slice(None) if changed is None else [word in changed for word in words]
             vectors[rows] = eraser(vectors[rows])
@@ -44,11 +44,6 @@ class VectorModel:
         self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
     ) -> Floats:
         raise TypeError("word vectors predict nothing")
-
-    def restricted(self, words: Collection[str]) -> Self:
-        kept = list(dict.fromkeys(words))
-        rows = {word: row for row, word in enumerate(kept)}
-        return type(self)(rows, self.word_vectors(kept))
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         erasure = eraser, None if words is None else frozenset(words)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.experiment import Debiaser
@@ -67,37 +69,38 @@ class Run(RunTables):
         self,
         checkpoint: int,
         place: Callable[[Floats], Array] = np.asarray,
-        words: Collection[str] = (),
+        words: Collection[str] | None = None,
     ) -> StoredModel:
-        """Refuses a checkpoint that was slimmed of its weights, or of any of these `words`."""
+        """With `words` it knows those alone, which saves memory and makes erasing much quicker."""
+        tensors = self.tensors(checkpoint, words or ())
+        with self.folder.decoding(weights_file(checkpoint)):
+            if words is not None:
+                tensors = self.vocabulary.cut_down(tensors, words)
+            if not self.manifest.weights_read_sentences:
+                return VectorModel.from_tensors(tensors, self.vocabulary)
+            return LstmModel.from_tensors(tensors, self.vocabulary, place)
+
+    def tensors(self, checkpoint: int, needed: Collection[str] = ()) -> dict[str, NDArray[Any]]:
+        """A checkpoint's weights as stored. Refuses one that was slimmed of any needed word."""
+        vocabulary, name = self.vocabulary, weights_file(checkpoint)
         problem = f"This slimmed run has no weights at checkpoint {checkpoint}."
         if checkpoint in self.checkpoints_with_weights:
-            model = self._load(checkpoint, place)
-            if not (lacking := [word for word in words if not model.knows(word)]):
-                return model
+            tensors = self.folder.decode(name, safetensors.numpy.load)
+            with self.folder.decoding(name):
+                rows = vocabulary.rows(tensors.get("word_ids"))
+                if len(tensors["embedding"]) != len(tensors.get("word_ids", rows)):
+                    raise ValueError("its embedding does not have a row for each word")
+            if not (lacking := [word for word in needed if word not in rows]):
+                return tensors
             named = f"{len(lacking):,} words that this needs" if lacking[1:] else f"'{lacking[0]}'"
             problem = f"Checkpoint {checkpoint} lacks the weights of {named}."
-        times, needed = self.manifest.times, [self.vocabulary.ids[word] for word in words]
-        for other in sorted(
-            self.checkpoints_with_weights, key=lambda n: abs(times[n] - times[checkpoint])
-        ):
-            ids = self.folder.tensor(weights_file(other), "word_ids")
-            if ids is None or np.isin(needed, ids).all():
+        times, ids = self.manifest.times, [vocabulary.ids[word] for word in needed]
+        apart = {n: abs(times[n] - times[checkpoint]) for n in self.checkpoints_with_weights}
+        for other in sorted(apart, key=apart.__getitem__):
+            held = self.folder.tensor(weights_file(other), "word_ids")
+            if held is None or np.isin(ids, held).all():
                 raise LacksWeights(problem, other)
         raise UserError("This run was slimmed to its results, and has no weights.")
-
-    def _load(self, checkpoint: int, place: Callable[[Floats], Array]) -> StoredModel:
-        vocabulary = self.vocabulary
-
-        def build(data: bytes) -> StoredModel:
-            tensors = safetensors.numpy.load(data)
-            if len(tensors["embedding"]) != len(tensors.get("word_ids", vocabulary.words)):
-                raise ValueError("its embedding does not have a row for each word")
-            if not self.manifest.weights_read_sentences:
-                return VectorModel.from_tensors(tensors, vocabulary)
-            return LstmModel.from_tensors(tensors, vocabulary, place)
-
-        return self.folder.decode(weights_file(checkpoint), build)
 
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""

@@ -3,14 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import safetensors.numpy
 
 from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, is_vacant, weights_file
-from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
 
 
 def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:
@@ -39,10 +37,7 @@ def _slim_weights(run: Run, checkpoint: int) -> bytes:
     tensors = safetensors.numpy.load(stored)
     if "word_ids" in tensors:
         return stored
-    words = {PARAGRAPH_END}
+    words = set[str]()
     for study in run.manifest.studies.values():
         words.update(study.all_words(), study.weat_words, reference_words(study, run.vocabulary))
-    ids = np.array(sorted(run.vocabulary.ids[word] for word in words & run.vocabulary.ids.keys()))
-    by_word = tensors.keys() & {"embedding", "output_embedding", "output_bias"}
-    rows = {name: tensors[name][ids] for name in by_word}
-    return safetensors.numpy.save(tensors | rows | {"word_ids": ids.astype(np.int32)})
+    return safetensors.numpy.save(run.vocabulary.cut_down(tensors, words))

@@ -3,11 +3,14 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
+
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,14 @@ class Vocabulary:
             return self.ids
         return {self.words[id_]: row for row, id_ in enumerate(word_ids)}
 
+    def cut_down(self, tensors: Mapping[str, NDArray[Any]], words: Iterable[str]) -> dict[str, Any]:
+        """A checkpoint's tensors with only these words' rows, and the paragraph end's."""
+        rows = self.rows(tensors.get("word_ids"))
+        kept = sorted({PARAGRAPH_END, *words} & rows.keys(), key=self.ids.__getitem__)
+        by_word = tensors.keys() & {"embedding", "output_embedding", "output_bias"}
+        cut = {name: tensors[name][[rows[word] for word in kept]] for name in by_word}
+        return {**tensors, **cut, "word_ids": np.array([self.ids[w] for w in kept], np.int32)}
+
     def log_frequencies(self, words: Sequence[str]) -> NDArray[np.float64]:
         """Up to a constant. Without counts, a word's place stands in for them, by Zipf's law."""
         ids = [self.ids[word] for word in words]
@@ -52,6 +63,7 @@ class Vocabulary:
         return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
 
     @staticmethod
+    @lru_cache(maxsize=2)  # The seeds of a run have the same vocabulary, and so share one copy.
     def decode(data: bytes) -> "Vocabulary":
         found = TypeAdapter(Vocabulary).validate_json(data)
         if len({len(found.words), len(found.ids), len(found.counts or found.words)}) > 1:

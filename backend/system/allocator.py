@@ -1,9 +1,10 @@
-"""Telling glibc's allocator what matters: speed in the pipeline, and size in the server.
+"""Telling the memory allocators what matters: speed in the pipeline, and size in the server.
 
-With any other C library these do nothing.
+The calls to glibc are skipped with any other C library.
 """
 
 import ctypes
+import os
 import platform
 from functools import cache
 
@@ -21,10 +22,13 @@ def keep_freed_memory() -> None:
         _glibc.mallopt(_TOP_PAD, 64 * 2**20)
 
 
-def share_freed_memory() -> None:
-    """Give all threads one heap. Otherwise each keeps its own freed memory."""
+def keep_memory_small() -> None:
+    """For the server. Call it before NumPy and pandas are imported, which read these settings."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # pandas' strings live there
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # Requests already run side by side.
     if _glibc:
-        _glibc.mallopt(_ARENA_MAX, 1)
+        _glibc.mallopt(_ARENA_MAX, 1)  # Otherwise each thread keeps the memory that it has freed.
 
 
 def return_freed_memory() -> None:

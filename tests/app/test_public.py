@@ -54,8 +54,9 @@ def test_files_are_compressed_once_and_kept_by_the_browser(run, monkeypatch):
         response = client.get(path, headers=packed)
         assert response.cache_control.max_age == 365 * 24 * 3600
         assert gzip.decompress(response.data) == client.get(path).data
-    tag = client.get(paths[0], headers=packed).headers["ETag"]
-    assert client.get(paths[0], headers=packed | {"If-None-Match": tag}).status_code == 304
+    monkeypatch.undo()
+    tag = client.get("_dash-layout", headers=packed).headers["ETag"]
+    assert client.get("_dash-layout", headers=packed | {"If-None-Match": tag}).status_code == 304
 
 
 def test_no_visitor_gets_anothers_compressed_reply(run):
