@@ -5,7 +5,6 @@ import html
 import json
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -56,7 +55,6 @@ def page_styles() -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 
-@cache
 def client_files() -> dict[str, bytes]:
     """By their relative URLs, which hold a hash of the content."""
     files = {"page.css": page_styles(), "page.js": page_script(), "plotly.js": get_plotlyjs()}

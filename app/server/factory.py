@@ -1,6 +1,7 @@
 """Building the Dash app for some runs. It keeps nothing per visitor: the URL is the state."""
 
 import mimetypes
+import re
 from collections.abc import Sequence
 
 import flask
@@ -58,19 +59,20 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     # Every visitor begins with these, so they are computed and compressed before a class arrives.
     for question in page.first_questions():
         answers.get(served["0"], question)
-    for name in client_files():
-        server.test_client().get(name, headers={"Accept-Encoding": "gzip"})
+    client = server.test_client()
+    for script in re.findall(r'<script src="(?:\./)?([^"]+)', client.get("/").text):
+        client.get(script, headers={"Accept-Encoding": "gzip"})
     cache.close()
     return_freed_memory()
     return app
 
 
 def _add_routes(server: flask.Flask, health: Health) -> None:
-    files = client_files()
+    names = set(client_files())  # The contents are kept only as `with_memory` has them: compressed.
 
     @server.get("/data/<name>")
     def client_file(name: str) -> flask.Response:
-        content = files.get(f"data/{name}") or flask.abort(404)
+        content = client_files()[f"data/{name}"] if f"data/{name}" in names else flask.abort(404)
         response = flask.Response(content, mimetype=mimetypes.guess_type(name)[0])
         # The name holds the content's hash, so a browser may keep the file for good.
         response.headers["Cache-Control"] = "public, max-age=31536000, immutable"

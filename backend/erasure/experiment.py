@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ class Stage(NamedTuple):
     """A debiased model, and the steps that give it: several, once a method has nothing left."""
 
     ks: list[int]
-    model: Model
+    make_model: Callable[[], Model]  # called only when it is measured, as each is a copy
     direction: Direction | None
 
 
@@ -85,10 +86,8 @@ class Debiaser:
         while left:
             step = steps[left[0]]
             same = [k for k in left if steps[k] is step]
-            erased = self.model
-            if step is not steps[0]:
-                erased = self.model.erased(step.eraser, None if scope == "all" else chosen)
-            yield Stage(same, erased, step.direction)
+            erase = partial(self.model.erased, step.eraser, None if scope == "all" else chosen)
+            yield Stage(same, (lambda: self.model) if step is steps[0] else erase, step.direction)
             left = left[len(same) :]
 
     def debias(
@@ -112,9 +111,9 @@ class Debiaser:
         )
 
     def _measure(self, stage: Stage) -> tuple[Readout, pd.DataFrame, Row, Row]:
-        ks, model, direction = stage
-        if 0 in ks and self._start:
+        if 0 in stage.ks and self._start:
             return self._start
+        model, direction = stage.make_model(), stage.direction
         before, after = (each.word_vectors(self.reference) for each in (self.model, model))
         step = topological_similarity(before, after).columns("topological_similarity")
         step |= {
