@@ -87,7 +87,8 @@ class Student:
             return None
         started = time.monotonic()
         async with self.session.get(self.url + path) as response:
-            content = await response.read()
+            # Only the page is kept. Holding 80 copies of the scripts would slow the server's cores.
+            content = b"".join([part async for part in response.content.iter_any() if not path])
         self.log.seconds[label].append(time.monotonic() - started)
         if response.status != 200:
             self.log.errors[f"{response.status} for {path}"] += 1

@@ -56,8 +56,8 @@ def page_styles() -> str:
 
 
 def client_files() -> dict[str, bytes]:
-    """By their relative URLs, which hold a hash of the content."""
-    files = {"page.css": page_styles(), "page.js": page_script(), "plotly.js": get_plotlyjs()}
+    """The scripts, by their relative URLs, which hold a hash of the content."""
+    files = {"page.js": page_script(), "plotly.js": get_plotlyjs()}
     named = {}
     for name, text in files.items():
         digest = hashlib.sha256(content := text.encode()).hexdigest()[:12]
@@ -67,8 +67,9 @@ def client_files() -> dict[str, bytes]:
 
 def index_page(site: Mapping[str, Any], head: str, body: str) -> str:
     """`site` tells the scripts which runs there are, and where their data comes from."""
-    styles, script, plotly = client_files()
-    files = {"styles": styles, "script": script, "plotly": plotly}
+    script, plotly = client_files()
+    # The styles are small and stand in the page, which spares a crowd one request each.
+    files = {"styles": page_styles(), "script": script, "plotly": plotly}
     template = (WEB / "index.html").read_text(encoding="utf-8")
     return template.format(head=head, site=html.escape(json.dumps(site)), body=body, **files)
 

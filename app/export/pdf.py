@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.question import Reply, to_json
 from birth_of_bias.app.content.scores import CURVES, curves, guest
-from birth_of_bias.app.content.web_files import client_files
+from birth_of_bias.app.content.web_files import client_files, page_styles
 from birth_of_bias.app.live import lab
 from birth_of_bias.app.views.page import FiguresQuestion, RunQuestion
 from birth_of_bias.app.views.registry import FIGURES, OPTIONS
@@ -136,7 +136,7 @@ def _empty_page() -> Iterator["Page"]:
         page.set_content(
             "<!DOCTYPE html><html style='font-size: 16px'><title>Birth of Bias</title>"
         )
-        for name, content in client_files().items():
-            add = page.add_style_tag if name.endswith(".css") else page.add_script_tag
-            add(content=content.decode())
+        page.add_style_tag(content=page_styles())
+        for script in client_files().values():
+            page.add_script_tag(content=script.decode())
         yield page

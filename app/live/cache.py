@@ -128,7 +128,7 @@ def _open(folder: str, limit: int) -> diskcache.Cache:
         size_limit=limit,
         # Keep all in the database: separate files would stay behind, uncounted, if it broke.
         disk_min_file_size=2**31,
-        eviction_policy="least-recently-used",
+        eviction_policy="least-recently-stored",  # By last use, every read would wait to write.
         # Each thread has its own connection, so SQLite's buffers are kept small.
         sqlite_cache_size=64,
         sqlite_mmap_size=0,

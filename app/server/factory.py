@@ -1,6 +1,5 @@
 """Building the Dash app for some runs. It keeps nothing per visitor: the URL is the state."""
 
-import mimetypes
 import re
 from collections.abc import Sequence
 
@@ -61,7 +60,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
         answers.get(served["0"], question)
     client = server.test_client()
     for script in re.findall(r'<script src="(?:\./)?([^"]+)', client.get("/").text):
-        client.get(script, headers={"Accept-Encoding": "gzip"})
+        client.get(f"/{script}", headers={"Accept-Encoding": "gzip"})
     cache.close()
     return_freed_memory()
     return app
@@ -73,7 +72,7 @@ def _add_routes(server: flask.Flask, health: Health) -> None:
     @server.get("/data/<name>")
     def client_file(name: str) -> flask.Response:
         content = client_files()[f"data/{name}"] if f"data/{name}" in names else flask.abort(404)
-        response = flask.Response(content, mimetype=mimetypes.guess_type(name)[0])
+        response = flask.Response(content, mimetype="text/javascript")
         # The name holds the content's hash, so a browser may keep the file for good.
         response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
         return response

@@ -74,7 +74,7 @@ def callback_failed(error: Exception) -> NoReturn:
 
 
 def with_memory(app: WSGIApplication) -> WSGIApplication:
-    """Repeats the scripts and styles from memory, as a caching proxy would.
+    """Repeats the scripts from memory, as a caching proxy would.
 
     A class that arrives at once asks for a thousand of them. This compresses each only once.
     """

@@ -45,15 +45,13 @@ def test_a_host_may_allow_framing_and_turn_live_work_off(run, monkeypatch, cli):
 
 def test_files_are_compressed_once_and_kept_by_the_browser(run, monkeypatch):
     client, packed = client_of(run), {"Accept-Encoding": "gzip"}
-    paths = re.findall(r'(?:src|href)="(?:\./)?((?:data/|_dash)[^"]+)', client.get("/").text)
+    paths = re.findall(r'src="(?:\./)?([^"]+)', client.get("/").text)
     assert {path.split("/")[0] for path in paths} == {"data", "_dash-component-suites"}
-    for path in paths:
-        client.get(path, headers=packed)
     monkeypatch.setattr(flask_compress, "_compress_data", lambda *_: pytest.fail("once more"))
     for path in paths:
-        response = client.get(path, headers=packed)
+        response = client.get(f"/{path}", headers=packed)
         assert response.cache_control.max_age == 365 * 24 * 3600
-        assert gzip.decompress(response.data) == client.get(path).data
+        assert gzip.decompress(response.data) == client.get(f"/{path}").data
     monkeypatch.undo()
     tag = client.get("_dash-layout", headers=packed).headers["ETag"]
     assert client.get("_dash-layout", headers=packed | {"If-None-Match": tag}).status_code == 304
