@@ -4,14 +4,14 @@ import json
 import re
 import shutil
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, site_of
-from birth_of_bias.app.content.question import to_json
+from birth_of_bias.app.content.question import Reply, to_json
 from birth_of_bias.app.content.scores import CURVES
 from birth_of_bias.app.content.web_files import client_files, content_policy, index_page
 from birth_of_bias.app.export.markup import to_html
@@ -20,7 +20,11 @@ from birth_of_bias.app.views import page
 from birth_of_bias.app.views.registry import FIGURES, VIEWS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
-from birth_of_bias.backend.store.folder import write_atomically
+from birth_of_bias.backend.store.folder import RunFolder, write_atomically
+from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.system.workers import LocalWorkers, each
+
+PARTS = ["run", "views", *(f"figure-{name}" for name in [*FIGURES, "curves"])]  # a file each
 
 _INDEX = "index.html"
 _OWN_MARK = '<meta name="generator" content="birth-of-bias">'
@@ -34,15 +38,14 @@ def publish(runs: Sequence[Run], out: Path) -> None:
         run.folder.check("results/")
     served = arrange(runs, is_live=False)
     key, files = key_of_runs(served), dict(client_files())
-    distinct = list(dict.fromkeys(served.values()))
-    # Much of the work is NumPy's resampling, which threads can do side by side.
-    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
-        for displayed, parts in zip(distinct, pool.map(replies, distinct), strict=True):
-            for part, content in parts.items():
-                # A script, since a page that is opened from disk may fetch nothing.
-                name, text = f"{displayed.id}.{part}", json.dumps(to_json(content))
-                script = f'BirthOfBias.deliver("{name}", JSON.parse({text}));'
-                files[f"data/runs-{key}/{name}.js"] = script.encode()
+    # Debiasing has tables of its own and most of the figures, so a second process takes those.
+    theirs = [f"figure-{name}" for name in VIEWS["debiasing"].figures]
+    opened = [(run.folder, run.study) for run in runs]
+    with LocalWorkers(1) as workers:
+        finished = each(workers, partial(_scripts, opened), [theirs])
+        scripts = _scripts(opened, [part for part in PARTS if part not in theirs])
+        scripts |= next(finished)[1]
+    files |= {f"data/runs-{key}/{name}.js": script for name, script in scripts.items()}
     head = (
         '<meta charset="utf-8">\n'
         f'    <meta http-equiv="Content-Security-Policy" content="{content_policy()}">\n'
@@ -59,18 +62,34 @@ def publish(runs: Sequence[Run], out: Path) -> None:
             shutil.rmtree(old) if old.is_dir() else old.unlink()
 
 
-def replies(displayed: DisplayedRun) -> dict[str, Any]:
-    """The answer to all that the page can ask about a run, in the parts that it loads."""
-    parts = {"run": page.RunQuestion().answer(displayed), "views": {}}
-    for name, view in VIEWS.items():
-        for number in view.pages(displayed):
-            content = page.ViewQuestion(view=name, page=number).answer(displayed)["content"]
-            parts["views"][f"{name}/{number}" if number else name] = to_html(content)
-    keys = {name: figure.keys(name, displayed) for name, figure in FIGURES.items()}
-    for name, some in (keys | {"curves": [f"curves/{each}" for each in CURVES]}).items():
-        question = page.FiguresQuestion.model_construct(keys=some)  # with no limit on their number
-        parts[f"figure-{name}"] = question.answer(displayed)["figures"]
-    return parts
+def stored_answers(displayed: DisplayedRun, part: str) -> Reply:
+    """One of `PARTS`. Together they answer all that the page can ask about a run."""
+    if part == "run":
+        return page.RunQuestion().answer(displayed)
+    if part == "views":
+        return {
+            f"{name}/{number}" if number else name: to_html(
+                page.ViewQuestion(view=name, page=number).answer(displayed)["content"]
+            )
+            for name, view in VIEWS.items()
+            for number in view.pages(displayed)
+        }
+    name = part.removeprefix("figure-")
+    keys = [f"curves/{measure}" for measure in CURVES]
+    keys = FIGURES[name].keys(name, displayed) if name in FIGURES else keys
+    question = page.FiguresQuestion.model_construct(keys=keys)  # with no limit on their number
+    return dict(question.answer(displayed)["figures"])
+
+
+def _scripts(opened: list[tuple[RunFolder, Study]], parts: list[str]) -> dict[str, bytes]:
+    """Every run's parts as scripts, since a page that is opened from disk may fetch nothing."""
+    served, scripts = arrange([Run(*run) for run in opened], is_live=False), {}
+    with threadpool_limits(1):  # The tables' products are too small to gain from more threads.
+        for displayed, part in product(dict.fromkeys(served.values()), parts):
+            name, text = f"{displayed.id}.{part}", to_json(stored_answers(displayed, part))
+            script = f'BirthOfBias.deliver("{name}", JSON.parse({json.dumps(text)}));'
+            scripts[name] = script.encode()
+    return scripts
 
 
 def _check_target(out: Path) -> None:

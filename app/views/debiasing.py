@@ -1,7 +1,7 @@
 """Debiasing, as precomputed for all of the study's words."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import pandas as pd
@@ -103,18 +103,23 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
 
 
-@cache
+@lru_cache(maxsize=64)  # Many variants show the same rows.
+def _rows(run: DisplayedRun, table: str, **values: str) -> pd.DataFrame:
+    return where(getattr(run.seeds, table), **values)
+
+
+@lru_cache(maxsize=8)
 def _names(run: DisplayedRun) -> debiasing.Names:
     return debiasing.checkpoint_names(run.seeds.training, run.wording)
 
 
 def _tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
-    debias, groups = (where(t, scope=scope) for t in (run.seeds.debias, run.seeds.debias_groups))
+    debias, groups = (_rows(run, name, scope=scope) for name in ("debias", "debias_groups"))
     return tradeoff.tradeoff(debias, groups, _names(run), run.wording, measure)
 
 
 def _against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
-    debias = where(run.seeds.debias, scope=scope)
+    debias = _rows(run, "debias", scope=scope)
     return debiasing.against_control(debias, _names(run), run.wording, measure)
 
 
@@ -130,7 +135,7 @@ def _of_one_method(build: Callable[..., Spec], tables: list[str], *options: Opti
     """`build` takes the run, the chosen method's rows of each table, and the options' values."""
 
     def variant(run: DisplayedRun, scope: str, method: str, *values: str) -> Spec:
-        rows = [where(getattr(run.seeds, name), scope=scope, method=method) for name in tables]
+        rows = [_rows(run, name, scope=scope, method=method) for name in tables]
         return unmeasured() if rows[0].empty else build(run, *rows, *values)
 
     return Figure(variant, (SCOPE, METHOD, *options))

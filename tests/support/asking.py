@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from birth_of_bias.app.content.displayed_run import arrange
-from birth_of_bias.app.export.site import replies
+from birth_of_bias.app.export.site import PARTS, stored_answers
 from birth_of_bias.app.server.factory import create_app
 
 CALLBACKS = "_dash-update-component"
@@ -65,7 +65,8 @@ def ask(run, kind, **changes):
 
 def whole_page(displayed):
     """A run's bundle, all its views as one text, and every variant of every figure by its key."""
-    parts = replies(displayed if hasattr(displayed, "served") else arrange([displayed])["0"])
+    displayed = displayed if hasattr(displayed, "served") else arrange([displayed])["0"]
+    parts = {part: stored_answers(displayed, part) for part in PARTS}
     bundle, views = parts.pop("run"), parts.pop("views")
     figures = {key: spec for variants in parts.values() for key, spec in variants.items()}
     return bundle, html.unescape("".join(views.values())), figures
