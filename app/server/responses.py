@@ -81,7 +81,7 @@ def with_memory(app: WSGIApplication) -> WSGIApplication:
 
     @cached(LRUCache(_BYTES_KEPT, lambda answer: len(answer[0]) + 1024), condition=Condition())
     def fetch(path: str, encoding: str) -> tuple[bytes, str, list[tuple[str, str]]]:
-        request = EnvironBuilder(quote(path), headers={"Accept-Encoding": encoding})
+        request = EnvironBuilder(quote(path), headers=[("Accept-Encoding", encoding)])
         response = Response.from_app(app, request.get_environ())
         return response.data, response.status, response.headers.to_wsgi_list()
 
