@@ -18,7 +18,7 @@ class Locked(UserError):
 
 
 class DamagedRun(UserError):
-    """A run's file is not as its manifest says. The message holds the file's path."""
+    """A run's file cannot be used. The message holds its path, so visitors must not see it."""
 
 
 @contextmanager

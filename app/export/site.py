@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, site_of
 from birth_of_bias.app.content.question import Reply, to_json
-from birth_of_bias.app.content.scores import CURVES
 from birth_of_bias.app.content.web_files import client_files, content_policy, index_page
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.live.cache import key_of_runs
@@ -75,8 +74,7 @@ def stored_answers(displayed: DisplayedRun, part: str) -> Reply:
             for number in view.pages(displayed)
         }
     name = part.removeprefix("figure-")
-    keys = [f"curves/{measure}" for measure in CURVES]
-    keys = FIGURES[name].keys(name, displayed) if name in FIGURES else keys
+    keys = FIGURES[name].keys(name, displayed) if name in FIGURES else page.CURVE_KEYS
     question = page.FiguresQuestion.model_construct(keys=keys)  # with no limit on their number
     return dict(question.answer(displayed)["figures"])
 

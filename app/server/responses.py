@@ -3,6 +3,7 @@
 import logging
 import traceback
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from threading import Condition
 from typing import NoReturn
 from urllib.parse import quote
@@ -79,19 +80,26 @@ def with_memory(app: WSGIApplication) -> WSGIApplication:
     A class that arrives at once asks for a thousand of them. This compresses each only once.
     """
 
-    @cached(LRUCache(_BYTES_KEPT, lambda answer: len(answer[0]) + 1024), condition=Condition())
-    def fetch(path: str, encoding: str) -> tuple[bytes, str, list[tuple[str, str]]]:
+    @cached(
+        LRUCache(_BYTES_KEPT, lambda kept: len(kept[0]) + len(kept[1]) + 2048),
+        condition=Condition(),
+    )
+    def fetch(path: str, encoding: str) -> tuple[str, bytes, list[tuple[str, str]]]:
         request = EnvironBuilder(quote(path), headers=[("Accept-Encoding", encoding)])
         response = Response.from_app(app, request.get_environ())
-        return response.data, response.status, response.headers.to_wsgi_list()
+        if response.status_code != 200:
+            raise FileNotFoundError(path)  # so that a failure is not kept
+        return path, response.data, response.headers.to_wsgi_list()
 
     def serve(request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
-        if request["REQUEST_METHOD"] != "GET" or not request["PATH_INFO"].startswith(_FILE_ROUTES):
-            return app(request, start)
-        takes_gzip = parse_accept_header(request.get("HTTP_ACCEPT_ENCODING"))["gzip"]
-        body, status, headers = fetch(request["PATH_INFO"], "gzip" if takes_gzip else "identity")
-        start(status, [*headers])
-        return [body]
+        path = request.get("PATH_INFO", "")
+        if request["REQUEST_METHOD"] == "GET" and path.startswith(_FILE_ROUTES):
+            takes_gzip = parse_accept_header(request.get("HTTP_ACCEPT_ENCODING"))["gzip"]
+            with suppress(FileNotFoundError):
+                _, body, headers = fetch(path, "gzip" if takes_gzip else "identity")
+                start("200 OK", [*headers])
+                return [body]
+        return app(request, start)
 
     return serve
 

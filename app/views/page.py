@@ -21,6 +21,8 @@ from birth_of_bias.app.views.registry import FIGURES, OPTIONS, VIEWS
 from birth_of_bias.backend import limits
 from birth_of_bias.backend.errors import UserError, reading
 
+CURVE_KEYS = [f"curves/{measure}" for measure in scores.CURVES]
+
 _FIGURES_AT_ONCE = 32
 
 
@@ -56,17 +58,21 @@ class FiguresQuestion(Question):
 
     keys: Annotated[list[str], Field(max_length=_FIGURES_AT_ONCE)]
 
+    def check(self, displayed: DisplayedRun) -> None:
+        for key in self.keys:
+            name = key.partition("/")[0]
+            if key not in (FIGURES[name].keys(name, displayed) if name in FIGURES else CURVE_KEYS):
+                raise UserError("There is no such figure.")
+
     def answer(self, displayed: DisplayedRun) -> Reply:
         figures = {}
-        for key in self.keys:
-            name, _, rest = key.partition("/")
-            with reading(displayed.seeds.lead.folder.path):
-                if name == "curves" and rest in scores.CURVES:
-                    figures[key] = scores.curves(displayed, rest)
-                elif name in FIGURES and key in FIGURES[name].keys(name, displayed):
+        with reading(displayed.seeds.lead.folder.path):
+            for key in dict.fromkeys(self.keys):
+                name, _, rest = key.partition("/")
+                if name in FIGURES:
                     figures[key] = FIGURES[name].variant(key, displayed)
                 else:
-                    raise UserError("There is no such figure.")
+                    figures[key] = scores.curves(displayed, rest)
         return {"figures": figures}
 
 

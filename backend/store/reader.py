@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.erasure.registry import ERASERS
-from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.errors import DamagedRun
 from birth_of_bias.backend.store.columns import Column
 from birth_of_bias.backend.store.folder import RunFolder
 from birth_of_bias.backend.store.results import Result
@@ -36,7 +36,7 @@ class ResultReader:
         name, known = place.name(self._key), place.versions()
         result = self._folder.decode(name, partial(Result.decode, place))
         if newer := [part for part in known if result.versions.get(part, 0) > known[part]]:
-            raise UserError(
+            raise DamagedRun(
                 f"{self._folder.path / name} has a newer version of the "
                 f"{newer[0].replace(':', ' ')} than this program knows. Upgrade birth-of-bias."
             )
@@ -47,6 +47,8 @@ class ResultReader:
         found = {
             part for file in STORED.keys() - {File.VOCABULARY} for part in self._gather(file)[1]
         }
+        for place in self.places(File.VOCABULARY):
+            found.update(self.read(place).behind(place.versions(self._folder.manifest.abilities)))
         tried = {place.method for place in self.places(File.DEBIAS)}
         if tried and self._folder.manifest.finished:
             found |= {f"eraser:{method}" for method in ERASERS.keys() - tried}

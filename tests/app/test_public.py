@@ -57,6 +57,15 @@ def test_files_are_compressed_once_and_kept_by_the_browser(run, monkeypatch):
     assert client.get("_dash-layout", headers=packed | {"If-None-Match": tag}).status_code == 304
 
 
+def test_missing_files_do_not_push_the_scripts_out_of_memory(run, monkeypatch):
+    client, packed = client_of(run), {"Accept-Encoding": "gzip"}
+    script = re.search(r"data/plotly-\w+.js", client.get("/").text)[0]
+    client.get(f"/{script}", headers=packed)
+    assert {client.get(f"/data/{n}{'x' * 200_000}").status_code for n in range(50)} == {404}
+    monkeypatch.setattr(flask_compress, "_compress_data", lambda *_: pytest.fail("once more"))
+    assert client.get(f"/{script}", headers=packed).status_code == 200
+
+
 def test_no_visitor_gets_anothers_compressed_reply(run):
     client, index = client_of(run), client_of(run).get("/").text
     for name in ("nurse", "baker"):

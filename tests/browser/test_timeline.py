@@ -242,12 +242,38 @@ def test_every_claim_links_to_a_figure_that_is_drawn(visit, demo):
         page.go_back()
 
 
-@pytest.mark.parametrize("kind", ["run", "view", "figures"])
-def test_a_failure_to_load_is_said_and_can_be_tried_again(visit, kind):
+def test_figures_that_failed_while_another_view_was_opening_are_asked_for_again(visit):
+    page, held = visit("#about", may_fail=True), []
+    page.route(f"**/{CALLBACKS}*", lambda route: held.append(route))
+
+    def next_request():
+        while not held:
+            page.wait_for_timeout(20)
+        return held.pop()
+
+    tab(page, "Causes")
+    next_request().continue_()
+    figures = next_request()
+    tab(page, "About")
+    view = next_request()
+    figures.abort()
+    expect(page.get_by_role("alert")).to_be_visible()
+    view.continue_()
+    page.unroute_all()
+    expect(page.locator("#view-about")).to_be_visible()
+    tab(page, "Causes")
+    shows(page, "explained", 80)
+
+
+@pytest.mark.parametrize(("kind", "body"), [("run", None), ("view", '{"cut o'), ("figures", None)])
+def test_a_failure_to_load_is_said_and_can_be_tried_again(visit, kind, body):
+    def fail(route):
+        if not asks(route.request, kind):
+            return route.continue_()
+        return route.fulfill(body=body) if body else route.abort()
+
     page = visit(may_fail=True)
-    page.route(
-        f"**/{CALLBACKS}*", lambda to: to.abort() if asks(to.request, kind) else to.continue_()
-    )
+    page.route(f"**/{CALLBACKS}*", fail)
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("did not answer")
     page.unroute_all()

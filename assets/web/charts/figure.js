@@ -2,6 +2,7 @@
 
 import { assign, make } from "../dom.js";
 import { variantKey } from "../state/results.js";
+import { own } from "../state/scores.js";
 import { Chart } from "./chart.js";
 import { download } from "./download.js";
 import { Scene } from "./scene.js";
@@ -80,7 +81,9 @@ export class Figure {
     const key = variantKey(bundle, this.name, { ...state.values, ...this.fixed });
     const spec = this.fixed.source === "lab" ? replies.lab?.figures?.[key] : results.spec(run, key);
     const measures = [spec?.marks?.x, spec?.marks?.y, spec?.wordCurve];
-    const isLoaded = spec && results.hasScores(run, measures);
+    const word = spec?.wordCurve && state.values.word.at(-1);
+    const lacksWord = word && !own(bundle.words, word); // It is still being looked up.
+    const isLoaded = spec && results.hasScores(run, measures) && !lacksWord;
     if (!this.fixed.paired) return isLoaded && { bundle, spec };
     const { compare } = state.values;
     const [other, twin] = [results.bundle(compare), results.spec(compare, key)];
@@ -92,6 +95,8 @@ export class Figure {
 
   // Says whether it needs Plotly to draw it anew, which it does only if `mayDraw`.
   update(mayDraw) {
+    if (!window.Plotly && document.readyState === "complete")
+      return this.explain("The figures did not load. Reload the page.");
     const sources = window.Plotly && this.sources();
     // Until the new variant has loaded, the former drawing stays, greyed.
     assign(this.plot, { "aria-busy": !sources && this.width > 0 });

@@ -91,7 +91,7 @@ export class Selection {
   show(now, before) {
     const { state, bundle } = this.page;
     if (now.view !== before.view) this.say({});
-    if (now.word === before.word) return;
+    else if (now.word === before.word) return; // A new view tries a failed look-up again.
     const chips = now.word.map((word) => {
       if (!own(bundle.words, word) && !this.asked.has(word)) this.complete(word);
       const link = stateLink(this.page, { view: "word", word: state.withWord(word) }, word);

@@ -24,7 +24,7 @@ export class Page {
     this.progress = new Progress(byId("status"), () => this.retry());
     this.results = new Results(source, {
       onLoad: () => this.loaded(),
-      onBusy: () => this.progress.set("waiting"),
+      onBusy: () => this.progress.outcome === "failure" || this.progress.set("waiting"),
       onFailure: (reason) => this.progress.set("failure", reason),
     });
     this.dark.onchange = () => this.render();
@@ -42,7 +42,7 @@ export class Page {
 
   retry() {
     this.progress.set("loading");
-    this.results.forgetMissing();
+    this.results.forgetFailures();
     if (this.bundle) this.openView();
   }
 
@@ -87,11 +87,14 @@ export class Page {
     const { values } = this.state;
     const question = { view: values.view, page: values[this.bundle.pagedBy[values.view]] };
     this.opening = question;
+    this.progress.box.classList.add("opening");
     this.progress.set("loading");
     const onBusy = () => this.progress.set("waiting");
     const { failure } = await this.source.ask("view", question, this.run, onBusy);
     if (this.opening !== question) return;
     this.opening = null;
+    this.progress.box.classList.remove("opening");
+    this.results.forgetFailures(); // Their message is about to go.
     this.progress.set(failure ? "failure" : "answer", failure);
     if (isMove) {
       place.querySelector("h2")?.focus({ preventScroll: true });

@@ -3,6 +3,7 @@
 import { own } from "./scores.js";
 
 export class Results {
+  // In these two, an entry is null while it loads, and false if that failed.
   bundles = new Map(); // by run
   specs = new Map(); // by run and variant
   wanted = new Map(); // by run, the variants to ask for next
@@ -22,21 +23,20 @@ export class Results {
     return this.turns.get(kind);
   }
 
-  // Gives null until it has loaded.
   bundle(run) {
     if (!this.bundles.has(run)) {
       this.bundles.set(run, null);
       this.askInTurn("run", {}, run).then((reply) => {
         const reason = reply.failure ?? reply.problem;
-        if (reason) return this.listener.onFailure(reason);
-        this.bundles.set(run, reply);
-        this.listener.onLoad();
+        this.bundles.set(run, !reason && reply);
+        if (reason) this.listener.onFailure(reason);
+        else this.listener.onLoad();
       });
     }
     return this.bundles.get(run);
   }
 
-  // Gives null until it has loaded. All that one frame asks for goes into one question.
+  // All that one frame asks for goes into one question.
   spec(run, key) {
     if (!this.specs.has(`${run} ${key}`)) {
       this.specs.set(`${run} ${key}`, null);
@@ -63,16 +63,16 @@ export class Results {
     const keys = this.wanted.get(run);
     this.wanted.delete(run);
     const reply = await this.askInTurn("figures", { keys }, run);
-    if (reply.failure) return this.listener.onFailure(reply.failure);
-    for (const key of keys)
-      this.specs.set(`${run} ${key}`, reply.figures?.[key] ?? { unmeasured: reply.problem });
-    this.listener.onLoad();
+    const reason = reply.failure ?? reply.problem;
+    for (const key of keys) this.specs.set(`${run} ${key}`, !reason && reply.figures[key]);
+    if (reason) this.listener.onFailure(reason);
+    else this.listener.onLoad();
   }
 
-  // So that what did not load is asked for again.
-  forgetMissing() {
+  // So that they are asked for again.
+  forgetFailures() {
     for (const loaded of [this.bundles, this.specs])
-      for (const [key, value] of loaded) if (!value) loaded.delete(key);
+      for (const [key, value] of loaded) if (value === false) loaded.delete(key);
   }
 
   // Finds the word that a typed text means. A page without live work has its answers stored.

@@ -9,6 +9,16 @@ const FAILURES = {
   [BUSY]: "The server is busy.",
 };
 
+// Dash would wait for ever on a reply that breaks off or is not JSON. This makes it a failure.
+export function failOnBrokenReplies() {
+  const plainFetch = window.fetch;
+  window.fetch = async (...request) => {
+    const response = await plainFetch(...request);
+    if (response.status === 200) await response.clone().json();
+    return response;
+  };
+}
+
 export class Server {
   tickets = 0;
   open = new Map(); // by kind, the question that is waiting for its reply

@@ -38,6 +38,7 @@ export class StaticSite {
         document.head.append(script);
       });
     }
+    if (!this.delivered.has(part)) throw new Error(`${part} is cut off, or is another file.`);
     return this.delivered.get(part);
   }
 }
