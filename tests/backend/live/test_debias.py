@@ -81,3 +81,9 @@ def test_other_words_need_no_new_anchors(remember, monkeypatch):
     monkeypatch.setattr(LstmModel, "sentence_vectors", lambda *a: read.update(a[2]) or real(*a))
     experiment(RUN, 2, ["nurse"], "inlp", "all", 2, remember)
     assert read == {"nurse"}
+
+
+def test_many_words_get_the_numbers_that_few_do(run):
+    words = [word for word in run.vocabulary.real_words if word.isalpha()][:70]
+    many, few = (experiment(run, 5, some, "mean", "all", 1).after for some in (words, words[60:]))
+    np.testing.assert_allclose(many["similarity"][60:], few["similarity"], atol=1e-6)
