@@ -19,6 +19,7 @@ def main(path: str) -> None:
         for step, plays in ((0, True), (2, True), (3, True), (5, False)):
             page.locator(".stops a").nth(step).click()
             page.wait_for_timeout(1000)
+            page.wait_for_selector("[aria-busy=true]", state="detached")
             for frame in range(0 if plays else _FRAMES, _FRAMES + 1):
                 page.fill("#scrub", f"{0.4 + 0.6 * frame / _FRAMES:.3g}")
                 page.evaluate("document.activeElement.blur(), new Promise(requestAnimationFrame)")
