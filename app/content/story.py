@@ -94,7 +94,7 @@ class Story:
         return _said(opening + outcome, probes["accuracy_unit"])
 
     def drift(self) -> str:
-        parts = self._run.parts[self._run.parts["measure"] == "embedding"]
+        parts = where(self._run.parts, measure="embedding")
         start, end = _last(parts.head(1)), _last(parts)
         origin = (
             " start where chance put them, and their" if self._run.lead.starts_untrained else "’"
@@ -154,7 +154,7 @@ class Story:
         return _said(text + ".", own[removed])
 
     def remains(self) -> str:
-        parts = self._run.debias_parts[self._run.debias_parts["measure"] == "pronoun"]
+        parts = where(self._run.debias_parts, measure="pronoun")
         before, after = (self._step(parts, "inlp", k)["default"] for k in (0, MAX_STEPS))
         probe = self._step(self._run.debias_remains, "inlp")
         pronouns, sentences = self._run.study.pronouns, []

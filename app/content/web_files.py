@@ -4,7 +4,7 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -65,9 +65,9 @@ def client_files() -> dict[str, bytes]:
     return named
 
 
-def index_page(site: Mapping[str, Any], head: str, body: str) -> str:
+def index_page(site: Mapping[str, Any], scripts: Iterable[str], head: str, body: str) -> str:
     """`site` tells the scripts which runs there are, and where their data comes from."""
-    script, plotly = client_files()
+    script, plotly = scripts  # the URLs of `client_files`, in its order
     # The styles are small and stand in the page, which spares a crowd one request each.
     files = {"styles": page_styles(), "script": script, "plotly": plotly}
     template = (WEB / "index.html").read_text(encoding="utf-8")

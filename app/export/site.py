@@ -36,7 +36,7 @@ def publish(runs: Sequence[Run], out: Path) -> None:
     for run in runs:
         run.folder.check("results/")
     served = arrange(runs, is_live=False)
-    key, files = key_of_runs(served), dict(client_files())
+    key, client = key_of_runs(served), client_files()
     # Debiasing has tables of its own and most of the figures, so a second process takes those.
     theirs = [f"figure-{name}" for name in VIEWS["debiasing"].figures]
     opened = [(run.folder, run.study) for run in runs]
@@ -44,14 +44,14 @@ def publish(runs: Sequence[Run], out: Path) -> None:
         finished = each(workers, partial(_scripts, opened), [theirs])
         scripts = _scripts(opened, [part for part in PARTS if part not in theirs])
         scripts |= next(finished)[1]
-    files |= {f"data/runs-{key}/{name}.js": script for name, script in scripts.items()}
+    files = client | {f"data/runs-{key}/{name}.js": script for name, script in scripts.items()}
     head = (
         '<meta charset="utf-8">\n'
         f'    <meta http-equiv="Content-Security-Policy" content="{content_policy()}">\n'
         '    <meta name="viewport" content="width=device-width, initial-scale=1">'
     )
     site = site_of(served, key) | {"folder": f"data/runs-{key}/"}
-    files[_INDEX] = index_page(site, head, to_html(page.frame(served))).encode()
+    files[_INDEX] = index_page(site, client, head, to_html(page.frame(served))).encode()
     if not (out / _INDEX).exists():  # If this is stopped, the mark lets the next try go on here.
         write_atomically(out / _INDEX, _OWN_MARK.encode())
     for name, content in files.items():  # The index comes last, when all that it names is there.

@@ -29,11 +29,13 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
         run.folder.check("results/", "weights/", VOCABULARY)
     served = arrange(runs, is_live=hosting.live > 0)
     answers = Answers(served, cache.key_of_runs(served), hosting)
+    site = site_of(served, answers.runs_key)
+    scripts = list(client_files())  # Only `with_memory` keeps their contents, compressed.
 
     app = Dash(
         __name__,
         server=False,
-        index_string=index_page(site_of(served, answers.runs_key), "{%metas%}", _DASH_BODY),
+        index_string=index_page(site, scripts, "{%metas%}", _DASH_BODY),
         compress=True,
         update_title=None,
         include_assets_files=False,
@@ -52,7 +54,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     for question_type in page.question_types(is_live=hosting.live > 0):
         add_callback(app, answers, question_type)
 
-    _add_routes(server, Health([run.folder for run in runs]))
+    _add_routes(server, scripts, Health([run.folder for run in runs]))
     responses.protect(server, app.csp_hashes(), hosting.embed)
     server.wsgi_app = responses.with_memory(server.wsgi_app)  # type: ignore[assignment, method-assign]
     # Every visitor begins with these, so they are computed and compressed before a class arrives.
@@ -66,12 +68,10 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     return app
 
 
-def _add_routes(server: flask.Flask, health: Health) -> None:
-    names = set(client_files())  # The contents are kept only as `with_memory` has them: compressed.
-
+def _add_routes(server: flask.Flask, scripts: Sequence[str], health: Health) -> None:
     @server.get("/data/<name>")
     def client_file(name: str) -> flask.Response:
-        content = client_files()[f"data/{name}"] if f"data/{name}" in names else flask.abort(404)
+        content = client_files()[f"data/{name}"] if f"data/{name}" in scripts else flask.abort(404)
         response = flask.Response(content, mimetype="text/javascript")
         # The name holds the content's hash, so a browser may keep the file for good.
         response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
