@@ -68,6 +68,7 @@ def _serve_with_gunicorn(app: Flask, listener: socket.socket, workers: int) -> N
     settings = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
+        "worker_class": "birth_of_bias.app.server.worker.Worker",
         "threads": THREADS,
         "keepalive": _SECONDS_OF_SILENCE,
         "limit_request_line": 8190,

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import socket
 import subprocess
 import sys
 import time
@@ -10,14 +11,18 @@ import tomllib
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 from asking import CALLBACKS, reply_in, request_for, site_in
 from checkout import ROOT
+from gunicorn.config import Config
 from packaging.requirements import Requirement
 from serving import free_port, get, needs, serving
+
+from birth_of_bias.app.server.worker import Worker
 
 
 def post(url, kind, **changes):
@@ -152,3 +157,19 @@ def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_pat
                 (run_copy / "vocabulary.json").unlink()
                 time.sleep(1.1)  # the server looks once a second
                 assert subprocess.run(check).returncode == 1
+
+
+def test_the_worker_takes_every_waiting_connection_at_once_up_to_its_limit():
+    settings, taken = Config(), []
+    settings.set("worker_connections", 7)
+    worker = Worker(0, 0, [], None, 1, settings, None)
+    worker.enqueue_req = taken.append
+    with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as clients:
+        listener.setblocking(False)
+        for total in (5, 7):
+            for _ in range(5):
+                clients.enter_context(socket.create_connection(listener.getsockname()))
+            worker.accept(listener)
+            assert len(taken) == total
+    for each in (*taken, worker.tmp):
+        each.close()
