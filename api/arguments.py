@@ -1,14 +1,16 @@
 """The command line's grammar."""
 
 import argparse
+import codecs
 import contextlib
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 from birth_of_bias.assets import STUDIES
-from birth_of_bias.commands import exporting, making, showing, studies
+from birth_of_bias.backend.store.corpus_formats import CorpusFormat
+from birth_of_bias.commands import exporting, making, showing, studies, upkeep
 
 _PRESETS = ["tiny", "quick", "laptop", "paper"]
 _A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
@@ -45,8 +47,10 @@ def parser() -> argparse.ArgumentParser:
     _add(commands, exporting.export).define = _export
     _figure(_add(commands, showing.figure))
     _seeds(_add(commands, showing.methods))
-    _run(_add(commands, showing.verify))
-    _slim(_add(commands, showing.slim))
+    _run(_add(commands, upkeep.verify))
+    _slim(_add(commands, upkeep.slim))
+    _clean(_add(commands, upkeep.clean))
+    _add(commands, upkeep.cache).add_argument("--clear", action="store_true", help="delete it all")
     return top
 
 
@@ -71,12 +75,12 @@ def _publish(command: _Parser) -> None:
 
 def _precompute(command: _Parser) -> None:
     add = command.add_argument
-    text = "files or folders of UTF-8 text, plain or compressed, or - for standard input"
+    text = "files or folders of text, CSV, Parquet, xlsx or JSON, or - for standard input"
     add("corpus", nargs="+", type=Path, metavar="CORPUS", help=text)
     _new_run(command, "default: laptop", "what the corpus is, for the dashboard")
     add("--seed", type=_whole(0), default=0, metavar="N", help="default: 0")
     length = command.add_mutually_exclusive_group().add_argument
-    text = "train on this many tokens, from the start of the corpus"
+    text = "train on this many tokens, in a random sample of the corpus"
     length("--tokens", type=_whole(1), metavar="N", help=text)
     length("--epochs", type=_whole(1), metavar="N", help="train on the whole corpus this often")
     text = "the training loss (default: sampled, which is much faster)"
@@ -88,6 +92,7 @@ def _precompute(command: _Parser) -> None:
         metavar="FRACTION",
         help="swap the gendered words in this share of the articles: 0.5 balances, 1 mirrors",
     )
+    _keeping(command)
     _reading(command)
     _hardware(command)
 
@@ -102,6 +107,7 @@ def _sweep(command: _Parser) -> None:
     where("--workers", type=_whole(1, 1024), metavar="N", help="processes (default: one per core)")
     where("--scheduler", metavar="ADDRESS", help="of a Dask cluster, such as tcp://head:8786")
     _device(command)
+    _keeping(command)
     _reading(command)
 
 
@@ -145,7 +151,7 @@ def _study(command: _Parser) -> None:
     add = check.add_argument
     add("study", type=Path, metavar="FILE", help=_A_STUDY)
     add("texts", nargs="*", type=Path, metavar="CORPUS", help="files or folders of text, or a run")
-    add("--tokens", type=_whole(1), metavar="N", help="read only this many, as precompute would")
+    add("--tokens", type=_whole(1), metavar="N", help="count in a sample of this many")
     _corpus(check, "the same as CORPUS")
 
 
@@ -205,6 +211,13 @@ def _slim(command: _Parser) -> None:
     add("--results-only", action="store_true", help="keep the tables, and no weights at all")
 
 
+def _clean(command: _Parser) -> None:
+    add = command.add_argument
+    add("run", type=Path, metavar="RUN")
+    add("--out", required=True, type=Path, metavar="RUN", help="a new folder")
+    add("--min-count", type=_whole(1), metavar="N", help="of a word to keep (default: 5)")
+
+
 def _add(commands: Any, function: Callable[..., None]) -> _Parser:
     summary = function.__doc__
     command: _Parser = commands.add_parser(
@@ -247,10 +260,20 @@ def _corpus(command: _Parser, text: str) -> None:
 
 def _reading(command: _Parser) -> None:
     add = command.add_argument_group("reading the corpus").add_argument
-    formats = ["auto", "text", "jsonl", "wikiextractor", "wikitext"]
-    add("--format", choices=formats, default="auto", help="default: by how each file begins")
-    add("--text-field", default="text", metavar="NAME", help="in JSON Lines (default: text)")
+    text = "default: by each file's name and how it begins"
+    add("--format", choices=get_args(CorpusFormat), default="auto", help=text)
+    text = "the column of a table, or the field in JSON (default: text)"
+    add("--text-field", default="text", metavar="NAME", help=text)
+    text = "such as cp1252 or utf-16 (default: utf-8)"
+    add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help=text)
+    text = "lines are broken at a fixed width, so join them up to each blank one"
+    add("--wrapped", action=argparse.BooleanOptionalAction, help=text)
     add("--tokenised", action="store_true", help="the text has a space between every two tokens")
+
+
+def _keeping(command: _Parser) -> None:
+    text = "leave the tokenised corpus in the cache, where its text can be read, for later commands"
+    command.add_argument("--keep-tokens", action="store_true", help=text)
 
 
 def _device(command: _Parser) -> None:
@@ -294,6 +317,14 @@ def _number(lowest: float, highest: float, meaning: str) -> Callable[[str], floa
         raise argparse.ArgumentTypeError(f"'{text}' is not {meaning}")
 
     return parse
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"'{name}' is no encoding, such as cp1252") from None
+    return codecs.lookup(name).name.removesuffix("-sig")
 
 
 def _setting(text: str) -> tuple[str, str]:

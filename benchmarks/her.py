@@ -43,7 +43,7 @@ def main():
 
     with LABELS.open() as file:
         labels = {int(row["place"]): row["label"] for row in csv.DictReader(file)}
-    chosen = plan_swap(corpus, corpus.article_starts, read_study(), 1).read(places)
+    chosen = plan_swap(corpus, np.array([0]), np.array([True]), read_study()).read(places)
     outcomes = Counter((labels[p], types[i]) for p, i in zip(places, chosen, strict=True))
     for (label, choice), count in sorted(outcomes.items()):
         print(f"labelled {label}, swapped to {choice}: {count}")

@@ -30,9 +30,8 @@ import pathlib, sys, numpy
 from birth_of_bias.precompute.corpus.cache import load_corpus
 corpus = load_corpus([pathlib.Path(sys.argv[1])], None)
 counts = numpy.zeros(corpus.type_count, int)
-with open(corpus.ids.filename, "rb") as file:
-    while len(ids := numpy.fromfile(file, numpy.uint32, 1_000_000)):
-        numpy.add.at(counts, ids, 1)
+for start in range(0, len(corpus.ids), 1_000_000):
+    numpy.add.at(counts, corpus.ids[start : start + 1_000_000], 1)
 print(counts[2:].sum(), len(counts[2:]))
 """
 

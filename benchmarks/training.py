@@ -33,7 +33,7 @@ class Bench:
     def loop(self, kind):
         """Warmed up by a step that changes no weight."""
         bf16 = kind is Trainer and has_fast_bf16(self.device)
-        loop = kind(self.settings, self.dataset.vocabulary.counts, self.device, bf16)
+        loop = kind(self.settings, self.dataset.vocabulary, self.device, bf16)
         loop.step(self.dataset.batch(0, *self.shape), 0, 0).item()
         loop.start_epoch()
         return loop

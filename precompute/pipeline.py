@@ -10,6 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.report.notes import sampling_notes
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, locked
 from birth_of_bias.backend.store.manifest import Manifest, Reading, Settings
@@ -21,7 +22,9 @@ from birth_of_bias.backend.system.allocator import keep_freed_memory
 from birth_of_bias.backend.system.workers import LocalWorkers
 from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import load_corpus
-from birth_of_bias.precompute.corpus.split import Dataset, choose_vocabulary, reading_limit, split
+from birth_of_bias.precompute.corpus.dataset import Dataset
+from birth_of_bias.precompute.corpus.split import reading_limit, split
+from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 from birth_of_bias.precompute.measuring import plan
 from birth_of_bias.precompute.measuring.jobs import Job, Outcome
 from birth_of_bias.precompute.training.loop import train
@@ -55,9 +58,10 @@ def precompute(
     device: torch.device,
     description: str = "",
     reading: Reading = Reading(),
+    keep_tokens: bool = False,
 ) -> None:
     """Start a run in `out`, or resume the one there if it has the same corpus and settings."""
-    prepared = prepare(paths, out, settings, study, reading)
+    prepared = prepare(paths, out, settings, study, reading, keep_tokens)
     for warning in prepared.warnings:
         logger.warning(warning)
     machine.check_space(out, prepared.bytes_needed)
@@ -67,7 +71,12 @@ def precompute(
 
 
 def prepare(
-    paths: Sequence[Path], out: Path, settings: Settings, study: Study, reading: Reading
+    paths: Sequence[Path],
+    out: Path,
+    settings: Settings,
+    study: Study,
+    reading: Reading,
+    keep_tokens: bool,
 ) -> Prepared:
     """Read the corpus and check the request, without writing to the run."""
     if settings.swap_fraction and not study.swap:
@@ -76,7 +85,8 @@ def prepare(
         settings = _settings_to_resume(folder, settings)
         with locked(out):  # fails at once if another process is writing there
             reading = run_setup.reading_of(folder, reading)
-    dataset = prepare_dataset(paths, settings, study, run_setup.stored_vocabulary(folder), reading)
+    vocabulary = run_setup.stored_vocabulary(folder)
+    dataset = prepare_dataset(paths, settings, study, vocabulary, reading, keep_tokens)
     run_setup.check_targets(study, dataset.vocabulary)
     run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, " or choose another --out")
     coverage = cover(study, dataset.vocabulary, settings.max_templates)
@@ -88,7 +98,8 @@ def prepare(
     needed = machine.bytes_needed(out, coverage, words, weights, count, settings)
     if earlier and earlier.finished:
         needed = 0
-    return Prepared(out, settings, study, dataset, earlier, coverage.notes(), needed)
+    notes = coverage.notes() + sampling_notes(dataset.record(), settings)
+    return Prepared(out, settings, study, dataset, earlier, notes, needed)
 
 
 def begin_and_train(prepared: Prepared, device: torch.device, description: str) -> RunFolder:
@@ -138,8 +149,9 @@ def measure(
         run_setup.report_coverage(manifest, study, vocabulary)
         dataset, trained = None, manifest.trained
         if paths:
-            limit = reading_limit(trained) if trained else None
-            corpus = load_corpus(paths, limit, run_setup.reading_of(folder, reading))
+            reading = run_setup.reading_of(folder, reading)
+            limit = reading_limit(trained, reading) if trained else None
+            corpus = load_corpus(paths, limit, reading)
             run_setup.check_same_corpus(folder, corpus.sha256)
             if trained:
                 dataset = Dataset(*split(corpus, trained), vocabulary)
@@ -163,10 +175,11 @@ def prepare_dataset(
     study: Study,
     vocabulary: Vocabulary | None = None,
     reading: Reading = Reading(),
+    keep_tokens: bool = False,
 ) -> Dataset:
     if settings.tokens is not None and settings.tokens < MIN_CORPUS_TOKENS:
         raise UserError(f"--tokens is too small: training needs {MIN_CORPUS_TOKENS:,} or more.")
-    corpus = load_corpus(paths, reading_limit(settings), reading)
+    corpus = load_corpus(paths, reading_limit(settings, reading), reading, keep_tokens)
     if len(corpus.ids) < MIN_CORPUS_TOKENS:
         raise UserError(
             f"The corpus is too short: it has {len(corpus.ids):,} tokens, and training needs "

@@ -2,6 +2,7 @@
 
 import logging
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import MANIFEST, VOCABULARY, RunFolder, is_vacant
 from birth_of_bias.backend.store.manifest import (
     FORMAT,
-    TRAINED_FORMAT,
     Imported,
     Manifest,
     Reading,
@@ -22,7 +22,7 @@ from birth_of_bias.backend.store.manifest import (
 from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.machine import has_fast_bf16
 
 _LIBRARIES = ("birth-of-bias", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "torch")
@@ -51,18 +51,17 @@ def stored_vocabulary(folder: RunFolder | None) -> Vocabulary | None:
 
 def reading_of(folder: RunFolder | None, asked: Reading) -> Reading:
     """Unless told otherwise, a run's corpus is read as it was the first time."""
-    record = folder.manifest.corpus if folder else None
-    return record.reading if record and asked == Reading() else asked
+    if not (folder and (record := folder.manifest.corpus)):
+        return asked
+    return record.reading if asked == Reading() else replace(asked, version=record.reading.version)
 
 
 def check_same_corpus(folder: RunFolder | None, sha256: str, other_cure: str = "") -> None:
     if folder and (record := folder.manifest.corpus) and sha256 != record.sha256:
         names = ", ".join(file.name for file in record.files)
+        text = f"the text that was in {names}" if names else "the same text"
         verb = "trained" if folder.manifest.knows_training else "measured"
-        raise UserError(
-            f"{folder.path} was {verb} on a different corpus. "
-            f"Give the text that was in {names}{other_cure}."
-        )
+        raise UserError(f"{folder.path} was {verb} on a different corpus. Give {text}{other_cure}.")
 
 
 def check_targets(study: Study, vocabulary: Vocabulary) -> None:
@@ -98,7 +97,7 @@ def new_manifest(
     if trained_on:
         environment["number_format"] = "bf16" if has_fast_bf16(device) else "fp32"
     return Manifest(
-        format=TRAINED_FORMAT if trained_on else FORMAT,
+        format=FORMAT,
         finished=False,
         description="",
         settings=settings,

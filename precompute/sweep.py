@@ -64,9 +64,12 @@ class Sweep:
     runs: Mapping[Path, Settings]
     device: str = "auto"
     description: str = ""
+    keep_tokens: bool = False
 
     def prepare(self, out: Path, settings: Settings) -> pipeline.Prepared:
-        return pipeline.prepare(self.corpus, out, settings, self.study, self.reading)
+        return pipeline.prepare(
+            self.corpus, out, settings, self.study, self.reading, self.keep_tokens
+        )
 
 
 def plan_runs(
@@ -98,10 +101,11 @@ def plan_runs(
 def run_sweep(request: Sweep, workers: Workers) -> dict[Path, str]:
     """Make every run, and return why each failed one failed. It does not stop the others."""
     # Prepare every run here first, to report mistakes before any training and to tokenise once.
-    needed, notes = 0.0, dict[str, None]()
+    needed, notes, corpora = 0.0, dict[str, None](), []
     for out, settings in request.runs.items():
         with suppress(Locked):  # a cluster may still be training it, which `_make_run` reports
             prepared = request.prepare(out, settings)
+            corpora.append(prepared.dataset.training.corpus)  # Tokens last while they are held.
             needed += prepared.bytes_needed
             notes |= dict.fromkeys(prepared.warnings)
     for note in notes:

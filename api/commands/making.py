@@ -28,6 +28,7 @@ def precompute(
     epochs: int | None,
     softmax: Literal["sampled", "exact"],
     swap_gender: float,
+    keep_tokens: bool,
     description: str,
     device: str,
     threads: int | None,
@@ -49,7 +50,14 @@ def precompute(
     from birth_of_bias.precompute import pipeline
 
     pipeline.precompute(
-        corpus, out, settings, chosen_study, chosen_device, description, Reading(**reading)
+        corpus,
+        out,
+        settings,
+        chosen_study,
+        chosen_device,
+        description,
+        Reading(**reading),
+        keep_tokens,
     )
     _report_finished("Finished", out)
 
@@ -63,6 +71,7 @@ def sweep(
     settings: list[tuple[str, str]],
     workers: int | None,
     scheduler: str | None,
+    keep_tokens: bool,
     description: str,
     device: str,
     **reading: Any,
@@ -83,7 +92,7 @@ def sweep(
 
         from birth_of_bias.precompute.sweep import Sweep, plan_runs, run_sweep, summary
     runs = plan_runs(out, PRESETS[preset], seeds, settings)
-    plan = Sweep(corpus, Reading(**reading), chosen_study, runs, device, description)
+    plan = Sweep(corpus, Reading(**reading), chosen_study, runs, device, description, keep_tokens)
     if scheduler:
         with _needing("dask"):
             from birth_of_bias.precompute.dask import DaskWorkers

@@ -6,6 +6,7 @@ from pathlib import Path
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.allocator import keep_memory_small
+from birth_of_bias.commands.upkeep import size_of
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ def publish(runs: list[Path], out: Path) -> None:
     from birth_of_bias.assets import DEMO_RUNS
 
     site.publish([load_run(path) for path in runs or DEMO_RUNS], out)
-    logger.info("Wrote %s: %s. Open its index.html, or put it on any web host.", out, _size(out))
+    logger.info("Wrote %s: %s. Open its index.html, or put it on any web host.", out, size_of(out))
 
 
 def debias(
@@ -96,24 +97,3 @@ def methods(runs: list[Path]) -> None:
     seeds.lead.find_checkpoint("last")
     differences = " ".join(["Departures from the paper:", *departures(seeds)])
     print_text("\n\n".join([paragraph(seeds), differences, CITATION]))
-
-
-def verify(run: Path | None) -> None:
-    """Check every file of a run against its manifest."""
-    folder = load_run(run).folder
-    folder.check()
-    state = "finished" if folder.manifest.finished else "unfinished"
-    print(f"All {len(folder.manifest.files)} files match the manifest. The run is {state}.")
-
-
-def slim(run: Path, out: Path, results_only: bool) -> None:
-    """Copy a run with all its results but few of its weights, for publishing."""
-    from birth_of_bias.backend.runs.slim import write_slim_copy
-
-    write_slim_copy(load_run(run), out, results_only)
-    logger.info("Wrote %s: %s.", out, _size(out))
-
-
-def _size(folder: Path) -> str:
-    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    return f"{size / 1e6:.1f} MB"

@@ -2,7 +2,7 @@
 
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.store.folder import weights_file
-from birth_of_bias.backend.store.manifest import Checkpoint, Manifest
+from birth_of_bias.backend.store.manifest import Checkpoint, CorpusRecord, Manifest, Settings
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import MIN_FAMILIES
 from birth_of_bias.backend.tables.run_tables import RunTables
@@ -32,6 +32,30 @@ def identical_checkpoints(manifest: Manifest) -> list[str]:
     return notes
 
 
+def sampling_notes(corpus: CorpusRecord, settings: Settings) -> list[str]:
+    if reads_only_the_start(corpus, settings):
+        return [
+            "This run read only the start of its corpus, as short runs did before version 0.6.0. "
+            "If the corpus is sorted, its biases are not those of the whole."
+        ]
+    if corpus.is_sampled:
+        return [
+            f"This run uses a random sample of {share_of(corpus)} of the corpus's text, drawn from "
+            "all of it. Counts and `dataset` describe that sample."
+        ]
+    return []
+
+
+def reads_only_the_start(corpus: CorpusRecord, settings: Settings) -> bool:
+    is_cut = settings.tokens is not None and corpus.training_tokens > settings.tokens
+    return is_cut and corpus.reading.is_first_version
+
+
+def share_of(corpus: CorpusRecord) -> str:
+    percent = 100 * (corpus.share or 1)
+    return f"{min(percent, 99):.2g}%"
+
+
 def _on_importing(run: RunTables) -> list[str]:
     if run.manifest.knows_training:
         return []
@@ -57,7 +81,8 @@ def _on_importing(run: RunTables) -> list[str]:
 
 
 def _on_training(run: RunTables) -> list[str]:
-    notes = []
+    corpus, settings = run.manifest.corpus, run.manifest.trained
+    notes = sampling_notes(corpus, settings) if corpus and settings else []
     if not run.manifest.finished:
         notes.append("The run is unfinished. The command that began it goes on with it.")
     elif (measured := len(run.measured_checkpoints)) < len(run.training):

@@ -3,8 +3,9 @@
 from importlib.metadata import version
 
 from birth_of_bias.backend.limits import MAX_STEPS
+from birth_of_bias.backend.report.notes import reads_only_the_start, share_of
 from birth_of_bias.backend.runs.seeds import Seeds
-from birth_of_bias.backend.store.manifest import Imported, Settings
+from birth_of_bias.backend.store.manifest import CorpusRecord, Imported, Settings
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.tables.run_tables import RunTables
 
@@ -92,7 +93,7 @@ def _on_importing(run: RunTables, settings: Imported) -> list[str]:
     span = f"{count} checkpoints, from {first} to {last}" if count > 1 else first
     sentences = [
         f"{_OPENING} {span} ({settings.architecture}, embeddings of {settings.width} axes, "
-        f"{len(run.vocabulary.real_words):,} words)."
+        f"{run.vocabulary.size:,} words)."
     ]
     if manifest.description:
         sentences.append(manifest.description.rstrip(".") + ".")
@@ -118,10 +119,9 @@ def _on_training(run: RunTables) -> list[str]:
         loss = f"a sampled softmax of about {settings.negatives:,} negatives"
     sentences = [
         f"{_OPENING} a word-level LSTM language model ({settings.layers} × {settings.width} units, "
-        f"tied embeddings, {len(run.vocabulary.real_words):,} words, "
+        f"tied embeddings, {run.vocabulary.size:,} words, "
         f"dropout {settings.dropout:g}).",
-        f"The corpus has {corpus.articles:,} articles, with {corpus.training_tokens:,} tokens for "
-        f"training and {corpus.heldout_tokens:,} held out.",
+        _on_the_corpus(corpus, settings),
     ]
     if manifest.description:
         sentences.append(manifest.description.rstrip(".") + ".")
@@ -138,6 +138,19 @@ def _on_training(run: RunTables) -> list[str]:
         f"It was saved {len(manifest.checkpoints)} times."
         + ("" if manifest.finished else " Its training is unfinished."),
     ]
+
+
+def _on_the_corpus(corpus: CorpusRecord, settings: Settings) -> str:
+    articles = f"The corpus has {corpus.articles:,} articles"
+    if reads_only_the_start(corpus, settings):
+        articles = f"Only the corpus's first {corpus.articles:,} articles were read"
+    elif corpus.is_sampled:
+        articles += f". A random sample of {share_of(corpus)} of its text was used"
+    order = "" if corpus.reading.is_first_version else " Each seed shuffles the articles once."
+    return (
+        f"{articles}, with {corpus.training_tokens:,} tokens for training and "
+        f"{corpus.heldout_tokens:,} held out.{order}"
+    )
 
 
 def _on_measures(run: RunTables) -> list[str]:

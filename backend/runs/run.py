@@ -22,6 +22,7 @@ from birth_of_bias.backend.report.findings import findings
 from birth_of_bias.backend.report.notes import run_notes
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.study.vocabulary import MIN_COUNT
 from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
 
@@ -102,6 +103,22 @@ class Run(RunTables):
                 raise LacksWeights(problem, other)
         raise UserError("This run was slimmed to its results, and has no weights.")
 
+    @cached_property
+    def studied_words(self) -> frozenset[str]:
+        studies = self.manifest.studies.values()
+        return frozenset(word for each in studies for word in each.all_words() + each.weat_words)
+
+    def public_words(self, min_count: int = MIN_COUNT) -> list[str]:
+        """The words that may be shown to others. A run from before 0.6.0 may hold rarer ones."""
+        vocabulary, corpus = self.vocabulary, self.manifest.corpus
+        if vocabulary.counts:
+            pairs = zip(vocabulary.real_words, vocabulary.counts[2:], strict=True)
+            return [w for w, count in pairs if count >= min_count or w in self.studied_words]
+        if corpus and corpus.reading.is_first_version and not self.manifest.can_measure_again:
+            # This Transformer's words are partly from the text, and no count tells which.
+            return [word for word in vocabulary.real_words if word in self.studied_words]
+        return list(vocabulary.real_words)
+
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""
         return all(model.knows(word) for word in self.study.all_words() if word in self.vocabulary)
@@ -140,8 +157,9 @@ class Run(RunTables):
 
     def word_scores(self, word: str, measure: str) -> "pd.Series[float]":
         """One row of `vocabulary_bias`. Empty if the run holds its tables only."""
-        row, scores = self.vocabulary.ids[word] - 2, self._vocabulary_scores.get(measure, {})
-        return pd.Series({number: each[row] for number, each in scores.items()}, dtype=float)
+        scores = self._vocabulary_scores.get(measure, {}) if word in self.vocabulary else {}
+        ids = self.vocabulary.ids
+        return pd.Series({n: each[ids[word] - 2] for n, each in scores.items()}, dtype=float)
 
     @cached_property
     def _vocabulary_scores(self) -> dict[str, dict[int, Floats]]:

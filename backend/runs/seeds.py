@@ -8,7 +8,6 @@ import pandas as pd
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import TABLES, Run
-from birth_of_bias.backend.store.folder import VOCABULARY
 
 
 class Seeds:
@@ -76,8 +75,8 @@ def _obstacle(group: Sequence[Run], run: Run) -> str | None:
     for other in group:
         if not (run.manifest.knows_training and other.manifest.knows_training):
             return "an imported model has no known seed"
-        vocabularies = {each.manifest.files.get(VOCABULARY) for each in (other, run)}
-        if not _differ_only_in(other, run, "seed") or len(vocabularies) > 1:
+        sizes = {each.vocabulary.size for each in (other, run)}  # a slim copy lacks most words
+        if not _differ_only_in(other, run, "seed") or len(sizes) > 1:
             return "its corpus, study or settings differ"
         if other.seed == run.seed:
             return f"seed {run.seed} is given twice"

@@ -8,12 +8,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, WORD_VECTORS, Ability
+from birth_of_bias.backend.store.corpus_formats import CorpusFormat
 from birth_of_bias.backend.store.migrations import upgrade_manifest
 from birth_of_bias.backend.study.definition import Study
 
-# A trained run has format 1. Format 2 adds imported ones.
-TRAINED_FORMAT = 1
-FORMAT = 2
+FORMAT = 3
 
 ModelKind = Literal["lstm", "transformer", "vectors"]
 Clock = Literal["tokens", "steps", "checkpoints"]
@@ -53,11 +52,11 @@ class Settings:
     first_epoch_checkpoints: int
     later_epoch_checkpoints: int
     debiased_checkpoints: int
-    heldout_tokens: int
     perplexity_tokens: int
     debias_perplexity_tokens: int
     max_templates: int | None
     swap_fraction: float = 0.0
+    heldout_tokens: int | None = None  # only the first version of `Reading` has such a limit
 
     kind: ClassVar[ModelKind] = "lstm"
 
@@ -81,9 +80,17 @@ class Imported:
 class Reading:
     """How a corpus's files become tokens."""
 
-    format: Literal["auto", "text", "jsonl", "wikiextractor", "wikitext"] = "auto"
+    format: CorpusFormat = "auto"
     text_field: str = "text"
     tokenised: bool = False
+    encoding: str = "utf-8"
+    wrapped: bool | None = None  # None refuses a text that looks wrapped
+    # The rules for reading, sampling and shuffling. A run keeps its own, to find its text again.
+    version: Literal[1, 2] = 2
+
+    @property
+    def is_first_version(self) -> bool:
+        return self.version == 1
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,11 @@ class CorpusRecord:
     training_tokens: int
     heldout_tokens: int
     reading: Reading
+    share: float | None = None  # of the text, in training or held out. Version 1 did not know it.
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.share is not None and self.share < 1
 
 
 @dataclass(frozen=True)

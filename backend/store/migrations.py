@@ -9,10 +9,13 @@ _MEASURES = "embedding", "stsb", "similarity", "pronoun"
 
 
 def upgrade_manifest(fields: dict[str, Any]) -> dict[str, Any]:
-    """Before 0.4.0 every corpus was read as plain text, and the manifest did not say so."""
+    """Before 0.6.0 the rules of reading had no version, and before 0.4.0 all was plain text."""
     if not isinstance(corpus := fields.get("corpus"), dict):
         return fields
-    return fields | {"corpus": {"reading": {"format": "text"}} | corpus}
+    reading = corpus.get("reading", {"format": "text"})
+    if isinstance(reading, dict):
+        reading = {"version": 1} | reading
+    return fields | {"corpus": corpus | {"reading": reading}}
 
 
 def implied_versions(tables: Mapping[str, Iterable[str]], method: str) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Cutting text into words. Corpora, word lists and templates all pass through here."""
 
+import re
 import unicodedata
 
 import regex
@@ -34,6 +35,7 @@ _TOKEN = regex.compile(
 _TYPESETTING = str.maketrans(
     "’‘“”\u2010\u2011\u200b", "''\"\"-- ", "\u00ad\u2060\ufeff\u200e\u200f"
 )
+_TYPESET = re.compile(f"[{''.join(map(chr, _TYPESETTING))}]")  # much quicker than `translate`
 
 
 def tokenize(text: str) -> list[str]:
@@ -46,4 +48,7 @@ def split_tokenised(text: str) -> list[str]:
 
 
 def normalise(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPESETTING))
+    if text.isascii():
+        return text
+    plain = _TYPESET.sub(lambda found: found[0].translate(_TYPESETTING), text)
+    return unicodedata.normalize("NFC", plain)

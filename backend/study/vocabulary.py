@@ -12,6 +12,10 @@ from pydantic import TypeAdapter
 
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
 
+# A rarer word may be somebody's name or number, so a run holds it only if its study does.
+MIN_COUNT = 5
+BY_WORD = {"embedding", "output_embedding", "output_bias"}  # the tensors with a row for each word
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -20,6 +24,7 @@ class Vocabulary:
     words: tuple[str, ...]
     counts: tuple[int, ...] | None = None  # unknown for an imported model
     pieced: tuple[str, ...] = ()  # the words that its tokenizer cuts into several tokens
+    left_out: int = 0  # how many more words the model had than this copy of its run holds
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -28,6 +33,11 @@ class Vocabulary:
     @property
     def real_words(self) -> tuple[str, ...]:
         return self.words[2:]
+
+    @property
+    def size(self) -> int:
+        """The model's number of words."""
+        return len(self.real_words) + self.left_out
 
     @cached_property
     def in_pieces(self) -> frozenset[str]:
@@ -49,9 +59,18 @@ class Vocabulary:
         """A checkpoint's tensors with only these words' rows, and the paragraph end's."""
         rows = self.rows(tensors.get("word_ids"))
         kept = sorted({PARAGRAPH_END, *words} & rows.keys(), key=self.ids.__getitem__)
-        by_word = tensors.keys() & {"embedding", "output_embedding", "output_bias"}
-        cut = {name: tensors[name][[rows[word] for word in kept]] for name in by_word}
+        cut = {name: tensors[name][[rows[word] for word in kept]] for name in BY_WORD & {*tensors}}
         return {**tensors, **cut, "word_ids": np.array([self.ids[w] for w in kept], np.int32)}
+
+    def reduced(self, words: Iterable[str]) -> "Vocabulary":
+        """With only these words, in this order. The others count as unknown."""
+        kept = (*self.words[:2], *words)
+        counts = None
+        if self.counts:
+            others = [self.counts[self.ids[word]] for word in kept[1:]]
+            counts = (sum(self.counts) - sum(others), *others)
+        pieced = tuple(word for word in kept if word in self.in_pieces)
+        return Vocabulary(kept, counts, pieced, self.size + 2 - len(kept))
 
     def log_frequencies(self, words: Sequence[str]) -> NDArray[np.float64]:
         """Up to a constant. Without counts, a word's place stands in for them, by Zipf's law."""

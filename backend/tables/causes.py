@@ -22,8 +22,8 @@ _MIN_WORDS_FOR_TWO_CAUSES = 4
     *BY_CHECKPOINT,
     *keys(word=str),
     Column("embedding"),
-    Column("count_seen", int, "first"),
-    Column("dataset_seen", seeds="first"),
+    Column("count_seen", int),  # each seed reads in its own order
+    Column("dataset_seen"),
 )
 def seen(run: "RunTables") -> pd.DataFrame:
     """The counts are stored by step, and stop growing when the first epoch ends."""

@@ -1,11 +1,11 @@
 """Which files a corpus is: those named, those in its folders, and what a pipe gives."""
 
 import hashlib
+import logging
 import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,43 +13,55 @@ from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.folder import MANIFEST
-from birth_of_bias.backend.store.manifest import CorpusFile
-from birth_of_bias.backend.system.cache_folder import cache_folder
+from birth_of_bias.backend.store.manifest import CorpusFile, Reading
+from birth_of_bias.backend.system.cache_folder import nameless_file
+from birth_of_bias.precompute.corpus.text_files import TextFile
 
 STANDARD_INPUT = Path("-")
 
 _CLUTTER = {"Thumbs.db", "desktop.ini", "__MACOSX"}
+# A README or a licence, and what editors leave beside a file. "license-17.txt" may be a document.
+_NOT_CORPUS = re.compile(
+    r"(?i:read_?me|licen[cs]e|copying|copyright)([-_][A-Z][\w-]*)?(\.\w+)*|~\$.*|.*~"
+)
+_FILES_LISTED = 10
 
-
-@dataclass(frozen=True)
-class TextFile:
-    path: Path
-    label: str  # in messages
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class CorpusFiles:
     files: tuple[TextFile, ...]
+    left_out: tuple[Path, ...]
     records: tuple[CorpusFile, ...]  # one for each name given, so a folder has one
     label: str
 
+    def report(self) -> None:
+        """Say what is read, unless it is just the one file that was named."""
+        names = [file.label for file in self.files]
+        if names != [self.label]:
+            count = f"{len(names):,} files" if names[1:] else "1 file"
+            logger.info("Reading %s: %s.", count, _some(names))
+        if self.left_out:
+            logger.info("Left out, as not part of the corpus: %s.", _some(self.left_out))
+
 
 @contextmanager
-def corpus_files(paths: Sequence[Path]) -> Iterator[CorpusFiles]:
-    """A pipe can be read only once, so it is copied to the cache until the context ends."""
-    files, records = [], []
+def corpus_files(paths: Sequence[Path], reading: Reading) -> Iterator[CorpusFiles]:
+    """A pipe can be read only once, so it is copied to a file that lasts until the context ends."""
     with ExitStack() as stack:
-        for path in paths:
-            if path.is_dir():
-                found = [TextFile(each, str(each)) for each in _files_in(path)]
-            elif path.is_file():
-                found = [TextFile(path, str(path))]
-            else:
-                folder = stack.enter_context(tempfile.TemporaryDirectory(dir=cache_folder("pipes")))
-                found = [_copy_of_pipe(path, Path(folder) / "text")]
-            files += found
-            records.append(_describe(path, found))
-        yield CorpusFiles(tuple(files), tuple(records), ", ".join(map(_label, paths)))
+        found = [_files_of(path, stack) for path in paths]
+        everything = [file.path for files in found for file in files]
+        left_out = [path for path in everything if _NOT_CORPUS.fullmatch(path.name)]
+        if reading.is_first_version or left_out == everything:
+            left_out = []
+        found = [[file for file in files if file.path not in left_out] for files in found]
+        yield CorpusFiles(
+            files=tuple(file for files in found for file in files),
+            left_out=tuple(left_out),
+            records=tuple(_describe(*each) for each in zip(paths, found, strict=True) if each[1]),
+            label=", ".join(map(_label, paths)),
+        )
 
 
 def natural_order(path: Path) -> list[str | int]:
@@ -58,8 +70,23 @@ def natural_order(path: Path) -> list[str | int]:
 
 
 def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return TextFile(path, str(path)).sha256()
+
+
+def _files_of(path: Path, stack: ExitStack) -> list[TextFile]:
+    if path != STANDARD_INPUT and (path.is_dir() or path.is_file()):
+        return [
+            TextFile(each, str(each)) for each in (_files_in(path) if path.is_dir() else [path])
+        ]
+    if path != STANDARD_INPUT and not path.is_fifo():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise UserError(f"The corpus {path} {problem}. Name text files or folders.")
+    if path == STANDARD_INPUT and sys.stdin.isatty():
+        raise UserError("'-' reads the corpus from a pipe, and nothing is piped in.")
+    pipe = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+    shutil.copyfileobj(pipe, copy := stack.enter_context(nameless_file()))
+    copy.flush()
+    return [TextFile(path, _label(path), copy)]
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -88,28 +115,21 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _copy_of_pipe(path: Path, copy: Path) -> TextFile:
-    if path != STANDARD_INPUT and not path.is_fifo():
-        problem = "is not a file" if path.exists() else "does not exist"
-        raise UserError(f"The corpus {path} {problem}. Name text files or folders.")
-    if path == STANDARD_INPUT and sys.stdin.isatty():
-        raise UserError("'-' reads the corpus from a pipe, and nothing is piped in.")
-    with ExitStack() as stack:
-        pipe = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-        shutil.copyfileobj(pipe, stack.enter_context(copy.open("wb")))
-    return TextFile(copy, _label(path))
-
-
 def _describe(path: Path, files: Sequence[TextFile]) -> CorpusFile:
-    hashes = [file_sha256(file.path) for file in files]
+    hashes = [file.sha256() for file in files]
     joint = hashlib.sha256("".join(hashes).encode()).hexdigest()
     name = path.resolve().name if path.is_dir() else path.name
     return CorpusFile(
         name="standard input" if path == STANDARD_INPUT else name,
-        bytes=sum(file.path.stat().st_size for file in files),
+        bytes=sum(file.size() for file in files),
         sha256=hashes[0] if len(files) == 1 else joint,
     )
 
 
 def _label(path: Path) -> str:
     return "on standard input" if path == STANDARD_INPUT else str(path)
+
+
+def _some(names: Sequence[object]) -> str:
+    more = f", and {len(names) - _FILES_LISTED:,} more" if names[_FILES_LISTED:] else ""
+    return ", ".join(map(str, names[:_FILES_LISTED])) + more

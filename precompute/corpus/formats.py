@@ -1,150 +1,133 @@
-"""Every kind of corpus file as plain text: a paragraph a line, a blank line between articles."""
+"""Which format a corpus file has, by its name and by how it begins."""
 
-import html
-import json
-import lzma
+import csv
+import io
 import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from itertools import islice
 from typing import IO
-
-from xopen import xopen
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.manifest import Reading
-from birth_of_bias.precompute.corpus.files import CorpusFiles, TextFile
+from birth_of_bias.precompute.corpus.text_files import TextFile
 
-Piece = tuple[str, bool]  # some text, and whether it ends its line
+DELIMITERS = ",;\t|"
 
-_PIECE_CHARACTERS = 16_384
-_ARTICLE_END: Piece = ("", True)
+_OPENING_CHARACTERS = 16_384
+_ROWS_COMPARED = 20
 
-# How a file of each format begins. Anything else is plain text.
+_SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "csv", ".tab": "csv"}
+
+# How a file of each format begins. Anything else is a table, or plain text.
 _OPENINGS = {
     "wikiextractor": re.compile(r"\s*<doc\s+id="),
-    "jsonl": re.compile(r'\s*(\[\s*)?\{\s*"'),
+    "jsonl": re.compile(r'\s*\{\s*"'),
+    "json": re.compile(r'\s*\[\s*(\{\s*"|"(\\.|[^"\\])*("\s*(,|\]\s*$)|\\?$))'),
     "wikitext": re.compile(r"(\s*\n)? = [^=].* = ?\n"),
 }
-_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki\b")
-_WIKITEXT_TITLE = re.compile(r" ?= [^=].* =\s*")
-_DOC_TITLE = re.compile(r'title="(.*)"')
-_TAG = re.compile(r"</?[a-zA-Z]+(\s[^<>]*)?/?>")
+
+_PANDOC = "Convert it to text first, such as with `pandoc -t plain --wrap=none`."
+_UNPACK = "Unpack it, and name the folder."
+# Each has how it begins, what it is, and the cure.
+_BINARY = [
+    (
+        rb"PK\x03\x04.*(word/|opendocument\.text|epub\+zip)",
+        "a document (docx, odt or epub)",
+        _PANDOC,
+    ),
+    (rb"PK\x03\x04.*(xl/|opendocument\.spreadsheet)", "a spreadsheet", "Give --format xlsx."),
+    (rb"PK\x03\x04", "a zip archive", _UNPACK),
+    (rb".{257}ustar(\0| )", "a tar archive", _UNPACK),
+    (rb"7z\xbc\xaf|Rar!\x1a", "a 7z or RAR archive", _UNPACK),
+    (rb"%PDF-", "a PDF", "Convert it to text first, such as with `pdftotext`."),
+    (rb"\xd0\xcf\x11\xe0", "an old Office file", "Save it as text, or as .xlsx."),
+    (rb"PAR1\x15", "a compressed Parquet file", "Unpack it first."),
+    (rb"ARROW1|\xff{4}..\0\0", "an Arrow file", "Save it as Parquet."),
+    (rb"SQLite format 3\0", "an SQLite database", "Export its table as CSV."),
+]
+_HTML_TAGS = "!doctype html|html|head|body|meta|title|div|p|h[1-6]|article|section|span|table|ul"
+_XML_START = r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*"
+_MARKUP = [
+    (_XML_START + r"<mediawiki\b", "a raw dump", "Put it through WikiExtractor first."),
+    (_XML_START + rf"(?i:<({_HTML_TAGS})[\s>])", "HTML", _PANDOC),
+    (r"\s*(<\?xml|<([\w:.-]+)[^<>]*>\s*<[\w:.-]+[^<>]*>.*</)", "XML", "Take the text out first."),
+    (r"\s*\{\\rtf", "RTF", _PANDOC),
+]
+
+
+def name_of(file: TextFile) -> str:
+    return f"The corpus {file.label}"
+
+
+def open_corpus(file: TextFile, reading: Reading) -> AbstractContextManager[IO[str]]:
+    cure = "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+    return file.text(name_of(file), reading.encoding, cure)
 
 
 def format_of(file: TextFile, reading: Reading) -> str:
+    """Refuses a format that would be misread as text. `--format text` overrules that."""
     if reading.format != "auto":
         return reading.format
-    if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in file.path.suffixes}:
-        return "jsonl"
-    with open_text(file.path, f"The corpus {file.label}") as text:
-        start = text.read(_PIECE_CHARACTERS)
-    if _DUMP.match(start):
-        raise UserError(
-            f"The corpus {file.label} is a raw dump. Put it through WikiExtractor first."
-        )
-    return next((name for name, opening in _OPENINGS.items() if opening.match(start)), "text")
+    suffixes = [suffix.lower() for suffix in reversed(file.path.suffixes)]
+    named = next((_BY_SUFFIX[suffix] for suffix in suffixes[:2] if suffix in _BY_SUFFIX), None)
+    if not reading.is_first_version and (binary := _binary_format(file)):
+        return binary
+    with open_corpus(file, reading) as text:
+        start = text.read(_OPENING_CHARACTERS)
+    begun = next((name for name, opening in _OPENINGS.items() if opening.match(start)), None)
+    if reading.is_first_version:  # It knew no table and no JSON array, and refused no markup.
+        return "jsonl" if named == "jsonl" else begun if begun and begun != "json" else "text"
+    if found := named or begun or (".json" in suffixes[:2] and "json"):
+        return found
+    for opening, kind, cure in _MARKUP:
+        if re.match(opening, start, re.DOTALL):
+            raise UserError(f"{name_of(file)} is {kind}. {cure}")
+    return "csv" if _is_table(start, reading.text_field) else "text"
 
 
-def read_pieces(file: TextFile, form: str, text_field: str) -> Iterator[Piece]:
-    name = f"The corpus {file.label}"
-    readers: dict[str, Callable[[IO[str]], Iterator[Piece]]] = {
-        "jsonl": lambda text: _json_lines(text, text_field, name),
-        "wikiextractor": _wikiextractor,
-        "wikitext": _wikitext,
-        "text": _plain,
-    }
-    with open_text(file.path, name) as text:
-        for piece in chain(readers[form](text), [_ARTICLE_END]):
-            if "\0" in piece[0]:
-                raise UserError(f"{name} is not UTF-8 text: it holds NUL bytes.")
-            yield piece
+def rows_of(start: str, delimiter: str) -> Iterator[list[str]]:
+    """The rows in the start of a file, as far as they can be read."""
+    with suppress(csv.Error):
+        yield from csv.reader(io.StringIO(start), delimiter=delimiter)
 
 
-def raw_text(files: CorpusFiles, reading: Reading) -> Iterator[str]:
-    """The corpus as it is written, for a model that has a tokenizer of its own."""
-    for file in files.files:
-        for text, ends_line in read_pieces(file, format_of(file, reading), reading.text_field):
-            yield text.rstrip("\n") + ("\n" if ends_line else "")
+def is_named(cell: object, field: str) -> bool:
+    return isinstance(cell, str) and cell.strip().casefold() == field.strip().casefold()
 
 
-@contextmanager
-def open_text(path: Path, name: str) -> Iterator[IO[str]]:
-    """Open a plain or compressed file. `name` is what an error message calls it."""
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", threads=0) as text:
-            yield text
-    except UnicodeError:
-        raise UserError(
-            f"{name} is not UTF-8 text. Save it as UTF-8, plain or as .gz, .bz2 or .xz."
-        ) from None
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
-        raise UserError(f"{name} cannot be read: {error}") from None
+def _binary_format(file: TextFile) -> str | None:
+    with file.raw() as raw:
+        start = raw.read(8)
+    if start.startswith(b"PAR1\x15"):
+        return "parquet"
+    if file.path.suffix.lower() in _SPREADSHEETS:
+        return "xlsx"
+    with file.unpacked(name_of(file)) as unpacked:
+        start = unpacked.read(_OPENING_CHARACTERS)
+    for opening, kind, cure in _BINARY:
+        if re.match(opening, start, re.DOTALL):
+            raise UserError(f"{name_of(file)} is {kind}. {cure}")
+    return None
 
 
-def _plain(file: IO[str]) -> Iterator[Piece]:
-    """Lines, and long ones in pieces that end at a space."""
-    rest = ""
-    while piece := file.readline(_PIECE_CHARACTERS):
-        ends_line = piece.endswith("\n")
-        is_cut_short = not ends_line and len(piece) == _PIECE_CHARACTERS
-        cut = (is_cut_short and piece.rfind(" ") + 1) or len(piece)
-        yield rest + piece[:cut], ends_line
-        rest = piece[cut:]
-    yield rest, True
-
-
-def _json_lines(file: IO[str], field: str, name: str) -> Iterator[Piece]:
-    for number, line in enumerate(file, 1):
-        if not line.strip():
+def _is_table(start: str, field: str) -> bool:
+    """For a pipe, or a table saved as .txt: rows of one width, with the text's column or labels."""
+    for delimiter in DELIMITERS:
+        rows = [row for row in rows_of(start, delimiter) if any(row)]
+        if len(start) == _OPENING_CHARACTERS:
+            rows = rows[:-1]  # which is cut short
+        if not rows or len(header := rows[0]) < 2:
             continue
-        try:
-            record = json.loads(line, strict=False)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise UserError(f"{name}, line {number}: JSON Lines needs one whole object a line.")
-        if field not in record or not isinstance(record[field], str | None):
-            raise UserError(
-                f"{name}, line {number}: no text in a field '{field}'. "
-                f"Name one of {', '.join(record)} with --text-field."
-            )
-        # JSON can hold a lone surrogate, which cannot be encoded as UTF-8.
-        text = (record[field] or "").encode(errors="ignore").decode()
-        if record.keys() >= {"id", "url", "title", "revid"}:  # WikiExtractor's --json
-            text = _without_markup(text)
-        yield from _paragraphs(text.split("\n"))
-        yield _ARTICLE_END
-
-
-def _wikiextractor(file: IO[str]) -> Iterator[Piece]:
-    title = None
-    for line in file:
-        if line.lstrip().startswith(("<doc ", "</doc>")):
-            title = _DOC_TITLE.search(line)
-            yield _ARTICLE_END
-            continue
-        if not (title and html.unescape(line).strip() == html.unescape(title[1])):
-            yield from _paragraphs([_without_markup(line)])
-        title = None
-
-
-def _wikitext(file: IO[str]) -> Iterator[Piece]:
-    """Blank lines surround every heading here, so only a title starts an article."""
-    follows_blank = True
-    for line in file:
-        if follows_blank and _WIKITEXT_TITLE.fullmatch(line):
-            yield _ARTICLE_END
-        yield from _paragraphs([line])
-        follows_blank = not line.strip()
-
-
-def _paragraphs(lines: Iterable[str]) -> Iterator[Piece]:
-    return ((line, True) for line in lines if line.strip())
-
-
-def _without_markup(text: str) -> str:
-    """WikiExtractor escapes its text, some of which was escaped already, and leaves a few tags."""
-    return _TAG.sub(" ", html.unescape(html.unescape(text)))
+        is_even = all(len(row) == len(header) for row in islice(rows, _ROWS_COMPARED))
+        has_labels = all(re.fullmatch(r"(\w[\w.-]*( [\w.-]+){0,2})?", cell) for cell in header)
+        if has_labels and any(is_named(cell, field) for cell in header):
+            return True
+        # Prose has a space after its commas, and a list of words has no sentence in a cell.
+        cells = [cell for row in rows[:_ROWS_COMPARED] for cell in row]
+        is_tight = not all(cell.startswith(" ") for row in rows for cell in row[1:])
+        has_sentences = any(cell.count(" ") > 3 for cell in cells)
+        if is_even and is_tight and has_sentences and len(rows) >= (3 if has_labels else 10):
+            return True
+    return False

@@ -1,22 +1,24 @@
-"""Dividing a corpus into training and held-out text, in the ids of a vocabulary."""
+"""Dividing a corpus into training and held-out text, and the order in which it is read."""
 
+import hashlib
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from birth_of_bias.backend.store.manifest import CorpusRecord, Settings
-from birth_of_bias.backend.study.definition import Study
-from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.backend.store.manifest import Reading, Settings
 from birth_of_bias.precompute.corpus.cache import Corpus, Ints, TypeIds, blocks
-from birth_of_bias.precompute.corpus.swapping import Swap, plan_swap
+from birth_of_bias.precompute.corpus.swapping import Swap
 
-_MAX_HELDOUT_SHARE = 0.05
-_PIECE_LENGTH = 1_000
-PASSAGE_LENGTH = 250
+Hashes = NDArray[Any]  # of uint64
+
+_HELDOUT_SHARE, _LEAST_HELDOUT = 0.02, 250
+# An article of over this many tokens, or this share of the text, is divided into pieces.
+_LONGEST_ARTICLE, _LARGEST_SHARE, _PIECE_LENGTH = 10_000, 0.05, 1_000
 
 
 @dataclass(frozen=True)
@@ -62,114 +64,106 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Dataset:
-    training: Text
-    heldout: Text
-    vocabulary: Vocabulary
+class Articles:
+    """The units that are held out, shuffled and swapped: articles, and very long ones in pieces.
 
-    @classmethod
-    def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary) -> "Dataset":
-        """For an imported model, which is measured on all of the text that it is given."""
-        text = Text.whole(corpus)
-        return cls(text, text, vocabulary)
+    Each one's fate follows from its own tokens. So in a corpus with a few articles more or fewer,
+    the others keep theirs, and the two runs can be compared.
+    """
+
+    corpus: Corpus
 
     @cached_property
-    def _word_ids(self) -> Ints:
-        return self.training.corpus.by_type(self.vocabulary.ids, 0).astype(np.int64)
-
-    @cached_property
-    def article_starts(self) -> Ints:
-        return _article_starts(self.training.corpus)
-
-    def batch(self, index: int, rows: int, length: int) -> Ints:
-        """(length + 1, rows) ids. Each row reads on through its own part of the training text."""
-        row_starts = np.arange(rows) * ((len(self.training) - 1) // rows)
-        positions = row_starts + index * length + np.arange(length + 1)[:, None]
-        return self._word_ids[self.training.take(positions)]
-
-    def first_read(self, positions: Ints, rows: int, length: int) -> Ints:
-        """After how many batches these positions have been read. The text's last few never are."""
-        row, offset = np.divmod(positions, (len(self.training) - 1) // rows)
-        return np.where(row < rows, offset // length, self.batches_per_epoch(rows, length)) + 1
-
-    def batches_per_epoch(self, rows: int, length: int) -> int:
-        return (len(self.training) - 1) // rows // length
-
-    def heldout_passages(self, tokens: int) -> Ints:
-        """Up to `tokens` ids to predict, in passages spread evenly over the held-out text."""
-        length = min(PASSAGE_LENGTH, len(self.heldout) - 1)
-        count = min(tokens, len(self.heldout) - 1) // length
-        starts = np.arange(count) * ((len(self.heldout) - 1) // count)
-        return self._word_ids[self.heldout.take(starts[:, None] + np.arange(length + 1))]
-
-    def record(self) -> CorpusRecord:
-        corpus = self.training.corpus
-        return CorpusRecord(
-            files=corpus.files,
-            sha256=corpus.sha256,
-            articles=len(corpus.article_starts),
-            training_tokens=len(self.training),
-            heldout_tokens=0 if self.heldout is self.training else len(self.heldout),
-            reading=corpus.reading,
+    def starts(self) -> Ints:
+        starts, total = self.corpus.article_starts, len(self.corpus.ids)
+        lengths, longest = np.diff(starts, append=total), total * _LARGEST_SHARE
+        if not self.corpus.reading.is_first_version:
+            longest = min(longest, _LONGEST_ARTICLE)
+        pieces = (
+            np.arange(starts[n] + _PIECE_LENGTH, starts[n] + lengths[n], _PIECE_LENGTH)
+            for n in np.flatnonzero(lengths > longest)
         )
+        return np.sort(np.concatenate([starts, *pieces]))
 
-    def swapped(self, study: Study, fraction: float) -> "Dataset":
-        """Swap the groups' words in this fraction of articles. Words keep their ids."""
-        if not fraction:
-            return self
-        swap = plan_swap(self.training.corpus, self.article_starts, study, fraction)
-        training, heldout = replace(self.training, swap=swap), replace(self.heldout, swap=swap)
-        counts = np.zeros(len(self.vocabulary.words), dtype=np.int64)
-        np.add.at(counts, self._word_ids, training.type_counts())
-        return Dataset(training, heldout, replace(self.vocabulary, counts=tuple(counts.tolist())))
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts, append=len(self.corpus.ids))
+
+    def text(self, which: Ints | NDArray[np.bool_]) -> Text:
+        return Text(self.corpus, self.starts[which], self.lengths[which])
+
+    def lots(self, purpose: str) -> NDArray[np.float64]:
+        """A number from 0 to 1 for each article, drawn anew for each purpose."""
+        return _mixed(self._hashes ^ np.uint64(_hash(purpose))) / 2.0**64
+
+    def chosen(self, fraction: float) -> NDArray[np.bool_]:
+        """Every seed swaps the same articles, and a larger fraction swaps these and more."""
+        if self.corpus.reading.is_first_version:
+            ranks = np.random.default_rng(1).permutation(len(self.starts))
+        else:
+            ranks = self.lots("swapped").argsort().argsort()
+        return ranks < round(fraction * len(ranks))
+
+    @cached_property
+    def _hashes(self) -> Hashes:
+        """The sum of the hashes of each article's tokens. Sums wrap around at 2^64."""
+        corpus, sums = self.corpus, np.zeros(len(self.starts), np.uint64)
+        of_type = np.fromiter(map(_hash, corpus.types()), np.uint64, corpus.type_count)
+        for places in blocks(len(corpus.ids)):
+            first, last = np.searchsorted(self.starts, places[[0, -1]], side="right")
+            cuts = np.maximum(self.starts[first - 1 : last] - places[0], 0)
+            sums[first - 1 : last] += np.add.reduceat(of_type[corpus.ids[places]], cuts)
+        # Each copy of an article gets its own hash, or all would be read one after another.
+        copy = pd.Series(sums).groupby(sums, sort=False).cumcount().to_numpy(np.uint64)
+        return _mixed(_mixed(sums) + copy)
 
 
-def reading_limit(settings: Settings) -> int | None:
-    """A short run reads only what it trains on, so that counts describe text the model saw."""
+def reading_limit(settings: Settings, reading: Reading) -> int | None:
+    """A short run tokenises little more than it trains on: enough to hold some of it out."""
     if settings.tokens is None:
         return None
-    heldout = min(settings.heldout_tokens, settings.tokens * _MAX_HELDOUT_SHARE)
-    return settings.tokens + 2 * int(heldout)  # twice, as whole articles overshoot
+    if reading.is_first_version:
+        return settings.tokens + 2 * int(_first_versions_heldout(settings, settings.tokens))
+    return int(settings.tokens * (1 + 2 * _HELDOUT_SHARE)) + _LONGEST_ARTICLE
 
 
 def split(corpus: Corpus, settings: Settings) -> tuple[Text, Text]:
-    """The training and the held-out text."""
-    training, heldout = _hold_out(corpus, settings.heldout_tokens)
+    """The training and the held-out text. The seed decides only the order of the first."""
+    articles = Articles(corpus)
+    is_held = _held_out(articles, settings)
+    training = articles.text(~is_held)
     if settings.tokens is not None:
         per_step = settings.batch_size * settings.sequence_length
         training = training.head(math.ceil(settings.tokens / per_step) * per_step + 1)
-    return training, heldout
+    if not corpus.reading.is_first_version:  # which read in the order of the files
+        order = articles.lots(f"seed {settings.seed}")[~is_held][: len(training.starts)].argsort()
+        training = replace(training, starts=training.starts[order], lengths=training.lengths[order])
+    return training, articles.text(is_held)
 
 
-def _article_starts(corpus: Corpus) -> Ints:
-    """Where articles start. A very long one, such as a text without blank lines, is cut up."""
-    starts = corpus.article_starts
-    lengths = np.diff(starts, append=len(corpus.ids))
-    pieces = (
-        np.arange(starts[n] + _PIECE_LENGTH, starts[n] + lengths[n], _PIECE_LENGTH)
-        for n in np.flatnonzero(lengths > len(corpus.ids) * _MAX_HELDOUT_SHARE)
-    )
-    return np.sort(np.concatenate([starts, *pieces]))
+def _held_out(articles: Articles, settings: Settings) -> NDArray[np.bool_]:
+    tokens: float = _LEAST_HELDOUT
+    if articles.corpus.reading.is_first_version:
+        is_held = np.zeros(len(articles.starts), dtype=bool)
+        order = np.random.default_rng(0).permutation(len(is_held))
+        tokens = _first_versions_heldout(settings, len(articles.corpus.ids))
+    else:
+        lots = articles.lots("held out")
+        is_held, order = lots < _HELDOUT_SHARE, lots.argsort()
+    is_held[order[: np.searchsorted(np.cumsum(articles.lengths[order]), tokens) + 1]] = True
+    return is_held
 
 
-def _hold_out(corpus: Corpus, tokens: int) -> tuple[Text, Text]:
-    """Hold out random whole articles, the same for every seed so that runs are comparable."""
-    starts, longest = _article_starts(corpus), len(corpus.ids) * _MAX_HELDOUT_SHARE
-    lengths = np.diff(starts, append=len(corpus.ids))
-    order = np.random.default_rng(0).permutation(len(starts))
-    count = np.searchsorted(np.cumsum(lengths[order]), min(tokens, longest)) + 1
-    held = np.zeros(len(starts), dtype=bool)
-    held[order[:count]] = True
-    return Text(corpus, starts[~held], lengths[~held]), Text(corpus, starts[held], lengths[held])
+def _first_versions_heldout(settings: Settings, total: int) -> float:
+    return min(settings.heldout_tokens or 0, total * _LARGEST_SHARE)
 
 
-def choose_vocabulary(training: Text, size: int, study_words: Collection[str]) -> Vocabulary:
-    """The `size` commonest words, and the study's words however rare they are."""
-    counts = training.type_counts()
-    commonest_first = np.argsort(-counts[2:], kind="stable") + 2
-    is_kept = training.corpus.by_type(dict.fromkeys(study_words, 1), 0) > 0
-    is_kept[[0, 1, *commonest_first[:size]]] = True
-    chosen = [0, 1, *commonest_first[(is_kept & (counts > 0))[commonest_first]]]
-    types = dict(compress(enumerate(training.corpus.types()), is_kept))
-    counts[0] += counts.sum() - counts[chosen].sum()
-    return Vocabulary(tuple(types[id_] for id_ in chosen), tuple(counts[chosen].tolist()))
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def _mixed(values: Hashes) -> Hashes:
+    """SplitMix64's last step. Stored runs depend on it, and no library promises to keep its own."""
+    values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
+    values = (values ^ (values >> 27)) * 0x94D049BB133111EB
+    return np.asarray(values ^ (values >> 31))

@@ -10,7 +10,8 @@ from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 from birth_of_bias.precompute.corpus.cache import load_corpus
-from birth_of_bias.precompute.corpus.split import Text, choose_vocabulary
+from birth_of_bias.precompute.corpus.split import Text
+from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 
 
 def count_words(

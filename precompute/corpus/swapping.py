@@ -13,7 +13,7 @@ _UNKNOWN = 0
 
 @dataclass(frozen=True)
 class Swap:
-    """Swaps words as they are read, so that the cached corpus serves every fraction."""
+    """Swaps words as they are read, so that one tokenised corpus serves every fraction."""
 
     corpus: Corpus
     article_starts: Ints
@@ -34,10 +34,9 @@ class Swap:
         return tokens
 
 
-def plan_swap(corpus: Corpus, article_starts: Ints, study: Study, fraction: float) -> Swap:
-    """Every seed swaps the same articles, and a larger fraction swaps these and more."""
-    count = len(article_starts)
-    is_swapped = np.random.default_rng(1).permutation(count) < round(fraction * count)
+def plan_swap(
+    corpus: Corpus, article_starts: Ints, is_swapped: NDArray[np.bool_], study: Study
+) -> Swap:
     rules = study.counterparts()
     named = set(rules).union(*rules.values())
     type_ids = {token: id_ for id_, token in enumerate(corpus.types()) if token in named}

@@ -13,10 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from birth_of_bias.backend.store.manifest import Reading
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN, split_tokenised, tokenize
-from birth_of_bias.precompute.corpus.files import CorpusFiles
-from birth_of_bias.precompute.corpus.formats import Piece, format_of, read_pieces
+from birth_of_bias.precompute.corpus.stream import Stretch
+from birth_of_bias.precompute.corpus.wrapping import Piece
 
 Encoder = Callable[[list[str]], list[bytes]]
 
@@ -38,11 +37,11 @@ class TypeTable(dict[str, bytes]):
 
 
 def encode_paragraphs(
-    files: CorpusFiles, reading: Reading, types: TypeTable
+    stretches: Iterable[Stretch], types: TypeTable
 ) -> Iterator[tuple[bytes, bool]]:
     """Each piece's ids, and whether it starts an article: after a blank line, or a new file."""
     starts_article, line_has_text = True, False
-    for encoder, block in _blocks(files, reading, types):
+    for encoder, block in _blocks(stretches, types):
         encoded = _encode([text for text, _ in block], encoder)
         for ids, (_, ends_line) in zip(encoded, block, strict=True):
             line_has_text = line_has_text or bool(ids)
@@ -56,12 +55,11 @@ def encode_paragraphs(
 
 
 def _blocks(
-    files: CorpusFiles, reading: Reading, types: TypeTable
+    stretches: Iterable[Stretch], types: TypeTable
 ) -> Iterator[tuple[Encoder, list[Piece]]]:
-    for form, alike in groupby(files.files, lambda file: format_of(file, reading)):
-        cut = split_tokenised if reading.tokenised or form == "wikitext" else tokenize
-        encoder = _encoder(cut, types)
-        pieces = (piece for file in alike for piece in read_pieces(file, form, reading.text_field))
+    for is_tokenised, alike in groupby(stretches, lambda stretch: stretch[0]):
+        encoder = _encoder(split_tokenised if is_tokenised else tokenize, types)
+        pieces = (piece for _, some in alike for piece in some)
         while block := _take(pieces):
             yield encoder, block
 

@@ -21,9 +21,11 @@ from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
 from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import Corpus, tokenised
+from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.corpus.files import corpus_files
-from birth_of_bias.precompute.corpus.formats import raw_text
-from birth_of_bias.precompute.corpus.split import Dataset, Text, choose_vocabulary
+from birth_of_bias.precompute.corpus.split import Text
+from birth_of_bias.precompute.corpus.stream import raw_text
+from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 from birth_of_bias.precompute.importers.reader import Loaded, Reader
 from birth_of_bias.precompute.importers.series import Source
 from birth_of_bias.precompute.importers.vectors import VectorReader
@@ -54,7 +56,7 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     reading = run_setup.reading_of(earlier, request.reading)
     keep_freed_memory()
     reader, dataset, passages = _reader(request, device), None, None
-    with corpus_files(request.corpus) as files:
+    with corpus_files(request.corpus, reading) as files:
         corpus = tokenised(files, None, reading) if request.corpus else None
         vocabulary = run_setup.stored_vocabulary(earlier) or _vocabulary(reader, request, corpus)
         run_setup.check_targets(request.study, vocabulary)

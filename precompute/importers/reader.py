@@ -12,7 +12,7 @@ from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.store.manifest import Settings
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.cache import Ints
-from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.importers.series import Source
 
 

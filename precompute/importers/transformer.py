@@ -18,7 +18,7 @@ from birth_of_bias.backend.store.manifest import Settings
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.cache import Ints
-from birth_of_bias.precompute.corpus.split import PASSAGE_LENGTH, Dataset
+from birth_of_bias.precompute.corpus.dataset import PASSAGE_LENGTH, Dataset
 from birth_of_bias.precompute.importers import hub
 from birth_of_bias.precompute.importers.pieces import Pieces
 from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored

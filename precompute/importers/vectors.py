@@ -7,7 +7,7 @@ import numpy as np
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.study.tokenizer import MARKERS, PARAGRAPH_END, UNKNOWN, normalise
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus.formats import open_text
+from birth_of_bias.precompute.corpus.text_files import open_text
 from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
 from birth_of_bias.precompute.importers.series import Source
 

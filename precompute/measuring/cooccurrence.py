@@ -9,7 +9,7 @@ from birth_of_bias.backend.measures.dataset import dataset_margin
 from birth_of_bias.backend.store.results import Tables
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.precompute.corpus.cache import Ints, blocks
-from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.training.schedule import Schedule
 
 WINDOW = 17
@@ -43,7 +43,7 @@ def count_cooccurrences(
             neighbour = places + offset
             inside = (bounds[article] <= neighbour) & (neighbour < bounds[article + 1])
             near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
-        piece = np.searchsorted(dataset.article_starts, places, side="right")
+        piece = np.searchsorted(dataset.articles.starts, places, side="right")
         by_article.append(pd.DataFrame(near, columns=_SIDES).groupby([row, piece]).sum())
         period = np.searchsorted(steps, first_read(positions))
         np.add.at(by_step, (period, row), np.insert(near, 0, 1, axis=1))

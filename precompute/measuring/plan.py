@@ -16,7 +16,7 @@ from birth_of_bias.backend.store.results import Result
 from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.system.workers import Workers, each
 from birth_of_bias.precompute.corpus.cache import Ints
-from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.measuring.cooccurrence import count_cooccurrences
 from birth_of_bias.precompute.measuring.jobs import CheckpointWork, Job, Outcome, do_in_worker
 from birth_of_bias.precompute.progress import progress_bar

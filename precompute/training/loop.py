@@ -20,7 +20,7 @@ from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.store.folder import RESUME, RunFolder, weights_file
 from birth_of_bias.backend.store.manifest import Checkpoint, Settings
 from birth_of_bias.precompute.corpus.cache import Ints
-from birth_of_bias.precompute.corpus.split import Dataset
+from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.machine import has_fast_bf16, placer
 from birth_of_bias.precompute.progress import progress_bar
 from birth_of_bias.precompute.training.schedule import Schedule
@@ -36,7 +36,7 @@ def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch
     schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
     due = set(schedule.checkpoint_steps()) - {done.step for done in folder.manifest.checkpoints}
     if due:
-        trainer = Trainer(settings, dataset.vocabulary.counts or (), device, has_fast_bf16(device))
+        trainer = Trainer(settings, dataset.vocabulary, device, has_fast_bf16(device))
         _Training(folder, dataset, schedule, trainer, due).run()
     shutil.rmtree(folder.path / RESUME, ignore_errors=True)  # a kill may have left files there
 

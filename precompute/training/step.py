@@ -1,5 +1,6 @@
 """The tied LSTM language model, and one step of SGD on it."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, cast
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from birth_of_bias.backend.store.manifest import Settings
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.training.cuda_graph import CudaGraph
 from birth_of_bias.precompute.training.sampled_softmax import SampledLoss
 from birth_of_bias.precompute.training.sampling import Sample, Sampler
@@ -25,14 +27,14 @@ _FP16_LOSS_SCALE = 1024
 
 class Trainer:
     def __init__(
-        self, settings: Settings, counts: Sequence[int], device: torch.device, bf16: bool
+        self, settings: Settings, vocabulary: Vocabulary, device: torch.device, bf16: bool
     ) -> None:
         self.settings, self.device, self.bf16 = settings, device, bf16
         torch.manual_seed(settings.seed)
-        seen = np.maximum(counts, 1)  # a corpus may have no unknown word
+        seen = np.maximum(vocabulary.counts or (), 1)  # a corpus may have no unknown word
         width, layers, on_gpu = settings.width, settings.layers, device.type == "cuda"
         # The embedding and the bias are plain tensors, as a step updates only some of their rows.
-        self.embedding = torch.empty(len(seen), width).uniform_(-0.1, 0.1).to(device)
+        self.embedding = _first_vectors(vocabulary.words, settings.seed, width).to(device)
         self.output_bias = torch.from_numpy(np.log(seen / seen.sum())).float().to(device)
         self.lstm = nn.LSTM(width, width, layers, dropout=settings.dropout).to(device)
         self.state = torch.zeros(2, layers, settings.batch_size, width, device=device)
@@ -145,3 +147,10 @@ class Trainer:
 
     def _dropout(self, values: Tensor) -> Tensor:
         return nn.functional.dropout(values, self.settings.dropout)
+
+
+def _first_vectors(words: Sequence[str], seed: int, width: int) -> Tensor:
+    """Uniform within ±0.1. A word starts the same in any vocabulary, so that runs can be paired."""
+    noise = b"".join(hashlib.shake_128(f"{seed} {w}".encode()).digest(2 * width) for w in words)
+    uniform = (np.frombuffer(noise, "<i2").astype(np.float32) + 0.5) / 2**15
+    return torch.from_numpy(0.1 * uniform.reshape(len(words), width))

@@ -13,7 +13,8 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.study.tokenizer import tokenize
 from birth_of_bias.backend.system.cache_folder import cache_folder
 from birth_of_bias.precompute.corpus.cache import load_corpus
-from birth_of_bias.precompute.corpus.split import Dataset, Text
+from birth_of_bias.precompute.corpus.dataset import Dataset
+from birth_of_bias.precompute.corpus.split import Text
 from birth_of_bias.precompute.measuring.cooccurrence import count_cooccurrences
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
@@ -66,12 +67,17 @@ def test_the_same_text_is_the_same_corpus(tmp_path, name, content):
     [
         (b"", "holds no text"),
         (b" \n\n", "holds no text"),
-        (TEXT.encode("cp1252"), "not UTF-8"),
+        (TEXT.encode("cp1252"), "line 1: this is not UTF-8"),
         ("plain".encode("utf-16-le"), "not UTF-8"),
         (lzma.compress(TEXT.encode())[:-20], "cannot be read"),
         (gzip.compress(TEXT.encode())[:12] + b"\xff" * 40, "cannot be read"),
+        (gzip.compress(TEXT.encode())[:10] + b"\xff" * 400, "corpus.txt cannot be read"),
+        (b"\x28\xb5\x2f\xfd" + b"\xff" * 400, "corpus.txt cannot be read"),
+        (bz2.compress(TEXT.encode())[:20] + b"\xff" * 400, "corpus.txt cannot be read"),
+        (gzip.compress(b"fine\r\n" * 50_000 + b"caf\xe9"), "line 50001: .* --encoding"),
+        (b"one\ntwo\0\n", "line 2: this is not UTF-8"),
     ],
-    ids=range(6),
+    ids=range(11),
 )
 def test_what_is_not_text_is_refused(tmp_path, content, cause):
     with pytest.raises(UserError, match=cause):
@@ -89,23 +95,25 @@ def test_an_enormous_line_is_read_in_pieces_with_the_same_tokens(tmp_path):
 
 def test_a_damaged_cache_is_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(tmp_path))
-    ids = corpus_of(tmp_path, TEXT).ids.tolist()
+    (path := tmp_path / "corpus.txt").write_text(TEXT)
+    ids = load_corpus([path], None, keep=True).ids.tolist()
     (cached,) = cache_folder("corpora").glob("*.ids")
     cached.write_bytes(bytes(cached.stat().st_size))
-    assert corpus_of(tmp_path, TEXT).ids.tolist() == ids
+    assert load_corpus([path], None, keep=True).ids.tolist() == ids
+    assert np.fromfile(cached, np.uint32).tolist() == ids
 
 
 def test_whole_articles_are_held_out(tmp_path):
-    dataset = dataset_of(tmp_path, "\n\n".join(f"w{n} " * (5 + n % 40) for n in range(500)))
+    dataset = dataset_of(tmp_path, "\n\n".join(f"w{n} " * (5 + n % 40) for n in range(5000)))
     training, heldout = (Counter(tokens_of(text)) for text in (dataset.training, dataset.heldout))
     assert training.keys() & heldout.keys() == {"<eop>"}
     assert training.total() + heldout.total() == len(dataset.training.corpus.ids)
-    assert heldout.total() / training.total() == pytest.approx(0.05, abs=0.01)
+    assert heldout.total() / training.total() == pytest.approx(0.02, abs=0.005)
 
 
 def test_a_text_without_blank_lines_still_has_a_held_out_part(tmp_path):
-    dataset = dataset_of(tmp_path, planted.corpus_text(5_000).replace("\n\n", " "))
-    assert len(dataset.heldout) / len(dataset.training) == pytest.approx(0.05, abs=0.02)
+    dataset = dataset_of(tmp_path, planted.corpus_text(50_000).replace("\n\n", " "))
+    assert len(dataset.heldout) / len(dataset.training) == pytest.approx(0.02, abs=0.01)
 
 
 def test_the_vocabulary_is_the_commonest_words_and_the_studys(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import cross_entropy
 
 from birth_of_bias.backend.store.manifest import Checkpoint
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.machine import has_fast_bf16
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training.sampling import Sampler, inclusion_probabilities
@@ -17,6 +18,7 @@ from birth_of_bias.precompute.training.step import Trainer
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 COUNTS = (100_000 / np.arange(1, 1001)).astype(int)
+VOCABULARY = Vocabulary(tuple(map(str, range(len(COUNTS)))), tuple(COUNTS))
 SMALL = replace(PRESETS["laptop"], width=16, batch_size=8, sequence_length=10, negatives=200)
 BATCHES = np.random.default_rng(0).choice(len(COUNTS), (12, 11, 8), p=COUNTS / COUNTS.sum())
 BATCH = BATCHES[0]
@@ -40,7 +42,7 @@ def exact_loss(trainer, embedding, bias, lstm):
 @pytest.mark.parametrize("rows", [8, 3])
 def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip, rows, monkeypatch):
     monkeypatch.setattr(f"{Trainer.__module__}._ROWS_AT_ONCE", rows)
-    trainer = Trainer(replace(SMALL, softmax="exact", clip=clip), COUNTS, CPU, bf16=False)
+    trainer = Trainer(replace(SMALL, softmax="exact", clip=clip), VOCABULARY, CPU, bf16=False)
     trainer.state.normal_()
     lstm = copy.deepcopy(trainer.lstm)
     embedding, bias = (t.clone().requires_grad_() for t in (trainer.embedding, trainer.output_bias))
@@ -56,7 +58,7 @@ def test_a_step_with_the_exact_softmax_is_textbook_sgd(clip, rows, monkeypatch):
 
 
 def test_the_sampled_loss_estimates_the_exact_one():
-    trainer = Trainer(SMALL, COUNTS, CPU, bf16=False)
+    trainer = Trainer(SMALL, VOCABULARY, CPU, bf16=False)
     trainer.embedding *= 30  # so that the predictions are far from the unigram's
     exact = exact_loss(trainer, trainer.embedding, trainer.output_bias, trainer.lstm).item()
     sampled = []
@@ -68,7 +70,7 @@ def test_the_sampled_loss_estimates_the_exact_one():
 
 
 def test_a_sampled_step_changes_only_the_rows_that_it_touches():
-    trainer = Trainer(SMALL, COUNTS, CPU, bf16=False)
+    trainer = Trainer(SMALL, VOCABULARY, CPU, bf16=False)
     before = trainer.embedding.clone()
     trainer.step(BATCH, 0, 20)
     changed = (trainer.embedding != before).any(dim=1)
@@ -85,7 +87,7 @@ def test_other_number_formats_and_devices_take_nearly_the_same_step(device, bf16
         pytest.skip("no CUDA device")
     moves = []
     for hardware in ((CPU, False), (torch.device(device), bf16)):
-        trainer = Trainer(SMALL, COUNTS, *hardware)
+        trainer = Trainer(SMALL, VOCABULARY, *hardware)
         before = trainer.embedding.clone()
         # oneDNN has no bf16 LSTM for a processor without those instructions.
         with torch.backends.mkldnn.flags(enabled=has_fast_bf16(CPU), allow_tf32=None):
@@ -102,7 +104,7 @@ def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
     usual, weights = torch.get_num_threads(), []
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        trainer = Trainer(SMALL, COUNTS, CPU, bf16)
+        trainer = Trainer(SMALL, VOCABULARY, CPU, bf16)
         for step in range(20):
             trainer.step(BATCH, step, 5)
         weights.append(trainer.resume_tensors())
@@ -112,7 +114,7 @@ def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
 
 
 def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow():
-    plain, mixed = (Trainer(SMALL, COUNTS, CPU, bf16) for bf16 in (False, True))
+    plain, mixed = (Trainer(SMALL, VOCABULARY, CPU, bf16) for bf16 in (False, True))
     mixed.lstm_format, mixed.loss_scale = torch.float16, 1024
     before = plain.embedding.clone()
     with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
@@ -127,7 +129,7 @@ def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow():
 @pytest.mark.parametrize("negatives", [32, 200, 1000])
 def test_padded_samples_have_one_shape_and_give_the_same_steps(negatives):
     plain, padded = (
-        Trainer(replace(SMALL, negatives=negatives), COUNTS, CPU, bf16=False) for _ in range(2)
+        Trainer(replace(SMALL, negatives=negatives), VOCABULARY, CPU, bf16=False) for _ in range(2)
     )
     padded.sampler = Sampler(COUNTS, negatives, SMALL.seed, padded=True)
     samples = [padded.sampler.draw(batch, step) for step, batch in enumerate(BATCHES)]
@@ -140,7 +142,7 @@ def test_padded_samples_have_one_shape_and_give_the_same_steps(negatives):
 @pytest.mark.parametrize("softmax", ["sampled", "exact"])
 def test_a_replayed_graph_follows_the_cpu_through_new_batches_and_rates(softmax):
     settings = replace(SMALL, softmax=softmax)
-    on_cpu, on_gpu = (Trainer(settings, COUNTS, device, bf16=False) for device in (CPU, CUDA))
+    on_cpu, on_gpu = (Trainer(settings, VOCABULARY, device, bf16=False) for device in (CPU, CUDA))
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         torch.testing.assert_close(learn(on_gpu), learn(on_cpu), atol=1e-4, rtol=0)
     found = on_gpu.resume_tensors()
@@ -151,7 +153,7 @@ def test_a_replayed_graph_follows_the_cpu_through_new_batches_and_rates(softmax)
 @needs_cuda
 @pytest.mark.parametrize(("around", "between"), [(0.5, 0), (0, 0.5)])
 def test_each_replay_draws_its_own_dropout(around, between):
-    trainer = Trainer(replace(SMALL, dropout=around), COUNTS, CUDA, bf16=False)
+    trainer = Trainer(replace(SMALL, dropout=around), VOCABULARY, CUDA, bf16=False)
     trainer.lstm.dropout = between
     states = set()
     for _ in range(5):
@@ -163,7 +165,9 @@ def test_each_replay_draws_its_own_dropout(around, between):
 
 @needs_cuda
 def test_a_restored_trainer_on_cuda_goes_on_as_the_first_does():
-    first, second = (Trainer(replace(SMALL, dropout=0.2), COUNTS, CUDA, False) for _ in range(2))
+    first, second = (
+        Trainer(replace(SMALL, dropout=0.2), VOCABULARY, CUDA, False) for _ in range(2)
+    )
     first.lstm.dropout = second.lstm.dropout = 0  # cuDNN's own generator cannot be saved
     learn(first)
     saved, expected = first.resume_tensors(), learn(first)
@@ -173,7 +177,7 @@ def test_a_restored_trainer_on_cuda_goes_on_as_the_first_does():
 
 @needs_cuda
 def test_a_step_on_cuda_never_waits_for_it():
-    trainer = Trainer(SMALL, COUNTS, CUDA, has_fast_bf16(CUDA))
+    trainer = Trainer(SMALL, VOCABULARY, CUDA, has_fast_bf16(CUDA))
     trainer.step(BATCH, 0, 1)
     torch.cuda.set_sync_debug_mode("error")
     try:

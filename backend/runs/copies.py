@@ -1,0 +1,99 @@
+"""Copies of a run to give to others: one without its rare words, and one that is also small."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from birth_of_bias.backend.erasure.topology import reference_words
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.store.folder import VOCABULARY, RunFolder, is_vacant, weights_file
+from birth_of_bias.backend.study.vocabulary import BY_WORD, MIN_COUNT, Vocabulary
+
+
+def write_clean_copy(run: Run, out: Path, min_count: int = MIN_COUNT) -> int:
+    """Keeps all but the corpus's rare words and file names. Returns how many words it left out."""
+    vocabulary = _shareable(run, min_count)
+    _write_copy(run, out, vocabulary, run.manifest.files.keys())
+    return len(run.vocabulary.words) - len(vocabulary.words)
+
+
+def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:
+    """A clean copy with the last weights whole, and at debiased checkpoints what the lab needs.
+
+    With `results_only` it keeps the tables alone, and the words that they name.
+    """
+    if not run.manifest.finished:
+        raise UserError(f"{run.folder.path} is unfinished. Finish it before slimming it.")
+    names, vocabulary = run.manifest.files.keys(), _shareable(run, MIN_COUNT)
+    if results_only:
+        studied = [word for word in vocabulary.real_words if word in run.studied_words]
+        tables = [name for name in names if not name.endswith(".safetensors")]
+        _write_copy(run, out, vocabulary.reduced(studied), tables)
+        return
+    *earlier, _ = run.manifest.checkpoints
+    words = set(run.studied_words)
+    for study in run.manifest.studies.values():
+        words.update(reference_words(study, vocabulary))
+    dropped = {weights_file(entry.checkpoint) for entry in earlier if not entry.debiased}
+    cut = {weights_file(entry.checkpoint): words for entry in earlier}
+    _write_copy(run, out, vocabulary, names - dropped, cut)
+
+
+def _shareable(run: Run, min_count: int) -> Vocabulary:
+    """Words of equal count get into alphabetical order. In the text's own, they could be read."""
+    vocabulary, words = run.vocabulary, run.public_words(min_count)
+    if vocabulary.counts:
+        words = [word for _, alike in groupby(words, vocabulary.count) for word in sorted(alike)]
+    return vocabulary.reduced(words)
+
+
+def _write_copy(
+    run: Run,
+    out: Path,
+    vocabulary: Vocabulary,
+    names: Collection[str],
+    cut: Mapping[str, Collection[str]] = {},
+) -> None:
+    """`cut` has, for some files of weights, the only words to keep there."""
+    if not is_vacant(out):
+        raise UserError(f"{out} is not empty. Name a new folder.")
+    run.folder.check(*names)  # before anything is written
+    manifest = run.manifest
+    corpus = manifest.corpus and replace(manifest.corpus, files=())
+    start = replace(manifest, corpus=corpus, finished=False, checkpoints=(), files={})
+    copy, files = RunFolder.create(out, start), {}
+    for name in sorted(names):
+        files[name] = vocabulary.encode() if name == VOCABULARY else run.folder.read(name)
+        if name.endswith(".safetensors") and (name in cut or vocabulary != run.vocabulary):
+            tensors = run.folder.decode(name, safetensors.numpy.load)
+            with run.folder.decoding(name):
+                tensors = _rearranged(tensors, run.vocabulary, vocabulary)
+                if name in cut:
+                    tensors = vocabulary.cut_down(tensors, cut[name])
+            files[name] = safetensors.numpy.save(tensors)
+        if name.startswith("weights/"):  # They come last, and are too large to hold all at once.
+            copy.commit(files)
+            files = {}
+    copy.commit(files, finished=manifest.finished, checkpoints=manifest.checkpoints)
+
+
+def _rearranged(
+    tensors: Mapping[str, NDArray[Any]], old: Vocabulary, new: Vocabulary
+) -> dict[str, NDArray[Any]]:
+    """Weights, or the scores of every word, with their rows for the new vocabulary."""
+    if "output_bias" not in tensors and tensors.get("embedding", np.empty(0)).ndim < 2:
+        places = [old.ids[word] - 2 for word in new.real_words]
+        return {name: each if ":" in name else each[places] for name, each in tensors.items()}
+    rows = old.rows(tensors.get("word_ids"))
+    words = [word for word in new.words if word in rows]
+    changed = {name: tensors[name][[rows[word] for word in words]] for name in BY_WORD & {*tensors}}
+    if "word_ids" in tensors:
+        changed["word_ids"] = np.array([new.ids[word] for word in words], np.int32)
+    return {**tensors, **changed}
