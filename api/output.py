@@ -66,7 +66,8 @@ TABLE_FORMATS = {"csv": csv, "latex": latex, "parquet": parquet}
 
 def word2vec(vectors: pd.DataFrame) -> bytes:
     row = " ".join(["%.8g"] * vectors.shape[1])
-    pairs = zip(vectors.index, vectors.to_numpy(), strict=True)
+    words = (word.replace(" ", "_") for word in vectors.index)  # an imported one may have a space
+    pairs = zip(words, vectors.to_numpy(), strict=True)
     lines = (f"{word} {row % tuple(vector.tolist())}\n".encode() for word, vector in pairs)
     return b"".join([b"%d %d\n" % vectors.shape, *lines])
 

@@ -13,6 +13,7 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, locked
 from birth_of_bias.backend.store.manifest import Manifest, Reading, Settings
+from birth_of_bias.backend.study.capitals import forms_to_count
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import read_study
@@ -77,7 +78,9 @@ def prepare(
         with locked(out):  # fails at once if another process is writing there
             reading = run_setup.reading_of(folder, reading)
     dataset = prepare_dataset(paths, settings, study, run_setup.stored_vocabulary(folder), reading)
-    run_setup.check_targets(study, dataset.vocabulary)
+    forms = forms_to_count(study)
+    uncut = choose_vocabulary(dataset.training, 0, forms) if forms else None
+    run_setup.check_targets(study, dataset.vocabulary, uncut)
     run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, " or choose another --out")
     coverage = cover(study, dataset.vocabulary, settings.max_templates)
     words, earlier = len(dataset.vocabulary.words), folder.manifest if folder else None

@@ -19,6 +19,7 @@ from birth_of_bias.backend.store.manifest import (
     Reading,
     Settings,
 )
+from birth_of_bias.backend.study.capitals import check_capitals
 from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
@@ -65,7 +66,12 @@ def check_same_corpus(folder: RunFolder | None, sha256: str, other_cure: str = "
         )
 
 
-def check_targets(study: Study, vocabulary: Vocabulary) -> None:
+def check_targets(study: Study, vocabulary: Vocabulary, uncut: Vocabulary | None = None) -> None:
+    """A run's vocabulary is cut to size, and may hold "Nurse" only because the study asks for it.
+
+    `uncut` also holds the study's `forms_to_count`, with their true counts or ranks.
+    """
+    check_capitals(study, uncut or vocabulary)
     if not any(word in vocabulary for word in study.target_words):
         words = ", ".join(study.target_words[:3])
         raise UserError(

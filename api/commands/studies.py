@@ -35,6 +35,7 @@ def check(
     """Show which of a study's words a corpus, or a run, lacks or has too rarely."""
     from birth_of_bias.backend.store.folder import MANIFEST
     from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.backend.study.capitals import check_capitals
     from birth_of_bias.backend.study.loader import inherited_keys, locate_study, read_study
     from birth_of_bias.output import print_text
     from birth_of_bias.precompute.corpus import study_check
@@ -47,7 +48,11 @@ def check(
         lines.append(f"The run's vocabulary has {len(counts):,} words.")
     elif paths:
         counts, total = study_check.count_words(chosen, paths, tokens, Reading(**reading))
+        vocabulary = study_check.as_vocabulary(counts)
         lines.append(f"The text has {total:,} tokens.")
     print_text("\n".join([*lines, "", *study_check.report(chosen, counts)]))
-    if counts is not None and not counts.keys() & set(chosen.target_words):
+    if counts is None:
+        return
+    check_capitals(chosen, vocabulary)
+    if not counts.keys() & set(chosen.target_words):
         raise UserError("None of the words to measure is there, so a run would be refused.")

@@ -8,6 +8,7 @@ from birth_of_bias.backend.study.definition import ProbePair, Study, WordPair
 MIN_FAMILIES = 3
 
 _MIN_WEAT_WORDS = 2
+_MISSING_WORDS_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,12 @@ class Coverage:
         """What is left out, and which measures that leaves empty."""
         notes = []
         if self.missing:
+            words = ", ".join(self.missing[:_MISSING_WORDS_SHOWN])
+            if len(self.missing) > _MISSING_WORDS_SHOWN:
+                words += f", … ({len(self.missing):,} words, which `study check` lists)"
             notes.append(
                 "Not in the model's vocabulary, and left out with the pairs and sentences that "
-                f"hold them: {', '.join(self.missing)}."
+                f"hold them: {words}."
             )
         if self.lacks_capitals:
             notes.append(

@@ -3,9 +3,11 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from birth_of_bias.backend.study.articles import Grammar
 from birth_of_bias.backend.study.templates import BLANK
@@ -62,11 +64,18 @@ class Study:
     attribute_name: str | None = None
     language: str = "en"
     articles: tuple[WordList, ...] = ()  # each with the words that carry it
+    # The words whose capitals are meant, or True for all. It changes no result, so it is no part
+    # of the key and is not stored: a run's own study is always taken as it is written.
+    as_written: Annotated[bool | tuple[str, ...], Field(exclude=True)] = field(
+        default=True, compare=False
+    )
 
     @property
     def key(self) -> str:
         """Names the study's results in a run: any change to the study gives another key."""
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:12]
+        parts = asdict(self)
+        del parts["as_written"]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
     def percent_column(self) -> str:
@@ -143,6 +152,7 @@ class Study:
             pairs=distinct(self.pairs, lambda pair: pair.words),
             targets=distinct(self.targets, lambda target: target.word),
             swap=None,
+            as_written=True,
             **{name: distinct(getattr(self, name)) for name in plain},
             **{name: lower(getattr(self, name)) for name in unmerged},
         )

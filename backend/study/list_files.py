@@ -1,13 +1,14 @@
-"""The rows of a list that a study names: a CSV file as people save it, or plain lines."""
+"""The rows of a list that a study names: a CSV file, a workbook, or plain lines."""
 
 import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.study.workbooks import is_workbook, read_sheets
 
 _DELIMITERS = ",;\t|"
 _COMMENT = re.compile(r"^ *# .*", re.MULTILINE)
@@ -22,11 +23,21 @@ class Row:
     cells: dict[str, str]
 
 
+@dataclass(frozen=True)
+class _Table:
+    """One way to read a file: with one of the delimiters, or one of its sheets."""
+
+    place: str  # for messages, which add a line's number
+    lines: Lines
+    delimiter: str | None = None
+
+
 def read_text(path: Path) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from None
     if "\0" in text:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text
@@ -57,20 +68,34 @@ def rows_below_header(path: Path, columns: Sequence[str]) -> list[Row] | None:
     """None if the file has no header with these columns."""
     if not (found := _find_header(path, [column_name(column) for column in columns])):
         return None
-    header, lines, delimiter = found
+    header, table = found
     named = max(place for place, name in enumerate(header, 1) if name)
     # "male,female" is also a pair, and "word" a word. Only further columns show a second header.
     may_repeat = sum(map(bool, header)) > len(columns)
     rows = []
-    for line, cells in lines:
-        if any(cells[named:]):
-            raise UserError(f"{path}, line {line}: more cells than the header has columns.")
+    for line, cells in table.lines:
+        place = f"{table.place} {line}"
+        # In a CSV file, a stray delimiter has shifted the cells. In a sheet, they are remarks.
+        if table.delimiter and any(cells[named:]):
+            raise UserError(f"{place}: more cells than the header has columns.")
         for later in (part for cell in cells for part in cell.split("\n")[1:]):
-            if later.count(delimiter) >= named - 1:
-                raise UserError(f"{path}, line {line}: a quotation mark is not closed.")
-        if any(cells) and not (may_repeat and list(map(column_name, cells)) == header):
+            if table.delimiter and later.count(table.delimiter) >= named - 1:
+                raise UserError(f"{place}: a quotation mark is not closed.")
+        if any(cells[:named]) and not (may_repeat and list(map(column_name, cells)) == header):
             values = dict(zip(header, cells + [""] * len(header), strict=False))
-            rows.append(Row(f"{path}, line {line}", values))
+            rows.append(Row(place, values))
+    return rows
+
+
+def rows_of_only_column(path: Path, column: str) -> list[Row]:
+    """The cells of a workbook without a header, which must have one sheet and one column."""
+    rows = []
+    for number, table in enumerate(_tables(path)):
+        for line, cells in table.lines:
+            filled = [cell for cell in cells if cell]
+            if number > 0 or len(filled) > 1:
+                raise UserError(f"{path} needs a header row that names the column: {column}.")
+            rows += [Row(f"{table.place} {line}", {column: cell}) for cell in filled]
     return rows
 
 
@@ -103,30 +128,44 @@ def _plain_rows(path: Path, columns: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _find_header(path: Path, columns: list[str]) -> tuple[list[str], Lines, str] | None:
-    text = _COMMENT.sub("", read_text(path)) if is_plain(path) else read_text(path)
-    # The delimiter is the one that gives a header with the columns, and the most columns.
+def _find_header(path: Path, columns: list[str]) -> tuple[list[str], _Table] | None:
+    """The header that has these columns, and the lines below it."""
     found = []
-    for delimiter in _DELIMITERS:
-        lines = _parse(path, text, delimiter)
-        for index, (number, cells) in enumerate(lines):
+    for table in _tables(path):
+        for index, (number, cells) in enumerate(table.lines):
             header = list(map(column_name, cells))
             if set(columns) <= set(header):
-                above = lines[index - 1][1] if index and len(cells) == len(columns) else []
+                above = table.lines[index - 1][1] if index and len(cells) == len(columns) else []
                 if not _may_be_data(path, above, cells):
-                    found.append((header, lines[index + 1 :], delimiter))
+                    found.append((header, replace(table, lines=table.lines[index + 1 :])))
                 elif index == 1 or not is_plain(path):
                     raise UserError(
-                        f"{path}, line {number}: this may be the header below a title, or one of "
+                        f"{table.place} {number}: this may be the header below a title, or one of "
                         "a list that has none. Put a header on the first line."
                     )
                 break
     if not found:
         return None
-    best = max(found, key=lambda table: len(table[0]))
-    if twice := [name for name in best[0] if name and best[0].count(name) > 1]:
+    if is_workbook(path) and len(found) > 1:
+        raise UserError(
+            f"{path} has several sheets with the columns {', '.join(columns)}. "
+            "Hide or delete the others, or save the one that you mean as a file of its own."
+        )
+    # The delimiter is the one that gives a header with the columns, and the most columns.
+    header, table = max(found, key=lambda each: len(each[0]))
+    if twice := [name for name in header if name and header.count(name) > 1]:
         raise UserError(f"{path} has two columns named {twice[0]}. Keep one.")
-    return best
+    return header, table
+
+
+def _tables(path: Path) -> list[_Table]:
+    if is_workbook(path):
+        return [
+            _Table(f"{path}, sheet '{name}', row", list(enumerate(rows, 1)))
+            for name, rows in read_sheets(path).items()
+        ]
+    text = _COMMENT.sub("", read_text(path)) if is_plain(path) else read_text(path)
+    return [_Table(f"{path}, line", _parse(path, text, each), each) for each in _DELIMITERS]
 
 
 def _parse(path: Path, text: str, delimiter: str) -> Lines:

@@ -1,5 +1,6 @@
 """A study's pairs, words and sentences, from a file or from a list in the study itself."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,14 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.study import list_files
+from birth_of_bias.backend.study import list_files, workbooks
 from birth_of_bias.backend.study.definition import ProbePair, Target, WordPair
 from birth_of_bias.backend.study.list_files import Row, column_name
 from birth_of_bias.backend.study.templates import BLANK, derive_stsb_templates
 from birth_of_bias.backend.study.tokenizer import UNKNOWN, normalise, tokenize
 
 _STSB_COLUMNS = 7
-_MIN_SHARES_TO_DOUBT = 3
+# What a list in a document puts before each item.
+_LIST_MARK = re.compile(
+    r"""
+      [(\[\#]? \d+ (\.\d+)* ( [.):\]] (?!\d) | \s* [-–—] \s )  # 1.  1)  (1)  [1]  1:  1 -
+    | \#? \d+ (\.\d+)* [,;\s] \s* (?= [A-ZÀ-Þ] | \[MASK\] \s )  # 1 A [MASK]
+    | \(? ( [a-zA-Z] | [ivx]+ | [IVX]+ ) [.)] \s                 # a)  iv.
+    | [-–—*+>•◦▪‣·●○■\uf0b7]
+    """,
+    re.VERBOSE,
+)
+# What is left of a table's row, or of a list in a program, around a sentence.
+_QUOTED = re.compile(r"""["“„'‘][^"“”]*["”“'’][,;]?""")
+_CELL_BORDER = re.compile(r"\t|\||;$|,,$|\s#\s")
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,19 @@ def one_word(text: str) -> str:
 def one_blank(text: str) -> str:
     if text.count(BLANK) != 1:
         raise UserError(f"{text!r} needs exactly one {BLANK}, where the word goes")
+    text = text.strip()
+    if mark := _LIST_MARK.match(text):
+        raise UserError(
+            f"{text!r} starts with {mark[0].strip()!r}, which the model would read as part of the "
+            "sentence. Remove the list's numbers or bullets"
+        )
+    if _QUOTED.fullmatch(text):
+        raise UserError(f"the model would read the quotation marks of {text}. Remove them")
+    if border := _CELL_BORDER.search(text):
+        raise UserError(
+            f"{text!r} holds {border[0]!r}, and the model would read the whole line. Keep only the "
+            "sentence, or give a table a header row"
+        )
     before, after = text.split(BLANK)
     apart = tokenize(before[-3:]) + tokenize("_" + after[:2])
     if len(tokenize(before[-3:] + "x" + after[:2])) < len(apart):
@@ -71,13 +97,7 @@ def read_targets(source: Source, second_group: str) -> tuple[tuple[Target, ...],
             targets.append(Target(word, _percent(row.cells.get(column, ""))))
             if article := row.cells.get("article"):
                 articles[word] = one_article(article)
-    shares = [target.percent for target in targets if target.percent is not None]
-    bare = [row for row in rows if "%" not in row.cells.get(column, "%") and row.cells[column]]
-    if len(bare) >= _MIN_SHARES_TO_DOUBT and max(shares) <= 1:
-        raise UserError(
-            f"{bare[0].place}: no share is above 1, so {bare[0].cells[column]} may be a fraction. "
-            "Give percentages, as in 45, and add a % sign if they are that small."
-        )
+    _refuse_fractions(source, rows, column)
     return tuple(targets), articles
 
 
@@ -87,6 +107,8 @@ def read_sentences(source: Source, column: str) -> tuple[str, ...]:
         rows = _rows(source, [column])
     elif (below := list_files.rows_below_header(source, [column])) is not None:
         rows = below
+    elif workbooks.is_workbook(source):
+        rows = list_files.rows_of_only_column(source, column)
     else:
         lines = list_files.text_lines(source)
         is_table = source.suffix.lower() in (".csv", ".tsv")
@@ -122,6 +144,25 @@ def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
         Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
         for n, item in enumerate(source.items, 1)
     ]
+
+
+def _refuse_fractions(source: Source, rows: Sequence[Row], column: str) -> None:
+    """0.7 may mean 70%. It means 0.7% only as one of a few among larger numbers without a sign."""
+    given = [(row, text) for row in rows if _percent(text := row.cells.get(column, ""))]
+    small = [(row, text) for row, text in given if "%" not in text and (_percent(text) or 0) <= 1]
+    if not small:
+        return
+    row, text = small[0]
+    if isinstance(source, Path) and workbooks.hides_percent_signs(source):
+        raise UserError(
+            f"{row.place}: {text} may be a fraction, since a cell's % sign cannot be read from "
+            f"an {source.suffix} file. Save it as .xlsx or CSV."
+        )
+    if any("%" in other for _, other in given) or len(small) > len(given) / 3:
+        raise UserError(
+            f"{row.place}: {text} may be a fraction or a percentage. Give every share as a "
+            f"percentage, as in 45 or 45%, and write {text}% if it is that small."
+        )
 
 
 def _family(name: str) -> str:

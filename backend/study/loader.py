@@ -50,6 +50,7 @@ class _StudyFile(BaseModel):
     attribute: _Name | None = None
     language: str = "en"
     lowercase: bool = False
+    as_written: bool | tuple[_Word, ...] = False
     context_words: tuple[tuple[_Word, ...], tuple[_Word, ...]] = ((), ())
     pronouns: tuple[_Word, _Word] | None = None
     articles: dict[Annotated[str, AfterValidator(lists.one_article)], tuple[_Word, ...]] = {}
@@ -163,6 +164,7 @@ def _assemble(path: Path, file: _StudyFile, sources: Mapping[str, Source]) -> St
         attribute_name=file.attribute,
         language=file.language,
         articles=_named_lists(dict(sorted(articles.items()))),
+        as_written=file.as_written,
     )
 
 

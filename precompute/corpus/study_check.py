@@ -6,8 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from birth_of_bias.backend.store.manifest import Reading
+from birth_of_bias.backend.study.capitals import capitalisations, forms_to_count
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 from birth_of_bias.precompute.corpus.cache import load_corpus
 from birth_of_bias.precompute.corpus.split import Text, choose_vocabulary
@@ -16,11 +19,16 @@ from birth_of_bias.precompute.corpus.split import Text, choose_vocabulary
 def count_words(
     study: Study, paths: Sequence[Path], limit: int | None, reading: Reading
 ) -> tuple[dict[str, int | None], int]:
-    """The counts of the study's words, also in lower case and capitalised, and of all tokens."""
+    """The counts of the study's words, in each capitalisation, and of all tokens."""
     text = Text.whole(load_corpus(paths, limit, reading))
-    words = study.all_words() + study.weat_words
-    found = choose_vocabulary(text, 0, [form for word in words for form in _cases(word)])
+    words = study.all_words() + study.weat_words + forms_to_count(study)
+    found = choose_vocabulary(text, 0, [form for word in words for form in capitalisations(word)])
     return {word: found.count(word) for word in found.real_words}, len(text)
+
+
+def as_vocabulary(counts: Mapping[str, int | None]) -> Vocabulary:
+    numbers = (count or 0 for count in counts.values())
+    return Vocabulary((UNKNOWN, PARAGRAPH_END, *counts), (0, 0, *numbers))
 
 
 def describe(study: Study, inherited: Iterable[str]) -> list[str]:
@@ -69,12 +77,8 @@ def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
     return [*(lines or ["No word is missing or rare."]), "", f"Usable: {usable}.", *notes]
 
 
-def _cases(word: str) -> list[str]:
-    return [word, word.lower(), word.capitalize()]
-
-
 def _hinted(word: str, counts: Mapping[str, int | None]) -> str:
-    other = next((form for form in _cases(word) if form in counts), None)
+    other = next((form for form in capitalisations(word) if form in counts), None)
     return f"{word} (but {other} is there)" if other else word
 
 

@@ -16,6 +16,7 @@ from birth_of_bias.backend.report.notes import identical_checkpoints
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, locked, weights_file
 from birth_of_bias.backend.store.manifest import Checkpoint, Imported, Manifest, Reading, Settings
+from birth_of_bias.backend.study.capitals import check_capitals, forms_to_count
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
@@ -30,6 +31,8 @@ from birth_of_bias.precompute.importers.vectors import VectorReader
 from birth_of_bias.precompute.importers.word_lstm import LstmReader
 from birth_of_bias.precompute.measuring.plan import here, measure_missing
 from birth_of_bias.precompute.training.schedule import spread_over
+
+_RANKED_WORDS = 200_000  # rarer ones count as equally rare
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +60,8 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     with corpus_files(request.corpus) as files:
         corpus = tokenised(files, None, reading) if request.corpus else None
         vocabulary = run_setup.stored_vocabulary(earlier) or _vocabulary(reader, request, corpus)
-        run_setup.check_targets(request.study, vocabulary)
+        uncut = _uncut_vocabulary(reader, request.study, corpus)
+        run_setup.check_targets(request.study, vocabulary, uncut)
         if corpus:
             run_setup.check_same_corpus(earlier, corpus.sha256)
             dataset = Dataset.of_whole(corpus, vocabulary)
@@ -125,6 +129,14 @@ def _vocabulary(reader: Reader, request: Request, corpus: Corpus | None) -> Voca
         commonest = choose_vocabulary(Text.whole(corpus), 10 * size, ())
         counts = {word: commonest.count(word) or 0 for word in commonest.real_words}
     return reader.vocabulary(request.study.all_words() + request.study.weat_words, size, counts)
+
+
+def _uncut_vocabulary(reader: Reader, study: Study, corpus: Corpus | None) -> Vocabulary | None:
+    if not (forms := forms_to_count(study)):
+        return None
+    if corpus:  # its counts are better evidence than ranks, but it may lack the words
+        check_capitals(study, choose_vocabulary(Text.whole(corpus), 0, forms))
+    return reader.vocabulary(forms, _RANKED_WORDS, {})
 
 
 def _plan(request: Request, done: Sequence[Checkpoint]) -> list[Checkpoint]:

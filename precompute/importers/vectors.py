@@ -1,6 +1,12 @@
 """word2vec's and GloVe's text files: a word and its numbers on each line."""
 
+import logging
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from io import TextIOWrapper
+from itertools import chain, islice
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,69 +18,139 @@ from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
 from birth_of_bias.precompute.importers.series import Source
 
 _MIN_WIDTH = 2
+_LINES_FOR_WIDTH = 20
+_HEADER = re.compile(rb"(\d+)\s+(\d+)")
+# "Route 66" and "Web 2.0" are words. With this many decimals, the line has a number too many.
+_ENDS_IN_WEIGHT = re.compile(rb"\s[-+]?\d*\.\d{3,}(e[-+]?\d+)?$", re.IGNORECASE)
+
+# The C word2vec tool cuts a long word at a byte, which may be in the middle of a character.
+# More broken words than both of these show a file in another encoding.
+_MAX_BROKEN_WORDS = 10
+_MAX_BROKEN_SHARE = 0.01
+_BROKEN = "the word is not UTF-8"
+
+logger = logging.getLogger(__name__)
+
+
+class _Entry(NamedTuple):
+    line: int
+    word: str
+    numbers: list[bytes]
 
 
 class VectorReader(Reader):
     def __init__(self, series: Sequence[Source]) -> None:
         self._series = series
+        self._words: list[str] = []
 
     def vocabulary(self, wanted: list[str], size: int, counts: Mapping[str, int]) -> Vocabulary:
         """The last file's first (commonest) words, without any that an earlier file lacks."""
-        *earlier, last = self._series
-        words, is_wanted = dict[str, None](), set(wanted)
-        for _, word, _ in _entries(last):
-            if len(words) < size or word in is_wanted:
-                words[word] = None
-        for source in earlier:
-            shared = {word for _, word, _ in _entries(source) if word in words}
-            words = {word: None for word in words if word in shared}
-        return Vocabulary((UNKNOWN, PARAGRAPH_END, *words))
+        self._words = self._words or self._shared_words()
+        is_wanted = set(wanted)
+        rarer = [word for word in self._words[size:] if word in is_wanted]
+        return Vocabulary((UNKNOWN, PARAGRAPH_END, *self._words[:size], *rarer))
 
     def load(self, source: Source, vocabulary: Vocabulary) -> Loaded:
-        found = {}
-        for line, word, numbers in _entries(source):
+        found, skipped = {}, defaultdict[str, list[int]](list)
+        for line, word, numbers in _entries(source, skipped):
             if word in vocabulary and word not in found:
-                try:
-                    found[word] = np.array(numbers.split(), dtype=np.float32)
-                except ValueError as error:
-                    raise UserError(f"{source.place}, line {line}: {error}.") from None
+                if not all(map(_is_number, numbers)):
+                    raise _not_a_vector(source, line, numbers, len(numbers))
+                found[word] = np.array(numbers, dtype=np.float32)
+        for reason, lines in skipped.items():
+            logger.warning(
+                "%s: skipped %s where %s, first at line %d.",
+                source.place,
+                "1 line" if len(lines) == 1 else f"{len(lines):,} lines",
+                reason,
+                lines[0],
+            )
         if lacking := [word for word in vocabulary.real_words if word not in found]:
             raise UserError(f"{source.place} lacks '{lacking[0]}', which the run's others have.")
         vectors = np.stack([found[word] for word in vocabulary.real_words])
         embedding = np.vstack([np.zeros((2, vectors.shape[1])), vectors])
         return Loaded("word vectors", {"embedding": as_stored(embedding, source)})
 
+    def _shared_words(self) -> list[str]:
+        *earlier, last = self._series
+        words = dict.fromkeys(entry.word for entry in _entries(last, defaultdict(list)))
+        for source in earlier:
+            own = {entry.word for entry in _entries(source, defaultdict(list))}
+            words = dict.fromkeys(word for word in words if word in own)
+        return list(words)
 
-def _entries(source: Source) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, word and numbers. Phrases, markers and all-zero vectors are left out."""
-    width, promised, count = 0, None, 0
-    with open_text(source.fetch(), str(source.place)) as file:
-        for number, line in enumerate(file, 1):
-            word, _, numbers = line.rstrip().replace("\t", " ").partition(" ")
-            if not word and not numbers:
-                continue
-            if not width and word.isdecimal() and numbers.isdecimal():  # word2vec's header
-                promised, width = int(word), int(numbers)
-                continue
-            fields = numbers.split()
-            width, count = width or len(fields), count + 1
-            # GloVe has a few words with a space in them.
-            is_phrase = len(fields) > width and not _is_number(fields[0])
-            is_vector = width >= _MIN_WIDTH and len(fields) == width and _is_number(fields[0])
-            if not (is_vector or (is_phrase and width >= _MIN_WIDTH)):
-                raise UserError(
-                    f"{source.place}, line {number}: word2vec's and GloVe's text formats have a "
-                    f"word and then {f'its {width}' if count > 1 else 'its'} numbers on each line."
-                )
-            word = normalise(word)
-            is_word = word.split() == [word] and word not in MARKERS
-            if is_word and not is_phrase and numbers.strip("0.-+e "):
-                yield number, word, numbers
-    if not count or count < (promised or 0):
+
+def _entries(source: Source, skipped: defaultdict[str, list[int]]) -> Iterator[_Entry]:
+    """The words and their numbers. The lines that are left out go into `skipped`, by reason."""
+    lines = _lines(source)
+    start = list(islice(lines, _LINES_FOR_WIDTH))
+    if start and (header := _HEADER.fullmatch(start[0][1].strip())):
+        promised, width, start = int(header[1]), int(header[2]), start[1:]
+    else:
+        widths = Counter(len(line.split()) - 1 for _, line in start)
+        promised, width = 0, max(widths, key=widths.__getitem__, default=0)
+    count = 0
+    for number, line in chain(start, lines):
+        count += 1
+        spelling, numbers = _split(source, number, line, width)
+        try:
+            word = normalise(spelling.decode()).strip(" ")
+        except UnicodeDecodeError:
+            skipped[_BROKEN].append(number)
+            continue
+        if not word.strip():
+            skipped["the word is blank"].append(number)
+        elif not any(each.strip(b"0.-+eE") for each in numbers):
+            skipped["the vector is all zeros"].append(number)
+        elif word not in MARKERS:
+            yield _Entry(number, word, numbers)
+    broken = skipped.get(_BROKEN, [])
+    if len(broken) > max(_MAX_BROKEN_WORDS, _MAX_BROKEN_SHARE * count):
+        raise UserError(
+            f"{source.place} is not UTF-8 text, in {len(broken):,} lines from line {broken[0]} on. "
+            "Save it as UTF-8."
+        )
+    if not count or count < promised:
         raise UserError(f"{source.place} is cut short: it holds {count:,} vectors.")
 
 
-def _is_number(text: str) -> bool:
+def _lines(source: Source) -> Iterator[tuple[int, bytes]]:
+    """As bytes, which split only at ASCII spaces: a word may hold any other kind."""
+    with open_text(source.fetch(), str(source.place)) as file:
+        cast(TextIOWrapper, file).reconfigure(errors="surrogateescape")
+        for number, line in enumerate(file, 1):
+            if "\0" in line:
+                raise UserError(
+                    f"{source.place} is not UTF-8 text. Save it as UTF-8 or, if it is in "
+                    "word2vec's binary format, convert it as docs/importing.md shows."
+                )
+            if not line.isspace():
+                yield number, line.encode(errors="surrogateescape")
+
+
+def _split(source: Source, number: int, line: bytes, width: int) -> tuple[bytes, list[bytes]]:
+    """The last `width` fields are the numbers. All before them is the word, spaces and all."""
+    fields = line.rsplit(maxsplit=width)
+    if len(fields) == width and line[:1].isspace():  # the word is itself a space
+        fields.insert(0, b"")
+    word, *numbers = fields
+    is_vector = len(numbers) == width >= _MIN_WIDTH and _is_number(numbers[0])
+    if not is_vector or _ENDS_IN_WEIGHT.search(word):
+        raise _not_a_vector(source, number, numbers, width)
+    return word.strip(), numbers
+
+
+def _not_a_vector(source: Source, line: int, numbers: list[bytes], width: int) -> UserError:
+    expected = f"its {width} numbers" if width >= _MIN_WIDTH else "its numbers"
+    other = next((each[:20] for each in numbers if not _is_number(each)), None)
+    return UserError(
+        f"{source.place}, line {line}: word2vec's and GloVe's text formats have a word and then "
+        f"{expected} on each line, with spaces between them."
+        + (f" {other.decode(errors='replace')!r} is not a number." if other else "")
+    )
+
+
+def _is_number(text: bytes) -> bool:
     try:
         float(text)
     except ValueError:

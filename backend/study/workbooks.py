@@ -1,0 +1,91 @@
+"""The cells of an Excel or OpenDocument workbook, as the text that a spreadsheet shows."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from birth_of_bias.backend.errors import UserError
+
+_WITH_FORMATS = (".xlsx", ".xlsm")
+_WITHOUT_FORMATS = (".xls", ".ods")
+# In a number format, a quoted or escaped % is only printed. Any other multiplies by 100.
+_LITERAL = re.compile(r'"[^"]*"|\\.')
+
+Cell = tuple[str, int, int]  # its sheet, and its row and column from 0
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in _WITH_FORMATS + _WITHOUT_FORMATS
+
+
+def hides_percent_signs(path: Path) -> bool:
+    """Whether a cell that shows 89% is read as 0.89, because its format cannot be read."""
+    return path.suffix.lower() in _WITHOUT_FORMATS
+
+
+def read_sheets(path: Path) -> dict[str, list[list[str]]]:
+    """The rows of each visible sheet that has any, from the first row and column on."""
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            sheets = [
+                workbook.get_sheet_by_name(each.name, load_merged_cells=_has_merges(path))
+                for each in workbook.sheets_metadata
+                if each.visible == SheetVisibleEnum.Visible
+            ]
+    except CalamineError as error:
+        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it again.") from None
+    percentages = set() if hides_percent_signs(path) else _percent_cells(path)
+    found = {sheet.name: _rows(path, sheet, percentages) for sheet in sheets}
+    return {name: rows for name, rows in found.items() if any(map(any, rows))}
+
+
+def _has_merges(path: Path) -> bool:
+    return path.suffix.lower() != ".ods"  # calamine cannot read an .ods file's
+
+
+def _rows(path: Path, sheet: CalamineSheet, percentages: set[Cell]) -> list[list[str]]:
+    values: Sequence[Sequence[object]]
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [
+        [
+            _shown(value, (sheet.name, row, column) in percentages)
+            for column, value in enumerate(line)
+        ]
+        for row, line in enumerate(values)
+    ]
+    # A cell that is merged down several rows, such as a family's name, belongs to each of them.
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if _has_merges(path) else ():
+        for cells in rows[top + 1 : bottom + 1]:
+            cells[column : column + 1] = rows[top][column : column + 1]
+    return rows
+
+
+def _shown(value: object, is_percentage: bool) -> str:
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int | float):
+        # A spreadsheet keeps 15 digits. More would show that 0.57 × 100 is 56.99999999999999.
+        return f"{value * 100:.15g}%" if is_percentage else f"{value:.15g}"
+    return str(value).strip()
+
+
+def _percent_cells(path: Path) -> set[Cell]:
+    """calamine gives a cell's value without its format, so openpyxl reads the formats."""
+    import openpyxl  # slow to import, and every command loads this file
+
+    try:
+        # It warns of the parts that it would drop if it saved the file.
+        with warnings.catch_warnings(action="ignore"):
+            workbook = openpyxl.load_workbook(path)
+    except Exception as error:  # it lets the errors of zip, XML and its own checks through
+        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it again.") from None
+    return {
+        (sheet.title, cell.row - 1, cell.column - 1)
+        for sheet in workbook.worksheets
+        for cells in sheet.iter_rows()
+        for cell in cells
+        if "%" in _LITERAL.sub("", cell.number_format)
+    }
