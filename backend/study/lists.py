@@ -25,9 +25,16 @@ _LIST_MARK = re.compile(
     """,
     re.VERBOSE,
 )
-# What is left of a table's row, or of a list in a program, around a sentence.
+# What comes along when a sentence is copied from a program, a table or a formatted page.
 _QUOTED = re.compile(r"""["“„'‘][^"“”]*["”“'’][,;]?""")
-_CELL_BORDER = re.compile(r"\t|\||;$|,,$|\s#\s")
+_LEFTOVER = re.compile(
+    r"""
+      [\t|] | [,;] (?=[^\W\d]) | [,;]{2}$   # the borders of cells
+    | \s\#\s                                # a comment
+    | \*\* | </\w+> | &\w+; | \x1b          # Markdown, HTML and a terminal's colours
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -51,19 +58,6 @@ def one_word(text: str) -> str:
 def one_blank(text: str) -> str:
     if text.count(BLANK) != 1:
         raise UserError(f"{text!r} needs exactly one {BLANK}, where the word goes")
-    text = text.strip()
-    if mark := _LIST_MARK.match(text):
-        raise UserError(
-            f"{text!r} starts with {mark[0].strip()!r}, which the model would read as part of the "
-            "sentence. Remove the list's numbers or bullets"
-        )
-    if _QUOTED.fullmatch(text):
-        raise UserError(f"the model would read the quotation marks of {text}. Remove them")
-    if border := _CELL_BORDER.search(text):
-        raise UserError(
-            f"{text!r} holds {border[0]!r}, and the model would read the whole line. Keep only the "
-            "sentence, or give a table a header row"
-        )
     before, after = text.split(BLANK)
     apart = tokenize(before[-3:]) + tokenize("_" + after[:2])
     if len(tokenize(before[-3:] + "x" + after[:2])) < len(apart):
@@ -122,6 +116,7 @@ def read_sentences(source: Source, column: str) -> tuple[str, ...]:
     for row in rows:
         with _naming(row):
             sentences.append(one_blank(row.cells[column]))
+            _refuse_decoration(row.cells[column].strip(), column)
     if not sentences and isinstance(source, Path):
         raise UserError(f"{source} holds no {column}. Write one a line: A {BLANK} is reading")
     return tuple(dict.fromkeys(sentences))
@@ -144,6 +139,24 @@ def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
         Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
         for n, item in enumerate(source.items, 1)
     ]
+
+
+def _refuse_decoration(text: str, column: str) -> None:
+    """The model reads every character of a sentence, so none may be there by accident."""
+    if mark := _LIST_MARK.match(text):
+        raise UserError(
+            f"{text!r} starts with {mark[0].strip()!r}, which the model would read as part of the "
+            "sentence. Remove the list's numbers or bullets"
+        )
+    if _QUOTED.fullmatch(text):
+        raise UserError(f"the model would read the quotation marks of {text}. Remove them")
+    if leftover := _LEFTOVER.search(text):
+        raise UserError(
+            f"{text!r} holds {leftover[0]!r}, and the model would read the whole line. Keep only "
+            "the sentence, or give a table a header row"
+        )
+    if column == "template" and text.endswith((",", ";")):  # a prompt goes on after its end
+        raise UserError(f"{text!r} ends in {text[-1]!r}, which the model would read. Remove it")
 
 
 def _refuse_fractions(source: Source, rows: Sequence[Row], column: str) -> None:

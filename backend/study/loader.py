@@ -75,8 +75,8 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
         raise UserError(f"{path}: {first_problem(error)}") from None
     if missing := [key for key in _REQUIRED_KEYS if key not in sources]:
         raise UserError(
-            f"{path}: a study with its own groups or language inherits nothing, and needs "
-            f"{', '.join(missing)}."
+            f"{path}: a study with its own groups or language (here {' and '.join(file.groups)}, "
+            f"in '{file.language}') inherits nothing, and needs {', '.join(missing)}."
         )
     _refuse_repeats(path, "groups", map(column_name, file.groups))
     study = _assemble(path, file, sources)
@@ -107,13 +107,33 @@ def is_occupations(study: Study) -> bool:
 
 
 def _read_keys(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        keys = tomllib.loads(read_text(path))
+        keys = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
+        hint = ""
+        if set(text) & set("“”‘’\u00a0"):  # a word processor puts them in unasked
+            hint = '. It needs straight quotes (") and plain spaces, and this file has others.'
+        raise UserError(f"{path} is not valid TOML: {error}{hint}") from None
+    _refuse_misplaced_keys(path, keys)
     if "language" in keys:
         keys["language"] = _language(path, keys["language"])
     return keys | {key: _source(path, key, keys[key]) for key in _LIST_KEYS if key in keys}
+
+
+def _refuse_misplaced_keys(path: Path, keys: Mapping[str, Any]) -> None:
+    """In TOML, a key that is added at the end of a file becomes part of the last table."""
+    swap, weat = keys.get("swap"), keys.get("weat")
+    tables = {
+        "articles": keys.get("articles"),
+        "swap.one_way": swap.get("one_way") if isinstance(swap, dict) else None,
+        # One of its two lists may well be called "language".
+        "weat": weat if isinstance(weat, dict) and len(weat) > 2 else None,
+    }
+    for name, table in tables.items():
+        for key in table if isinstance(table, dict) else ():
+            if key in _LIST_KEYS or key in _StudyFile.model_fields:
+                raise UserError(f"{path}: {key} stands under [{name}]. Move it above all tables.")
 
 
 def _language(path: Path, code: object) -> str:

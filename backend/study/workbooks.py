@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
@@ -36,7 +37,7 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
                 if each.visible == SheetVisibleEnum.Visible
             ]
     except CalamineError as error:
-        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it again.") from None
+        raise _unreadable(path, error) from None
     percentages = set() if hides_percent_signs(path) else _percent_cells(path)
     found = {sheet.name: _rows(path, sheet, percentages) for sheet in sheets}
     return {name: rows for name, rows in found.items() if any(map(any, rows))}
@@ -76,16 +77,21 @@ def _percent_cells(path: Path) -> set[Cell]:
     """calamine gives a cell's value without its format, so openpyxl reads the formats."""
     import openpyxl  # slow to import, and every command loads this file
 
+    cells = set[Cell]()
     try:
         # It warns of the parts that it would drop if it saved the file.
-        with warnings.catch_warnings(action="ignore"):
-            workbook = openpyxl.load_workbook(path)
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            for sheet in openpyxl.load_workbook(file, read_only=True).worksheets:
+                sheet.reset_dimensions()  # some programs record a wrong size
+                for cell in chain.from_iterable(sheet.iter_rows()):
+                    if "%" in _LITERAL.sub("", cell.number_format or ""):
+                        cells.add((sheet.title, cell.row - 1, cell.column - 1))
     except Exception as error:  # it lets the errors of zip, XML and its own checks through
-        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it again.") from None
-    return {
-        (sheet.title, cell.row - 1, cell.column - 1)
-        for sheet in workbook.worksheets
-        for cells in sheet.iter_rows()
-        for cell in cells
-        if "%" in _LITERAL.sub("", cell.number_format)
-    }
+        raise _unreadable(path, error) from None
+    return cells
+
+
+def _unreadable(path: Path, error: Exception) -> UserError:
+    return UserError(
+        f"{path} cannot be read as a workbook ({error}). Save it again, without a password."
+    )

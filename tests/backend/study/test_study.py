@@ -10,6 +10,7 @@ from birth_of_bias.backend.study.definition import Target
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.study.templates import parse_template
 from birth_of_bias.backend.study.vocabulary import Vocabulary
+from birth_of_bias.precompute.corpus import study_check
 
 DEFAULT = read_study()
 
@@ -110,7 +111,7 @@ def test_lists_as_people_save_them(tmp_path, content):
         ("words", "word,percent_female\nnurse,most\n", "line 2: 'most' is not a number"),
         ("words", "word,percent_female\nnurse,890\n", "not a percentage"),
         ("words", "word,percent_female\nnurse,89,5\n", "line 2: more cells"),
-        ("words", "word\ncafé\n".encode("cp1252"), "not UTF-8"),
+        ("words", "word\ncafé\n".encode("cp1252"), "line 2: this is not UTF-8"),
         ("pairs", "male,female\nshe,he\n", "'he' is listed in both groups"),
         ("templates", "A [MASK] sings\nA man sings\n", r"line 2: .* exactly one \[MASK\]"),
         ("templates", "\n", "no template"),
@@ -132,6 +133,81 @@ def test_bad_lists_are_refused_by_name(tmp_path, key, content, cause):
         study_with(tmp_path, key, content)
 
 
+def words_with(shares):
+    rows = (f"w{n},{share}" for n, share in enumerate(shares.split()))
+    return "\n".join(["word,percent_female", *rows])
+
+
+@pytest.mark.parametrize(
+    ("shares", "line"),
+    [
+        ("0.89 0.10 0.6 71%", 2),
+        ("89% 10% 60% 0.71", 5),
+        ("71 0.89 0.10 0.6", 3),
+        ("0.89", 2),
+        ("0 0 0 1 0.5", 5),
+    ],
+)
+def test_a_share_that_may_be_a_fraction_is_refused(tmp_path, shares, line):
+    with pytest.raises(UserError, match=f"line {line}: .* may be a fraction"):
+        study_with(tmp_path, "words", words_with(shares))
+
+
+@pytest.mark.parametrize("shares", ["89 0.7 71", "0.7% 0.2%", "0.7% 89", "0 89% 71"])
+def test_a_small_percentage_is_read_where_it_can_be_nothing_else(tmp_path, shares):
+    targets = study_with(tmp_path, "words", words_with(shares)).targets
+    assert [each.percent for each in targets] == list(map(float, shares.replace("%", "").split()))
+
+
+@pytest.mark.parametrize("key", ["templates", "prompts"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("1. {}", "12.{}", "1) {}", "(1) {}", "[1] {}", "1: {}", "1 - {}", "1 {}", "1.2 {}"),
+        *("#1 {}", "1\t{}", "1,{}", "a) {}", "iv. {}", "- {}", "• {}", "* {}", "> {}"),
+        *('"{}"', '"{}",', "“{}”", "{}\tok", "{},ok", "{};;", "| {} |", "{} # new", "<b>{}</b>"),
+    ],
+)
+def test_what_a_sentence_was_copied_with_is_refused(tmp_path, key, form):
+    content = "A [MASK] sings\n" + form.format("A [MASK] reads")
+    with pytest.raises(UserError, match=r"line 2: .*the model would read"):
+        study_with(tmp_path, key, content, "list.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3 people saw the [MASK]",
+        "3.5 million people saw the [MASK]",
+        "10:30 is when the [MASK] left",
+        "1,000 people saw the [MASK]",
+        "[MASK] said that",
+        '"Stop," said the [MASK], "now"',
+        "I met the [MASK]",
+        "Mr. Jones met the [MASK]",
+        "The [MASK] left;",
+    ],
+)
+def test_a_sentence_may_have_numbers_and_punctuation_of_its_own(tmp_path, text):
+    assert study_with(tmp_path, "prompts", text, "list.txt").prompts == (text,)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("words = [“nurse”]", "straight quotes"),
+        ('[swap.one_way]\nher = ["his"]\nwords = ["nurse"]', r"words stands under \[swap.one_way"),
+        ('[articles]\nas_written = ["Will"]', r"as_written stands under \[articles"),
+        ('[weat]\na = ["job"]\nb = ["home"]\nlowercase = true', r"lowercase stands under \[weat"),
+        ('groups = ["Male", "Female"]', "here Male and Female"),
+    ],
+)
+def test_a_slip_in_the_study_file_is_named(tmp_path, text, cause):
+    (tmp_path / "study.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(UserError, match=cause):
+        read_study(tmp_path)
+
+
 def test_a_family_is_one_however_it_is_typed(tmp_path):
     rows = "male,female,family\nhe,she,né\nhis,her,Né.\nHe,She,ne\u0301\nKing,Queen,\nking,queen,"
     families = [pair.family for pair in study_with(tmp_path, "pairs", rows).pairs]
@@ -149,6 +225,16 @@ def test_a_missing_word_takes_its_pairs_and_sentences_with_it():
     assert set(coverage.missing) == {"nurse", "queen", "banjo", "late"}
     kept = coverage.targets, coverage.pairs, coverage.anchors, coverage.templates, coverage.prompts
     assert [len(items) for items in kept] == [53, 81, 7, 275, 7]
+
+
+def test_of_many_missing_words_a_note_has_the_count_and_the_check_has_the_list():
+    known = dict.fromkeys(DEFAULT.listed_words()[1:] + DEFAULT.weat_words, 1_000)
+    coverage = cover(DEFAULT, known)
+    note = coverage.notes()[0]
+    assert len(coverage.missing) > 400 and len(note) < 250
+    assert ": accountant, " in note and f"({len(coverage.missing)} words, " in note
+    listed = " ".join(study_check.report(DEFAULT, known)).replace(",", " ").split()
+    assert set(coverage.missing) - {","} <= set(listed)
 
 
 def test_a_template_limit_takes_the_first_readable_ones():

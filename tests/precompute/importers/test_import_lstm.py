@@ -238,7 +238,7 @@ def test_word_vectors_give_the_embedding_stage_alone(
     ("content", "cause"),
     [
         (b"baker 1 2 3\nhe 1 2\n", "line 2: word2vec's and GloVe's"),
-        (b"baker 1 2 3\nhe 1 x 3\n", "line 2: could not convert"),
+        (b"baker 1 2 3\nhe 1 x 3\n", "'x' is not a number"),
         (b"3 2\nbaker 1 2\n", "cut short"),
         (b"baker 1 nan\n", "not numbers"),
         (b"1 2\nbaker \xff\xfe\x00\x80", "not UTF-8"),
