@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -48,19 +48,14 @@ def _has_merges(path: Path) -> bool:
 
 
 def _rows(path: Path, sheet: CalamineSheet, percentages: set[Cell]) -> list[list[str]]:
-    values: Sequence[Sequence[object]]
-    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    rows = [
-        [
-            _shown(value, (sheet.name, row, column) in percentages)
-            for column, value in enumerate(line)
-        ]
-        for row, line in enumerate(values)
-    ]
+    rows = []
+    for row, values in enumerate(sheet.to_python(skip_empty_area=False, preserve_errors=True)):
+        cells = enumerate(cast(list[object], values))
+        rows.append([_shown(value, (sheet.name, row, n) in percentages) for n, value in cells])
     # A cell that is merged down several rows, such as a family's name, belongs to each of them.
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if _has_merges(path) else ():
-        for cells in rows[top + 1 : bottom + 1]:
-            cells[column : column + 1] = rows[top][column : column + 1]
+        for below in rows[top + 1 : bottom + 1]:
+            below[column : column + 1] = rows[top][column : column + 1]
     return rows
 
 
