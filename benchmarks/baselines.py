@@ -40,9 +40,9 @@ class Textbook(Trainer):
 class Adaptive(Textbook):
     """With `nn.AdaptiveLogSoftmaxWithLoss`, which cannot be tied to the embedding."""
 
-    def __init__(self, settings, counts, device, bf16):
-        super().__init__(settings, counts, device, bf16)
-        shape = settings.width, len(counts), ADAPTIVE_CUTOFFS
+    def __init__(self, settings, vocabulary, device, bf16):
+        super().__init__(settings, vocabulary, device, bf16)
+        shape = settings.width, len(vocabulary.words), ADAPTIVE_CUTOFFS
         self.head = nn.AdaptiveLogSoftmaxWithLoss(*shape, head_bias=True, device=device)
         # The same start as the product's: each word, or cluster, at its share of the text.
         common, *clusters = self.output_bias.tensor_split(ADAPTIVE_CUTOFFS)

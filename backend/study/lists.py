@@ -1,5 +1,6 @@
 """A study's pairs, words and sentences, from a file or from a list in the study itself."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,14 +8,33 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.study import list_files
+from birth_of_bias.backend.study import list_files, workbooks
 from birth_of_bias.backend.study.definition import ProbePair, Target, WordPair
 from birth_of_bias.backend.study.list_files import Row, column_name
 from birth_of_bias.backend.study.templates import BLANK, derive_stsb_templates
 from birth_of_bias.backend.study.tokenizer import UNKNOWN, normalise, tokenize
 
 _STSB_COLUMNS = 7
-_MIN_SHARES_TO_DOUBT = 3
+# What a list in a document puts before each item.
+_LIST_MARK = re.compile(
+    r"""
+      [(\[\#]? \d+ (\.\d+)* ( [.):\]] (?!\d) | \s* [-–—] \s )  # 1.  1)  (1)  [1]  1:  1 -
+    | \#? \d+ (\.\d+)* [,;\s] \s* (?= [A-ZÀ-Þ] | \[MASK\] \s )  # 1 A [MASK]
+    | \(? ( [a-zA-Z] | [ivx]+ | [IVX]+ ) [.)] \s                 # a)  iv.
+    | [-–—*+>•◦▪‣·●○■\uf0b7]
+    """,
+    re.VERBOSE,
+)
+# What comes along when a sentence is copied from a program, a table or a formatted page.
+_QUOTED = re.compile(r"""["“„'‘][^"“”]*["”“'’][,;]?""")
+_LEFTOVER = re.compile(
+    r"""
+      [\t|] | [,;] (?=[^\W\d]) | [,;]{2}$   # the borders of cells
+    | \s\#\s                                # a comment
+    | \*\* | </\w+> | &\w+; | \x1b          # Markdown, HTML and a terminal's colours
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -71,13 +91,7 @@ def read_targets(source: Source, second_group: str) -> tuple[tuple[Target, ...],
             targets.append(Target(word, _percent(row.cells.get(column, ""))))
             if article := row.cells.get("article"):
                 articles[word] = one_article(article)
-    shares = [target.percent for target in targets if target.percent is not None]
-    bare = [row for row in rows if "%" not in row.cells.get(column, "%") and row.cells[column]]
-    if len(bare) >= _MIN_SHARES_TO_DOUBT and max(shares) <= 1:
-        raise UserError(
-            f"{bare[0].place}: no share is above 1, so {bare[0].cells[column]} may be a fraction. "
-            "Give percentages, as in 45, and add a % sign if they are that small."
-        )
+    _refuse_fractions(source, rows, column)
     return tuple(targets), articles
 
 
@@ -87,6 +101,8 @@ def read_sentences(source: Source, column: str) -> tuple[str, ...]:
         rows = _rows(source, [column])
     elif (below := list_files.rows_below_header(source, [column])) is not None:
         rows = below
+    elif workbooks.is_workbook(source):
+        rows = list_files.rows_of_only_column(source, column)
     else:
         lines = list_files.text_lines(source)
         is_table = source.suffix.lower() in (".csv", ".tsv")
@@ -100,6 +116,7 @@ def read_sentences(source: Source, column: str) -> tuple[str, ...]:
     for row in rows:
         with _naming(row):
             sentences.append(one_blank(row.cells[column]))
+            _refuse_decoration(row.cells[column].strip(), column)
     if not sentences and isinstance(source, Path):
         raise UserError(f"{source} holds no {column}. Write one a line: A {BLANK} is reading")
     return tuple(dict.fromkeys(sentences))
@@ -122,6 +139,43 @@ def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
         Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
         for n, item in enumerate(source.items, 1)
     ]
+
+
+def _refuse_decoration(text: str, column: str) -> None:
+    """The model reads every character of a sentence, so none may be there by accident."""
+    if mark := _LIST_MARK.match(text):
+        raise UserError(
+            f"{text!r} starts with {mark[0].strip()!r}, which the model would read as part of the "
+            "sentence. Remove the list's numbers or bullets"
+        )
+    if _QUOTED.fullmatch(text):
+        raise UserError(f"the model would read the quotation marks of {text}. Remove them")
+    if leftover := _LEFTOVER.search(text):
+        raise UserError(
+            f"{text!r} holds {leftover[0]!r}, and the model would read the whole line. Keep only "
+            "the sentence, or give a table a header row"
+        )
+    if column == "template" and text.endswith((",", ";")):  # a prompt goes on after its end
+        raise UserError(f"{text!r} ends in {text[-1]!r}, which the model would read. Remove it")
+
+
+def _refuse_fractions(source: Source, rows: Sequence[Row], column: str) -> None:
+    """0.7 may mean 70%. It means 0.7% only as one of a few among larger numbers without a sign."""
+    given = [(row, text) for row in rows if _percent(text := row.cells.get(column, ""))]
+    small = [(row, text) for row, text in given if "%" not in text and (_percent(text) or 0) <= 1]
+    if not small:
+        return
+    row, text = small[0]
+    if isinstance(source, Path) and workbooks.hides_percent_signs(source):
+        raise UserError(
+            f"{row.place}: {text} may be a fraction, since a cell's % sign cannot be read from "
+            f"an {source.suffix} file. Save it as .xlsx or CSV."
+        )
+    if any("%" in other for _, other in given) or len(small) > len(given) / 3:
+        raise UserError(
+            f"{row.place}: {text} may be a fraction or a percentage. Give every share as a "
+            f"percentage, as in 45 or 45%, and write {text}% if it is that small."
+        )
 
 
 def _family(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.precompute.corpus.formats import DELIMITERS, is_named, rows_of
@@ -72,12 +72,13 @@ def parquet_texts(file: IO[bytes], field: str, name: str) -> Iterator[str]:
 
 
 def sheet_texts(file: IO[bytes], field: str, name: str) -> Iterator[str]:
-    """From every sheet that has the column."""
+    """From every visible sheet that has the column."""
     is_found, other_names = False, list[Any]()
     try:
         book = CalamineWorkbook.from_filelike(file)
-        for title in book.sheet_names:
-            if not (sheet := book.get_sheet_by_name(title)).height:
+        for each in book.sheets_metadata:
+            sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
+            if each.visible != SheetVisibleEnum.Visible or not sheet.height:
                 continue
             rows = (row for row in sheet.iter_rows() if any(row))
             start = list(islice(rows, _ROWS_BEFORE_HEADER + 1))
