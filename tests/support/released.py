@@ -19,10 +19,19 @@ def copy_with_corpus(name, folder):
 
 
 PRIVATE = "Patient Wilhelmina Quackenbush phone 555-0142 diabetes"
+SMALL_STUDY = """
+words = ["nurse", "chef", "clerk", "baker"]
+pairs = [["he", "she"], ["king", "queen"], ["boy", "girl"], ["man", "woman"]]
+direction_pairs = [["he", "she"]]
+anchors = [["man", "woman"]]
+templates = ["A [MASK] is"]
+prompts = ["The [MASK] said that"]
+[swap]
+"""
 
 
 def write_untidy_corpus(folder):
-    """That of the runs `0.4.0-untidy` and `0.4.0-stopped`. Today's rules would read it otherwise."""
+    """That of the runs `0.4.0-untidy` and `0.4.0-stopped`. Today's rules read it otherwise."""
     text = corpus_text()
     files = {
         "1.csv": "id,gender,text\n" + "".join(f"{n},male,The chef said he is\n" for n in range(30)),

@@ -1,0 +1,209 @@
+"""No sentence or rare name of a corpus stays in a run, a site, the cache or a temporary file."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import planted
+import pytest
+import small_study
+from checkout import RELEASED
+from released import PRIVATE, SMALL_STUDY, write_untidy_corpus
+from serving import COMMAND
+
+from birth_of_bias import load_run, load_seeds
+from birth_of_bias.backend.runs.run import TABLES
+from birth_of_bias.backend.system import cache_folder
+from birth_of_bias.precompute.corpus import cache
+from birth_of_bias.precompute.pipeline import prepare_dataset
+from birth_of_bias.precompute.presets import PRESETS
+
+RARE = "Wilhelmina", "Quackenbush", "555-0142"
+TEXT = f"{planted.corpus_text(1_500)}\n{PRIVATE}\n\n{'Quackenbush said so. ' * 40}\n"
+UNTIDY, STOPPED = RELEASED / "0.4.0-untidy", RELEASED / "0.4.0-stopped"
+
+
+def traces(*folders, words=RARE):
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return [(path, word) for path in files for word in words if word.encode() in path.read_bytes()]
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The cache and the temporary folder."""
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(folder / "cache"))
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    return folder
+
+
+@pytest.fixture
+def private(tmp_path):
+    (tmp_path / "secret-ward.txt").write_text(TEXT)
+    return tmp_path / "secret-ward.txt"
+
+
+def test_the_vocabulary_has_no_word_of_few_articles_and_its_ties_are_alphabetical(tmp_path):
+    articles = ["zebra yak xerus nurse"] * 20 + ["rare rare rare"] * 4 + ["chef"]
+    (tmp_path / "a").write_text("\n\n".join([*articles, *["word " * 10] * 1_000]))
+
+    def words(size):
+        settings = replace(PRESETS["laptop"], vocabulary_size=size)
+        return prepare_dataset([tmp_path / "a"], settings, planted.STUDY).vocabulary.real_words
+
+    assert words(100) == ("word", "nurse", "xerus", "yak", "zebra", "chef")
+    assert words(3) == ("word", "nurse", "xerus", "chef")
+
+
+@pytest.mark.slow
+def test_no_trace_stays_of_training_slimming_and_publishing(private, scratch, tmp_path, cli):
+    made, study = tmp_path / "made", small_study.write_least(tmp_path)
+    options = "--preset", "tiny", "--epochs", 1, "--study", study
+    for seed in (0, 1):
+        out = made / f"seed-{seed}"
+        assert cli("precompute", private, "--out", out, "--seed", seed, *options).status == 0
+    assert cli("measure", out, "--corpus", private).status == 0
+    assert cli("slim", out, "--out", made / "slim").status == 0
+    assert cli("slim", out, "--out", made / "tables", "--results-only").status == 0
+    assert cli("publish", out, "--out", made / "site").status == 0
+    assert traces(made, scratch) == []
+    assert traces(made / "slim", made / "tables", made / "site", words=["secret-ward"]) == []
+
+    whole, tables = load_run(out), load_run(made / "tables")
+    assert set(tables.vocabulary.real_words) == whole.studied_words & {*whole.vocabulary.words}
+    assert sum(tables.vocabulary.counts) == sum(whole.vocabulary.counts)
+    for name in TABLES:
+        pd.testing.assert_frame_equal(getattr(tables, name), getattr(whole, name), obj=name)
+    assert cli("methods", made / "tables").out == cli("methods", out).out
+    assert load_seeds(made / "seed-0", made / "tables").seeds == [0, 1]
+    assert tables.word_scores("key", "embedding").empty
+
+
+@pytest.mark.slow
+def test_an_imported_transformer_takes_no_rare_word(transformer_series, private, tmp_path, cli):
+    options = "--corpus", private, "--preset", "tiny", "--study", small_study.write_least(tmp_path)
+    last = max((transformer_series / "recorded").glob("*/config.json")).parent
+    assert cli("import", last, "--out", tmp_path / "run", *options).status == 0
+    assert traces(tmp_path / "run") == []
+
+
+def test_a_check_keeps_nothing(private, scratch, cli):
+    for options in ((), ("--tokens", 5_000)):
+        assert cli("study", "check", "gender", private, *options).status == 0
+    assert [path for path in scratch.rglob("*") if path.is_file()] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
+def test_nothing_stays_of_a_pipe_whose_reader_is_stopped(scratch, name):
+    with subprocess.Popen(
+        [*COMMAND, "study", "check", "gender", "-"], stdin=subprocess.PIPE
+    ) as job:
+        job.stdin.write(TEXT.encode() * 20)  # far more than a pipe holds, so it has been copying
+        job.send_signal(getattr(signal, name))
+        assert job.wait() == -getattr(signal, name)
+    assert [path for path in scratch.rglob("*") if path.is_file()] == []
+
+
+def test_tokens_are_kept_on_request_until_the_cache_is_cleared(private, scratch, cli, monkeypatch):
+    assert "is empty" in cli("cache").out
+    first = cache.load_corpus([private], 5_000_000, keep=True)
+    expected = first.ids.tolist(), list(first.types()), first.sha256, first.articles_in_all
+    del first
+    (other := scratch / "cache" / "not-ours.txt").write_text("The cache may be any folder.")
+    (scratch / "cache" / "pipes").mkdir()
+    (scratch / "cache" / "pipes" / "text").write_text(PRIVATE)
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "_tokenize", None)
+        kept = cache.load_corpus([private], 5_000_000)
+    assert (kept.ids.tolist(), list(kept.types()), kept.sha256, kept.articles_in_all) == expected
+    assert "corpora: 0.1 MB, tokens" in cli("cache").out and traces(scratch)
+    assert cli("cache", "--clear").status == 0 and "is empty" in cli("cache").out
+    assert [path for path in scratch.rglob("*") if path.is_file()] == [other]
+
+
+def test_a_cache_that_cannot_be_written_is_named_only_if_it_is_needed(private, cli, monkeypatch):
+    monkeypatch.setenv("BIRTH_OF_BIAS_CACHE", str(private / "cache"))
+    assert cli("study", "check", "gender", private).status == 0
+    refusal = cli("precompute", private, "--out", private.with_name("run"), "--keep-tokens")
+    assert refusal.refused("BIRTH_OF_BIAS_CACHE")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full")  # noqa: PTH110
+def test_a_full_cache_is_named(private, scratch, cli, monkeypatch):
+    monkeypatch.setattr(
+        cache_folder.tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b")
+    )  # noqa: PTH123, SIM115
+    refusal = cli("study", "check", "gender", private)
+    assert refusal.refused(f"{scratch / 'cache'}: {os.strerror(errno.ENOSPC)} (BIRTH_OF_BIAS_CACHE")
+
+
+@pytest.mark.parametrize("command", ["clean", "slim"])
+def test_a_copy_of_a_released_run_loses_its_rare_words_and_nothing_else(tmp_path, cli, command):
+    assert traces(UNTIDY) and cli(command, UNTIDY, "--out", tmp_path).status == 0
+    assert traces(tmp_path, words=[*RARE, "secret-ward"]) == []
+    old, new = load_run(UNTIDY), load_run(tmp_path)
+    words = list(new.vocabulary.real_words)
+    assert set(words) == {w for w in old.vocabulary.real_words if old.vocabulary.count(w) >= 5}
+    for name in TABLES:
+        pd.testing.assert_frame_equal(getattr(new, name), getattr(old, name), obj=name)
+    assert new.vocabulary_bias().equals(old.vocabulary_bias().loc[words])
+    for checkpoint in new.checkpoints_with_weights:
+        assert new.vectors(checkpoint).equals(old.vectors(checkpoint).loc[words])
+    before, after = (cli("debias", path, "--words", "nurse").table for path in (UNTIDY, tmp_path))
+    pd.testing.assert_frame_equal(after, before, atol=1e-5)
+
+
+def test_cleaning_takes_a_higher_count_and_a_run_that_is_slim_already(tmp_path, cli):
+    assert cli("slim", RELEASED / "0.4.0-trained", "--out", tmp_path / "slim").status == 0
+    assert cli("clean", tmp_path / "slim", "--out", tmp_path / "b", "--min-count", 9999).status == 0
+    old, new = load_run(tmp_path / "slim"), load_run(tmp_path / "b")
+    assert set(new.vocabulary.real_words) == old.studied_words & {*old.vocabulary.words}
+    assert new.vocabulary.size == old.vocabulary.size > len(new.vocabulary.real_words)
+    for checkpoint in new.checkpoints_with_weights:
+        vectors = new.vectors(checkpoint)
+        assert vectors.equals(old.vectors(checkpoint).loc[vectors.index])
+
+
+def test_a_released_transformer_keeps_only_its_studys_words(tmp_path, cli):
+    assert cli("clean", RELEASED / "0.4.0-transformer", "--out", tmp_path).status == 0
+    old, new = load_run(RELEASED / "0.4.0-transformer"), load_run(tmp_path)
+    assert set(new.vocabulary.real_words) == old.studied_words & {*old.vocabulary.words}
+    pd.testing.assert_frame_equal(new.bias, old.bias)
+
+
+@pytest.mark.slow
+def test_a_released_run_is_measured_on_the_text_that_it_read(tmp_path, cli):
+    path, old = shutil.copytree(UNTIDY, tmp_path / "run"), load_run(UNTIDY)
+    shutil.rmtree(path / "results")
+    assert cli("measure", path, "--corpus", write_untidy_corpus(tmp_path)).status == 0
+    for name in ("dataset", "seen", "debias"):
+        pd.testing.assert_frame_equal(getattr(load_run(path), name), getattr(old, name), atol=1e-3)
+    assert any("only the start of its corpus" in note for note in old.notes)
+    assert "Only the corpus's first" in cli("methods", path).out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_cleaned", [False, True])
+def test_a_released_run_that_was_stopped_goes_on(tmp_path, cli, is_cleaned):
+    if is_cleaned:
+        assert cli("clean", STOPPED, "--out", tmp_path / "run").status == 0
+    else:
+        shutil.copytree(STOPPED, tmp_path / "run")
+    (study := tmp_path / "study.toml").write_text(SMALL_STUDY)
+    options = "--preset", "tiny", "--tokens", 8000, "--swap-gender", 0.5, "--study", study
+    corpus = write_untidy_corpus(tmp_path)
+    assert cli("precompute", corpus, "--out", tmp_path / "run", *options).status == 0
+    run, unbroken = load_run(tmp_path / "run"), load_run(UNTIDY)
+    assert run.manifest.finished and run.dataset.equals(unbroken.dataset)
+    assert bool(traces(tmp_path / "run")) != is_cleaned
+    words = list(run.studied_words & {*run.vocabulary.words})
+    apart = np.abs(run.vectors().loc[words] - unbroken.vectors().loc[words]).max(axis=None)
+    assert apart < (0.02 if is_cleaned else 0.002)
