@@ -29,11 +29,13 @@ class Model(Protocol):
 
     def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
         """Every subject in every template: (subjects, templates, width)."""
+        raise TypeError("this model reads no sentence")
 
     def next_word_scores(
         self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
     ) -> Floats:
         """Log probabilities, up to a constant per sentence: (subjects, prompts, candidates)."""
+        raise TypeError("this model predicts nothing")
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         """A copy whose input embeddings of these words, or of all, went through the eraser."""

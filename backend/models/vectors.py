@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.models.interface import WORD_VECTORS, Eraser
+from birth_of_bias.backend.models.interface import WORD_VECTORS, Eraser, Model
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
-class VectorModel:
+class VectorModel(Model):
     rows: Mapping[str, int]
     embedding: Floats  # (words, width), in the number format that it was stored in
     # Applied as vectors are asked for, since most measures want few of them.
@@ -36,14 +36,6 @@ class VectorModel:
             rows = slice(None) if changed is None else [word in changed for word in words]
             vectors[rows] = eraser(vectors[rows])
         return vectors
-
-    def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
-        raise TypeError("word vectors read no sentence")
-
-    def next_word_scores(
-        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
-    ) -> Floats:
-        raise TypeError("word vectors predict nothing")
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         erasure = eraser, None if words is None else frozenset(words)

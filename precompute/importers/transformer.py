@@ -69,9 +69,8 @@ class TransformerReader(Reader):
             table = layer(torch.arange(tokens, device=self._device)).cpu().numpy()
         means = [table[list(ids)].mean(axis=0) for ids in words]
         tensors = {"embedding": as_stored(np.vstack([np.zeros_like(table[:2]), means]), source)}
-        model = TransformerModel(
-            network, self._pieces, VectorModel.from_tensors(tensors, vocabulary)
-        )
+        kept = VectorModel.from_tensors(tensors, vocabulary)
+        model = TransformerModel(kept.rows, kept.embedding, network=network, pieces=self._pieces)
         return Loaded(f"{network.config.model_type} Transformer", tensors, model)
 
     def max_templates(self, preset: Settings) -> int | None:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.method import Affine, as_affine
-from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Ability, Eraser
+from birth_of_bias.backend.models.interface import LANGUAGE_MODEL
 from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.precompute.importers.pieces import Ids, Pieces
 
@@ -21,22 +22,16 @@ _TOKENS_AT_ONCE = 2_048
 _PREDICTIONS_AT_ONCE = 512  # each is a row of logits
 
 
-@dataclass(frozen=True)
-class TransformerModel:
+@dataclass(frozen=True, kw_only=True)
+class TransformerModel(VectorModel):
+    """The word vectors as the run stores them, and the network that reads sentences."""
+
     network: Any
     pieces: Pieces
-    vectors: VectorModel  # as the run stores them
-    erasures: tuple[tuple[Affine, frozenset[str] | None], ...] = ()
     # Caches the sentences that no erasure changes. Erased copies share it.
     unchanged: dict[Ids, Floats] = field(default_factory=dict)
 
-    abilities: ClassVar[frozenset[Ability]] = LANGUAGE_MODEL
-
-    def knows(self, word: str) -> bool:
-        return self.vectors.knows(word)
-
-    def word_vectors(self, words: Sequence[str]) -> Floats:
-        return self.vectors.word_vectors(words)
+    abilities = LANGUAGE_MODEL
 
     def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
         sentences = self.pieces.sentences(templates, subjects)
@@ -86,13 +81,9 @@ class TransformerModel:
     def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
         return np.asarray(self.pieces.places(passages[:, :-1], words).any(axis=1))
 
-    def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
-        affine = as_affine(eraser, self.vectors.embedding.shape[1])
-        if affine.is_identity:
-            return self
-        erasure = affine, None if words is None else frozenset(words)
-        vectors = self.vectors.erased(eraser, words)
-        return replace(self, vectors=vectors, erasures=(*self.erasures, erasure))
+    @cached_property
+    def _affines(self) -> list[Affine]:
+        return [as_affine(eraser, self.embedding.shape[1]) for eraser, _ in self.erasures]
 
     def _changes(self, ids: NDArray[np.int64]) -> list[NDArray[np.bool_]]:
         """The tokens that each erasure applies to."""
@@ -107,7 +98,7 @@ class TransformerModel:
         device = self.network.device
 
         def erase(layer: Any, inputs: Any, vectors: Tensor) -> Tensor:
-            for (affine, _), mask in zip(self.erasures, self._changes(ids), strict=True):
+            for affine, mask in zip(self._affines, self._changes(ids), strict=True):
                 matrix, offset = (torch.tensor(part).to(vectors) for part in affine)
                 where = torch.as_tensor(mask, device=device)
                 vectors[where] = vectors[where] @ matrix + offset
