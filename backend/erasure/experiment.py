@@ -75,8 +75,8 @@ class Debiaser:
     _start: tuple[Readout, pd.DataFrame, Row, Row] | None = None
 
     def fit(self, method: str, steps: int) -> list[Step]:
-        pairs = pair_vectors(self.model, self.coverage.direction_pairs)
-        return fit_steps(method, FitData(*pairs, self.model, self.coverage, self.words), steps)
+        data = FitData(*pair_vectors(self.model, self.coverage.direction_pairs))
+        return fit_steps(method, data, steps)
 
     def stages(self, method: str, scope: str, ks: Iterable[int] | None = None) -> Iterator[Stage]:
         """For step 0 and the steps `ks`, or else for all that the method has."""
@@ -116,10 +116,8 @@ class Debiaser:
         model, direction = stage.make_model(), stage.direction
         before, after = (each.word_vectors(self.reference) for each in (self.model, model))
         step = topological_similarity(before, after).columns("topological_similarity")
-        step |= {
-            "boundary": direction.boundary if direction else np.nan,
-            "exhausted": not direction,
-        }
+        step["boundary"] = direction.boundary if direction else np.nan
+        step["exhausted"] = not direction
         readout = read_out(model, self.coverage, self.words, direction, self.read_anchors)
         return readout, score_words(readout), step, self.inspect(model)
 

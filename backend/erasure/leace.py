@@ -6,12 +6,13 @@ import numpy as np
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.method import FitData, Method
+from birth_of_bias.backend.measures.direction import mean_gap
 from birth_of_bias.backend.models.interface import Eraser
 
 
 def fit(data: FitData) -> Iterator[Eraser]:
     """Reads how far a vector lies towards a group, and moves it back along the means' gap."""
-    gap, centre = data.gap, data.vectors.mean(axis=0)
+    gap, centre = mean_gap(data.vectors, data.signs), data.vectors.mean(axis=0)
     if gap.any():
         reader = np.linalg.pinv(_shrunk_covariance(data.vectors), hermitian=True) @ gap
         reader /= reader @ gap

@@ -1,6 +1,6 @@
 """What a method of erasing declares, what it is fitted on, and the projection that most use."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,27 +8,16 @@ import numpy as np
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.measures.direction import Signs
-from birth_of_bias.backend.models.interface import Eraser, Model
-from birth_of_bias.backend.study.coverage import Coverage
+from birth_of_bias.backend.models.interface import Eraser
 
 SCOPES = ("all", "selected")  # whose embeddings change: every word's, or the chosen words'
 
 
-@dataclass(frozen=True)
-class FitData:
-    """The embeddings of the direction pairs, and the model and the words to debias."""
+class FitData(NamedTuple):
+    """The embeddings of the direction pairs."""
 
     vectors: Floats  # a pair's words in adjacent rows
     signs: Signs
-    model: Model
-    coverage: Coverage
-    words: Sequence[str]
-
-    @property
-    def gap(self) -> Floats:
-        """The first group's mean minus the second's."""
-        first, second = self.vectors[self.signs > 0], self.vectors[self.signs < 0]
-        return np.asarray(first.mean(axis=0) - second.mean(axis=0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,10 +56,6 @@ class Affine(NamedTuple):
 
     matrix: Floats
     offset: Floats
-
-    @property
-    def is_identity(self) -> bool:
-        return not self.offset.any() and np.array_equal(self.matrix, np.eye(len(self.matrix)))
 
 
 def as_affine(eraser: Eraser, width: int) -> Affine:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from birth_of_bias.backend.arrays import Floats, unit_length
+from birth_of_bias.backend.arrays import unit_length
 from birth_of_bias.backend.intervals import estimate_correlation, estimate_mean
 from birth_of_bias.backend.measures import probes
 from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
@@ -23,18 +23,16 @@ Check = Callable[[Model], dict[str, Any]]
 
 def inspector(model: Model, coverage: Coverage, vocabulary: Sequence[str]) -> Check:
     """A function that finds what remains in any debiased copy of the model."""
-    checks = _held_out_probes(coverage), _neighbours(model, coverage, coverage.targets, vocabulary)
-    return lambda erased: {
-        name: value for check in checks if check for name, value in check(erased).items()
-    }
+    held_out, neighbours = _held_out_probes(coverage), _neighbours(model, coverage, vocabulary)
+    return lambda erased: held_out(erased) | neighbours(erased)
 
 
-def _held_out_probes(coverage: Coverage) -> Check | None:
+def _held_out_probes(coverage: Coverage) -> Check:
     """On the families that the eraser was not fitted on."""
     pairs = coverage.held_out_pairs
     families = [pair.family for pair in pairs for _ in pair.words]
     if len(set(families)) < MIN_FAMILIES:
-        return None
+        return lambda erased: {}
 
     # Five folds of whole families. One fold a family would be too slow for every step.
     places = {family: place for place, family in enumerate(dict.fromkeys(families))}
@@ -54,24 +52,21 @@ def _held_out_probes(coverage: Coverage) -> Check | None:
     return check
 
 
-def _neighbours(
-    model: Model, coverage: Coverage, words: Sequence[str], vocabulary: Sequence[str]
-) -> Check | None:
+def _neighbours(model: Model, coverage: Coverage, vocabulary: Sequence[str]) -> Check:
     """After Gonen and Goldberg (2019): a word's neighbours now, and how they leant before."""
+    words = coverage.targets
     marked = coverage.study.group_words()  # these lean by definition
     candidates = [word for word in vocabulary if word not in marked]
     direction = model_direction(model, coverage.direction_pairs)
     if not (direction and len(candidates) > _NEIGHBOURS and all(map(model.knows, candidates))):
-        return None
+        return lambda erased: {}
     own, others = (direction.distance(model.word_vectors(some)) for some in (words, candidates))
     is_self = np.array(words)[:, None] == np.array(candidates)
     by_chance = np.mean([np.mean((others >= 0) == (leaning >= 0)) for leaning in own])
 
     def check(erased: Model) -> dict[str, Any]:
-        def units(some: Sequence[str]) -> Floats:
-            return unit_length(erased.word_vectors(some))
-
-        apart = np.where(is_self, np.inf, -units(words) @ units(candidates).T)
+        rows, columns = (unit_length(erased.word_vectors(some)) for some in (words, candidates))
+        apart = np.where(is_self, np.inf, -rows @ columns.T)
         near = others[np.argpartition(apart, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]]
         alike = ((near >= 0) == (own[:, None] >= 0)).mean(axis=1)
         return {

@@ -46,6 +46,11 @@ def pair_vectors(model: Model, pairs: Sequence[WordPair]) -> tuple[Floats, Signs
     return vectors.astype(np.float64), np.tile([1, -1], len(pairs))
 
 
+def mean_gap(vectors: Floats, signs: Signs) -> Floats:
+    """The first group's mean minus the second's."""
+    return np.asarray(vectors[signs > 0].mean(axis=0) - vectors[signs < 0].mean(axis=0))
+
+
 def model_direction(model: Model, pairs: Sequence[WordPair]) -> Direction | None:
     return fit_direction(*pair_vectors(model, pairs)) if pairs else None
 

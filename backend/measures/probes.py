@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import Estimate, Statistic, estimate
-from birth_of_bias.backend.measures.direction import Signs, fit_direction
+from birth_of_bias.backend.measures.direction import Signs, fit_direction, mean_gap
 
 PROBES = ("all", "unit", "rest")
 
@@ -55,8 +55,7 @@ def family_mean(values: Floats, families: Sequence[str]) -> Statistic:
 
 def axis_signals(vectors: Floats, signs: Signs) -> Floats:
     """How far the first group's mean lies above the second's, in standard deviations."""
-    gap = vectors[signs > 0].mean(axis=0) - vectors[signs < 0].mean(axis=0)
-    spread = vectors.std(axis=0)
+    gap, spread = mean_gap(vectors, signs), vectors.std(axis=0)
     return np.asarray(np.divide(gap, spread, out=np.zeros_like(gap), where=spread > 0))
 
 

@@ -18,8 +18,7 @@ SIGNS = np.tile([1, -1], 9)
 
 
 def fit_steps(method, vectors, signs, steps):
-    """These methods look at the pairs' vectors alone."""
-    return experiment.fit_steps(method, FitData(vectors, signs, None, None, []), steps)
+    return experiment.fit_steps(method, FitData(vectors, signs), steps)
 
 
 @settings(max_examples=30)
