@@ -13,7 +13,7 @@ from birth_of_bias.backend.intervals import Estimate, with_bounds
 from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.measures.scoring import with_intervals
 from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
-from birth_of_bias.backend.store.schema import STORED, File
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 
@@ -67,11 +67,6 @@ def bias(run: "RunTables") -> pd.DataFrame:
     scores = scores[[*TIME_KEYS, "word", "boundary", *with_bounds(*MODEL_MEASURES)]]
     facts = ["word", "count", run.study.percent_column, "corpus_ratio", "rare"]
     return scores.merge(run.dataset[[*facts, *with_bounds(*TEXT_MEASURES)]], how="left")
-
-
-@table(*BY_CHECKPOINT, *STORED[File.WEAT]["weat"].columns)
-def weat(run: "RunTables") -> pd.DataFrame:
-    return run.timed(File.WEAT, "weat")
 
 
 @table(

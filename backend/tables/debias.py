@@ -11,7 +11,7 @@ from birth_of_bias.backend.intervals import Estimate, estimate, estimate_mean, m
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import with_intervals
 from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
-from birth_of_bias.backend.store.schema import STORED, File
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
 from birth_of_bias.backend.tables.bias import LABOUR, PARTS, WordGrid, bias_parts, with_labour
 from birth_of_bias.backend.tables.table import BY_STEP, table
@@ -60,16 +60,6 @@ def debias_groups(run: "RunTables") -> pd.DataFrame:
 def debias_parts(run: "RunTables") -> pd.DataFrame:
     facts = with_labour(run.dataset, run.study)[["word", "dataset", LABOUR]]
     return bias_parts(WordGrid(debiased_scores(run).merge(facts, how="left"), STEP_KEYS))
-
-
-@table(*keys(checkpoint=int), *STORED[File.DEBIAS]["falls"].columns)
-def debias_falls(run: "RunTables") -> pd.DataFrame:
-    return run.stored[File.DEBIAS, "falls"]
-
-
-@table(*keys(checkpoint=int), *STORED[File.DEBIAS]["remains"].columns)
-def debias_remains(run: "RunTables") -> pd.DataFrame:
-    return run.stored[File.DEBIAS, "remains"]
 
 
 def debiased_scores(run: "RunTables") -> pd.DataFrame:

@@ -16,7 +16,7 @@ from birth_of_bias.backend.measures.probes import (
     family_mean,
 )
 from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
-from birth_of_bias.backend.store.schema import STORED, File
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 
@@ -47,11 +47,6 @@ def probes(run: "RunTables") -> pd.DataFrame:
         run.pair_words, run.stored[File.CHECKPOINT, "shuffles"], run.study.groups
     )
     return units.astype({"unit": "Int64"}).merge(found, how="left")
-
-
-@table(*BY_CHECKPOINT, *STORED[File.CHECKPOINT]["pair_words"].columns)
-def pair_words(run: "RunTables") -> pd.DataFrame:
-    return run.timed(File.CHECKPOINT, "pair_words")
 
 
 def _each_seed(runs: Sequence["RunTables"]) -> pd.DataFrame:

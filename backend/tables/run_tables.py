@@ -12,19 +12,12 @@ from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.backend.tables.bias import bias, correlations, parts, weat
+from birth_of_bias.backend.tables.bias import bias, correlations, parts
 from birth_of_bias.backend.tables.causes import causes, seen
-from birth_of_bias.backend.tables.debias import (
-    debias,
-    debias_falls,
-    debias_groups,
-    debias_parts,
-    debias_remains,
-    debias_words,
-)
-from birth_of_bias.backend.tables.probes import axes, find_phases, pair_words, phases, probes
+from birth_of_bias.backend.tables.debias import debias, debias_groups, debias_parts, debias_words
+from birth_of_bias.backend.tables.probes import axes, find_phases, phases, probes
 from birth_of_bias.backend.tables.significance import dataset, significance
-from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
+from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
 
 
 class RunTables:
@@ -48,17 +41,14 @@ class RunTables:
         optional=["source"],
     )
     def training(self) -> pd.DataFrame:
-        names = ["checkpoint", "tokens", "epoch", "train_seconds", "perplexity", "step"]
-        if self.manifest.knows_training:
-            return pd.DataFrame(list(self.manifest.checkpoints), columns=names)
-        rows = pd.DataFrame(list(self.manifest.checkpoints), columns=[*names, "source"])
-        return rows.astype(
-            dict.fromkeys(names[2:5], "float") | {"tokens": "Int64", "step": "Int64"}
-        )
+        types = dict.fromkeys(["epoch", "train_seconds", "perplexity"], "float")
+        types |= {"tokens": "Int64", "step": "Int64"}  # an imported checkpoint may not tell them
+        rows = pd.DataFrame(self.manifest.checkpoints, columns=["checkpoint", *types, "source"])
+        return rows.drop(columns="source") if self.manifest.knows_training else rows.astype(types)
 
-    # Each of these is declared beside its builder.
+    # The computed ones are declared beside their builders.
     probes = probes
-    pair_words = pair_words
+    pair_words = from_file("pair_words", File.CHECKPOINT, "pair_words")
     axes = axes
     phases = phases
     dataset = dataset
@@ -66,15 +56,15 @@ class RunTables:
     significance = significance
     correlations = correlations
     parts = parts
-    weat = weat
+    weat = from_file("weat", File.WEAT, "weat")
     seen = seen
     causes = causes
     debias = debias
     debias_words = debias_words
     debias_groups = debias_groups
     debias_parts = debias_parts
-    debias_falls = debias_falls
-    debias_remains = debias_remains
+    debias_falls = from_file("debias_falls", File.DEBIAS, "falls")
+    debias_remains = from_file("debias_remains", File.DEBIAS, "remains")
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -36,14 +36,13 @@ _VERDICT = [*columns("p", "q"), Column("significant", bool)]
     across_seeds=lambda runs: runs[0].dataset,
 )
 def dataset(run: "RunTables") -> pd.DataFrame:
-    words, (first, second) = run.coverage.targets, run.study.groups
+    words = run.coverage.targets
+    first, second = run.study.groups
     near = run.stored[File.DATASET, "near"].reindex(range(len(words)))
     counts = pd.Series(map(run.vocabulary.count, words)) if run.vocabulary.counts else near["count"]
     percents = {target.word: target.percent for target in run.study.targets}
-    rare, overall = (
-        counts < RARE_BELOW,
-        run.stored[File.DATASET, "overall"][["first", "second"]].sum(),
-    )
+    overall = run.stored[File.DATASET, "overall"][["first", "second"]].sum()
+    rare = counts < RARE_BELOW
     rows = pd.DataFrame(
         {
             "word": words,

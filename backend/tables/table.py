@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.store.columns import Column, check_declared, keys
+from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import Study
 
 BY_CHECKPOINT = keys(checkpoint=int, tokens=int)
@@ -24,7 +25,6 @@ class Table:
     build: Callable[[Any], pd.DataFrame]  # from a run
     across_seeds: Callable[[Sequence[Any]], pd.DataFrame] | None = None  # in place of the rules
     optional: Sequence[str] = ()  # columns that are left out, and not empty, if a run lacks them
-    version: int = 1  # raise it when a column changes its meaning
     _building: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def __get__(self, run: Any, owner: type) -> pd.DataFrame:
@@ -54,7 +54,8 @@ class Table:
         """The rows that every seed has, with each column combined by its own rule."""
         if self.across_seeds:
             return self.across_seeds(runs)
-        tables, (first, second) = [getattr(run, self.name) for run in runs], runs[0].study.groups
+        tables = [getattr(run, self.name) for run in runs]
+        first, second = runs[0].study.groups
         declared = self.declared(runs[0].study)
         names = [name for name in tables[0].columns if declared[name].seeds != "drop"]
         by = [name for name in names if declared[name].seeds == "key"]
@@ -71,3 +72,11 @@ class Table:
 def table(*columns: Column, **fields: Any) -> Callable[[Callable[[Any], pd.DataFrame]], Table]:
     """Declares a table, which is named after the function that builds it."""
     return lambda build: Table(build.__name__, columns, build, **fields)
+
+
+def from_file(name: str, file: File, part: str) -> Table:
+    """Declares a table that shows one part of a result file, with the columns that it has there."""
+    columns = STORED[file][part].columns
+    if file is File.DEBIAS:  # the tables by step have no tokens
+        return Table(name, [*keys(checkpoint=int), *columns], lambda run: run.stored[file, part])
+    return Table(name, [*BY_CHECKPOINT, *columns], lambda run: run.timed(file, part))
