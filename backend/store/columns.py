@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple
 
+# How seeds combine. A "key" names the row, and "first" suits what all seeds have in common.
+Rule = Literal["key", "first", "mean", "min", "max", "drop"]
+
 
 class Column(NamedTuple):
     name: str  # {first} and {second} stand for the study's groups
     type: type = float
-    # How seeds combine. A "key" names the row, and "first" suits what all seeds have in common.
-    seeds: Literal["key", "first", "mean", "min", "max", "drop"] = "mean"
+    seeds: Rule = "mean"
     source: str | None = None  # the column that this rule reads, if it is another
     digits: int = 8  # as stored. The models compute in fp32, so further digits are noise.
     measure: str | None = None  # whose version it has, if not its table's
@@ -24,14 +26,8 @@ def keys(**types: type) -> list[Column]:
 
 def bounds(*names: str) -> list[Column]:
     """The ends of these columns' intervals. With several seeds, the lowest and the highest seed."""
-    return [
-        end
-        for name in names
-        for end in (
-            Column(f"{name}_low", float, "min", name),
-            Column(f"{name}_high", float, "max", name),
-        )
-    ]
+    rules: dict[str, Rule] = {"_low": "min", "_high": "max"}
+    return [Column(name + end, float, rules[end], name) for name in names for end in rules]
 
 
 def estimates(*names: str) -> list[Column]:

@@ -44,11 +44,7 @@ class ResultReader:
 
     def outdated(self) -> set[str]:
         """The parts, such as "measure:stsb", that some file lacks or has in an older version."""
-        found = {
-            part for file in STORED.keys() - {File.VOCABULARY} for part in self._gather(file)[1]
-        }
-        for place in self.places(File.VOCABULARY):
-            found.update(self.read(place).behind(place.versions(self._folder.manifest.abilities)))
+        found = {part for file in File for part in self._gather(file)[1]}
         tried = {place.method for place in self.places(File.DEBIAS)}
         if tried and self._folder.manifest.finished:
             found |= {f"eraser:{method}" for method in ERASERS.keys() - tried}
@@ -58,9 +54,8 @@ class ResultReader:
         """Each kind of file is decoded once, and only its tables are kept."""
         if file in self._gathered:
             return self._gathered[file]
-        declared = {
-            name: [Column("checkpoint", int), *each.columns] for name, each in STORED[file].items()
-        }
+        kept = {} if file is File.VOCABULARY else STORED[file]  # too large to hold as a table
+        declared = {name: [Column("checkpoint", int), *each.columns] for name, each in kept.items()}
         pieces, outdated = defaultdict(list), set()
         for place in self.places(file):
             result = self.read(place)

@@ -72,13 +72,12 @@ class Result(NamedTuple):
         """
         outdated = self.behind(fresh.versions)
         measures = [part.removeprefix("measure:") for part in outdated if "measure:" in part]
-        filled = [
-            (name, column)
+        lost = [
+            column
             for name, table in STORED[self.place.file].items()
             for column in table.columns
-            if self._has(name, column.name)
+            if self._has(name, column.name) and not fresh._has(name, column.name)
         ]
-        lost = [column for name, column in filled if not fresh._has(name, column.name)]
         if len(measures) < len(outdated):  # the eraser or a table changed, and so may every row
             unknown = self.versions.keys() - self.place.versions()
             return self if lost or any("measure:" in part for part in unknown) else fresh

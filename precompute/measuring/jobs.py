@@ -108,9 +108,8 @@ class CheckpointWork:
         words["correct_rotated"] = probes.rotated_correctness(vectors, signs, families)
         if self.knows_all:
             median = np.median(model.word_vectors(self.run.vocabulary.real_words)[:, found.unit])
-            words["unit_position"] = (vectors[:, found.unit] - median) * np.sign(
-                signals[found.unit]
-            )
+            towards_first = np.sign(signals[found.unit])
+            words["unit_position"] = (vectors[:, found.unit] - median) * towards_first
         count = _SHUFFLES
         if imported := self.run.manifest.imported:
             count = max(count, math.ceil(_SHUFFLES_IN_ALL / imported.checkpoints))

@@ -109,9 +109,8 @@ def _jobs(
     """All that the checkpoints should have, where there are or will be weights."""
     settings, passages, few = run.manifest.settings, None, None
     if passages_of and run.manifest.reads_sentences:
-        passages, few = map(
-            passages_of, (settings.perplexity_tokens, settings.debias_perplexity_tokens)
-        )
+        passages = passages_of(settings.perplexity_tokens)
+        few = passages_of(settings.debias_perplexity_tokens)
     for entry in checkpoints:
         number = entry.checkpoint
         if number < len(run.manifest.checkpoints) and number not in run.checkpoints_with_weights:
