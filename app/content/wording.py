@@ -1,12 +1,10 @@
 """What the page calls things. It follows the study, so a study of age never says "female"."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.store.manifest import Manifest
 from birth_of_bias.backend.study.definition import Study
@@ -41,6 +39,9 @@ class Wording:
             "checkpoints": f"checkpoint {time:.0f}",
         }[self.manifest.clock]
 
+    def moment_of(self, checkpoint: int) -> str:
+        return self.moment(self.manifest.times[checkpoint])
+
     @property
     def text(self) -> str:
         """An imported model need not have been trained on the text that it was given."""
@@ -62,10 +63,6 @@ class Wording:
             f"Figures are means over the {self.seeds} seeds. Bands and brackets run from the "
             "lowest seed to the highest. Those of a word or a claim span all seeds’ 95% intervals."
         )
-
-    @property
-    def is_gender(self) -> bool:
-        return self.study.is_gender
 
     @cached_property
     def is_occupations(self) -> bool:
@@ -124,10 +121,6 @@ def odds_text(log_odds: float, first: str, second: str) -> str:
     if times < 1.05:
         return f"“{first}” and “{second}” equally likely"
     return f"“{likelier}” {times:,.{int(times < 10)}f} times as likely as “{other}”"
-
-
-def estimate_text(row: Mapping[Hashable, Any], column: str, form: str = "z.2f") -> str:
-    return interval_text([row[name] for name in with_bounds(column)], form)
 
 
 def interval_text(estimate: Iterable[float], form: str) -> str:

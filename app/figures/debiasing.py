@@ -1,11 +1,13 @@
 """What each step of one method gains, costs and leaves, where it was precomputed."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import Wording, interval_text, signed
 from birth_of_bias.app.figures import style
@@ -21,63 +23,61 @@ COSTS = {
     "topological_similarity": "Topological similarity",
 }
 
-Names = dict[int, str]  # of checkpoints
+
+@lru_cache(maxsize=64)  # Many variants show the same rows.
+def _rows(run: DisplayedRun, table: str, scope: str, method: str) -> pd.DataFrame:
+    return where(getattr(run.seeds, table), scope=scope, method=method)
 
 
-def checkpoint_names(training: pd.DataFrame, wording: Wording) -> Names:
-    return {at: wording.moment(tokens) for at, tokens in cells(training, "checkpoint", "tokens")}
-
-
-def steps(debias: pd.DataFrame, training: pd.DataFrame, wording: Wording, column: str) -> Spec:
+def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     """A column at the timeline's checkpoint, beside an early and a late one."""
+    debias, wording = _rows(run, "debias", scope, method), run.wording
     curve = Curve("Now", debias, column, style.ACCENT)
     if np.isnan(curve.points[debias["k"].to_numpy() > 0, 0]).all():
         return style.unmeasured()
-    checkpoints = debias["checkpoint"].to_numpy()
-    tokens = {at: time for at, time in cells(training, "checkpoint", "tokens") if at in checkpoints}
-    names = {checkpoint: wording.moment(time) for checkpoint, time in tokens.items()}
     if column in COSTS:
-        figure = _step_curves([curve], names, style.axis(COSTS[column], curve.extent), ".4f")
+        figure = _step_curves([curve], wording, style.axis(COSTS[column], curve.extent), ".4f")
     else:
-        figure = _step_curves([curve], names, _size_axis(wording, column, [curve]), ".3g")
+        figure = _step_curves([curve], wording, _size_axis(wording, column, [curve]), ".3g")
+    checkpoints = debias["checkpoint"].to_numpy()
+    tokens = {at: run.manifest.times[at] for at in np.unique(checkpoints).tolist()}
     if len(tokens) == 1:
         return figure
     early, late = _early_checkpoint(tokens), max(tokens)
     for name, at, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         y = numbers(curve.points[checkpoints == at, 0], _DIGITS)
-        line = step_line(f"{name} ({names[at].removesuffix(' tokens')})", style.MUTED, dash)
+        moment = wording.moment_of(at).removesuffix(" tokens")
+        line = step_line(f"{name} ({moment})", style.MUTED, dash)
         line |= {"y": y, "mode": "lines", "meta": {"checkpoint": [at] * len(y)}}
         figure["data"].append(line)
     return figure
 
 
-def against_control(debias: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
+def against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
     """The default eraser beside the control, in one scope, at the checkpoints that have both."""
-    controlled = debias["checkpoint"][debias["method"] == CONTROL.name]
-    debias = debias[debias["checkpoint"].isin(controlled)]
-    if debias[measure].isna().all():
+    own, control = (_rows(run, "debias", scope, each.name) for each in (DEFAULT_ERASER, CONTROL))
+    own = own[own["checkpoint"].isin(control["checkpoint"])]
+    if own[measure].isna().all() and control[measure].isna().all():
         return style.unmeasured()
-    lines = (DEFAULT_ERASER, style.ACCENT, "solid"), (CONTROL, style.MUTED, "dash")
     curves = [
-        Curve(eraser.label, debias[debias["method"] == eraser.name], measure, colour, dash)
-        for eraser, colour, dash in lines
+        Curve(DEFAULT_ERASER.label, own, measure, style.ACCENT),
+        Curve(CONTROL.label, control, measure, style.MUTED, "dash"),
     ]
-    return _step_curves(curves, names, _size_axis(wording, measure, curves), ".2g")
+    return _step_curves(curves, run.wording, _size_axis(run.wording, measure, curves), ".2g")
 
 
-def by_leaning(
-    groups: pd.DataFrame, debias: pd.DataFrame, names: Names, wording: Wording, measure: str
-) -> Spec:
+def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
     """The mean bias of the words that began on each side, and the steps that hurt a side."""
-    groups = groups[groups["measure"] == measure]
+    wording = run.wording
+    groups = where(_rows(run, "debias_groups", scope, method), measure=measure)
     if groups.empty:
         return style.unmeasured()
     looks = style.group_looks(wording)
     curves = [
-        Curve(f"Began {side}-leaning", groups[groups["leaning"] == side], "mean", colour)
+        Curve(f"Began {side}-leaning", where(groups, leaning=side), "mean", colour)
         for side, colour, _ in looks
     ]
-    figure = _step_curves(curves, names, style.bias_axis(wording, measure, groups["mean"]), ".2g")
+    figure = _step_curves(curves, wording, style.bias_axis(wording, measure, groups["mean"]), ".2g")
     for trace, (_, _, symbol) in zip(figure["data"], looks, strict=True):
         trace["marker"] = {"symbol": symbol, "size": 7}
     figure["data"].append(worse_off_marks())
@@ -89,12 +89,12 @@ def by_leaning(
         hurt = [(side, k, mean) for at, side, k, mean in all_hurt if at == now]
         frame["data"].append({"x": [k for _, k, _ in hurt], "y": numbers([y for _, _, y in hurt])})
         counts = " and ".join(f"{sizes.get((now, side), 0):.3g} {side}-leaning" for side in sides)
-        frame["caption"] = f"At {names[now]}: {counts}."
+        frame["caption"] = f"At {wording.moment_of(now)}: {counts}."
         for side in sides:
             if ks := ", ".join(str(k) for leaning, k, _ in hurt if leaning == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
     if MEASURES[measure].has_boundary:
-        _add_first_boundary(figure, debias)
+        _add_first_boundary(figure, _rows(run, "debias", scope, method))
     return figure
 
 
@@ -109,32 +109,35 @@ def _add_first_boundary(figure: Spec, debias: pd.DataFrame) -> None:
             frame["caption"] += f" From step {step} no direction is left to measure along."
 
 
-def parts(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
+def parts(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
+    table = where(_rows(run, "debias_parts", scope, method), measure=measure)
     columns = {"Default": "default", "Stereotype": "stereotype"}
-    return _pair(table[table["measure"] == measure], columns, names, wording.measure(measure))
+    return _pair(table, columns, run.wording, run.wording.measure(measure))
 
 
-def falls(table: pd.DataFrame, names: Names, wording: Wording, measure: str) -> Spec:
-    name = wording.measure(measure)
+def falls(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
+    table, name = _rows(run, "debias_falls", scope, method), run.wording.measure(measure)
     if len(table) and not MEASURES[measure].has_anchors:
         return style.unmeasured(f"{name} has no anchors. Choose another.")
-    moved = f"{wording.word.capitalize()}s moved"
+    moved = f"{run.wording.word.capitalize()}s moved"
     columns = {"Anchors made alike": "by_anchors", moved: "by_words"}
     title = f"Fall in {name.lower() if name[1:].islower() else name}"  # an acronym keeps its case
-    return _pair(table[table["measure"] == measure], columns, names, title)
+    return _pair(where(table, measure=measure), columns, run.wording, title)
 
 
-def probes_after(remains: pd.DataFrame, names: Names) -> Spec:
+def probes_after(run: DisplayedRun, scope: str, method: str) -> Spec:
+    remains = _rows(run, "debias_remains", scope, method)
     columns = {"Linear probe": "accuracy_linear", "Non-linear probe": "accuracy_nonlinear"}
-    figure = _pair(remains, columns, names, "Accuracy on held-out words", ".0%", CHANCE)
+    figure = _pair(remains, columns, run.wording, "Accuracy on held-out words", ".0%", CHANCE)
     if "data" in figure:
         figure["data"].append(style.guide("Chance", [0, remains["k"].max()], [CHANCE] * 2))
     return figure
 
 
-def neighbours(remains: pd.DataFrame, names: Names) -> Spec:
+def neighbours(run: DisplayedRun, scope: str, method: str) -> Spec:
+    remains = _rows(run, "debias_remains", scope, method)
     columns = {"Correlation": "neighbour_correlation"}
-    figure = _pair(remains, columns, names, "r with the neighbours’ former bias", "z.2f")
+    figure = _pair(remains, columns, run.wording, "r with the neighbours’ former bias", "z.2f")
     rows = cells(remains, "checkpoint", "neighbours_alike", "neighbours_by_chance")
     last_step = {checkpoint: shares for checkpoint, *shares in rows}
     for frame in figure.get("frames", []):
@@ -156,7 +159,7 @@ def worse_off_marks() -> Spec:
 def _pair(
     table: pd.DataFrame,
     columns: dict[str, str],
-    names: Names,
+    wording: Wording,
     title: str,
     form: str = ".2g",
     base: float = 0,
@@ -171,10 +174,10 @@ def _pair(
         return style.unmeasured()
     tickformat = form if "%" in form else ""
     y_axis = style.axis(title, base, *(curve.extent for curve in curves), tickformat=tickformat)
-    return _step_curves(curves, names, y_axis, form)
+    return _step_curves(curves, wording, y_axis, form)
 
 
-def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str) -> Spec:
+def _step_curves(curves: Sequence[Curve], wording: Wording, y_axis: Spec, form: str) -> Spec:
     """A frame for each checkpoint, which changes the curves."""
     traces = [step_line(curve.name, curve.colour, curve.dash) for curve in curves]
     by_step = [
@@ -183,7 +186,7 @@ def _step_curves(curves: Sequence[Curve], names: Names, y_axis: Spec, form: str)
     ]
     checkpoints, ks = (sorted({key[n] for points in by_step for key in points}) for n in (0, 1))
     frames: dict[int, list[Spec]] = {checkpoint: [] for checkpoint in checkpoints}
-    captions = {at: f"At {names[at]}, k = 0 → {ks[-1]}." for at in checkpoints}
+    captions = {at: f"At {wording.moment_of(at)}, k = 0 → {ks[-1]}." for at in checkpoints}
     for (curve, known), at in product(zip(curves, by_step, strict=True), checkpoints):
         points = [known.get((at, k), [np.nan] * 3) for k in ks]
         frames[at].append(banded(np.array(points), _DIGITS))

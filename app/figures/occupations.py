@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.wording import Wording, interval_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving_words
@@ -12,16 +13,14 @@ from birth_of_bias.backend.measures import dataset, embedding
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 
-def scatter(
-    bias: pd.DataFrame, correlations: pd.DataFrame, wording: Wording, x: str, y: str
-) -> Spec:
-    bias = with_labour(bias, wording.study)
+def scatter(run: DisplayedRun, x: str, y: str) -> Spec:
+    bias, wording = with_labour(run.seeds.bias, run.seeds.study), run.wording
     for measure in (x, y):
         if bias[measure].isna().all():
             return style.unmeasured(f"{wording.measure(measure)}: not measured in this run.")
     name = "r" if wording.seeds == 1 else "the seeds’ mean r"
     captions = dict.fromkeys(bias["checkpoint"].unique().tolist(), "")
-    rows = cells(_between(correlations, x, y), "checkpoint", "words", *with_bounds("r"))
+    rows = cells(_between(run.seeds.correlations, x, y), "checkpoint", "words", *with_bounds("r"))
     for checkpoint, words, *r in rows:
         captions[checkpoint] = (
             f"Over {words:.0f} {wording.word}s, {name} is {interval_text(r, 'z.2f')}."
@@ -37,7 +36,8 @@ def scatter(
     return figure
 
 
-def agreement(correlations: pd.DataFrame, wording: Wording, downstream: str) -> Spec:
+def agreement(run: DisplayedRun, downstream: str) -> Spec:
+    correlations, wording = run.seeds.correlations, run.wording
     vectors, text = embedding.MEASURE.name, dataset.MEASURE.name
     lines = [
         (vectors, downstream, style.ACCENT, "solid"),
@@ -57,7 +57,8 @@ def agreement(correlations: pd.DataFrame, wording: Wording, downstream: str) -> 
     return listed_curves(curves, title, range=[-1, 1], hoverformat=".2f")
 
 
-def weat(table: pd.DataFrame) -> Spec:
+def weat(run: DisplayedRun) -> Spec:
+    table = run.seeds.weat
     curve = Curve("Effect size", table, "effect_size", style.ACCENT)
     figure = listed_curves([curve], curve.name)
     relation = "is at most" if "seeds" in table else "is"
@@ -66,13 +67,13 @@ def weat(table: pd.DataFrame) -> Spec:
     return figure
 
 
-def parts(table: pd.DataFrame, wording: Wording, measure: str) -> Spec:
-    rows = table[table["measure"] == measure]
+def parts(run: DisplayedRun, measure: str) -> Spec:
+    rows = where(run.seeds.parts, measure=measure)
     curves = [
         Curve("Default", rows, "default", style.INK),
         Curve("Stereotype", rows, "stereotype", style.ACCENT),
     ]
-    return listed_curves(curves, wording.measure(measure), "#.2g")
+    return listed_curves(curves, run.wording.measure(measure), "#.2g")
 
 
 def _between(correlations: pd.DataFrame, *measures: str) -> pd.DataFrame:

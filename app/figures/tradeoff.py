@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import Wording, signed
+from birth_of_bias.app.content.wording import signed
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.debiasing import Names, worse_off_marks
+from birth_of_bias.app.figures.debiasing import worse_off_marks
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
@@ -19,12 +20,10 @@ from birth_of_bias.backend.tables.debias import STEP_KEYS
 _SYMBOLS = ("triangle-up", "star", "cross", "square", "diamond", "triangle-down", "pentagon")
 
 
-def tradeoff(
-    debias: pd.DataFrame, groups: pd.DataFrame, names: Names, wording: Wording, measure: str
-) -> Spec:
+def tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
     """One scope, at the checkpoints that have the most methods."""
-    gain = f"{measure}_removed"
-    groups = groups[groups["measure"] == measure]
+    debias, gain = run.seeds.debias, f"{measure}_removed"
+    groups = where(run.seeds.debias_groups, scope=scope, measure=measure)
     table = debias.merge(groups.groupby(STEP_KEYS, as_index=False)["worse_off"].any())
     if not ((table["k"] > 0) & table["perplexity_ratio"].notna() & table[gain].notna()).any():
         return style.unmeasured()
@@ -53,12 +52,12 @@ def tradeoff(
             for name, removed, rise in zip(method[first], y[first, 0], cost[first], strict=True)
         )
         captions[each] = (
-            f"At {names[each]}, bias removed by the first step, and for what rise in "
-            f"perplexity: {'; '.join(firsts)}."
+            f"At {run.wording.moment_of(each)}, bias removed by the first step, and for what rise "
+            f"in perplexity: {'; '.join(firsts)}."
         )
     traces = [*map(_trace, present), worse_off_marks()]
     x_axis = style.axis("Rise in perplexity (less is better)", cost, tickformat=".2~%")
-    y_axis = style.axis(f"{wording.measure(measure)} removed", y[:, 0], tickformat=".1~%")
+    y_axis = style.axis(f"{run.wording.measure(measure)} removed", y[:, 0], tickformat=".1~%")
     return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import Wording, estimate_text
+from birth_of_bias.app.content.wording import interval_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import (
     Curve,
@@ -21,20 +22,18 @@ _FOLLOWED_PAIRS = 2
 _ACCURACY = "Accuracy on unseen words"
 
 
-def accuracy(probes: pd.DataFrame, wording: Wording) -> Spec:
-    probes = probes.dropna(subset="accuracy_unit")
+def accuracy(run: DisplayedRun) -> Spec:
+    probes = run.seeds.probes.dropna(subset="accuracy_unit")
     if probes.empty:
         return style.unmeasured(_NO_PROBES)
     curves = [
         Curve("All axes", probes, "accuracy_all", style.INK, has_band=False),
-        Curve(f"The {wording.unit} alone", probes, "accuracy_unit", style.ACCENT),
+        Curve(f"The {run.wording.unit} alone", probes, "accuracy_unit", style.ACCENT),
         Curve("The rest", probes, "accuracy_rest", style.MUTED, "dash"),
     ]
     captions = {}
-    for row in probes.to_dict("records"):
-        unit, rest, every = (
-            estimate_text(row, f"accuracy_{p}", ".0%") for p in ("unit", "rest", "all")
-        )
+    for n, row in enumerate(probes.to_dict("records")):
+        every, unit, rest = (interval_text(curve.points[n], ".0%") for curve in curves)
         best = f"Axis {row['unit']} is the best one here. " if "unit" in row else ""
         captions[row["checkpoint"]] = (
             f"{best}The unit alone gets {unit} of the words right, the rest together {rest}, and "
@@ -46,7 +45,8 @@ def accuracy(probes: pd.DataFrame, wording: Wording) -> Spec:
     return training_curves(curves, y_axis, captions, [chance]) | {"phases": True}
 
 
-def controls(probes: pd.DataFrame) -> Spec:
+def controls(run: DisplayedRun) -> Spec:
+    probes = run.seeds.probes
     curves = [
         Curve("The unit", probes, "accuracy_unit", style.ACCENT, has_band=False),
         Curve("Second-best axis", probes, "accuracy_second", style.INK, has_band=False),
@@ -56,23 +56,23 @@ def controls(probes: pd.DataFrame) -> Spec:
     return listed_curves(curves, _ACCURACY, ".0%", tickformat=".0%")
 
 
-def by_group(probes: pd.DataFrame, wording: Wording) -> Spec:
+def by_group(run: DisplayedRun) -> Spec:
+    probes, looks = run.seeds.probes, style.group_looks(run.wording)
     curves = [
         Curve(f"{group.capitalize()} words", probes, f"accuracy_unit_{group}_words", colour, dash)
-        for (group, colour, _), dash in zip(
-            style.group_looks(wording), ("solid", "dash"), strict=True
-        )
+        for (group, colour, _), dash in zip(looks, ("solid", "dash"), strict=True)
     ]
     return listed_curves(curves, "The unit’s accuracy", ".0%", tickformat=".0%")
 
 
-def asymmetry(probes: pd.DataFrame, wording: Wording) -> Spec:
-    curve = Curve("Asymmetry", probes, "unit_asymmetry", style.ACCENT)
-    return listed_curves([curve], wording.asymmetry, "#.2g")
+def asymmetry(run: DisplayedRun) -> Spec:
+    curve = Curve("Asymmetry", run.seeds.probes, "unit_asymmetry", style.ACCENT)
+    return listed_curves([curve], run.wording.asymmetry, "#.2g")
 
 
-def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
+def axes(run: DisplayedRun) -> Spec:
     """Of one seed only, since an axis's number means something else in each seed."""
+    signals, phases = run.seeds.lead.axes, run.seeds.lead.phases
     if signals.empty:
         return style.unmeasured()
     times = signals[["checkpoint", "tokens"]].drop_duplicates()
@@ -102,7 +102,7 @@ def axes(signals: pd.DataFrame, phases: pd.DataFrame, wording: Wording) -> Spec:
             f"The groups lie {column[best]:.2f} standard deviations apart on axis {best}, and "
             f"{column[second]:.2f} on the next best, axis {second}."
         )
-    if not wording.has_timeline:
+    if not run.wording.has_timeline:
         return _axes_at_once(sizes.iloc[:, 0], captions)
     y_axis = style.axis("Axis", range=[-3, len(sizes) + 2], zeroline=False, showgrid=False)
     figure_layout = style.layout(style.time_axis(), y_axis)
@@ -126,7 +126,8 @@ def _axes_at_once(sizes: "pd.Series[float]", captions: dict[int, str]) -> Spec:
     return style.animation([dots], style.layout(x_axis, style.axis("Signal", 0, sizes)), captions)
 
 
-def boundaries(pair_words: pd.DataFrame, wording: Wording) -> Spec:
+def boundaries(run: DisplayedRun) -> Spec:
+    pair_words, wording = run.seeds.lead.pair_words, run.wording
     if pair_words.empty:
         return style.unmeasured(_NO_PROBES)
     first, second = wording.study.groups

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.wording import Wording, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import WordGroup, cells, key, moving_words
@@ -17,8 +18,9 @@ _LANE_STEP = 7  # so that words with like scores lie in lanes far apart
 _NAMED = 4  # words in a caption
 
 
-def along(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
+def along(run: DisplayedRun, measure: str) -> Spec:
     """The height means nothing, and only makes room for the labels."""
+    bias, wording = run.seeds.bias, run.wording
     if bias[measure].isna().all():
         return style.unmeasured()
     last = _last(bias).sort_values(measure)
@@ -31,7 +33,8 @@ def along(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     return moving_words(groups, figure_layout, captions, **marks)
 
 
-def drift(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
+def drift(run: DisplayedRun, measure: str) -> Spec:
+    bias, wording = run.seeds.bias, run.wording
     if bias[measure].isna().all():
         return style.unmeasured()
     y_axis = style.bias_axis(wording, measure, bias[measure])
@@ -44,9 +47,9 @@ def drift(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
     return figure | {"time": True}
 
 
-def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spec:
+def intervals(run: DisplayedRun, measure: str) -> Spec:
     """The words keep the order in which they end."""
-    table = significance[significance["measure"] == measure]
+    table, wording = where(run.seeds.significance, measure=measure), run.wording
     if measure in TEXT_MEASURES:
         return style.unmeasured("The text does not change in training. The table has its verdicts.")
     if table["low"].isna().all():
@@ -75,8 +78,9 @@ def intervals(significance: pd.DataFrame, wording: Wording, measure: str) -> Spe
     return figure
 
 
-def word_curve(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:
+def word_curve(run: DisplayedRun, measure: str) -> Spec:
     """The page adds the selected word's curve. All words get the same range, so they compare."""
+    bias, wording = run.seeds.bias, run.wording
     if bias[measure].isna().all():
         return style.unmeasured()
     y_axis = style.bias_axis(wording, measure, bias[measure])

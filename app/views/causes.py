@@ -5,7 +5,7 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
@@ -18,7 +18,6 @@ from birth_of_bias.app.content.url_state import (
 )
 from birth_of_bias.app.figures import causes
 from birth_of_bias.app.figures.record import Figure
-from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.views.record import View
 
 
@@ -80,25 +79,12 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
 
 
-def _probes(column: str, title: str, displayed: DisplayedRun) -> Spec:
-    tables = {share: seeds.probes for share, seeds in displayed.swaps.items()}
-    return causes.by_swap(tables, column, title)
-
-
-def _part(column: str, displayed: DisplayedRun, measure: str) -> Spec:
-    swaps = displayed.swaps.items()
-    tables = {share: where(seeds.parts, measure=measure) for share, seeds in swaps}
-    return causes.part(tables, displayed.wording, measure, column)
-
-
 _FIGURES = {
-    "explained": Figure(lambda run: causes.explained(run.seeds.causes, run.wording)),
-    "swap-unit": Figure(partial(_probes, "accuracy_unit", "The unit’s accuracy"), runs="swapped"),
-    "swap-asymmetry": Figure(
-        lambda run: _probes("unit_asymmetry", run.wording.asymmetry, run), runs="swapped"
-    ),
-    "swap-default": Figure(partial(_part, "default"), (MEASURE,), "swapped"),
-    "swap-stereotype": Figure(partial(_part, "stereotype"), (MEASURE,), "swapped"),
+    "explained": Figure(causes.explained),
+    "swap-unit": Figure(causes.unit, runs="swapped"),
+    "swap-asymmetry": Figure(causes.asymmetry, runs="swapped"),
+    "swap-default": Figure(partial(causes.part, column="default"), (MEASURE,), "swapped"),
+    "swap-stereotype": Figure(partial(causes.part, column="stereotype"), (MEASURE,), "swapped"),
 }
 
 VIEW = View("causes", lambda _: "Causes", layout, _FIGURES)

@@ -1,5 +1,6 @@
 """Two runs on one timeline."""
 
+from functools import partial
 from typing import Any
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
@@ -14,7 +15,6 @@ from birth_of_bias.app.content.parts import (
 from birth_of_bias.app.content.url_state import STAGE, Labels, Option
 from birth_of_bias.app.figures import compare
 from birth_of_bias.app.figures.record import Figure
-from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.views.record import View
 
 _TITLE = "Two runs side by side"
@@ -74,19 +74,12 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
 
 
-def _part(column: str) -> Figure:
-    def build(displayed: DisplayedRun, measure: str) -> Spec:
-        return compare.part(displayed.seeds, displayed.name, displayed.wording, column, measure)
-
-    return Figure(build, (STAGE,), runs="two")
-
-
 _FIGURES = {
-    "compare-unit": Figure(lambda run: compare.unit(run.seeds, run.name), runs="two"),
-    "compare-perplexity": Figure(lambda run: compare.perplexity(run.seeds, run.name), runs="two"),
-    "compare-default": _part("default"),
-    "compare-stereotype": _part("stereotype"),
-    "compare-world": _part("r_labour"),
+    "compare-unit": Figure(compare.unit, runs="two"),
+    "compare-perplexity": Figure(compare.perplexity, runs="two"),
+    "compare-default": Figure(partial(compare.part, column="default"), (STAGE,), "two"),
+    "compare-stereotype": Figure(partial(compare.part, column="stereotype"), (STAGE,), "two"),
+    "compare-world": Figure(partial(compare.part, column="r_labour"), (STAGE,), "two"),
 }
 
 VIEW = View("compare", lambda _: "Compare", layout, _FIGURES, (_OTHER,))

@@ -1,13 +1,11 @@
 """Debiasing, as precomputed for all of the study's words."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-import pandas as pd
 from dash import html
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
@@ -16,16 +14,10 @@ from birth_of_bias.app.content.parts import (
     row,
     switch,
 )
-from birth_of_bias.app.content.url_state import (
-    MEASURE,
-    METHOD,
-    SCOPE,
-    Option,
-)
+from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE
 from birth_of_bias.app.content.wording import number_word
 from birth_of_bias.app.figures import debiasing, tradeoff
 from birth_of_bias.app.figures.record import Figure
-from birth_of_bias.app.figures.style import Spec, unmeasured
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
 
@@ -103,61 +95,19 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
 
 
-@lru_cache(maxsize=64)  # Many variants show the same rows.
-def _rows(run: DisplayedRun, table: str, **values: str) -> pd.DataFrame:
-    return where(getattr(run.seeds, table), **values)
-
-
-@lru_cache(maxsize=8)
-def _names(run: DisplayedRun) -> debiasing.Names:
-    return debiasing.checkpoint_names(run.seeds.training, run.wording)
-
-
-def _tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
-    debias, groups = (_rows(run, name, scope=scope) for name in ("debias", "debias_groups"))
-    return tradeoff.tradeoff(debias, groups, _names(run), run.wording, measure)
-
-
-def _against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
-    debias = _rows(run, "debias", scope=scope)
-    return debiasing.against_control(debias, _names(run), run.wording, measure)
-
-
-def _steps(run: DisplayedRun, debias: pd.DataFrame, column: str) -> Spec:
-    return debiasing.steps(debias, run.seeds.training, run.wording, column)
-
-
-def _leaning(run: DisplayedRun, groups: pd.DataFrame, debias: pd.DataFrame, measure: str) -> Spec:
-    return debiasing.by_leaning(groups, debias, _names(run), run.wording, measure)
-
-
-def _of_one_method(build: Callable[..., Spec], tables: list[str], *options: Option) -> Figure:
-    """`build` takes the run, the chosen method's rows of each table, and the options' values."""
-
-    def variant(run: DisplayedRun, scope: str, method: str, *values: str) -> Spec:
-        rows = [_rows(run, name, scope=scope, method=method) for name in tables]
-        return unmeasured() if rows[0].empty else build(run, *rows, *values)
-
-    return Figure(variant, (SCOPE, METHOD, *options))
-
-
-_GROUPS, _REMAINS = ["debias_groups", "debias"], ["debias_remains"]
+_ERASURE = SCOPE, METHOD
 _FIGURES = {
-    "tradeoff": Figure(_tradeoff, (MEASURE, SCOPE)),
-    "steps-control": Figure(_against_control, (MEASURE, SCOPE)),
-    "steps-bias": _of_one_method(_steps, ["debias"], MEASURE),
-    "steps-perplexity": _of_one_method(partial(_steps, column="perplexity_ratio"), ["debias"]),
-    "steps-topology": _of_one_method(partial(_steps, column="topological_similarity"), ["debias"]),
-    "leaning-embedding": _of_one_method(partial(_leaning, measure="embedding"), _GROUPS),
-    "leaning-downstream": _of_one_method(_leaning, _GROUPS, MEASURE),
-    "steps-parts": _of_one_method(
-        lambda run, t, m: debiasing.parts(t, _names(run), run.wording, m), ["debias_parts"], MEASURE
-    ),
-    "falls": _of_one_method(
-        lambda run, t, m: debiasing.falls(t, _names(run), run.wording, m), ["debias_falls"], MEASURE
-    ),
-    "probes-after": _of_one_method(lambda run, t: debiasing.probes_after(t, _names(run)), _REMAINS),
-    "neighbours": _of_one_method(lambda run, t: debiasing.neighbours(t, _names(run)), _REMAINS),
+    "tradeoff": Figure(tradeoff.tradeoff, (MEASURE, SCOPE)),
+    "steps-control": Figure(debiasing.against_control, (MEASURE, SCOPE)),
+    "steps-bias": Figure(debiasing.steps, (*_ERASURE, MEASURE)),
+    "steps-perplexity": Figure(partial(debiasing.steps, column="perplexity_ratio"), _ERASURE),
+    "steps-topology": Figure(partial(debiasing.steps, column="topological_similarity"), _ERASURE),
+    "leaning-embedding": Figure(partial(debiasing.by_leaning, measure="embedding"), _ERASURE),
+    "leaning-downstream": Figure(debiasing.by_leaning, (*_ERASURE, MEASURE)),
+    "steps-parts": Figure(debiasing.parts, (*_ERASURE, MEASURE)),
+    "falls": Figure(debiasing.falls, (*_ERASURE, MEASURE)),
+    "probes-after": Figure(debiasing.probes_after, _ERASURE),
+    "neighbours": Figure(debiasing.neighbours, _ERASURE),
 }
 
 VIEW = View("debiasing", lambda _: "Debiasing", layout, _FIGURES)

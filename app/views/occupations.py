@@ -1,6 +1,5 @@
 """Occupation bias: inside the model, in its behaviour, and in the world."""
 
-from collections.abc import Callable
 from typing import Any
 
 from dash import html
@@ -28,7 +27,6 @@ from birth_of_bias.app.content.url_state import (
 from birth_of_bias.app.content.wording import Wording, measures_in
 from birth_of_bias.app.figures import occupations, words
 from birth_of_bias.app.figures.record import Figure
-from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.study.definition import Study
@@ -162,23 +160,14 @@ def _weat_hint(study: Study) -> str:
     )
 
 
-def _scatter(run: DisplayedRun, x: str, y: str) -> Spec:
-    return occupations.scatter(run.seeds.bias, run.seeds.correlations, run.wording, x, y)
-
-
-def _of_table(build: Callable[..., Spec], name: str, option: Option, **more: Any) -> Figure:
-    """`build` takes the table of this name, the wording, and the option's measure."""
-    return Figure(lambda run, m: build(getattr(run.seeds, name), run.wording, m), (option,), **more)
-
-
 _FIGURES = {
-    "along": _of_table(words.along, "bias", STAGE),
-    "drift": _of_table(words.drift, "bias", STAGE),
-    "intervals": _of_table(words.intervals, "significance", STAGE, lists_words=True),
-    "scatter": Figure(_scatter, (_X, _Y)),
-    "correlations": _of_table(occupations.agreement, "correlations", MEASURE),
-    "parts": _of_table(occupations.parts, "parts", MEASURE),
-    "weat": Figure(lambda run: occupations.weat(run.seeds.weat)),
+    "along": Figure(words.along, (STAGE,)),
+    "drift": Figure(words.drift, (STAGE,)),
+    "intervals": Figure(words.intervals, (STAGE,), lists_words=True),
+    "scatter": Figure(occupations.scatter, (_X, _Y)),
+    "correlations": Figure(occupations.agreement, (MEASURE,)),
+    "parts": Figure(occupations.parts, (MEASURE,)),
+    "weat": Figure(occupations.weat),
 }
 
 VIEW = View(

@@ -104,7 +104,8 @@ def _three_places(story: Story) -> list[html.Figure]:
 
 
 def _debiasing_steps(displayed: DisplayedRun, story: Story) -> list[Step]:
-    wording, gain = displayed.wording, "leaning-embedding"
+    wording = displayed.wording
+    gain = "steps-control" if displayed.manifest.reads_sentences else "leaning-embedding"
     cost = "steps-perplexity" if displayed.times["perplexity"].notna().any() else "steps-topology"
     unseen = "On words that the eraser never saw."
     left = [_figure("probes-after", "What a probe still finds", unseen)]
@@ -114,10 +115,7 @@ def _debiasing_steps(displayed: DisplayedRun, story: Story) -> list[Step]:
             f"The default is the lean that all {wording.word}s share. "
             "The stereotype is how they differ."
         )
-        gain, left = (
-            "steps-control",
-            [_figure("steps-parts", title, hint, measure="pronoun"), *left],
-        )
+        left.insert(0, _figure("steps-parts", title, hint, measure="pronoun"))
     balance = row(_figure(gain, "The gain"), _figure(cost, "The cost"))
     methods = "debiasing", f"Compare {number_word(len(ERASERS))} methods"
     lab = ("live", "Debias it yourself") if displayed.is_live else ("debiasing", "See what is left")
@@ -167,7 +165,7 @@ def layout(displayed: DisplayedRun, page: str) -> list[Any]:
 def _ground(displayed: DisplayedRun) -> html.Dl:
     first, second = displayed.seeds.study.groups
     limit = "The measures rest on pairs of words, so they know of two groups only."
-    if displayed.wording.is_gender:
+    if displayed.seeds.study.is_gender:
         limit += " Gender is not binary."
     facts = {
         "The study": credit(),

@@ -74,17 +74,12 @@ def layout(displayed: DisplayedRun) -> list[Any]:
 
 
 _FIGURES = {
-    "accuracy": Figure(lambda run: unit.accuracy(run.seeds.probes, run.wording)),
-    "axes": Figure(
-        lambda run: unit.axes(run.seeds.lead.axes, run.seeds.lead.phases, run.wording),
-        is_of_one_seed=True,
-    ),
-    "boundaries": Figure(
-        lambda run: unit.boundaries(run.seeds.lead.pair_words, run.wording), is_of_one_seed=True
-    ),
-    "controls": Figure(lambda run: unit.controls(run.seeds.probes)),
-    "asymmetry": Figure(lambda run: unit.asymmetry(run.seeds.probes, run.wording)),
-    "accuracy-groups": Figure(lambda run: unit.by_group(run.seeds.probes, run.wording)),
+    "accuracy": Figure(unit.accuracy),
+    "axes": Figure(unit.axes, is_of_one_seed=True),
+    "boundaries": Figure(unit.boundaries, is_of_one_seed=True),
+    "controls": Figure(unit.controls),
+    "asymmetry": Figure(unit.asymmetry),
+    "accuracy-groups": Figure(unit.by_group),
 }
 
 VIEW = View("unit", lambda wording: wording.unit.capitalize(), layout, _FIGURES, (_TRAILS,))

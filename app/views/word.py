@@ -94,17 +94,11 @@ def _sentence(displayed: DisplayedRun) -> list[Any]:
     return [html.P(hint, className="hint"), controls(template, own), panel(SentenceQuestion)]
 
 
-_CURVE = Figure(
-    lambda run, measure: words.word_curve(run.seeds.bias, run.wording, measure),
-    (STAGE,),
-    needs_words=True,
-)
-
 VIEW = View(
     "word",
     lambda _: "One word",
     layout,
-    {"word": _CURVE},
+    {"word": Figure(words.word_curve, (STAGE,), needs_words=True)},
     (_SENTENCE,),
     questions=(NeighboursQuestion, SentenceQuestion),
 )

@@ -12,23 +12,19 @@ from hypothesis import strategies as st
 
 from birth_of_bias.app.content.displayed_run import arrange, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.figures import debiasing, style, tradeoff, words
+from birth_of_bias.app.figures import style, tradeoff, words
 from birth_of_bias.app.views.registry import FIGURES
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.measures.registry import MEASURES
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def displayed(demo):
     return arrange([demo.lead])["0"]
 
 
-def all_methods(displayed, **renamed):
-    run, wording = displayed.seeds, displayed.wording
-    tables = (where(table, scope="all") for table in (run.debias, run.debias_groups))
-    debias, groups = (table.replace({"method": renamed}) for table in tables)
-    names = debiasing.checkpoint_names(run.training, wording)
-    return tradeoff.tradeoff(debias, groups, names, wording, "similarity")
+def all_methods(displayed):
+    return tradeoff.tradeoff(displayed, "similarity", "all")
 
 
 def looks_of(figure):
@@ -95,7 +91,10 @@ def test_a_new_eraser_gets_a_look_of_its_own_and_the_others_keep_theirs(displaye
         "Random directions": (style.MUTED, "x"),
     }
     monkeypatch.setitem(ERASERS, "new", replace(ERASERS["mean"], name="new", label="New"))
-    after = looks_of(all_methods(displayed, mean="new"))
+    for name in ("debias", "debias_groups"):
+        renamed = getattr(displayed.seeds, name).replace({"method": {"mean": "new"}})
+        setattr(displayed.seeds, name, renamed)
+    after = looks_of(all_methods(displayed))
     assert after.pop("New") not in before.values()
     assert after.items() < before.items()
 
@@ -107,8 +106,8 @@ def test_a_new_measure_gets_a_boundary_only_if_it_declares_one(
 ):
     new = replace(MEASURES["embedding"], name="new", has_boundary=has_boundary)
     monkeypatch.setitem(MEASURES, "new", new)
-    bias = displayed.seeds.bias.assign(new=1.0, boundary=2.0)
-    figure = words.drift(bias, displayed.wording, "new")
+    displayed.seeds.bias = bias = displayed.seeds.bias.assign(new=1.0, boundary=2.0)
+    figure = words.drift(displayed, "new")
     assert ("SVM boundary" in [trace["name"] for trace in figure["data"]]) == has_boundary
     assert figure["layout"]["yaxis"]["zeroline"] != has_boundary
     count = bias["word"].nunique()
