@@ -104,8 +104,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                     html.H3(table_title),
                     html.P("A mark says that the leaning is significant.", className="hint"),
                     html.Div(id="word-table", className="scrolls", **word_table),
-                ],
-                className="wide",
+                ]
             ),
         ),
         html.Div(controls(measure_switch()), className="rule"),

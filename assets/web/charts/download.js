@@ -20,7 +20,7 @@ export async function download(kind, scene, tokens, plot) {
 /** @type {(scene: Scene, tokens: number, width: number, height: number) => Promise<string>} */
 export async function picture(scene, tokens, width, height) {
   const style = `position: fixed; left: -9999px; width: ${width}px; height: ${height}px`;
-  const sheet = make("div", { class: "plot sheet", style });
+  const sheet = make("div", { class: "plot", "data-theme": "light", style });
   document.body.append(sheet);
   const chart = new Chart(sheet);
   try {

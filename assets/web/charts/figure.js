@@ -8,7 +8,6 @@ import { download } from "./download.js";
 import { Scene } from "./scene.js";
 
 export class Figure {
-  visible = false;
   width = 0;
   drawnAt = 0;
   /** @type {unknown[]} All that the last drawing depended on. */
@@ -42,13 +41,6 @@ export class Figure {
       addEventListener("pointerup", release, { signal: listening.signal });
       addEventListener("pointercancel", release, { signal: listening.signal });
     });
-    new IntersectionObserver(
-      (changes) => {
-        this.visible = changes[changes.length - 1].isIntersecting;
-        page.render();
-      },
-      { rootMargin: "60px" },
-    ).observe(element);
     new ResizeObserver(() => {
       this.width = this.plot.clientWidth;
       page.render();

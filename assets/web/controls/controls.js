@@ -80,22 +80,22 @@ export function term(element, { text, meaning }) {
   element.append(button, make("span", { class: "meaning" }, ` (${meaning})`));
 }
 
+export function formOf(field, action, onSubmit) {
+  const button = make("button", { class: "button" }, action);
+  const form = make("form", { class: "inline" }, field, button);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    onSubmit();
+  };
+  return form;
+}
+
 export function sentenceForm(element, _, { bundle, state }) {
   const field = { id: "own-sentence", autocomplete: "off", maxlength: bundle.limits.sentence };
   const input = make("input", field);
   const title = make("span", {}, "Or your own, with ___ for the word");
   const label = make("label", { class: "field" }, title, input);
-  const form = make(
-    "form",
-    { class: "inline" },
-    label,
-    make("button", { class: "button" }, "Score"),
-  );
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    state.set({ sentence: input.value });
-  };
-  element.append(form);
+  element.append(formOf(label, "Score", () => state.set({ sentence: input.value })));
   return {
     show(now, before) {
       if (now.sentence !== before.sentence) input.value = now.sentence;

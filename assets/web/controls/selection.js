@@ -2,7 +2,7 @@
 
 import { byId, make } from "../dom.js";
 import { describe, own } from "../state/scores.js";
-import { stateLink } from "./controls.js";
+import { formOf, stateLink } from "./controls.js";
 import { WAITING } from "./progress.js";
 
 export class Selection {
@@ -24,18 +24,12 @@ export class Selection {
       autocapitalize: "none",
       maxlength: limits.letters,
     });
-    const suggestions = Object.keys(words).sort();
-    const form = make(
-      "form",
-      { role: "search", class: "inline" },
-      this.input,
-      make("datalist", { id: "study-words" }, ...suggestions.map((word) => new Option(word))),
-      make("button", { class: "button" }, "Select"),
-    );
-    form.onsubmit = (event) => {
-      event.preventDefault();
+    const form = formOf(this.input, "Select", () => {
       if (this.input.value.trim()) this.add(this.input.value.trim());
-    };
+    });
+    form.role = "search";
+    const suggestions = Object.keys(words).sort();
+    form.append(make("datalist", { id: "study-words" }, ...suggestions.map((w) => new Option(w))));
     element.append(form, this.chips);
     page.selection = this;
   }

@@ -4,7 +4,6 @@ import { assign, make } from "../dom.js";
 import { at } from "../state/scores.js";
 
 export class WordTable {
-  visible = false;
   body = make("tbody");
 
   /** @param {Page} page */
@@ -36,10 +35,6 @@ export class WordTable {
     element.replaceChildren(
       make("table", {}, make("thead", {}, make("tr", {}, ...this.heads)), this.body),
     );
-    new IntersectionObserver((changes) => {
-      this.visible = changes[changes.length - 1].isIntersecting;
-      page.render();
-    }).observe(element);
     this.update();
   }
 

@@ -113,10 +113,20 @@ export class Page {
       const { widget: kind = "", settings = "" } = element.dataset;
       const widget = this.kinds[kind](element, JSON.parse(settings), this);
       if (widget) added.push(Object.assign(widget, { element }));
+      if (widget?.update) this.watch(widget);
     }
     this.widgets.push(...added);
     for (const widget of added) widget.show?.(this.state.values, {});
     this.render();
+  }
+
+  // Keeps the widget's `visible` up to date.
+  watch(widget) {
+    const notice = (changes) => {
+      widget.visible = changes.at(-1).isIntersecting;
+      this.render();
+    };
+    new IntersectionObserver(notice, { rootMargin: "60px" }).observe(widget.element);
   }
 
   // While it plays, the timeline draws every frame itself.

@@ -23,15 +23,19 @@ export class Results {
     return this.turns.get(kind);
   }
 
+  // `keep` gets the reply, or false if there is none, before the listener hears of it.
+  async load(kind, question, run, keep) {
+    const reply = await this.askInTurn(kind, question, run);
+    const reason = reply.failure ?? reply.problem;
+    keep(!reason && reply);
+    if (reason) this.listener.onFailure(reason);
+    else this.listener.onLoad();
+  }
+
   bundle(run) {
     if (!this.bundles.has(run)) {
       this.bundles.set(run, null);
-      this.askInTurn("run", {}, run).then((reply) => {
-        const reason = reply.failure ?? reply.problem;
-        this.bundles.set(run, !reason && reply);
-        if (reason) this.listener.onFailure(reason);
-        else this.listener.onLoad();
-      });
+      this.load("run", {}, run, (reply) => this.bundles.set(run, reply));
     }
     return this.bundles.get(run);
   }
@@ -59,14 +63,12 @@ export class Results {
     return pending.length === 0;
   }
 
-  async loadSpecs(run) {
+  loadSpecs(run) {
     const keys = this.wanted.get(run);
     this.wanted.delete(run);
-    const reply = await this.askInTurn("figures", { keys }, run);
-    const reason = reply.failure ?? reply.problem;
-    for (const key of keys) this.specs.set(`${run} ${key}`, !reason && reply.figures[key]);
-    if (reason) this.listener.onFailure(reason);
-    else this.listener.onLoad();
+    this.load("figures", { keys }, run, (reply) => {
+      for (const key of keys) this.specs.set(`${run} ${key}`, reply ? reply.figures[key] : false);
+    });
   }
 
   // So that they are asked for again.
