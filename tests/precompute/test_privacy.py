@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,6 @@ from serving import COMMAND
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.runs.run import TABLES
-from birth_of_bias.backend.system import cache_folder
 from birth_of_bias.precompute.corpus import cache
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
@@ -27,6 +27,7 @@ from birth_of_bias.precompute.presets import PRESETS
 RARE = "Wilhelmina", "Quackenbush", "555-0142"
 TEXT = f"{planted.corpus_text(1_500)}\n{PRIVATE}\n\n{'Quackenbush said so. ' * 40}\n"
 UNTIDY, STOPPED = RELEASED / "0.4.0-untidy", RELEASED / "0.4.0-stopped"
+FULL_DISK = Path("/dev/full")
 
 
 def traces(*folders, words=RARE):
@@ -136,11 +137,9 @@ def test_a_cache_that_cannot_be_written_is_named_only_if_it_is_needed(private, c
     assert refusal.refused("BIRTH_OF_BIAS_CACHE")
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full")  # noqa: PTH110
+@pytest.mark.skipif(not FULL_DISK.exists(), reason="no /dev/full")
 def test_a_full_cache_is_named(private, scratch, cli, monkeypatch):
-    monkeypatch.setattr(
-        cache_folder.tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b")
-    )  # noqa: PTH123, SIM115
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: FULL_DISK.open("r+b", buffering=0))
     refusal = cli("study", "check", "gender", private)
     assert refusal.refused(f"{scratch / 'cache'}: {os.strerror(errno.ENOSPC)} (BIRTH_OF_BIAS_CACHE")
 
