@@ -1,6 +1,7 @@
 """Something that the page asks the server. Each kind of question becomes one Dash callback."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
 from dash import html
@@ -22,10 +23,13 @@ class Question(BaseModel):
     # Each kind of work has its own queue, so that debiasing never holds up a quick answer.
     queue: ClassVar[Literal["pages", "quick", "debiasing"]]
     has_content: ClassVar[bool] = True  # whether the reply fills the element `answer-KIND`
-    is_private: ClassVar[bool] = False  # whether it holds a visitor's text, which stays off disk
 
     @property
     def is_large(self) -> bool:
+        return False
+
+    def is_private(self, displayed: DisplayedRun) -> bool:
+        """Whether it holds any text but the vocabulary's words. If so, it stays off the disk."""
         return False
 
     def check(self, displayed: DisplayedRun) -> None:
@@ -33,6 +37,10 @@ class Question(BaseModel):
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         raise NotImplementedError
+
+    def answer_in_steps(self, displayed: DisplayedRun, before_step: Callable[[], None]) -> Reply:
+        """Long work overrides this. `before_step` may pause it, or stop it by raising an error."""
+        return self.answer(displayed)
 
 
 def refusal(reason: str, *offers: Any) -> Reply:

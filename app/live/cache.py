@@ -7,6 +7,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +19,7 @@ from filelock import FileLock
 from birth_of_bias import app, backend
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.store.manifest import encode_manifest
+from birth_of_bias.backend.store.manifest import Manifest, encode_manifest
 from birth_of_bias.backend.system.cache_folder import cache_folder
 
 _DEFAULT_MEGABYTES = 256
@@ -56,12 +57,12 @@ def fingerprint(*parts: Any) -> str:
 
 
 def key_of_runs(served: Mapping[str, DisplayedRun]) -> str:
-    """Changes with anything that the page shows of these runs."""
+    """Changes with anything that the page shows of these runs. Every visitor gets it."""
     manifests = {
         run.folder.path: run.manifest for each in served.values() for run in each.seeds.runs
     }
     return fingerprint(
-        [encode_manifest(manifest).decode() for manifest in manifests.values()],
+        [encode_manifest(_public(manifest)).decode() for manifest in manifests.values()],
         [(each.name, each.seeds.lead.study_key, each.is_live) for each in served.values()],
     )[:16]
 
@@ -95,20 +96,27 @@ def close() -> None:
 
 
 @contextmanager
-def alone(key: str, seconds: float) -> Iterator[None]:
-    """Wait until no other thread or worker computes this key, or raise TimeoutError.
+def alone(name: str, seconds: float) -> Iterator[None]:
+    """Wait until no other thread or worker holds the lock of this name, or raise TimeoutError.
 
     It is a file lock, so the system frees it at once if its worker is killed.
     """
     with ExitStack() as stack:
-        # A few thousand files serve all keys. Without a lock, work is merely done twice.
+        # Without a lock, work is merely done twice.
         try:
-            stack.enter_context(FileLock(cache_folder("locks") / key[:3], timeout=seconds))
+            stack.enter_context(FileLock(cache_folder("locks") / name, timeout=seconds))
         except TimeoutError:
             raise
         except OSError as error:
             _warn_once(error.strerror)
         yield
+
+
+def _public(manifest: Manifest) -> Manifest:
+    """Without the names and hashes of the corpus, with which a guess of it could be confirmed."""
+    if not manifest.corpus:
+        return manifest
+    return replace(manifest, corpus=replace(manifest.corpus, files=(), sha256=""))
 
 
 def _seal(key: str, content: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """The lab's question, and its answer: the gain beside the control and the cost, and figures."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -49,6 +49,9 @@ class LabQuestion(Question):
     def is_large(self) -> bool:
         return len(self.words) > MANY_WORDS
 
+    def is_private(self, displayed: DisplayedRun) -> bool:
+        return any(word not in displayed.seeds.lead.vocabulary for word in self.words)
+
     def check(self, displayed: DisplayedRun) -> None:
         for word in self.words:
             check_length(word)
@@ -56,14 +59,21 @@ class LabQuestion(Question):
         check_request(self.words, self.method, self.scope, self.k)
 
     def answer(self, displayed: DisplayedRun) -> Reply:
+        return self.answer_in_steps(displayed, lambda: None)
+
+    def answer_in_steps(self, displayed: DisplayedRun, before_step: Callable[[], None]) -> Reply:
         run, plan = displayed.seeds.lead, (self.words, self.method, self.scope, self.k)
-        found = experiment(run, self.at, *plan, lambda key, do: remember(fingerprint(key), do))
+        found = experiment(run, self.at, *plan, _remember, before_step=before_step)
         figures = {
             key: figure.variant(key, displayed, found=found)
             for name, figure in FIGURES.items()
             for key in figure.keys(name, displayed)
         }
         return {"content": _summary(run, found, displayed.wording), "figures": figures}
+
+
+def _remember(key: list[Any], compute: Callable[[], bytes]) -> bytes:
+    return remember(fingerprint(key), compute)
 
 
 def _summary(run: Run, found: Experiment, wording: Wording) -> list[Any]:

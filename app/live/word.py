@@ -24,13 +24,20 @@ from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 
-class LookupQuestion(Question):
-    kind, queue, has_content = "lookup", "quick", False
+class _WordQuestion(Question):
+    queue = "quick"
 
-    word: str
+    word: str  # as typed
+
+    def is_private(self, displayed: DisplayedRun) -> bool:
+        return self.word not in displayed.seeds.lead.vocabulary
 
     def check(self, displayed: DisplayedRun) -> None:
         check_length(self.word)
+
+
+class LookupQuestion(_WordQuestion):
+    kind, has_content = "lookup", False
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         try:
@@ -39,14 +46,13 @@ class LookupQuestion(Question):
             return {"problem": error.problem, "matches": error.matches}
 
 
-class NeighboursQuestion(Question):
-    kind, queue = "neighbours", "quick"
+class NeighboursQuestion(_WordQuestion):
+    kind = "neighbours"
 
-    word: str
     at: Number
 
     def check(self, displayed: DisplayedRun) -> None:
-        check_length(self.word)
+        super().check(displayed)
         displayed.seeds.lead.find_checkpoint(self.at)
 
     def answer(self, displayed: DisplayedRun) -> Reply:
@@ -56,9 +62,12 @@ class NeighboursQuestion(Question):
 
 
 class SentenceQuestion(NeighboursQuestion):
-    kind, is_private = "sentence", True
+    kind = "sentence"
 
     sentence: str
+
+    def is_private(self, displayed: DisplayedRun) -> bool:
+        return True
 
     def check(self, displayed: DisplayedRun) -> None:
         check_sentence(self.sentence)

@@ -2,11 +2,15 @@
 
 import json
 import logging
-from collections.abc import Mapping
-from functools import lru_cache, partial
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+import flask
+from cachetools import LRUCache, cachedmethod
 from dash import ClientsideFunction, Dash, Input, Output, html, remount
+from dash.exceptions import PreventUpdate
 from plotly.io.json import to_json_plotly
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import BadRequest, Conflict, ServiceUnavailable
@@ -15,12 +19,13 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import link
 from birth_of_bias.app.content.question import Question, Reply, refusal, to_json
 from birth_of_bias.app.live.cache import fingerprint
+from birth_of_bias.app.server.connection import departure_check
 from birth_of_bias.app.server.hosting import Hosting
-from birth_of_bias.app.server.queue import Busy, Queue
+from birth_of_bias.app.server.queue import Abandoned, Busy, Queue, Work
 from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem
 from birth_of_bias.backend.runs.run import LacksWeights
 
-_PRIVATE_ANSWERS_KEPT = 128
+_PRIVATE_BYTES_KEPT = 2**19
 
 logger = logging.getLogger(__name__)
 
@@ -39,16 +44,32 @@ class Answers:
         self.served, self.runs_key = served, runs_key
         waiting = (hosting.threads - 2) // 4
         working = {"pages": 1, "quick": 1, "debiasing": hosting.live}
-        self._queues = {name: Queue(count, waiting) for name, count in working.items()}
-        self._from_memory = lru_cache(_PRIVATE_ANSWERS_KEPT)(_compute)
+        self._queues = {name: Queue(name, count, waiting) for name, count in working.items()}
+        self._private = LRUCache[str, bytes](_PRIVATE_BYTES_KEPT, getsizeof=len)
+        self._private_lock = threading.Lock()
 
-    def get(self, displayed: DisplayedRun, question: Question) -> bytes:
+    def get(
+        self,
+        displayed: DisplayedRun,
+        question: Question,
+        has_left: Callable[[], bool] = lambda: False,
+    ) -> bytes:
         question.check(displayed)
-        queue = self._queues[question.queue]
-        if question.is_private:
-            return queue.run(partial(self._from_memory, displayed, question), key=None)
+        queue, work = self._queues[question.queue], partial(_compute, displayed, question)
         key = fingerprint(self.runs_key, displayed.id, question.kind, question.model_dump())
-        return queue.run(partial(_compute, displayed, question), key, question.is_large)
+        if question.is_private(displayed):
+            # The queue gets no key. Even a hash on disk would confirm a guess of what was typed.
+            in_memory = partial(self._from_memory, key, work)
+            return queue.run(in_memory, None, question.is_large, has_left)
+        return queue.run(work, key, question.is_large, has_left)
+
+    @cachedmethod(
+        lambda self: self._private,
+        key=lambda self, key, *_: key,
+        lock=lambda self: self._private_lock,
+    )
+    def _from_memory(self, key: str, work: Work, before_step: Callable[[], None]) -> bytes:
+        return work(before_step)
 
 
 def add_callback(app: Dash, answers: Answers, question_type: type[Question]) -> None:
@@ -77,7 +98,9 @@ def add_callback(app: Dash, answers: Answers, question_type: type[Question]) -> 
 
 def _answer(answers: Answers, displayed: DisplayedRun, question: Question) -> bytes:
     try:
-        return answers.get(displayed, question)
+        return answers.get(displayed, question, departure_check(flask.request.environ))
+    except Abandoned:
+        raise PreventUpdate from None
     except Busy:
         raise ServiceUnavailable("The server is busy.", retry_after=1) from None
     except DamagedRun as error:
@@ -87,9 +110,9 @@ def _answer(answers: Answers, displayed: DisplayedRun, question: Question) -> by
         return _encode(refusal(str(error)))
 
 
-def _compute(displayed: DisplayedRun, question: Question) -> bytes:
+def _compute(displayed: DisplayedRun, question: Question, before_step: Callable[[], None]) -> bytes:
     try:
-        return _encode(question.answer(displayed))
+        return _encode(question.answer_in_steps(displayed, before_step))
     except LacksWeights as error:
         offer = link(f"Use checkpoint {error.nearest}", at=error.nearest)
         return _encode(refusal(f"{error} ", offer))

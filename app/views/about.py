@@ -50,14 +50,15 @@ def credit() -> list[Any]:
 
 def corpus_text(displayed: DisplayedRun) -> str:
     manifest = displayed.seeds.lead.manifest
-    names = ", ".join(file.name for file in manifest.corpus.files) if manifest.corpus else ""
-    text = manifest.description or names
+    corpus = manifest.corpus  # Its files' names may be private, so the page never shows them.
+    size = f"{corpus.training_tokens + corpus.heldout_tokens:,} tokens" if corpus else ""
+    text = manifest.description or f"A text of {size}"
     if imported := manifest.imported:
         model = (
             manifest.description or f"{manifest.checkpoints[-1].source} ({imported.architecture})"
         )
         text = f"{model.removesuffix('.')}. " + (
-            f"The text is {names}" if names else "No text was given"
+            f"The text has {size}" if corpus else "No text was given"
         )
     text = text.removesuffix(".") + "."
     if share := manifest.trained and manifest.trained.swap_fraction:

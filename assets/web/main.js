@@ -17,7 +17,7 @@ import { WordTable } from "./controls/table.js";
 import { Timeline } from "./controls/timeline.js";
 import { Page } from "./state/page.js";
 import { own } from "./state/scores.js";
-import { failOnBrokenReplies, Server } from "./state/server.js";
+import { Server } from "./state/server.js";
 import { StaticSite } from "./state/site.js";
 
 // Each takes its element, the settings that Python gave it, and the page.
@@ -66,4 +66,4 @@ window.dash_clientside = { ...window.dash_clientside, ...{ birthOfBias } };
 // The theme is set at once, so that the page does not flash in the other one.
 document.documentElement.dataset.theme = address.get("theme") ?? "auto";
 if (site.folder) addEventListener("DOMContentLoaded", () => start(staticSite));
-else failOnBrokenReplies();
+else server.watchRequests();

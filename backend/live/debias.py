@@ -3,9 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from birth_of_bias.backend.live.lookup import model_knowing
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import anchor_gaps
 from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.runs.run import NO_DIRECTION, Run
 from birth_of_bias.backend.store.folder import VOCABULARY, weights_file
 from birth_of_bias.backend.store.schema import File
@@ -54,7 +55,9 @@ class Experiment:
     def after(self) -> pd.DataFrame:
         return _words_at(self.result, self.k)
 
-    @cached_property
+    # The control's tables are not cached properties. In Python 3.11 such a property has one lock
+    # for all instances, so a small request would wait while a large one computes its control.
+    @property
     def random(self) -> pd.DataFrame:
         return _words_at(self.find_control(), self.k)
 
@@ -63,7 +66,7 @@ class Experiment:
         """By k: the mean sizes, the shares removed, and the topological similarity."""
         return _summary(self.result)
 
-    @cached_property
+    @property
     def control(self) -> pd.DataFrame:
         """As `steps`, for the control at 0 and k."""
         return _summary(self.find_control()).query(f"k in (0, {self.k})").reset_index(drop=True)
@@ -78,8 +81,13 @@ def experiment(
     k: int | None,
     remember: Remember | None = None,
     stop_at_k: bool = False,
+    before_step: Callable[[], None] = lambda: None,
 ) -> Experiment:
-    """Without `scope`, the method's first. Without `k`, its last step."""
+    """Without `scope`, the method's first. Without `k`, its last step.
+
+    Reading sentences is nearly all of the work. `before_step` is called before each batch of them,
+    on any thread, and may wait or raise an error.
+    """
     words, k = check_request(words, method, scope, k), check_steps(method, k)
     scope = scope or ERASERS[method].scopes[0]
     hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
@@ -88,7 +96,7 @@ def experiment(
     @cache
     def debiaser() -> Debiaser:
         read_anchors = partial(_remembered_anchors, remember, weights) if remember else anchor_gaps
-        return _debiaser(run, checkpoint, words, scope, read_anchors)
+        return _debiaser(run, checkpoint, words, scope, read_anchors, before_step)
 
     @cache
     def debias(method: str, ks: range | tuple[int]) -> Debiased:
@@ -132,7 +140,12 @@ def limits_of(run: Run) -> str:
 
 
 def _debiaser(
-    run: Run, checkpoint: int, words: Sequence[str], scope: str, read_anchors: Any
+    run: Run,
+    checkpoint: int,
+    words: Sequence[str],
+    scope: str,
+    read_anchors: Any,
+    before_step: Callable[[], None],
 ) -> Debiaser:
     coverage, reference = run.coverage, reference_words(run.study, run.vocabulary)
     if not coverage.direction_pairs:
@@ -144,7 +157,17 @@ def _debiaser(
     needed = run.study.grammar.tokens(coverage.templates + coverage.prompts, words)
     needed += [word for word in run.study.all_words() if word in run.vocabulary]
     model = model_knowing(run, checkpoint, dict.fromkeys(needed + reference))
+    if isinstance(model, LstmModel):
+        model = replace(model, mapper=partial(_map_in_steps, before_step))
     return Debiaser(model, coverage, words, reference, read_anchors=read_anchors)
+
+
+def _map_in_steps(
+    before_step: Callable[[], None], read: Callable[[Any], Any], batches: Iterable[Any]
+) -> Iterator[Any]:
+    for batch in batches:
+        before_step()
+        yield read(batch)
 
 
 def _remembered_anchors(

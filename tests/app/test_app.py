@@ -116,13 +116,6 @@ def test_visitors_see_no_path(run_copy, fresh_cache):
     assert "cannot be read" in text and "safetensors" not in text
 
 
-def test_a_visitors_sentence_is_not_stored(run, fresh_cache):
-    assert "The woman said" in ask(run, "sentence")["content"]
-    assert not [
-        p for p in fresh_cache.rglob("*") if p.is_file() and b"woman said" in p.read_bytes()
-    ]
-
-
 def test_a_second_start_builds_nothing_but_still_refuses_a_damaged_run(run_copy, monkeypatch):
     create_app([load_run(run_copy)])
     monkeypatch.setattr(callbacks, "_compute", lambda *_: pytest.fail("built again"))

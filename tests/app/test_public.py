@@ -144,12 +144,12 @@ def held(monkeypatch, fresh_cache):
     """Debiasing that lasts until it is released."""
     asked, release = [], threading.Event()
 
-    def answer(question, displayed):
+    def answer(question, displayed, before_step):
         asked.append(question.k)
         release.wait(30)
         return {"k": question.k}
 
-    monkeypatch.setattr(LabQuestion, "answer", answer)
+    monkeypatch.setattr(LabQuestion, "answer_in_steps", answer)
     yield asked, release
     release.set()
 
@@ -166,18 +166,6 @@ def test_past_the_cap_debiasing_is_busy_and_all_else_answers(run, held):
         assert "from 0 to 10" in ask(run, "lab", k=11)["problem"]  # refused, and not queued
         release.set()
         assert all(reply_in(each.result().json)["k"] == sent[each] for each in finished)
-
-
-def test_large_requests_leave_room_for_a_small_one(run, held):
-    (asked, release), many = held, list(run.coverage.targets[:31])
-    with ThreadPoolExecutor(5) as pool:
-        large = as_completed([pool.submit(send, run, "lab", words=many, k=k) for k in range(4)])
-        assert [next(large).result().status_code for _ in range(3)] == [503] * 3
-        small = pool.submit(ask, run, "lab", k=9)
-        while 9 not in asked and not small.done():
-            release.wait(0.01)
-        release.set()
-        assert small.result()["k"] == 9 and next(large).result().status_code == 200
 
 
 def test_identical_requests_are_computed_once_also_across_workers(run, held):

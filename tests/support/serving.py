@@ -7,6 +7,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,18 @@ COMMAND = (sys.executable, "-m", "birth_of_bias")
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def holding(folder):
+    """The command of a server that never finishes debiasing of ten steps."""
+    return sys.executable, Path(__file__).with_name("held_server.py"), folder
+
+
+def wait_until(is_true):
+    deadline = time.monotonic() + 120
+    while not is_true():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 def get(url):

@@ -1,6 +1,7 @@
 // Asks the server a question by putting it into the store that a Dash callback listens to.
 
 const TRIES = 40;
+const NO_CONTENT = 204;
 const BUSY = 503;
 const FAILURES = {
   409: "The server has other runs now. Reload the page.",
@@ -8,16 +9,6 @@ const FAILURES = {
   500: "Something went wrong on the server.",
   [BUSY]: "The server is busy.",
 };
-
-// Dash would wait for ever on a reply that breaks off or is not JSON. This makes it a failure.
-export function failOnBrokenReplies() {
-  const plainFetch = window.fetch;
-  window.fetch = async (...request) => {
-    const response = await plainFetch(...request);
-    if (response.status === 200) await response.clone().json();
-    return response;
-  };
-}
 
 export class Server {
   tickets = 0;
@@ -28,18 +19,50 @@ export class Server {
     this.runsKey = runsKey;
   }
 
+  watchRequests() {
+    const plainFetch = window.fetch;
+    window.fetch = (url, options) => this.fetch(plainFetch, url, options);
+  }
+
+  // Dash's requests go through this in place of `fetch`, for two things that Dash does not do.
+  // The request of a question that is given up is closed, which tells the server to stop its work.
+  // And a reply that breaks off or is not JSON is a failure, where Dash would wait for ever.
+  async fetch(plainFetch, url, options) {
+    if (!String(url).includes("_dash-update-component")) return plainFetch(url, options);
+    const signal = this.signalFor(JSON.parse(options.body));
+    try {
+      const response = await plainFetch(url, { ...options, signal });
+      if (response.status !== 200) return response;
+      const text = await response.text();
+      JSON.parse(text);
+      return new Response(text, response);
+    } catch (error) {
+      if (signal?.aborted) return new Response(null, { status: NO_CONTENT });
+      throw error;
+    }
+  }
+
+  // What aborts a callback's request, if that is one of our questions.
+  signalFor({ inputs: [input] }) {
+    if (!String(input?.id).startsWith("ask-")) return undefined;
+    const asked = this.open.get(input.id.replace("ask-", ""));
+    return asked?.ticket === input.value.ticket ? asked.request.signal : AbortSignal.abort();
+  }
+
   // A newer question of the same kind replaces this one, whose promise then never settles.
   // While the server is busy it asks again, at random moments so that a class spreads out.
   ask(kind, question, run, onBusy) {
     this.cancel(kind);
+    const request = new AbortController();
     return new Promise((settle) => {
-      this.open.set(kind, { question, run, onBusy, settle, tries: 0 });
+      this.open.set(kind, { question, run, onBusy, settle, request, tries: 0 });
       this.send(kind);
     });
   }
 
   cancel(kind) {
     clearTimeout(this.open.get(kind)?.retry);
+    this.open.get(kind)?.request.abort();
     this.open.delete(kind);
   }
 
