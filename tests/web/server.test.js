@@ -69,3 +69,37 @@ test("figures wanted together are asked for together, once, and after those befo
   const asked = sent.map(({ question }) => question.keys);
   assert.deepEqual([results.spec("0", "b"), asked], ["B", [["a", "b"], ["c"]]]);
 });
+
+test("a request is closed once its question is replaced or given up, and is no failure", async () => {
+  const { server, sent } = setUp();
+  const never = (_, { signal }) =>
+    new Promise((_, fail) => {
+      signal.throwIfAborted();
+      signal.onabort = () => fail(signal.reason);
+    });
+  function request(value) {
+    const body = JSON.stringify({ inputs: [{ id: "ask-lab", value }] });
+    return server.fetch(never, "./_dash-update-component", { body });
+  }
+  server.ask("lab", { k: 1 }, "0");
+  const first = request(sent[0]);
+  server.ask("lab", { k: 2 }, "0");
+  const [late, second] = [request(sent[0]), request(sent[1])];
+  assert.deepEqual([(await first).status, (await late).status], [204, 204]);
+  assert.equal(await Promise.race([second, aMoment().then(() => "open")]), "open");
+  server.cancel("lab");
+  assert.equal((await second).status, 204);
+});
+
+test("a failed look-up in a compared run is told once, and can be tried again", async () => {
+  const [replies, told] = [[{ failure: "No answer." }, { problem: "Unknown." }], []];
+  const source = { ask: async () => replies.shift() };
+  const results = new Results(source, { onFailure: (reason) => told.push(reason) });
+  results.bundles.set("1", { words: {} });
+  for (const left of [1, 0, 0]) {
+    await results.introduce("key", "1");
+    await results.introduce("key", "1");
+    assert.deepEqual([replies.length, told], [left, ["No answer."]]);
+    results.forgetFailures();
+  }
+});

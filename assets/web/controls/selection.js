@@ -6,7 +6,7 @@ import { stateLink } from "./controls.js";
 import { WAITING } from "./progress.js";
 
 export class Selection {
-  asked = new Set(); // words that are being looked up in this run, or have been in another
+  asked = new Set(); // words that are being looked up
   adding = Promise.resolve();
   chips = make("ul", { class: "chips", "aria-label": "Selected words" });
 
@@ -66,13 +66,10 @@ export class Selection {
     byId("answer-lookup").replaceChildren(text && message);
   }
 
-  // Looks the selected words up in a run that this one is compared with, each only once.
+  // Looks the selected words up in a run that this one is compared with.
   introduceTo(run, bundle) {
-    for (const word of this.page.state.values.word) {
-      if (own(bundle.words, word) || this.asked.has(`${run} ${word}`)) continue;
-      this.asked.add(`${run} ${word}`);
-      this.page.results.lookUp(word, run, () => {});
-    }
+    for (const word of this.page.state.values.word)
+      if (!own(bundle.words, word)) this.page.results.introduce(word, run);
   }
 
   // Looks up a word that came from the URL, or from a click on one of the probes' words.

@@ -3,9 +3,10 @@
 import { own } from "./scores.js";
 
 export class Results {
-  // In these two, an entry is null while it loads, and false if that failed.
+  // In these three, an entry is null while it loads, and false if that failed.
   bundles = new Map(); // by run
   specs = new Map(); // by run and variant
+  introduced = new Map(); // by compared run and word, its look-up
   wanted = new Map(); // by run, the variants to ask for next
   turns = new Map(); // by kind, the last question in line
   guests = 0; // how many words have joined the bundles
@@ -71,8 +72,18 @@ export class Results {
 
   // So that they are asked for again.
   forgetFailures() {
-    for (const loaded of [this.bundles, this.specs])
+    for (const loaded of [this.bundles, this.specs, this.introduced])
       for (const [key, value] of loaded) if (value === false) loaded.delete(key);
+  }
+
+  // Looks a word up in a compared run, once. That the run lacks the word is no failure.
+  async introduce(word, run) {
+    const name = `${run} ${word}`;
+    if (this.introduced.has(name)) return;
+    this.introduced.set(name, null);
+    const { failure } = await this.lookUp(word, run, () => {});
+    this.introduced.set(name, !failure);
+    if (failure) this.listener.onFailure(failure);
   }
 
   // Finds the word that a typed text means. A page without live work has its answers stored.
