@@ -60,7 +60,7 @@ def _serve(command: _Parser) -> None:
     add("--live", type=_whole(0, 8), metavar="N", help=text)
     text = "a site that may show the page in a frame, such as https://example.org"
     add("--embed", action="append", default=[], metavar="SITE", help=text)
-    add("--waitress", action="store_true", help="in place of gunicorn, as on Windows")
+    add("--waitress", action="store_true", help="in place of gunicorn, as on Windows and macOS")
 
 
 def _publish(command: _Parser) -> None:

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import signal
 import socket
 import struct
 import sys
@@ -21,14 +22,18 @@ THREADS = 32
 
 _SECONDS_OF_SILENCE = 20
 _IN_MEMORY = Path("/dev/shm")
+# Windows cannot fork, and on macOS a fork can crash once Apple's BLAS has been used.
+_WITHOUT_GUNICORN = ("win32", "darwin")
 
 logger = logging.getLogger(__name__)
 
 
 def serve(build: Callable[[], Flask], host: str, port: int, workers: int, waitress: bool) -> None:
-    waitress = waitress or sys.platform == "win32"
+    waitress = waitress or sys.platform in _WITHOUT_GUNICORN
     if waitress and workers > 1:
-        raise UserError("Waitress, which Windows takes, is one process. Leave out --workers.")
+        raise UserError(
+            "Waitress, which Windows and macOS take, is one process. Leave out --workers."
+        )
     if waitress and not find_spec("waitress"):
         raise UserError("This needs Waitress: pip install waitress")
     _listen(host, port).close()  # Report a port that is taken before the runs are opened.
@@ -46,7 +51,9 @@ def _serve_with_waitress(app: Flask, listener: socket.socket) -> None:
     import waitress
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a queue is no fault
-    waitress.serve(
+    # End at once on Ctrl-C. Waitress would wait for the requests' threads, and complain of them.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
+    server = waitress.create_server(
         app,
         sockets=[listener],
         threads=THREADS,
@@ -55,15 +62,21 @@ def _serve_with_waitress(app: Flask, listener: socket.socket) -> None:
         channel_timeout=_SECONDS_OF_SILENCE // 2,
         cleanup_interval=2,  # idle connections count against a limit that Windows cannot raise
         max_request_body_size=4 * MAX_REQUEST_BYTES,
+        channel_request_lookahead=1,  # Only then does it notice a visitor who leaves.
     )
+    server.run()
 
 
 def _serve_with_gunicorn(app: Flask, listener: socket.socket, workers: int) -> None:
     from gunicorn.app.base import BaseApplication
 
+    from birth_of_bias.app.server.worker import hold_signals_across_forks
+
     # Connections inherit these, so that one that stalls gives its thread back.
     for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
         listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SECONDS_OF_SILENCE, 0))
+    logging.getLogger("gunicorn.error").addFilter(_is_not_about_a_stall)
+    hold_signals_across_forks()
     gc.freeze()  # or collecting would copy, into each worker, the memory that they share
     settings = {
         "bind": f"fd://{listener.detach()}",
@@ -88,6 +101,12 @@ def _serve_with_gunicorn(app: Flask, listener: socket.socket, workers: int) -> N
             return app
 
     Server().run()
+
+
+def _is_not_about_a_stall(record: logging.LogRecord) -> bool:
+    """gunicorn logs a traceback when a connection runs into the timeouts that it inherited."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, BlockingIOError | TimeoutError)
 
 
 def _listen(host: str, port: int) -> socket.socket:
