@@ -1,6 +1,8 @@
 """Tables, vectors and erasers as files. Text is UTF-8, whatever the terminal's encoding."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,8 @@ import safetensors.numpy
 
 from birth_of_bias.backend.erasure.method import Affine
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.store.folder import write_atomically
 
-_BINARY = ("parquet", "safetensors")
+_BINARY = ("parquet", "pdf", "safetensors")
 _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 # After the \\ that ends a row, "[" and "*" would be read as part of it.
 _LATEX = str.maketrans(
@@ -29,14 +30,38 @@ _LATEX = str.maketrans(
 
 
 def write(content: bytes, form: str = "csv", out: Path | None = None) -> None:
-    if out:
-        if out.is_dir() or not out.parent.is_dir():
-            raise UserError(f"Cannot write {out}. Name a file in a folder that exists.")
-        write_atomically(out, content)
+    if out and not is_standard_output(out):
+        _write_through(out, content)
     elif form in _BINARY and sys.stdout.isatty():
         raise UserError(f"{form} is not text. Name a file with --out, or redirect the output.")
     else:
         sys.stdout.buffer.write(content)
+
+
+def is_standard_output(path: Path) -> bool:
+    """As /dev/stdout is. Opening that anew would empty a file that the shell appends to."""
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    return False
+
+
+def check_writable(out: Path) -> None:
+    if out.is_dir() or not out.parent.is_dir():
+        raise UserError(f"Cannot write {out}. Name a file in a folder that exists.")
+
+
+def _write_through(out: Path, content: bytes) -> None:
+    """As the shell's `>` does: links, pipes and devices stay, and so do a file's permissions."""
+    check_writable(out)
+    is_new = not os.path.lexists(out)
+    try:
+        out.write_bytes(content)
+    except OSError as error:
+        if is_new:  # Half a table could pass for a whole one.
+            with suppress(OSError):
+                out.unlink()
+        error.filename = str(out)
+        raise
 
 
 def print_text(text: str) -> None:

@@ -73,17 +73,20 @@ def figure(
     height: float | None,
 ) -> None:
     """Write a figure of the dashboard as a PDF for a paper, with seeds as one."""
+    from birth_of_bias import output
     from birth_of_bias.app.content.displayed_run import arrange
     from birth_of_bias.app.export.pdf import figure_pdf
     from birth_of_bias.assets import DEMO_RUNS
 
     out = out or Path(f"{name}.pdf")
-    if out.suffix.lower() != ".pdf":
+    output.check_writable(out)
+    is_stream = output.is_standard_output(out) or out.is_fifo() or out.is_char_device()
+    if out.suffix.lower() != ".pdf" and not is_stream:
         raise UserError(f"The figure is a PDF, and {out} is not named as one.")
     served = arrange([load_run(path) for path in runs or DEMO_RUNS])
     groups = list(dict.fromkeys(each for key, each in served.items() if key.isdigit()))
     content, caption = figure_pdf(name, groups, settings, width, height, are_named=bool(runs))
-    out.write_bytes(content)
+    output.write(content, "pdf", out)
     logger.info("Wrote %s, of %s. %s", out, groups[0].name, caption)
 
 

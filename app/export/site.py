@@ -1,6 +1,7 @@
 """The dashboard as files, for any web host or for none: the same pages, figures and scripts."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -93,5 +94,6 @@ def _scripts(opened: list[tuple[RunFolder, Study]], parts: list[str]) -> dict[st
 def _check_target(out: Path) -> None:
     index = out / _INDEX
     is_site = index.is_file() and _OWN_MARK.encode() in index.read_bytes()
-    if out.is_file() or (not is_site and any(p.name[0] != "." for p in out.glob("*"))):
+    is_no_folder = os.path.lexists(out) and not out.is_dir()
+    if is_no_folder or (not is_site and any(p.name[0] != "." for p in out.glob("*"))):
         raise UserError(f"{out} is neither an empty folder nor an earlier site. Name a new folder.")
