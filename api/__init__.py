@@ -1,5 +1,6 @@
 """Birth of Bias: how a language model learns gender bias, and what removing it does."""
 
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,17 @@ if TYPE_CHECKING:
     from birth_of_bias.backend.runs.seeds import Seeds
     from birth_of_bias.precompute.importers.recorder import Recorder
 
+
+def _has_torch() -> bool:
+    try:
+        return find_spec("torch") is not None
+    except (ImportError, ValueError):  # An import hook refuses it, or a mock stands in for it.
+        return False
+
+
 __all__ = ["Recorder", "load_run", "load_seeds"]
+if not _has_torch():  # `from birth_of_bias import *` fetches every name in the list.
+    __all__.remove("Recorder")
 
 _DEMO_PREFIX = "demo:"
 
@@ -43,6 +54,9 @@ def __getattr__(name: str) -> "type[Recorder]":
     """`Recorder` needs torch, which the other names do without."""
     if name != "Recorder":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if not _has_torch():
+        cure = 'In the project\'s folder, run `pip install ".[train]"`.'
+        raise ModuleNotFoundError(f"Recorder needs torch. {cure}", name="torch")
     from birth_of_bias.precompute.importers.recorder import Recorder
 
     return Recorder
