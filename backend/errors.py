@@ -1,8 +1,5 @@
 """The errors that are shown to users without a traceback."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -19,17 +16,6 @@ class Locked(UserError):
 
 class DamagedRun(UserError):
     """A run's file cannot be used. The message holds its path, so visitors must not see it."""
-
-
-@contextmanager
-def reading(run: Path) -> Iterator[None]:
-    """For making tables of a stranger's run, whose files may each be sound and yet not agree."""
-    try:
-        yield
-    except UserError:
-        raise
-    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
-        raise DamagedRun(f"{run} is damaged: its files do not fit together ({error!r}).") from error
 
 
 def first_problem(error: "ValidationError") -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from birth_of_bias import load_seeds
-from birth_of_bias.backend.errors import UserError, reading
+from birth_of_bias.backend.errors import UserError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +39,7 @@ def export(
     from birth_of_bias import output
     from birth_of_bias.assets import DEMO_RUN, DEMO_SEEDS
     from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
+    from birth_of_bias.backend.runs.damage import reading
 
     allowed = _FORMATS.get(table, _FORMATS["table"])
     form = None if table == "vectors" and form == "csv" else form
@@ -51,7 +52,7 @@ def export(
     if table not in _FORMATS:
         if method or steps is not None:
             raise UserError("--method and --steps go with `vectors` and `eraser`.")
-        with reading(seeds.lead.folder.path):
+        with reading(seeds.runs):
             rows, notes = _rows(seeds, table, checkpoint, columns), seeds.notes
         output.write(output.TABLE_FORMATS[form](rows), form, out)
         for note in notes:

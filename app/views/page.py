@@ -19,7 +19,8 @@ from birth_of_bias.app.live import lab
 from birth_of_bias.app.live.word import LookupQuestion, stored_lookups
 from birth_of_bias.app.views.registry import FIGURES, OPTIONS, VIEWS
 from birth_of_bias.backend import limits
-from birth_of_bias.backend.errors import UserError, reading
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.runs.damage import reading
 
 CURVE_KEYS = [f"curves/{measure}" for measure in scores.CURVES]
 
@@ -32,7 +33,7 @@ class RunQuestion(Question):
     kind, queue, has_content = "run", "pages", False
 
     def answer(self, displayed: DisplayedRun) -> Reply:
-        with reading(displayed.seeds.lead.folder.path):
+        with reading(displayed.seeds.runs):
             return _bundle(displayed)
 
 
@@ -45,7 +46,7 @@ class ViewQuestion(Question):
     def answer(self, displayed: DisplayedRun) -> Reply:
         if self.view not in VIEWS or self.page not in VIEWS[self.view].pages(displayed):
             raise UserError("There is no such view.")
-        with reading(displayed.seeds.lead.folder.path):
+        with reading(displayed.seeds.runs):
             layout = VIEWS[self.view].layout(displayed, *filter(None, [self.page]))
         bands = html.P(displayed.wording.bands, className="hint")
         return {"content": [html.Section(layout, id=f"view-{self.view}"), bands]}
@@ -66,7 +67,7 @@ class FiguresQuestion(Question):
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         figures = {}
-        with reading(displayed.seeds.lead.folder.path):
+        with reading(displayed.seeds.runs):
             for key in dict.fromkeys(self.keys):
                 name, _, rest = key.partition("/")
                 if name in FIGURES:

@@ -6,13 +6,17 @@ import shutil
 import numpy as np
 import pytest
 import safetensors.numpy
+from asking import client_of, send
 from checkout import RELEASED
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from birth_of_bias import load_run
+from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.runs.damage import misfits
 from birth_of_bias.backend.store.manifest import decode_manifest, encode_manifest
+from birth_of_bias.backend.tables.run_tables import RunTables
 
 MANIFEST = (RELEASED / "0.1.0" / "manifest.json").read_text()
 
@@ -74,7 +78,44 @@ def test_a_file_that_is_not_what_it_claims_is_refused_by_name(
 def test_files_that_do_not_agree_are_refused(run_copy, cli):
     run = load_run(run_copy)
     run.folder.commit({f"results/{run.study_key}/0002.json": b'{"bias": {"word": ["a"]}}'})
-    assert cli("export", "correlations", run_copy).refused("do not fit together")
+    outcome = cli("export", "correlations", run_copy)
+    assert outcome.refused("do not fit together") and outcome.refused("0002.json is damaged")
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "change"),
+    [
+        ("0002.json", "bias", lambda values: []),
+        ("0002.json", "bias", lambda values: values * 2),
+        ("0002.json", "pair_words", lambda values: values[1:]),
+        ("0002.inlp.json", "words", lambda values: values[1:]),
+        ("dataset.json", "seen", lambda values: values[1:]),
+    ],
+)
+def test_a_table_with_the_wrong_rows_is_found(tmp_path, name, table, change):
+    run = load_run(shutil.copytree(RELEASED / "0.4.0-trained", tmp_path / "run"))
+    name = f"results/{run.study_key}/{name}"
+    tables = json.loads(run.folder.read(name))
+    tables[table] = {column: change(values) for column, values in tables[table].items()}
+    run.folder.commit({name: json.dumps(tables).encode()})
+    (problem,) = misfits(load_run(tmp_path / "run"))
+    assert f"{name} is damaged: its table `{table}`" in problem
+
+
+@pytest.mark.parametrize(
+    "path", sorted(RELEASED.glob("*/manifest.json")), ids=lambda p: p.parent.name
+)
+def test_a_bug_is_not_blamed_on_a_sound_run(path, cli, monkeypatch):
+    monkeypatch.setattr(RunTables, "timed", lambda *_: {}["a bug"])
+    with pytest.raises(KeyError, match="a bug"):
+        cli("export", "bias", path.parent)
+
+
+def test_the_server_reports_a_bug_as_one(run, fresh_cache, monkeypatch, caplog):
+    client_of(run)
+    monkeypatch.setattr(Figure, "variant", lambda *_: {}["a bug"])
+    assert send(run, "figures").status_code == 500
+    assert "KeyError" in caplog.text and "damaged" not in caplog.text
 
 
 def test_measuring_writes_nothing_outside_the_run(run_copy, tmp_path, cli):
