@@ -1,8 +1,9 @@
 """Fitting the work to this machine: its device, its threads, its number format and its disk."""
 
+import logging
 import shutil
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +19,43 @@ from birth_of_bias.backend.study.coverage import Coverage
 # Measured on the demo, and rounded up: bytes of results for each word, and for the rest.
 _PER_WORD, _PER_CHECKPOINT, _PER_DEBIASED_WORD = 300, 6_000, 6_000
 
+logger = logging.getLogger(__name__)
+
 
 def limit_threads(threads: int) -> None:
     torch.set_num_threads(threads)
     threadpool_limits(threads)  # NumPy's
 
 
+@cache  # so that a worker says it once, and not for each of its tasks
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UserError("This torch finds no CUDA device. Use --device cpu, or a CUDA build.")
-    return torch.device(name)
+    if name not in ("auto", "cuda"):
+        return torch.device(name)
+    if not torch.cuda.is_available():
+        if name == "cuda":
+            raise UserError("This torch finds no CUDA device. Use --device cpu, or a CUDA build.")
+        return torch.device("cpu")
+    if not (problem := _gpu_problem()):
+        return torch.device("cuda")
+    if name == "cuda":
+        raise UserError(f"{problem} Use --device cpu, or a build of torch for this GPU.")
+    logger.warning("%s The CPU is used. For the GPU, install a build of torch for it.", problem)
+    return torch.device("cpu")
+
+
+def _gpu_problem() -> str | None:
+    """torch calls a GPU available even if its wheel has no code for it, as for a V100 or P100."""
+    major, minor = torch.cuda.get_device_capability()
+    if f"sm_{major}{minor}" in torch.cuda.get_arch_list():
+        return None  # Trying would take GPU memory, even in a sweep's process that needs none.
+    try:  # Code for a related GPU may run on it.
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+        return (
+            f"torch {torch.__version__} cannot use the {torch.cuda.get_device_name()} ({reason})."
+        )
+    return None
 
 
 def has_fast_bf16(device: torch.device) -> bool:
