@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
 from multiprocessing.process import BaseProcess
 from typing import Any, Protocol, TypeVar, cast
 
@@ -19,6 +20,9 @@ R = TypeVar("R")
 
 TRIES = 3
 LOST = f"A worker died {TRIES} times at the same work, perhaps for lack of memory."
+
+# On a worker that outlives the command, this has an event that is set once the work is cancelled.
+CANCELLED = ContextVar[threading.Event | None]("cancelled", default=None)
 
 _CONTEXT = multiprocessing.get_context("spawn")  # torch's threads and CUDA do not survive a fork
 

@@ -19,6 +19,7 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.store.folder import RESUME, RunFolder, weights_file
 from birth_of_bias.backend.store.manifest import Checkpoint, Settings
+from birth_of_bias.backend.system.workers import CANCELLED
 from birth_of_bias.precompute.corpus.cache import Ints
 from birth_of_bias.precompute.corpus.split import Dataset
 from birth_of_bias.precompute.machine import has_fast_bf16, placer
@@ -141,8 +142,8 @@ def _perplexity(model: LstmModel, passages: Ints) -> float:
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
     """Delay Ctrl-C and SIGTERM until the context ends, so that the state can be saved first."""
-    stop = threading.Event()
-    # Only the main thread gets signals. A cluster's worker trains on another.
+    # Only the main thread gets signals. A cluster's worker trains on another, and has its event.
+    stop = CANCELLED.get() or threading.Event()
     is_main = threading.current_thread() is threading.main_thread()
     signals = [signal.SIGINT, signal.SIGTERM] if is_main else []
     previous = [signal.signal(number, lambda *_: stop.set()) for number in signals]

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import subprocess
 import threading
 from dataclasses import replace
 from unittest import mock
@@ -10,8 +11,11 @@ import psutil
 import pytest
 import small_study
 import torch
+from serving import COMMAND, wait_until
 
 from birth_of_bias import load_run, load_seeds
+from birth_of_bias.backend.errors import Locked
+from birth_of_bias.backend.store.folder import locked
 from birth_of_bias.cli import main
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.measuring.jobs import Job
@@ -118,6 +122,37 @@ def test_a_dask_cluster_that_loses_workers_gives_the_same(options, local, tmp_pa
         with killing(lambda: psutil.Process(next(nannies).pid), *signs):
             assert main(sweep(options, tmp_path, "--scheduler", cluster.scheduler_address)) == 0
     assert files(tmp_path) == files(local)
+
+
+def is_free(path):
+    with contextlib.suppress(Locked), locked(path):
+        return True
+    return False
+
+
+def test_trainings_on_a_cluster_save_and_stop_however_the_command_ends(options, tmp_path):
+    import distributed
+
+    shape = {"n_workers": 1, "threads_per_worker": 1, "memory_limit": None}
+    with distributed.LocalCluster(host="127.0.0.1", dashboard_address=None, **shape) as cluster:
+        (nanny,) = cluster.workers.values()
+        worker = nanny.pid
+        for ending in (signal.SIGINT, signal.SIGKILL):
+            out = tmp_path / ending.name
+            endless = ["--out", out, "--seeds", "0-1", "--set", "epochs=100000"]
+            command = subprocess.Popen(
+                [*COMMAND, "sweep", *options, *endless, "--scheduler", cluster.scheduler_address],
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+            wait_until(lambda out=out: any(out.glob("*/weights/0000.safetensors")))
+            command.send_signal(ending)
+            said = command.communicate(timeout=120)[1]
+            (begun,) = (manifest.parent for manifest in out.glob("*/manifest.json"))
+            wait_until(lambda begun=begun: is_free(begun))
+            assert load_run(begun).folder.resume_files and nanny.pid == worker
+            if ending == signal.SIGINT:
+                assert said.endswith("goes on from here.\n") and "Traceback" not in said
 
 
 def test_the_same_command_does_only_what_is_missing(options, local, cli):
