@@ -53,13 +53,16 @@ def check_writable(out: Path) -> None:
 def _write_through(out: Path, content: bytes) -> None:
     """As the shell's `>` does: links, pipes and devices stay, and so do a file's permissions."""
     check_writable(out)
-    is_new = not os.path.lexists(out)
+    is_new, earlier = not out.exists(), out.read_bytes() if out.is_file() else None
     try:
         out.write_bytes(content)
     except OSError as error:
-        if is_new:  # Half a table could pass for a whole one.
-            with suppress(OSError):
-                out.unlink()
+        with suppress(OSError):  # Half a table could pass for a whole one.
+            if is_new:
+                out.resolve().unlink()
+            elif earlier is not None:
+                with out.open("wb") as file:
+                    file.write(earlier)
         error.filename = str(out)
         raise
 

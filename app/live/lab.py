@@ -19,7 +19,7 @@ from birth_of_bias.backend.erasure.experiment import FALL_PARTS
 from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS
 from birth_of_bias.backend.limits import MANY_WORDS
 from birth_of_bias.backend.live.debias import Experiment, check_request, experiment
-from birth_of_bias.backend.live.lookup import check_length
+from birth_of_bias.backend.live.lookup import UnknownWord, check_length
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.tables.debias import STEP_KEYS
 
@@ -63,6 +63,9 @@ class LabQuestion(Question):
 
     def answer_in_steps(self, displayed: DisplayedRun, before_step: Callable[[], None]) -> Reply:
         run, plan = displayed.seeds.lead, (self.words, self.method, self.scope, self.k)
+        for word in self.words:  # A refusal must not tell a hidden word from an unknown one.
+            if word in run.vocabulary and word not in run.public_vocabulary:
+                raise UnknownWord(word, run.public_vocabulary)
         found = experiment(run, self.at, *plan, _remember, before_step=before_step)
         figures = {
             key: figure.variant(key, displayed, found=found)

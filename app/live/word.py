@@ -41,7 +41,7 @@ class LookupQuestion(_WordQuestion):
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         try:
-            return guest(displayed, find_word(displayed.seeds.lead.vocabulary, self.word))
+            return guest(displayed, find_word(displayed.seeds.lead.public_vocabulary, self.word))
         except UnknownWord as error:
             return {"problem": error.problem, "matches": error.matches}
 
@@ -57,7 +57,7 @@ class NeighboursQuestion(_WordQuestion):
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         run = displayed.seeds.lead
-        found = neighbours(run, self.at, find_word(run.vocabulary, self.word))
+        found = neighbours(run, self.at, find_word(run.public_vocabulary, self.word))
         return {"content": _neighbours(found, displayed.wording)}
 
 
@@ -75,7 +75,9 @@ class SentenceQuestion(NeighboursQuestion):
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         run = displayed.seeds.lead
-        score = score_sentence(run, self.at, find_word(run.vocabulary, self.word), self.sentence)
+        score = score_sentence(
+            run, self.at, find_word(run.public_vocabulary, self.word), self.sentence
+        )
         return {"content": _sentences(score, displayed.wording)}
 
 

@@ -9,6 +9,7 @@ from birth_of_bias.app.content.parts import (
     introduction,
 )
 from birth_of_bias.app.views.record import View
+from birth_of_bias.backend.report.notes import share_of
 from birth_of_bias.backend.runs.methods_paragraph import CITATION, PAPER_URL, departures, paragraph
 
 
@@ -61,6 +62,8 @@ def corpus_text(displayed: DisplayedRun) -> str:
             f"The text has {size}" if corpus else "No text was given"
         )
     text = text.removesuffix(".") + "."
+    if corpus and corpus.is_sampled:
+        text += f" The model read a random sample of {share_of(corpus)} of the corpus."
     if share := manifest.trained and manifest.trained.swap_fraction:
         groups = " and ".join(displayed.seeds.study.groups)
         text += f" In {share:.0%} of the articles, {groups} words were exchanged."

@@ -40,5 +40,5 @@ def model_knowing(run: Run, checkpoint: int, words: Collection[str]) -> StoredMo
     """A model of these words alone. Refuses one that the vocabulary or the checkpoint lacks."""
     for word in words:
         if word not in run.vocabulary:
-            raise UnknownWord(word, run.vocabulary)
+            raise UnknownWord(word, run.public_vocabulary)
     return run.model(checkpoint, words=words)

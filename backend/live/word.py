@@ -36,7 +36,7 @@ class SentenceScore:
 
 
 def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
-    others = [other for other in run.vocabulary.real_words if other != word]
+    others = [other for other in run.public_vocabulary.real_words if other != word]
     model = VectorModel.from_tensors(run.tensors(checkpoint, [word, *others]), run.vocabulary)
     own = unit_length(model.word_vectors([word]))[0]
     parts = (
@@ -84,7 +84,7 @@ def check_sentence(text: str) -> str:
 def _read_template(run: Run, text: str) -> str:
     typed = parse_template(check_sentence(text))
     before, after = (
-        tuple(find_word(run.vocabulary, word) for word in part)
+        tuple(find_word(run.public_vocabulary, word) for word in part)
         for part in (typed.before, typed.after)
     )
     # The tokeniser splits the article "l'" into two tokens, so join them again.

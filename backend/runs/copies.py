@@ -48,9 +48,12 @@ def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:
 
 def _shareable(run: Run, min_count: int) -> Vocabulary:
     """Words of equal count get into alphabetical order. In the text's own, they could be read."""
-    vocabulary, words = run.vocabulary, run.public_words(min_count)
+    vocabulary, words = run.vocabulary, run.words_to_share(min_count)
     if vocabulary.counts:
         words = [word for _, alike in groupby(words, vocabulary.count) for word in sorted(alike)]
+    elif len(words) < len(vocabulary.real_words):  # A Transformer's last words are from the text.
+        own = vocabulary.ids[vocabulary.pieced[0]] - 2
+        words[own:] = sorted(words[own:])
     return vocabulary.reduced(words)
 
 

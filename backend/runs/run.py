@@ -22,7 +22,7 @@ from birth_of_bias.backend.report.findings import findings
 from birth_of_bias.backend.report.notes import run_notes
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.schema import File
-from birth_of_bias.backend.study.vocabulary import MIN_COUNT
+from birth_of_bias.backend.study.vocabulary import MIN_COUNT, Vocabulary
 from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
 
@@ -108,16 +108,22 @@ class Run(RunTables):
         studies = self.manifest.studies.values()
         return frozenset(word for each in studies for word in each.all_words() + each.weat_words)
 
-    def public_words(self, min_count: int = MIN_COUNT) -> list[str]:
-        """The words that may be shown to others. A run from before 0.6.0 may hold rarer ones."""
+    @cached_property
+    def public_vocabulary(self) -> Vocabulary:
+        """The words that visitors may see. A run from before 0.6.0 may hold rarer ones too."""
+        words = self.words_to_share(MIN_COUNT)
+        is_whole = len(words) == len(self.vocabulary.real_words)
+        return self.vocabulary if is_whole else self.vocabulary.reduced(words)
+
+    def words_to_share(self, min_count: int) -> list[str]:
         vocabulary, corpus = self.vocabulary, self.manifest.corpus
+        rare: Collection[str] = ()
         if vocabulary.counts:
-            pairs = zip(vocabulary.real_words, vocabulary.counts[2:], strict=True)
-            return [w for w, count in pairs if count >= min_count or w in self.studied_words]
-        if corpus and corpus.reading.is_first_version and not self.manifest.can_measure_again:
-            # This Transformer's words are partly from the text, and no count tells which.
-            return [word for word in vocabulary.real_words if word in self.studied_words]
-        return list(vocabulary.real_words)
+            pairs = zip(vocabulary.words, vocabulary.counts, strict=True)
+            rare = {word for word, count in pairs if count < min_count}
+        elif corpus and corpus.reading.is_first_version:
+            rare = vocabulary.in_pieces  # A Transformer has these from the text, and no counts.
+        return [w for w in vocabulary.real_words if w not in rare or w in self.studied_words]
 
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""

@@ -79,6 +79,8 @@ def format_of(file: TextFile, reading: Reading) -> str:
     begun = next((name for name, opening in _OPENINGS.items() if opening.match(start)), None)
     if reading.is_first_version:  # It knew no table and no JSON array, and refused no markup.
         return "jsonl" if named == "jsonl" else begun if begun and begun != "json" else "text"
+    if named == "jsonl" and begun == "json":
+        return "json"
     if found := named or begun or (".json" in suffixes[:2] and "json"):
         return found
     for opening, kind, cure in _MARKUP:

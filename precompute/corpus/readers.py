@@ -32,7 +32,12 @@ _LAST_SPACE = (regex.compile(r"(?r)(?<= )"),)  # where the first version cut
 _WIKITEXT_TITLE = re.compile(r" ?= [^=].* =\s*")
 _DOC_TITLE = re.compile(r'title="(.*)"')
 _TAG = re.compile(r"</?[a-zA-Z]+(\s[^<>]*)?/?>")
-_LINE_BREAK = re.compile(r"\r\n?")
+# The HTML that web forms and rich-text editors leave in a cell. Others, such as <unk>, are text.
+_ATTRIBUTES = r"(\s+[\w:-]+=[^<>]*)?\s*/?>"
+_BLOCK_TAG = re.compile(
+    rf"(?i)</?(br|p|div|li|[ou]l|h[1-6]|t[rdh]|table|tbody|body|html){_ATTRIBUTES}"
+)
+_INLINE_TAG = re.compile(rf"(?i)</?([abiu]|em|strong|span|font|su[bp]|img){_ATTRIBUTES}")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -76,8 +81,8 @@ def _plain(file: IO[str], cuts: Iterable[regex.Pattern[str]]) -> Iterator[Piece]
 def _articles(texts: Iterable[str], reading: Reading) -> Iterator[Piece]:
     """Each text is one article, whatever blank lines it has."""
     for text in texts:
-        if not reading.is_first_version and "\r" in text:
-            text = _LINE_BREAK.sub("\n", text)
+        if not reading.is_first_version:
+            text = _without_rich_text(text.replace("\r\n", "\n").replace("\r", "\n"))
         if reading.wrapped:
             for paragraph in filter(str.strip, _BLANK_LINES.split(text.strip())):
                 yield from unwrapped(_paragraphs(paragraph.split("\n")))
@@ -152,6 +157,13 @@ def _wikitext(file: IO[str]) -> Iterator[Piece]:
 
 def _paragraphs(lines: Iterable[str]) -> Iterator[Piece]:
     return ((line, True) for line in lines if line.strip())
+
+
+def _without_rich_text(text: str) -> str:
+    if "<" not in text:
+        return text
+    plain = _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", text))
+    return text if plain == text else html.unescape(plain)
 
 
 def _without_markup(text: str) -> str:

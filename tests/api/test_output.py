@@ -66,11 +66,13 @@ def test_a_missing_folder_and_a_full_disk_are_named(out, write, monkeypatch):
     assert write(out / out.name).refused("a folder that exists")
 
     def fill(path, content):
-        path.touch()
+        path.write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", fill)
     assert write(out).refused(f"{out}: No space left") and not out.exists()
+    out.write_text("earlier")
+    assert write(out).refused("No space left") and out.read_text() == "earlier"
 
 
 @pytest.mark.slow

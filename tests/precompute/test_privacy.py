@@ -14,11 +14,13 @@ import pandas as pd
 import planted
 import pytest
 import small_study
+from asking import ask
 from checkout import RELEASED
 from released import PRIVATE, SMALL_STUDY, write_untidy_corpus
 from serving import COMMAND
 
 from birth_of_bias import load_run, load_seeds
+from birth_of_bias.backend.live.word import neighbours
 from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.precompute.corpus import cache
 from birth_of_bias.precompute.pipeline import prepare_dataset
@@ -171,11 +173,32 @@ def test_cleaning_takes_a_higher_count_and_a_run_that_is_slim_already(tmp_path, 
         assert vectors.equals(old.vectors(checkpoint).loc[vectors.index])
 
 
-def test_a_released_transformer_keeps_only_its_studys_words(tmp_path, cli):
+def test_a_released_transformer_loses_the_words_that_it_took_from_the_text(tmp_path, cli):
     assert cli("clean", RELEASED / "0.4.0-transformer", "--out", tmp_path).status == 0
     old, new = load_run(RELEASED / "0.4.0-transformer"), load_run(tmp_path)
-    assert set(new.vocabulary.real_words) == old.studied_words & {*old.vocabulary.words}
+    from_text = old.vocabulary.in_pieces - old.studied_words
+    assert from_text and {*new.vocabulary.words} == {*old.vocabulary.words} - from_text
+    assert new.vectors().equals(old.vectors().loc[list(new.vocabulary.real_words)])
     pd.testing.assert_frame_equal(new.bias, old.bias)
+
+
+@pytest.mark.slow
+def test_a_server_shows_no_rare_word_of_a_released_run():
+    run = load_run(UNTIDY)
+    last = str(run.find_checkpoint("last"))
+    questions = {
+        "lookup": lambda word: {"word": word},
+        "neighbours": lambda word: {"word": word, "at": last},
+        "sentence": lambda word: {"word": "nurse", "at": last, "sentence": f"The ___ said {word}"},
+        "lab": lambda word: {"words": [word], "at": last},
+    }
+    for kind, question in questions.items():
+        hidden, unknown = (
+            str(ask(run, kind, **question(w))) for w in ("Quackenbush", "Quackenbusk")
+        )
+        assert hidden.replace("Quackenbush", "Quackenbusk") == unknown and "not in the" in hidden
+    near = {each.word for word in run.coverage.targets for each in neighbours(run, int(last), word)}
+    assert near and all(run.vocabulary.count(word) >= 5 for word in near)
 
 
 @pytest.mark.slow

@@ -85,8 +85,14 @@ def articles_of(corpus):
         (json.dumps(ARTICLES, ensure_ascii=False).encode("utf-16"), {"encoding": "utf-16"}),
         (PLAIN.encode("cp1252"), {"encoding": "cp1252"}),
         (zstd.compress(PLAIN.encode()), {}),
+        (
+            json.dumps(
+                ['<p class="a">A <b>café</b> &amp; bar.<br /><br />She left.</p>', ARTICLES[1]]
+            ),
+            {},
+        ),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_each_format_gives_the_plain_texts_corpus(tmp_path, content, reading):
     assert read(tmp_path, content, **reading).sha256 == read(tmp_path, PLAIN).sha256
@@ -198,6 +204,11 @@ def test_wikitext_keeps_its_tokens_and_its_articles(tmp_path):
         "= Two = <eop> U.S. <eop>",
     ]
     assert list(corpus.ids).count(0) == 1
+
+
+def test_signs_that_are_no_html_stay_in_a_field(tmp_path):
+    text = "<unk> had a <b and c> d &amp; e"
+    assert read(tmp_path, json.dumps([text])).sha256 == read(tmp_path, text).sha256
 
 
 def test_other_tokenised_text_needs_its_option(tmp_path):
