@@ -108,7 +108,7 @@ def test_verify_names_each_bad_file(run_copy, cli):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda manifest: manifest.update(format=3), "Upgrade birth-of-bias"),
+        (lambda manifest: manifest.update(format=4), "Upgrade birth-of-bias"),
         (lambda manifest: manifest.pop("settings"), "damaged: settings"),
         (lambda manifest: manifest.update(study="other"), "not among the studies"),
         (lambda manifest: manifest["files"].update({"../outside": "0"}), "damaged: files"),

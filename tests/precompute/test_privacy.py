@@ -22,6 +22,7 @@ from serving import COMMAND
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.live.word import neighbours
 from birth_of_bias.backend.runs.run import TABLES
+from birth_of_bias.backend.store.folder import RunFolder
 from birth_of_bias.precompute.corpus import cache
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
@@ -162,20 +163,24 @@ def test_a_copy_of_a_released_run_loses_its_rare_words_and_nothing_else(tmp_path
     pd.testing.assert_frame_equal(after, before, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_cleaning_takes_a_higher_count_and_a_run_that_is_slim_already(tmp_path, cli):
-    assert cli("slim", RELEASED / "0.4.0-trained", "--out", tmp_path / "slim").status == 0
-    assert cli("clean", tmp_path / "slim", "--out", tmp_path / "b", "--min-count", 9999).status == 0
-    old, new = load_run(tmp_path / "slim"), load_run(tmp_path / "b")
-    assert set(new.vocabulary.real_words) == old.studied_words & {*old.vocabulary.words}
+    assert cli("clean", "demo:wikipedia", "--out", tmp_path, "--min-count", 10_000).status == 0
+    old, new = load_run(), load_run(tmp_path)
+    common = {word for word in old.vocabulary.real_words if old.vocabulary.count(word) >= 10_000}
+    assert {*new.vocabulary.real_words} == common | old.studied_words & {*old.vocabulary.words}
     assert new.vocabulary.size == old.vocabulary.size > len(new.vocabulary.real_words)
     for checkpoint in new.checkpoints_with_weights:
         vectors = new.vectors(checkpoint)
         assert vectors.equals(old.vectors(checkpoint).loc[vectors.index])
 
 
-def test_a_released_transformer_loses_the_words_that_it_took_from_the_text(tmp_path, cli):
-    assert cli("clean", RELEASED / "0.4.0-transformer", "--out", tmp_path).status == 0
-    old, new = load_run(RELEASED / "0.4.0-transformer"), load_run(tmp_path)
+def test_an_older_transformer_loses_the_words_from_its_text(transformer_run, tmp_path, cli):
+    folder = RunFolder(shutil.copytree(transformer_run, tmp_path / "old"))
+    corpus = folder.manifest.corpus
+    folder.commit({}, corpus=replace(corpus, reading=replace(corpus.reading, version=1)))
+    assert cli("clean", folder.path, "--out", tmp_path / "new").status == 0
+    old, new = load_run(folder.path), load_run(tmp_path / "new")
     from_text = old.vocabulary.in_pieces - old.studied_words
     assert from_text and {*new.vocabulary.words} == {*old.vocabulary.words} - from_text
     assert new.vectors().equals(old.vectors().loc[list(new.vocabulary.real_words)])

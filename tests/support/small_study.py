@@ -13,6 +13,7 @@ def write(folder, **changes):
         "anchors": study.anchors[:3],
         "templates": study.templates[:3],
         "prompts": study.prompts[:2],
+        "as_written": True,  # some of those pairs are capitalised
     }
     lines = (f"{key} = {json.dumps(value)}" for key, value in (keys | changes).items())
     (folder / "study.toml").write_text("\n".join(lines))

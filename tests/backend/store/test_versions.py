@@ -80,7 +80,10 @@ def test_a_file_without_versions_is_dated_by_its_columns(run, outdated):
 def test_a_manifest_without_a_reading_was_read_as_text():
     assert load_run(RELEASED / "0.1.0").manifest.corpus.reading.format == "text"
     stated = {"corpus": {"reading": {"format": "jsonl"}}}
-    assert migrations.upgrade_manifest(stated) == stated
+    upgraded = migrations.upgrade_manifest(stated)
+    assert upgraded == {"corpus": {"reading": {"format": "jsonl", "version": 1}}}
+    upgraded["corpus"]["reading"]["version"] = 2
+    assert migrations.upgrade_manifest(upgraded) == upgraded
 
 
 @pytest.mark.parametrize("part", ["measure:stsb", "table:bias"])
