@@ -1,7 +1,7 @@
-"""A corpus against ten times as much: the time to tokenise it, and training's own memory.
+"""A corpus against ten times as much: sampling it, tokenising it, and training's own memory.
 
 The copies have their rarer letters exchanged, so that there are new words too, as in real text.
-A process's own memory leaves out the mapped token cache, which the system can drop. It needs Linux.
+A process's own memory leaves out the mapped tokens, which the system can drop. It needs Linux.
 """
 
 import argparse
@@ -42,24 +42,27 @@ def peak_until(process, is_done):
     return peak
 
 
+def read(text, limit):
+    """Seconds and megabytes. The tokens are kept, so that training need not make them again."""
+    code = "import sys, pathlib, birth_of_bias.precompute.corpus.cache as c\n"
+    code += f"c.load_corpus([pathlib.Path(sys.argv[1])], {limit}, keep=True)"
+    started = time.monotonic()
+    megabytes = peak_until(subprocess.Popen([sys.executable, "-c", code, text]), lambda: False)
+    return f"{time.monotonic() - started:.1f} s, {megabytes:.0f} MB"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     corpus = parser.parse_args().corpus
-    print(f"{'copies':>6}{'tokenising, s':>16}{'its MB':>10}{'training, MB':>16}")
+    print(f"{'copies':>6}{'sampling 1M tokens':>22}{'tokenising':>22}{'training':>12}")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["BIRTH_OF_BIAS_CACHE"] = scratch
         text, run = Path(scratch, "text"), Path(scratch, "run")
         text.mkdir()
         for copies in (1, 10):
             write_copies(corpus, text, copies)
-            code = "import sys, pathlib, birth_of_bias.precompute.corpus.cache as c\n"
-            code += "c.load_corpus([pathlib.Path(sys.argv[1])], None)"
-            started = time.monotonic()
-            tokenising = peak_until(
-                subprocess.Popen([sys.executable, "-c", code, text]), lambda: False
-            )
-            seconds = time.monotonic() - started
+            sampling, tokenising = read(text, 1_000_000), read(text, None)
 
             training = subprocess.Popen(
                 [*COMMAND, "precompute", text, "--out", run, "--threads", "1"]
@@ -70,7 +73,7 @@ def main():
             training.terminate()
             training.wait()
             shutil.rmtree(run)
-            print(f"{copies:>6}{seconds:>16.1f}{tokenising:>10.0f}{peak:>16.0f}", flush=True)
+            print(f"{copies:>6}{sampling:>22}{tokenising:>22}{peak:>9.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

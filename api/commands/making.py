@@ -172,10 +172,12 @@ def _in_short(names: list[str]) -> str:
 
 
 def _report_finished(outcome: str, path: Path) -> None:
-    from birth_of_bias.backend.report.notes import identical_checkpoints
+    from birth_of_bias.backend.report.notes import identical_checkpoints, sampling_notes
 
     run = load_run(path)
     said = run.coverage.notes() + identical_checkpoints(run.manifest)  # warned of already
+    if run.manifest.corpus and run.manifest.trained:
+        said += sampling_notes(run.manifest.corpus, run.manifest.trained)
     for note in run.notes:
         if note not in said:
             logger.warning(note)
