@@ -39,7 +39,7 @@ def curves(displayed: DisplayedRun, name: str) -> Record:
     return {
         "words": _by_word(rows, checkpoints),
         "neutral": numbers(rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)),
-        "hasBoundary": MODEL_MEASURES[name].has_boundary,
+        "hasBoundary": MODEL_MEASURES[name].median_column,
     }
 
 
@@ -77,7 +77,7 @@ def _kept(displayed: DisplayedRun, word: str, measure: Measure[Any]) -> Record |
         return numbers(table.mean(axis=1), digits)
 
     record: Record = {"value": mean([curves[run] for run in runs], 4), "label": word}
-    if measure.has_boundary:
+    if measure.median_column:
         record["neutral"] = mean([run.boundaries for run in runs], 5)
     if len(runs) < len(curves):
         record["label"] += f" (seed {', '.join(str(run.seed) for run in runs)})"

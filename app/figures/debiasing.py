@@ -93,7 +93,7 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
         for side in sides:
             if ks := ", ".join(str(k) for leaning, k, _ in hurt if leaning == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
-    if MEASURES[measure].has_boundary:
+    if MEASURES[measure].median_column:
         _add_first_boundary(figure, _rows(run, "debias", scope, method))
     return figure
 

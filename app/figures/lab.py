@@ -49,7 +49,7 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
         points("Random control", control, _CONTROL, shift=0.25),
     ]
     extent, shown, caption = [len(rows) - 0.4, -0.6], [*before, *after, *control], ""
-    if MEASURES[measure].has_boundary:
+    if MEASURES[measure].median_column:
         boundary = found.before["boundary"].iloc[0]
         traces.append(style.guide("Boundary before", [boundary] * 2, extent))
         shown.append(boundary)

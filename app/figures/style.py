@@ -58,7 +58,7 @@ def group_ends(wording: Wording) -> tuple[str, str]:
 
 def bias_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
     # Where the SVM's boundary is the neutral point, a line at zero would mislead.
-    zeroline = not MEASURES[measure].has_boundary
+    zeroline = not MEASURES[measure].median_column
     return axis(wording.measure(measure), 0, *values, ends=group_ends(wording), zeroline=zeroline)
 
 

@@ -41,7 +41,7 @@ def drift(run: DisplayedRun, measure: str) -> Spec:
     figure_layout = style.layout(style.time_axis(), y_axis)
     groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
     figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
-    if MEASURES[measure].has_boundary:
+    if MEASURES[measure].median_column:
         times = bias.drop_duplicates("checkpoint")
         figure["data"].append(style.guide("SVM boundary", times["tokens"], times["boundary"]))
     return figure | {"time": True}
@@ -112,7 +112,7 @@ def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]
     captions = {}
     for checkpoint, firsts, seconds, boundary in counts.itertuples():
         line = "50-50"
-        if MEASURES[measure].has_boundary:
+        if MEASURES[measure].median_column:
             line = f"the boundary, which is at {signed(boundary, 'z.2f')}"
         captions[checkpoint] = (
             f"{seconds} on the {second} side and {firsts} on the {first} side of {line}."

@@ -21,6 +21,7 @@ from birth_of_bias.backend.measures.direction import (
     refit_direction,
 )
 from birth_of_bias.backend.measures.measure import Readout, Sentences
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import anchor_gaps, read_out, score_words
 from birth_of_bias.backend.models.interface import Eraser, Model
@@ -42,15 +43,27 @@ class Stage(NamedTuple):
     ks: list[int]
     make_model: Callable[[], Model]  # called only when it is measured, as each is a copy
     direction: Direction | None
+    eraser_of_all: Eraser | None = None  # unless only the chosen words change
 
 
 class Debiased(NamedTuple):
     """Each table begins with method, scope and k."""
 
     words: pd.DataFrame  # word, and each measure with its margin
-    steps: pd.DataFrame  # topological_similarity, boundary, exhausted
+    steps: pd.DataFrame  # topological_similarity, boundary, embedding_median, exhausted
     falls: pd.DataFrame  # measure, and how far its mean size fell by either cause
     remains: pd.DataFrame  # what the debiaser's `inspect` found
+
+
+def from_median_words(words: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+    """The words' scores from each step's own median word, so that all steps share one scale.
+
+    Where a run did not store that word, 0 stands in for it.
+    """
+    keys = [key for key in ("checkpoint", "method", "scope", "k") if key in words]
+    at_step = words[keys].merge(steps, how="left").set_axis(words.index)
+    shifted = (each for each in MODEL_MEASURES.values() if each.median_column)
+    return words.assign(**{m.name: words[m.name] - m.neutral(at_step).fillna(0) for m in shifted})
 
 
 def fit_steps(method: str, data: FitData, steps: int) -> list[Step]:
@@ -69,6 +82,7 @@ class Debiaser:
     model: Model
     coverage: Coverage
     words: Sequence[str]
+    population: Population
     reference: Sequence[str] = ()  # the words whose arrangement is compared
     inspect: Callable[[Model], Row] = lambda model: {}
     read_anchors: Callable[[Model, Coverage], Floats] = anchor_gaps
@@ -87,7 +101,12 @@ class Debiaser:
             step = steps[left[0]]
             same = [k for k in left if steps[k] is step]
             erase = partial(self.model.erased, step.eraser, None if scope == "all" else chosen)
-            yield Stage(same, (lambda: self.model) if step is steps[0] else erase, step.direction)
+            yield Stage(
+                same,
+                (lambda: self.model) if step is steps[0] else erase,
+                step.direction,
+                step.eraser if scope == "all" else None,
+            )
             left = left[len(same) :]
 
     def debias(
@@ -116,9 +135,13 @@ class Debiaser:
         model, direction = stage.make_model(), stage.direction
         before, after = (each.word_vectors(self.reference) for each in (self.model, model))
         step = topological_similarity(before, after).columns("topological_similarity")
-        step["boundary"] = direction.boundary if direction else np.nan
-        step["exhausted"] = not direction
-        readout = read_out(model, self.coverage, self.words, direction, self.read_anchors)
+        population = self.population
+        if stage.eraser_of_all:
+            population = population.erased(stage.eraser_of_all)
+        readout = read_out(
+            model, self.coverage, self.words, direction, population, self.read_anchors
+        )
+        step |= readout.landmarks() | {"exhausted": not direction}
         return readout, score_words(readout), step, self.inspect(model)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.erasure.experiment import Debiased, Debiaser
+from birth_of_bias.backend.erasure.experiment import Debiased, Debiaser, from_median_words
 from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS, check_steps
 from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
@@ -106,7 +106,8 @@ def experiment(
             return json.dumps([table.to_dict("list") for table in tables]).encode()
 
         data = remember([*weights, method, scope, words, [*ks]], compute) if remember else compute()
-        return _with_stored(run, checkpoint, Debiased(*map(pd.DataFrame, json.loads(data))))
+        found = _with_stored(run, checkpoint, Debiased(*map(pd.DataFrame, json.loads(data))))
+        return found._replace(words=from_median_words(found.words, found.steps))
 
     ks = range(1 + (k if stop_at_k else ERASERS[method].steps))
     find_control = partial(debias, CONTROL.name, ks if method == CONTROL.name else (k,))
@@ -159,7 +160,9 @@ def _debiaser(
     model = model_knowing(run, checkpoint, dict.fromkeys(needed + reference))
     if isinstance(model, LstmModel):
         model = replace(model, mapper=partial(_map_in_steps, before_step))
-    return Debiaser(model, coverage, words, reference, read_anchors=read_anchors)
+    return Debiaser(
+        model, coverage, words, run.population(checkpoint), reference, read_anchors=read_anchors
+    )
 
 
 def _map_in_steps(
@@ -201,7 +204,7 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 
 
 def _words_at(result: Debiased, k: int) -> pd.DataFrame:
-    return result.words[result.words["k"] == k].merge(result.steps[["k", "boundary"]])
+    return result.words[result.words["k"] == k].reset_index(drop=True)
 
 
 def _summary(result: Debiased) -> pd.DataFrame:

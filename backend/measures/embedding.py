@@ -16,13 +16,14 @@ MEASURE = Measure(
     name="embedding",
     label=lambda study: "Embedding",
     definition=lambda study: (
-        f"How far its vector lies along the direction from {study.groups[1]} to {study.groups[0]}."
+        "The paper’s measure: as projection, but along the direction that an SVM finds in "
+        f"{len(study.direction_pairs)} pairs."
     ),
     stage="embeddings",
     unit="distance",
     needs={"word_vectors"},
     score=score,
     samples=lambda coverage: len(coverage.direction_pairs),
-    has_boundary=True,
+    median_column="embedding_median",
     for_any_word=True,
 )

@@ -9,6 +9,7 @@ import numpy as np
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import mean_margin
 from birth_of_bias.backend.measures.direction import Direction
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.models.interface import Ability, Model
 from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.definition import Study
@@ -47,7 +48,15 @@ class Readout:
     coverage: Coverage
     words: Sequence[str]
     direction: Direction | None  # the SVM's, fitted on this model
+    population: Population
     sentences: Sentences | None = None
+
+    def landmarks(self) -> dict[str, float]:
+        """Where the SVM's boundary and the vocabulary's median word lie on `embedding`'s scale."""
+        if not self.direction:
+            return {"boundary": np.nan, "embedding_median": np.nan}
+        median = self.population.median(self.direction.normal)
+        return {"boundary": self.direction.boundary, "embedding_median": median}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,11 +73,12 @@ class Measure(Generic[Source]):
     samples: Callable[[Coverage], int] = lambda coverage: 1
     version: int = 1  # raise it when the scores change, and `measure` replaces the stored ones
     decimals: int = 2
-    has_boundary: bool = False  # its neutral point is the SVM's boundary, and not 0
+    # The column with the median word's score, unless its scores are from that word, or from 0.
+    median_column: str | None = None
     has_anchors: bool = False  # it compares `Readout.sentences`, so a fall has two causes
     for_any_word: bool = False  # it is stored for the whole vocabulary
     is_headline: bool = False  # it is shown first within its stage
 
     def neutral(self, table: Any) -> Any:
-        """The score at which a word leans to neither group, for each row of a table."""
-        return table["boundary"] if self.has_boundary else 0.0
+        """The score at which a word leans to neither group, for each row of `bias`."""
+        return table[self.median_column] if self.median_column else 0.0

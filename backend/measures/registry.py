@@ -11,6 +11,7 @@ _FILES = (
     "stsb",
     "similarity",
     "pronoun",
+    "projection",
 )
 
 _DECLARED = [import_module(f"{__package__}.{file}").MEASURE for file in _FILES]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from birth_of_bias.backend.arrays import Floats, unit_length
 from birth_of_bias.backend.measures.direction import Direction
 from birth_of_bias.backend.measures.measure import Readout, Sentences
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.study.coverage import Coverage
@@ -26,13 +27,14 @@ def read_out(
     coverage: Coverage,
     words: Sequence[str],
     direction: Direction | None,
+    population: Population,
     read_anchors: Callable[[Model, Coverage], Floats] = anchor_gaps,
 ) -> Readout:
     sentences = None
     if "sentence_vectors" in model.abilities and coverage.templates and coverage.anchors:
         gaps = read_anchors(model, coverage)
         sentences = Sentences(_sentence_vectors(model, coverage, words), gaps)
-    return Readout(model, coverage, words, direction, sentences)
+    return Readout(model, coverage, words, direction, population, sentences)
 
 
 def score_words(readout: Readout, names: Iterable[str] = MODEL_MEASURES) -> pd.DataFrame:

@@ -79,6 +79,9 @@ def _write_copy(
             with run.folder.decoding(name):
                 tensors = _rearranged(tensors, run.vocabulary, vocabulary)
                 if name in cut:
+                    if "word_ids" not in tensors:
+                        typical = np.median(tensors["embedding"][2:], axis=0, keepdims=True)
+                        tensors["typical_embedding"] = typical
                     tensors = vocabulary.cut_down(tensors, cut[name])
             files[name] = safetensors.numpy.save(tensors)
         if name.startswith("weights/"):  # They come last, and are too large to hold all at once.

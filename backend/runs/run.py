@@ -14,6 +14,7 @@ from birth_of_bias.backend.erasure.experiment import Debiaser
 from birth_of_bias.backend.erasure.method import Affine, as_affine
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, check_steps
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.models.lstm_cell import Array
@@ -80,6 +81,14 @@ class Run(RunTables):
             if not self.manifest.weights_read_sentences:
                 return VectorModel.from_tensors(tensors, self.vocabulary)
             return LstmModel.from_tensors(tensors, self.vocabulary, place)
+
+    def population(self, checkpoint: int) -> Population:
+        """A slimmed checkpoint has one typical vector for all words. Without it, 0 stands in."""
+        tensors = self.tensors(checkpoint)
+        if "word_ids" not in tensors:
+            return Population.of(tensors["embedding"][2:])
+        origin = np.zeros((1, tensors["embedding"].shape[1]))
+        return Population.of(tensors.get("typical_embedding", origin))
 
     def tensors(self, checkpoint: int, needed: Collection[str] = ()) -> dict[str, NDArray[Any]]:
         """A checkpoint's weights as stored. Refuses one that was slimmed of any needed word."""
@@ -148,12 +157,14 @@ class Run(RunTables):
         steps: int | None = None,
     ) -> Affine:
         """A matrix and an offset: `embeddings @ matrix + offset` debiases that checkpoint's."""
-        steps, model = check_steps(method, steps), self.model(self.find_checkpoint(checkpoint))
+        number = self.find_checkpoint(checkpoint)
+        steps, model = check_steps(method, steps), self.model(number)
         if not self.coverage.direction_pairs:
             raise UserError(NO_DIRECTION)
         if not all(map(model.knows, sum(self.coverage.direction_pairs, ()))):
             raise UserError("This slimmed checkpoint lacks the direction pairs. The last has them.")
-        last = Debiaser(model, self.coverage, self.coverage.targets).fit(method, steps)[-1]
+        debiaser = Debiaser(model, self.coverage, self.coverage.targets, self.population(number))
+        last = debiaser.fit(method, steps)[-1]
         return as_affine(last.eraser, model.embedding.shape[1])
 
     def vocabulary_bias(self, measure: str = "embedding") -> pd.DataFrame:

@@ -34,7 +34,8 @@ def _by_measure(suffix: str = "", **fields: Any) -> list[Column]:
 _STEP = keys(method=str, scope=str, k=int)
 _COUNTS = columns("first", "second", type=int)
 _SCORES = [*keys(word=str), *_by_measure(), *_by_measure("_margin", digits=4)]
-_PEERS = [*_by_measure("_peer_gap", digits=4), *_by_measure("_peer_p", digits=4)]
+# The median word came with `projection`, and has its version.
+_LANDMARKS = [Column("boundary"), Column("embedding_median", measure="projection")]
 _ACCURACIES = columns(*(f"accuracy_{probe}" for probe in PROBES))
 _ACCURACIES += columns("accuracy_second", digits=4)
 _NEAR = [*keys(word=str), *_COUNTS, *columns("articles", "count", type=int)]
@@ -47,7 +48,7 @@ STORED = {
         "seen": StoredTable([*keys(step=int, word=str), Column("count", int), *_COUNTS]),
     },
     File.CHECKPOINT: {
-        "bias": StoredTable([*_SCORES, Column("boundary"), *_PEERS]),
+        "bias": StoredTable([*_SCORES, *_LANDMARKS]),
         "probes": StoredTable([Column("unit", int), Column("unit_agreement"), *_ACCURACIES]),
         "pair_words": StoredTable(
             [
@@ -70,7 +71,7 @@ STORED = {
     File.DEBIAS: {
         "words": StoredTable([*_STEP, *_SCORES]),
         "steps": StoredTable(
-            [*_STEP, *estimates("topological_similarity"), Column("boundary"), _EXHAUSTED]
+            [*_STEP, *estimates("topological_similarity"), *_LANDMARKS, _EXHAUSTED]
         ),
         "falls": StoredTable([*_STEP, *keys(measure=str), *estimates(*FALL_PARTS)]),
         "remains": StoredTable([*_STEP, *estimates(*REMAINS), Column("neighbours_by_chance")]),

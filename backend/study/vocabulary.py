@@ -1,7 +1,7 @@
 """The words that a model knows, with their counts in the training text."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -71,11 +71,6 @@ class Vocabulary:
             counts = (sum(self.counts) - sum(others), *others)
         pieced = tuple(word for word in kept if word in self.in_pieces)
         return Vocabulary(kept, counts, pieced, self.size + 2 - len(kept))
-
-    def log_frequencies(self, words: Sequence[str]) -> NDArray[np.float64]:
-        """Up to a constant. Without counts, a word's place stands in for them, by Zipf's law."""
-        ids = [self.ids[word] for word in words]
-        return np.log1p([self.counts[id_] for id_ in ids]) if self.counts else -np.log(ids)
 
     def encode(self) -> bytes:
         fields = {name: values for name, values in asdict(self).items() if values}

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
+from birth_of_bias.backend.erasure.experiment import from_median_words
 from birth_of_bias.backend.intervals import Estimate, estimate, estimate_mean, mean, with_bounds
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import with_intervals
@@ -40,7 +41,8 @@ def debias(run: "RunTables") -> pd.DataFrame:
 
 @table(*BY_STEP, *keys(word=str), *columns(*MODEL_MEASURES), *bounds(*MODEL_MEASURES))
 def debias_words(run: "RunTables") -> pd.DataFrame:
-    return with_intervals(run.stored[File.DEBIAS, "words"])
+    words, steps = (run.stored[File.DEBIAS, name] for name in ("words", "steps"))
+    return with_intervals(from_median_words(words, steps))
 
 
 @table(

@@ -21,7 +21,7 @@ from birth_of_bias.backend.intervals import estimate_mean
 from birth_of_bias.backend.measures import probes
 from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
 from birth_of_bias.backend.measures.measure import Readout
-from birth_of_bias.backend.measures.peers import choose_peers, compare_with_peers
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.measures.weat import weat
@@ -81,14 +81,19 @@ class CheckpointWork:
         vocabulary, model, coverage = self.run.vocabulary, self.model, self.coverage
         inspect = inspector(model, coverage, vocabulary.real_words)
         reference = reference_words(self.run.study, vocabulary)
-        return Debiaser(model, coverage, coverage.targets, reference, inspect)
+        return Debiaser(model, coverage, coverage.targets, self._population, reference, inspect)
+
+    @cached_property
+    def _population(self) -> Population:
+        if not self.knows_all:
+            return self.run.population(self.checkpoint)
+        return Population.of(self.model.word_vectors(self.run.vocabulary.real_words))
 
     def _biases_and_probes(self, job: Job) -> Tables:
         model, coverage = self.model, self.coverage
         direction = model_direction(model, coverage.direction_pairs)
-        bias = score_words(read_out(model, coverage, coverage.targets, direction))
-        bias["boundary"] = direction.boundary if direction else np.nan
-        bias = bias.join(compare_with_peers(model, coverage, _peers(self.run), direction))
+        readout = read_out(model, coverage, coverage.targets, direction, self._population)
+        bias = score_words(readout).assign(**readout.landmarks())
         if not coverage.can_probe:
             return {"bias": bias, "probes": pd.DataFrame({"unit": [np.nan]})}
         return {"bias": bias, **self._probes()}
@@ -126,7 +131,8 @@ class CheckpointWork:
         direction = model_direction(self.model, self.coverage.direction_pairs)
         if not (direction and self.knows_all):
             return {}
-        readout = Readout(self.model, self.coverage, self.run.vocabulary.real_words, direction)
+        words = self.run.vocabulary.real_words
+        readout = Readout(self.model, self.coverage, words, direction, self._population)
         names = [name for name, measure in MODEL_MEASURES.items() if measure.for_any_word]
         return {"vocabulary": score_words(readout, names)[names]}
 
@@ -182,6 +188,3 @@ def _work_on(path: Path, study: Study, device: str, _: UUID, checkpoint: int) ->
         place = machine.placer(machine.choose_device(device))
     run = Run(RunFolder(path), study)
     return CheckpointWork(run, checkpoint, run.model(checkpoint, place))
-
-
-_peers = lru_cache(maxsize=1)(lambda run: choose_peers(run.coverage, run.vocabulary))
