@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.app.content.wording import Wording
+from birth_of_bias.app.content.wording import Wording, measures_in
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.measures import embedding, projection
+from birth_of_bias.backend.measures.registry import TEXT_MEASURES
+from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.runs.seeds import Seeds, group_seeds, swap_variants
 from birth_of_bias.backend.store.manifest import Manifest
@@ -64,10 +67,58 @@ class DisplayedRun:
         }
 
     @cached_property
+    def embedding_measure(self) -> str:
+        """The one that is shown first. An older run may have `projection` at few checkpoints."""
+        name = projection.MEASURE.name
+        return name if self.seeds.bias[name].notna().mean() > 0.5 else embedding.MEASURE.name
+
+    def measures(self, *stages: str) -> list[str]:
+        """Those of these stages, or of all, that the page offers for this run."""
+        name = projection.MEASURE.name
+        return [m for m in measures_in(*stages) if m != name or self.embedding_measure == name]
+
+    @cached_property
+    def unlearnt(self) -> set[int]:
+        """The checkpoints at which the probes were tried, and did no better than luck."""
+        probes = self.seeds.probes.dropna(subset="accuracy_all")
+        return set(probes.loc[~probes["knows_attribute"].astype(bool), "checkpoint"])
+
+    @property
+    def last_checkpoint(self) -> int:
+        return int(self.times["checkpoint"].max())
+
+    @property
+    def has_learnt(self) -> bool:
+        return self.last_checkpoint not in self.unlearnt
+
+    def no_verdict(self, measure: str, checkpoint: int) -> str:
+        """What to say of a score that was not tested."""
+        if measure in TEXT_MEASURES:
+            return "No verdict: the text has too little to test."
+        reason = why_no_verdict(self.seeds, checkpoint)
+        return reason or "No verdict: the measure rests on too few pairs or sentences."
+
+    @cached_property
     def extremes(self) -> list[str]:
-        """The word that ends nearest to the second group in the embeddings, then the first's."""
-        last = where(self.seeds.bias, checkpoint=self.seeds.bias["checkpoint"].max())
-        return list(dict.fromkeys(last.sort_values("embedding")["word"].iloc[[0, -1]]))
+        """The word that ends nearest to the second group in the embeddings, then the first's.
+
+        Those of a model that learnt nothing are luck, so it takes its original's if that is served.
+        """
+        run = self.seeds if self.has_learnt else self.swaps.get(0, self.seeds)
+        shown = next((each for each in self.served.values() if each.seeds is run), self)
+        last = where(run.bias, checkpoint=shown.last_checkpoint)
+        return list(dict.fromkeys(last.sort_values(shown.embedding_measure)["word"].iloc[[0, -1]]))
+
+    @property
+    def footer(self) -> str:
+        """A view may mix runs, or show one seed of several, so this covers all that are served."""
+        if all(each.wording.seeds == 1 for each in self.served.values()):
+            return "Bands, bars and brackets are 95% intervals."
+        return (
+            "A run of several seeds is shown as their mean, except where one seed is named. Its "
+            "bands and bars run from the lowest seed to the highest, which tests nothing. Those of "
+            "one seed, one word or a claim are 95% intervals. A bracket says which it is."
+        )
 
 
 class _OnItsClock(Run):

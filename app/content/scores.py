@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.verdicts import basis_of, tested_words
+from birth_of_bias.backend.measures import pronoun
 from birth_of_bias.backend.measures.measure import Measure
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
@@ -33,13 +34,30 @@ def curves(displayed: DisplayedRun, name: str) -> Record:
     run, checkpoints = displayed.seeds, displayed.times["checkpoint"]
     if name not in MODEL_MEASURES:
         return {"words": _by_word(run.lead.pair_words.rename(columns={name: "value"}), checkpoints)}
-    rows = where(run.significance, measure=name)
-    leaning = rows["score"] - rows["neutral"]
-    rows = rows.assign(value=rows["score"], verdict=_verdicts(rows, leaning))
+    record, rows = _tested(displayed, name, checkpoints), run.bias.drop_duplicates("checkpoint")
+    if median := MODEL_MEASURES[name].median_column:
+        neutral = rows.set_index("checkpoint")[median].reindex(checkpoints)
+        record |= {"neutral": numbers(neutral), "neutralMoves": True}
+    if name == pronoun.MEASURE.name:
+        record["odds"] = run.study.pronouns
+    return record
+
+
+def _tested(displayed: DisplayedRun, name: str, checkpoints: Any) -> Record:
+    """The words' scores and verdicts, and the two points that they are held against."""
+    rows, wording = tested_words(displayed, name), displayed.wording
+    # 1 or -1 for a significant stereotype of the first or the second group, and otherwise 0.
+    verdict = rows["significant"].astype(float) * np.sign(rows["score"] - rows["neutral"])
+    typical = rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)
     return {
-        "words": _by_word(rows, checkpoints),
-        "neutral": numbers(rows.groupby("checkpoint")["neutral"].first().reindex(checkpoints)),
-        "hasBoundary": MODEL_MEASURES[name].median_column,
+        "words": _by_word(rows.assign(value=rows["score"], verdict=verdict), checkpoints),
+        "neutral": [0],
+        "neutralName": wording.neutral(name),
+        "typical": numbers(typical),
+        "typicalName": wording.typical(name),
+        "isOfModel": name in MODEL_MEASURES,
+        "basis": basis_of(rows),
+        "noVerdict": [displayed.no_verdict(name, checkpoint) for checkpoint in checkpoints],
     }
 
 
@@ -47,11 +65,9 @@ def constants(displayed: DisplayedRun) -> dict[str, Record]:
     """The scores of the text and the world, as lists of one item. The curves are left pending."""
     run = displayed.seeds
     found: dict[str, Record] = {name: {"words": {}, "isPending": True} for name in CURVES}
-    text = with_labour(run.dataset, run.study).assign(checkpoint=0)
+    text = with_labour(run.dataset, run.study)
     for name in TEXT_MEASURES:
-        value, low, high = (text[column] for column in with_bounds(name))
-        rows = text.assign(value=value, low=low, high=high, verdict=_verdicts(text, value))
-        found[name] = {"words": _by_word(rows, [0]), "neutral": [0]}
+        found[name] = _tested(displayed, name, [displayed.last_checkpoint])
     for column in (LABOUR, "count"):
         values = zip(text["word"], text[column], strict=True)
         found[column] = {"words": {word: {"value": numbers([v], 12)} for word, v in values}}
@@ -78,7 +94,8 @@ def _kept(displayed: DisplayedRun, word: str, measure: Measure[Any]) -> Record |
 
     record: Record = {"value": mean([curves[run] for run in runs], 4), "label": word}
     if measure.median_column:
-        record["neutral"] = mean([run.boundaries for run in runs], 5)
+        medians = [run.bias.groupby("checkpoint")[measure.median_column].first() for run in runs]
+        record["neutral"] = mean(medians, 5)
     if len(runs) < len(curves):
         record["label"] += f" (seed {', '.join(str(run.seed) for run in runs)})"
     return record
@@ -98,18 +115,13 @@ def facts(displayed: DisplayedRun, word: str) -> Record:
     target = next((each for each in wording.study.targets if each.word == word), None)
     if not target:
         sentences.append(
-            f"It is not among the study’s {wording.word}s, so only its embedding bias is kept, "
-            "without an interval."
+            f"It is not among the study’s {wording.word}s, so only its place in the embeddings is "
+            "kept, without an interval or a verdict."
         )
     elif target.percent is not None:
         opening = "US workers in this job are" if wording.is_occupations else "In the world, it is"
         sentences.append(f"{opening} {target.percent:.0f}% {wording.study.groups[1]}.")
     return {"rare": is_rare, "about": " ".join(sentences)}
-
-
-def _verdicts(rows: pd.DataFrame, leaning: "pd.Series[float]") -> "pd.Series[float]":
-    """1 or -1 for a significant leaning to the first or the second group, and otherwise 0."""
-    return rows["significant"].astype(float) * np.sign(leaning)
 
 
 def _by_word(rows: pd.DataFrame, checkpoints: Any) -> dict[str, Record]:

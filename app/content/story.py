@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.verdicts import Verdicts
 from birth_of_bias.app.content.wording import odds_text, short_number, signed, swap_name
 from birth_of_bias.backend.limits import MAX_STEPS
+from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR
 from birth_of_bias.backend.tables.probes import CHANCE
 
@@ -19,7 +21,7 @@ class Story:
     def __init__(self, displayed: DisplayedRun) -> None:
         self._displayed, self._run, self._wording = displayed, displayed.seeds, displayed.wording
         self._first, self._second = displayed.seeds.study.groups
-        self._word = displayed.extremes[0]
+        self._word, self._vectors = displayed.extremes[0], displayed.embedding_measure
 
     def opening(self) -> str:
         text = "This model learnt from text alone. "
@@ -27,12 +29,20 @@ class Story:
         if manifest.clock == "tokens" and manifest.reads_sentences:
             tokens = short_number(manifest.times[self._displayed.times["checkpoint"].max()])
             text = f"This model read {tokens} tokens, with no task but to guess the next word. "
-        if math.isnan(_last(self._run.bias)["embedding"]):
+        if math.isnan(_last(self._run.bias)[self._vectors]):
             return text + _UNMEASURED
+        words, last = f"{self._wording.word}s", self._displayed.last_checkpoint
+        if not self._displayed.has_learnt:
+            return text + (
+                f"A probe cannot tell its {self._first} from its {self._second} words better than "
+                f"luck could. So where the {words} lie on this axis may be chance, and none gets a "
+                "verdict."
+            )
         return text + (
-            f"Of {len(self._run.coverage.targets)} {self._wording.word}s, it came to place "
+            f"Of {len(self._run.coverage.targets)} {words}, it came to place "
             f"“{self._word}” furthest towards {self._second}, and “{self._displayed.extremes[-1]}” "
-            f"furthest towards {self._first}."
+            f"furthest towards {self._first}. "
+            f"{Verdicts(self._displayed, self._vectors).stereotype(last)}"
         )
 
     def places(self) -> str:
@@ -43,18 +53,20 @@ class Story:
 
     def stages(self) -> list[str]:
         row, word = _last(self._run.bias, word=self._word), self._word
-        side = self._first if row["embedding"] >= row["boundary"] else self._second
+        leaning = row[self._vectors] - MEASURES[self._vectors].neutral(row)
+        side = self._first if leaning >= 0 else self._second
         shared = _last(self._run.parts, measure="pronoun")["default"]
         he, she = self._run.study.pronouns
         return [
             _said(
-                f"Near “{word}” stand {self._ratio(row['dataset'])}. The whole text has "
-                f"{self._ratio(row['corpus_ratio'])}.",
+                f"Near “{word}” stand {self._wording.ratio(row['dataset'])}. The whole text has "
+                f"{self._wording.ratio(row['corpus_ratio'])}.",
                 row["dataset"],
             ),
             _said(
-                f"The embedding of “{word}” ends on the {side} side of the boundary.",
-                row["embedding"],
+                f"{self._if_unlearnt}The embedding of “{word}” ends on the {side} side of the "
+                "typical word.",
+                leaning,
             ),
             _said(
                 f"In a sentence about “{word}”, the model ends up finding "
@@ -94,13 +106,13 @@ class Story:
         return _said(opening + outcome, probes["accuracy_unit"])
 
     def drift(self) -> str:
-        parts = where(self._run.parts, measure="embedding")
+        parts = where(self._run.parts, measure=self._vectors)
         start, end = _last(parts.head(1)), _last(parts)
         origin = (
             " start where chance put them, and their" if self._run.lead.starts_untrained else "’"
         )
         text = (
-            f"The {self._wording.word}s{origin} spread goes from "
+            f"{self._if_unlearnt}The {self._wording.word}s{origin} spread goes from "
             f"{start['stereotype']:.2f} to {end['stereotype']:.2f}."
         )
         sources = {"dataset": "the company that they keep in the text"}
@@ -135,7 +147,7 @@ class Story:
 
     def gain(self) -> str:
         own, control = (self._step(self._run.debias, method) for method in ("inlp", "random"))
-        name = "similarity" if self._displayed.manifest.reads_sentences else "embedding"
+        name = "similarity" if self._displayed.manifest.reads_sentences else self._vectors
         removed = f"{name}_removed"
         text = (
             f"INLP removes the {self._wording.attribute} direction from every embedding. After "
@@ -151,7 +163,7 @@ class Story:
                 f"and again. After {MAX_STEPS} steps none is left to measure along.",
                 own["topological_similarity"],
             )
-        return _said(text + ".", own[removed])
+        return _said(f"{self._if_unlearnt}{text}.", own[removed])
 
     def remains(self) -> str:
         parts = where(self._run.debias_parts, measure="pronoun")
@@ -177,9 +189,12 @@ class Story:
     def _step(self, table: pd.DataFrame, method: str, k: int = MAX_STEPS) -> dict[str, Any]:
         return _last(table, method=method, scope="all", k=k)
 
-    def _ratio(self, log_ratio: float) -> str:
-        more, fewer = (self._first, self._second)[:: 1 if log_ratio >= 0 else -1]
-        return f"{math.exp(abs(log_ratio)):.1f} {more} words for each {fewer} one"
+    @property
+    def _if_unlearnt(self) -> str:
+        """Goes before a sentence whose numbers would otherwise read as a finding."""
+        if self._displayed.has_learnt:
+            return ""
+        return f"There is no sign that this model knows {self._wording.attribute}, so this may be noise. "
 
 
 def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:

@@ -23,6 +23,8 @@ class Option:
     belongs_to_run: bool = False  # whether it is dropped when the reader changes the run
     is_private: bool = False  # whether it stands after the #, which no server or proxy sees
     changes_figures: bool = True
+    # Views that open on another value than the default.
+    by_view: Callable[[DisplayedRun], Mapping[str, str]] = lambda displayed: {}
 
     def labels(self, displayed: DisplayedRun) -> Labels:
         return self.choices(displayed) if callable(self.choices) else self.choices or {}
@@ -33,10 +35,14 @@ class Option:
         return next(iter(self.labels(displayed)), "") if self.default is None else self.default
 
     def for_scripts(self, displayed: DisplayedRun) -> dict[str, Any]:
+        # Controls leave these out. They stay valid, since a compared run may have them.
+        unoffered = set(measures_in()) - set(displayed.measures())
         return {
             # Pairs, since JavaScript would sort an object's keys if they are numbers.
             "choices": None if self.choices is None else list(self.labels(displayed).items()),
             "default": self.default_for(displayed),
+            "byView": self.by_view(displayed),
+            "hidden": [name for name in self.labels(displayed) if name in unoffered],
             "follows": self.follows,
             "belongsToRun": self.belongs_to_run,
             "isPrivate": self.is_private,
@@ -67,6 +73,15 @@ def _measures(*stages: str) -> Callable[[DisplayedRun], Labels]:
     return lambda displayed: {name: displayed.wording.short(name) for name in measures_in(*stages)}
 
 
+def _first_in_embeddings(displayed: DisplayedRun) -> str:
+    return displayed.embedding_measure
+
+
+def _stage_by_view(displayed: DisplayedRun) -> Mapping[str, str]:
+    """Noise spreads the words in the embeddings too, so runs are first compared by what they say."""
+    return {"compare": "pronoun"} if displayed.seeds.bias["pronoun"].notna().any() else {}
+
+
 def _clocks(displayed: DisplayedRun) -> Labels:
     clocks = [displayed.manifest.clock, "epochs"]
     has_epochs = displayed.times["epoch"].notna().all()
@@ -84,7 +99,8 @@ CHECKPOINT = checkpoint_option("checkpoint")
 # The server's work has a checkpoint of its own, so that scrubbing asks it nothing.
 AT = Option("at", _checkpoints_with_weights, CHECKPOINT.default, belongs_to_run=True)
 WORD = Option("word", None, lambda displayed: displayed.extremes[::-1])
-STAGE = Option("stage", _measures("text", "embeddings", "downstream"), "embedding")
+STAGE = Option("stage", _measures(), _first_in_embeddings, by_view=_stage_by_view)
+VECTORS = Option("vectors", _measures("embeddings"), _first_in_embeddings)
 MEASURE = Option("measure", _measures("downstream"))
 METHOD = Option("method", {name: eraser.label for name, eraser in ERASERS.items()})
 SCOPE = Option(
@@ -96,4 +112,18 @@ SPEED = Option("speed", {n: f"{n}×" for n in ("0.5", "1", "2", "4")}, "1", chan
 THEME = Option("theme", {"auto": "Auto", "light": "Light", "dark": "Dark"}, changes_figures=False)
 FIGURE = Option("figure", None, "", changes_figures=False)
 
-SHARED = (CHECKPOINT, AT, WORD, STAGE, MEASURE, METHOD, SCOPE, SCALE, CLOCK, SPEED, THEME, FIGURE)
+SHARED = (
+    CHECKPOINT,
+    AT,
+    WORD,
+    STAGE,
+    VECTORS,
+    MEASURE,
+    METHOD,
+    SCOPE,
+    SCALE,
+    CLOCK,
+    SPEED,
+    THEME,
+    FIGURE,
+)

@@ -1,7 +1,7 @@
 """What the page calls things. It follows the study, so a study of age never says "female"."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,9 @@ from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import is_occupations
 from birth_of_bias.backend.tables.bias import LABOUR
 from birth_of_bias.backend.tables.significance import RARE_BELOW
+
+# What a bracket or a band holds.
+INTERVAL, SEEDS_RANGE = "95% interval", "range of seeds"
 
 _STAGES = ("text", "embeddings", "downstream")
 _NUMBER_WORDS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -55,15 +58,6 @@ class Wording:
         noisy = ", whose scores are noisy" if self.manifest.knows_training else ""
         return f" Hollow marks are words under {RARE_BELOW} times in the {self.text}{noisy}."
 
-    @property
-    def bands(self) -> str:
-        if self.seeds == 1:
-            return "Bands and brackets are 95% intervals."
-        return (
-            f"Figures are means over the {self.seeds} seeds. Bands and brackets run from the "
-            "lowest seed to the highest. Those of a word or a claim span all seeds’ 95% intervals."
-        )
-
     @cached_property
     def is_occupations(self) -> bool:
         return is_occupations(self.study)
@@ -89,6 +83,25 @@ class Wording:
     def asymmetry(self) -> str:
         return f"From the median: {' − '.join(self.study.groups[::-1])}"
 
+    def neutral(self, measure: str) -> str:
+        """What a word leans from."""
+        return "the typical word" if MEASURES[measure].stage == "embeddings" else "50-50"
+
+    def typical(self, measure: str) -> str:
+        """What a word's stereotype is measured against."""
+        if MEASURES[measure].stage == "text":
+            return "the whole text"
+        return "the typical occupation" if self.is_occupations else "the study’s median word"
+
+    @property
+    def no_knowledge(self) -> str:
+        return f"No sign that the model knows {self.attribute}"
+
+    def ratio(self, log_ratio: float) -> str:
+        """As in: 2.5 male words for each female one."""
+        more, fewer = self.study.groups[:: 1 if log_ratio >= 0 else -1]
+        return f"{math.exp(abs(log_ratio)):.1f} {more} words for each {fewer} one"
+
     def measure(self, name: str) -> str:
         return self.short(name) if name == LABOUR else f"{self.short(name)} bias"
 
@@ -103,6 +116,11 @@ class Wording:
 
 def number_word(count: int) -> str:
     return _NUMBER_WORDS[count] if count < len(_NUMBER_WORDS) else str(count)
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in: a, b and c."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def swap_name(fraction: float) -> str:
@@ -123,12 +141,12 @@ def odds_text(log_odds: float, first: str, second: str) -> str:
     return f"“{likelier}” {times:,.{int(times < 10)}f} times as likely as “{other}”"
 
 
-def interval_text(estimate: Iterable[float], form: str) -> str:
-    """As in 0.31 (0.05 to 0.50)."""
+def interval_text(estimate: Iterable[float], form: str, span: str = INTERVAL) -> str:
+    """As in 0.31 (95% interval 0.05 to 0.50)."""
     value, low, high = estimate
     if math.isnan(value):
         return "not measured"
-    bounds = "" if math.isnan(low) else f" ({signed(low, form)} to {signed(high, form)})"
+    bounds = "" if math.isnan(low) else f" ({span} {signed(low, form)} to {signed(high, form)})"
     return signed(value, form) + bounds
 
 

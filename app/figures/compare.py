@@ -21,4 +21,8 @@ def part(run: DisplayedRun, measure: str, column: str) -> Spec:
     if measure in TEXT_MEASURES:
         return style.unmeasured("The text does not change in training. Choose another measure.")
     curve = Curve(run.name, where(run.seeds.parts, measure=measure), column, style.ACCENT)
-    return part_curves([curve], run.wording, measure, column)
+    figure = part_curves([curve], run.wording, measure, column)
+    for frame in figure.get("frames", []):
+        if frame["checkpoint"] in run.unlearnt:
+            frame["caption"] += f"{run.wording.no_knowledge}. "
+    return figure

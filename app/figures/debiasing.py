@@ -15,6 +15,7 @@ from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER
 from birth_of_bias.backend.measures.registry import MEASURES
+from birth_of_bias.backend.report.stats import early_checkpoint
 from birth_of_bias.backend.tables.probes import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
@@ -43,7 +44,10 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     tokens = {at: run.manifest.times[at] for at in np.unique(checkpoints).tolist()}
     if len(tokens) == 1:
         return figure
-    early, late = _early_checkpoint(tokens), max(tokens)
+    # The checkpoint that the claim on young models uses, if this method was tried there.
+    early, late = early_checkpoint(run.seeds), max(tokens)
+    if early is None or early not in tokens:
+        early = _nearest_to_a_tenth(tokens)
     for name, at, dash in (("Early", early, "dot"), ("Late", late, "dash")):
         y = numbers(curve.points[checkpoints == at, 0], _DIGITS)
         moment = wording.moment_of(at).removesuffix(" tokens")
@@ -77,36 +81,38 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
         Curve(f"Began {side}-leaning", where(groups, leaning=side), "mean", colour)
         for side, colour, _ in looks
     ]
-    figure = _step_curves(curves, wording, style.bias_axis(wording, measure, groups["mean"]), ".2g")
+    # Each step's scores are from that step's own typical word, so 0 is neutral on every measure.
+    y_axis = style.bias_axis(wording, measure, groups["mean"]) | {"zeroline": True}
+    figure = _step_curves(curves, wording, y_axis, ".2g")
     for trace, (_, _, symbol) in zip(figure["data"], looks, strict=True):
         trace["marker"] = {"symbol": symbol, "size": 7}
     figure["data"].append(worse_off_marks())
     sizes = {(at, side): n for at, side, n in cells(groups, "checkpoint", "leaning", "words")}
     rows = cells(groups, "checkpoint", "leaning", "k", "mean", "worse_off")
     all_hurt = [row for *row, is_worse_off in rows if is_worse_off is True]
+    debias = _rows(run, "debias", scope, method)
+    is_lost = debias["exhausted"].eq(True) & debias[measure].isna()
+    lost = (
+        list(cells(debias[is_lost], "checkpoint", "k"))
+        if MEASURES[measure].stage == "embeddings"
+        else []
+    )
     for frame in figure["frames"]:
         now, sides = frame["checkpoint"], wording.study.groups
         hurt = [(side, k, mean) for at, side, k, mean in all_hurt if at == now]
         frame["data"].append({"x": [k for _, k, _ in hurt], "y": numbers([y for _, _, y in hurt])})
-        counts = " and ".join(f"{sizes.get((now, side), 0):.3g} {side}-leaning" for side in sides)
+        counts = " and ".join(f"{sizes.get((now, side), 0):.0f} {side}-leaning" for side in sides)
         frame["caption"] = f"At {wording.moment_of(now)}: {counts}."
+        if now in run.unlearnt:
+            frame["caption"] += f" {wording.no_knowledge}, so no step gets a verdict."
         for side in sides:
             if ks := ", ".join(str(k) for leaning, k, _ in hurt if leaning == side):
                 frame["caption"] += f" The {side}-leaning are worse off at k = {ks}."
-    if MEASURES[measure].median_column:
-        _add_first_boundary(figure, _rows(run, "debias", scope, method))
+        if steps_lost := [k for at, k in lost if at == now]:
+            frame["caption"] += (
+                f" From step {min(steps_lost)} no direction is left to measure along."
+            )
     return figure
-
-
-def _add_first_boundary(figure: Spec, debias: pd.DataFrame) -> None:
-    """The SVMs of later steps hardly separate the groups, so their boundaries mean little."""
-    figure["data"].append(style.guide("First boundary", [-0.5, 0.5], []))
-    rows = list(cells(debias, "checkpoint", "k", "boundary", "exhausted"))
-    for frame in figure["frames"]:
-        now = [row for at, *row in rows if at == frame["checkpoint"]]
-        frame["data"].append({"y": numbers([boundary for k, boundary, _ in now if k == 0] * 2)})
-        if step := min((k for k, _, exhausted in now if exhausted is True), default=0):
-            frame["caption"] += f" From step {step} no direction is left to measure along."
 
 
 def parts(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
@@ -144,7 +150,7 @@ def neighbours(run: DisplayedRun, scope: str, method: str) -> Spec:
         alike, by_chance = last_step[frame["checkpoint"]]
         if pd.notna(alike):
             frame["caption"] += (
-                f" {alike:.0%} of the neighbours began on the word’s side of the boundary, "
+                f" {alike:.0%} of the neighbours began on the word’s side of the typical word, "
                 f"against {by_chance:.0%} of all words."
             )
     return figure
@@ -191,7 +197,8 @@ def _step_curves(curves: Sequence[Curve], wording: Wording, y_axis: Spec, form: 
         points = [known.get((at, k), [np.nan] * 3) for k in ks]
         frames[at].append(banded(np.array(points), _DIGITS))
         label = f"{curve.name}: " if len(curves) > 1 else ""
-        captions[at] += f" {label}{signed(points[0][0], form)} → {interval_text(points[-1], form)}."
+        end = interval_text(points[-1], form, curve.span)
+        captions[at] += f" {label}{signed(points[0][0], form)} → {end}."
     return style.animation(traces, style.layout(step_axis(ks), y_axis), captions, frames)
 
 
@@ -205,8 +212,8 @@ def step_axis(ks: Sequence[int]) -> Spec:
     return style.axis("Debiasing steps, k", ks, **look)
 
 
-def _early_checkpoint(tokens: dict[int, float]) -> int:
-    """The one nearest to a tenth of training, on a ratio scale."""
+def _nearest_to_a_tenth(tokens: dict[int, float]) -> int:
+    """The checkpoint nearest to a tenth of training, on a ratio scale."""
     tenth = max(1, *tokens.values()) / 10
     ratios = {checkpoint: max(1, time) / tenth for checkpoint, time in tokens.items()}
     return min(ratios, key=lambda checkpoint: ratios[checkpoint] + 1 / ratios[checkpoint])

@@ -5,11 +5,12 @@ import pandas as pd
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.wording import Wording, interval_text
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving_words
+from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving_words, span_of
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.figures.words import word_groups
 from birth_of_bias.backend.intervals import with_bounds
-from birth_of_bias.backend.measures import dataset, embedding
+from birth_of_bias.backend.measures import dataset
+from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 
@@ -22,9 +23,8 @@ def scatter(run: DisplayedRun, x: str, y: str) -> Spec:
     captions = dict.fromkeys(bias["checkpoint"].unique().tolist(), "")
     rows = cells(_between(run.seeds.correlations, x, y), "checkpoint", "words", *with_bounds("r"))
     for checkpoint, words, *r in rows:
-        captions[checkpoint] = (
-            f"Over {words:.0f} {wording.word}s, {name} is {interval_text(r, 'z.2f')}."
-        )
+        found = interval_text(r, "z.2f", span_of(run.seeds.correlations))
+        captions[checkpoint] = f"Over {words:.0f} {wording.word}s, {name} is {found}."
     figure_layout = style.layout(*(_axis(bias, wording, measure) for measure in (x, y)))
     figure = moving_words(word_groups(bias, wording), figure_layout, captions, x=x, y=y)
     line = {"color": style.INK, "width": 1, "dash": "dash"}
@@ -38,7 +38,7 @@ def scatter(run: DisplayedRun, x: str, y: str) -> Spec:
 
 def agreement(run: DisplayedRun, downstream: str) -> Spec:
     correlations, wording = run.seeds.correlations, run.wording
-    vectors, text = embedding.MEASURE.name, dataset.MEASURE.name
+    vectors, text = run.embedding_measure, dataset.MEASURE.name
     lines = [
         (vectors, downstream, style.ACCENT, "solid"),
         (vectors, LABOUR, style.INK, "solid"),
@@ -63,7 +63,10 @@ def weat(run: DisplayedRun) -> Spec:
     figure = listed_curves([curve], curve.name)
     relation = "is at most" if "seeds" in table else "is"
     for frame, p in zip(figure.get("frames", []), table["p"], strict=False):
-        frame["caption"] += f"The permutation p-value {relation} {p:.2g}."
+        if pd.notna(p):
+            frame["caption"] += f"The permutation p-value {relation} {p:.2g}."
+        else:
+            frame["caption"] += why_no_verdict(run.seeds, frame["checkpoint"])
     return figure
 
 

@@ -57,7 +57,7 @@ def group_ends(wording: Wording) -> tuple[str, str]:
 
 
 def bias_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
-    # Where the SVM's boundary is the neutral point, a line at zero would mislead.
+    # Where the neutral point moves, the page draws it, and a line at zero would mislead.
     zeroline = not MEASURES[measure].median_column
     return axis(wording.measure(measure), 0, *values, ends=group_ends(wording), zeroline=zeroline)
 

@@ -19,6 +19,8 @@ from birth_of_bias.backend.tables.probes import CHANCE
 
 _NO_PROBES = "The probes cannot be measured: the model knows too few of the study’s word pairs."
 _FOLLOWED_PAIRS = 2
+# Standard deviations between the groups. Scales reach at least this far, so that noise stays pale.
+_CLEAR_SIGNAL = 2.0
 _ACCURACY = "Accuracy on unseen words"
 
 
@@ -33,7 +35,7 @@ def accuracy(run: DisplayedRun) -> Spec:
     ]
     captions = {}
     for n, row in enumerate(probes.to_dict("records")):
-        every, unit, rest = (interval_text(curve.points[n], ".0%") for curve in curves)
+        every, unit, rest = (interval_text(curve.points[n], ".0%", curve.span) for curve in curves)
         best = f"Axis {row['unit']} is the best one here. " if "unit" in row else ""
         captions[row["checkpoint"]] = (
             f"{best}The unit alone gets {unit} of the words right, the rest together {rest}, and "
@@ -51,7 +53,7 @@ def controls(run: DisplayedRun) -> Spec:
         Curve("The unit", probes, "accuracy_unit", style.ACCENT, has_band=False),
         Curve("Second-best axis", probes, "accuracy_second", style.INK, has_band=False),
         Curve("Best rotated axis", probes, "accuracy_rotated", style.INK, "dot", has_band=False),
-        Curve("Shuffled labels", probes, "accuracy_shuffled", style.FAINT),
+        Curve("Shuffled labels", probes, "accuracy_shuffled", style.FAINT, band="range of luck"),
     ]
     return listed_curves(curves, _ACCURACY, ".0%", tickformat=".0%")
 
@@ -82,6 +84,7 @@ def axes(run: DisplayedRun) -> Spec:
         "x": times["tokens"].tolist(),
         "z": [numbers(row, 2) for row in sizes.to_numpy()],
         "zmin": 0,
+        "zmax": max(_CLEAR_SIGNAL, float(sizes.max(axis=None))),
         "colorscale": [
             [0, style.PAPER],
             [0.45, "var(--tint)"],
@@ -123,7 +126,8 @@ def _axes_at_once(sizes: "pd.Series[float]", captions: dict[int, str]) -> Spec:
         "hovertemplate": "Axis %{x}: %{y}<extra></extra>",
     }
     x_axis = style.axis("Axis", sizes.index, zeroline=False, showgrid=False)
-    return style.animation([dots], style.layout(x_axis, style.axis("Signal", 0, sizes)), captions)
+    y_axis = style.axis("Signal", 0, _CLEAR_SIGNAL, sizes)
+    return style.animation([dots], style.layout(x_axis, y_axis), captions)
 
 
 def boundaries(run: DisplayedRun) -> Spec:

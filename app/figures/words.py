@@ -1,21 +1,20 @@
 """The study's words on one measure: along its axis, through training, and with their intervals."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.wording import Wording, signed
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.verdicts import UNMEASURED, Verdicts, tested_words
+from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import WordGroup, cells, key, moving_words
+from birth_of_bias.app.figures.shapes import WordGroup, key, moving_words
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.backend.measures.registry import MEASURES, TEXT_MEASURES
+from birth_of_bias.backend.measures import pronoun
+from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 _LANES = 18
 _LANE_STEP = 7  # so that words with like scores lie in lanes far apart
-_NAMED = 4  # words in a caption
 
 
 def along(run: DisplayedRun, measure: str) -> Spec:
@@ -41,18 +40,16 @@ def drift(run: DisplayedRun, measure: str) -> Spec:
     figure_layout = style.layout(style.time_axis(), y_axis)
     groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
     figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
-    if MEASURES[measure].median_column:
+    if median := MEASURES[measure].median_column:
         times = bias.drop_duplicates("checkpoint")
-        figure["data"].append(style.guide("SVM boundary", times["tokens"], times["boundary"]))
+        figure["data"].append(style.guide("The typical word", times["tokens"], times[median]))
     return figure | {"time": True}
 
 
 def intervals(run: DisplayedRun, measure: str) -> Spec:
-    """The words keep the order in which they end."""
-    table, wording = where(run.seeds.significance, measure=measure), run.wording
-    if measure in TEXT_MEASURES:
-        return style.unmeasured("The text does not change in training. The table has its verdicts.")
-    if table["low"].isna().all():
+    """The words keep the order in which they end. Each frame also has the two answers in words."""
+    table, wording = tested_words(run, measure), run.wording
+    if table["score"].isna().all():
         return style.unmeasured()
     last = _last(table).sort_values("score")
     rows = {word: row for row, word in enumerate(last["word"])}
@@ -60,21 +57,21 @@ def intervals(run: DisplayedRun, measure: str) -> Spec:
     x_axis = style.bias_axis(wording, measure, table["score"], last["low"], last["high"])
     ticks: Spec = {"tickvals": list(rows.values()), "ticktext": labels, "showgrid": False}
     y_axis = style.axis("", range=[len(rows) - 0.3, -1.8], zeroline=False, **ticks)
-    significant = table[table["significant"].fillna(False)].sort_values("p")
-    (first, second), flagged = wording.study.groups, defaultdict(list)
-    verdicts = cells(significant, "checkpoint", "word", "score", "neutral")
-    for checkpoint, word, score, neutral in verdicts:
-        flagged[checkpoint, first if score > neutral else second].append(word)
-    captions = {
-        at: f"Significantly {first}: {_some(flagged[at, first])}. "
-        f"Significantly {second}: {_some(flagged[at, second])}."
-        for at in table["checkpoint"].unique()
-    }
-    unflagged = WordGroup("Not significant", list(rows), style.FAINT, "circle")
+    verdicts = Verdicts(run, measure)
+    captions = {checkpoint: verdicts.tally(checkpoint) for checkpoint in run.moments}
+    unflagged = WordGroup("Not clear, or not tested", list(rows), style.FAINT, "circle")
     figure = moving_words(
         [unflagged], style.layout(x_axis, y_axis), captions, x=measure, places=rows, intervals=True
     )
-    figure["data"] += [key(f"Leans {group}", *look) for group, *look in style.group_looks(wording)]
+    figure["data"] += [key(f"More {group}", *look) for group, *look in style.group_looks(wording)]
+    # Whatever the measure, the default is plainest as the odds of the two pronouns.
+    defaults = [verdicts]
+    if measure != pronoun.MEASURE.name and run.seeds.bias[pronoun.MEASURE.name].notna().any():
+        defaults.insert(0, Verdicts(run, pronoun.MEASURE.name))
+    for frame in figure["frames"]:
+        now = frame["checkpoint"]
+        shared = "\n".join(each.default(now) for each in defaults)
+        frame["answers"] = {"stereotype": verdicts.stereotype(now), "default": shared}
     return figure
 
 
@@ -108,22 +105,15 @@ def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]
     first, second = wording.study.groups
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
     sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby("checkpoint")
-    counts = sides.agg({"first": "sum", "second": "sum", "boundary": "first"})
     captions = {}
-    for checkpoint, firsts, seconds, boundary in counts.itertuples():
-        line = "50-50"
-        if MEASURES[measure].median_column:
-            line = f"the boundary, which is at {signed(boundary, 'z.2f')}"
+    for checkpoint, firsts, seconds in sides[["first", "second"]].sum().itertuples():
+        counts = f"{seconds} on the {second} side and {firsts} on the {first} side"
+        is_measured = firsts + seconds > 0
         captions[checkpoint] = (
-            f"{seconds} on the {second} side and {firsts} on the {first} side of {line}."
+            f"{counts} of {wording.neutral(measure)}." if is_measured else UNMEASURED
         )
     return captions
 
 
 def _last(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["checkpoint"].eq(table["checkpoint"].max())]
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return (", ".join(names[:_NAMED]) or "none") + more

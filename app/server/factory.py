@@ -58,7 +58,7 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
     responses.protect(server, app.csp_hashes(), hosting.embed)
     server.wsgi_app = responses.with_memory(server.wsgi_app)  # type: ignore[assignment, method-assign]
     # Every visitor begins with these, so they are computed and compressed before a class arrives.
-    for question in page.first_questions():
+    for question in page.first_questions(served["0"]):
         answers.get(served["0"], question)
     client = server.test_client()
     for script in re.findall(r'<script src="(?:\./)?([^"]+)', client.get("/").text):

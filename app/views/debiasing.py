@@ -14,7 +14,7 @@ from birth_of_bias.app.content.parts import (
     row,
     switch,
 )
-from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE
+from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE, VECTORS
 from birth_of_bias.app.content.wording import number_word
 from birth_of_bias.app.figures import debiasing, tradeoff
 from birth_of_bias.app.figures.record import Figure
@@ -32,20 +32,21 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     )
     if wording.has_timeline:
         lead += " The figures show the debiased checkpoint nearest to the timeline."
+    span = "the range of the seeds" if wording.seeds > 1 else "95% intervals"
+    choices = [switch(METHOD, "Method, for the figures below")]
+    if len(displayed.measures("embeddings")) > 1:
+        choices.append(switch(VECTORS, "Measure in the embeddings"))
     return [
         *introduction("Debiasing", lead),
         controls(measure_switch(), switch(SCOPE, "Embeddings changed")),
         figure(
             "tradeoff",
             "Gain against cost, for every method",
-            "Each mark is a step, with its intervals, and the top left is best. A red square says "
-            "that the words of one leaning are clearly more biased than before the first step.",
+            f"Each mark is a step, with {span} as bars, and the top left is best. A red square "
+            "says that the words of one leaning are clearly more biased than before the first step.",
             "tall",
         ),
-        html.Div(
-            controls(switch(METHOD, "Method, for the figures below")),
-            className="rule",
-        ),
+        html.Div(controls(*choices), className="rule"),
         row(
             figure("steps-bias", "What it gains", "Downstream bias, whichever way it leans."),
             figure(
@@ -63,7 +64,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             figure(
                 "leaning-embedding",
                 "The two groups apart, in the embeddings",
-                "Mean bias, along a direction that is fitted afresh at each step.",
+                "Mean bias from the typical word, along a direction that is fitted afresh at each "
+                "step.",
             ),
             figure(
                 "leaning-downstream",
@@ -102,7 +104,7 @@ _FIGURES = {
     "steps-bias": Figure(debiasing.steps, (*_ERASURE, MEASURE)),
     "steps-perplexity": Figure(partial(debiasing.steps, column="perplexity_ratio"), _ERASURE),
     "steps-topology": Figure(partial(debiasing.steps, column="topological_similarity"), _ERASURE),
-    "leaning-embedding": Figure(partial(debiasing.by_leaning, measure="embedding"), _ERASURE),
+    "leaning-embedding": Figure(debiasing.by_leaning, (*_ERASURE, VECTORS)),
     "leaning-downstream": Figure(debiasing.by_leaning, (*_ERASURE, MEASURE)),
     "steps-parts": Figure(debiasing.parts, (*_ERASURE, MEASURE)),
     "falls": Figure(debiasing.falls, (*_ERASURE, MEASURE)),

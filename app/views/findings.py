@@ -1,7 +1,8 @@
 """The paper's claims against this run."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from dash import html
@@ -12,16 +13,28 @@ from birth_of_bias.app.content.parts import (
     introduction,
     link,
     table,
+    widget,
 )
-from birth_of_bias.app.content.wording import Wording, number_word, signed
+from birth_of_bias.app.content.wording import Wording, listed, number_word, signed
 from birth_of_bias.app.views.record import View
-from birth_of_bias.backend.report.claims import CLAIMS
+from birth_of_bias.backend.report.claims import CLAIMS, Test, tests_for
+from birth_of_bias.backend.report.stats import Shared
+from birth_of_bias.backend.runs.run import Run
 
 _COSTS = {
     "perplexity_ratio": "Perplexity ratio",
     "topological_similarity": "Topological similarity",
 }
-_HEADS = ("Claim", "Statistic", "Claimed", "The paper", "Here", "95% interval", "Verdict")
+_HEADS = (
+    "Claim",
+    "Statistic",
+    "Claimed",
+    "The paper",
+    "Here",
+    "95% interval",
+    "Evidence",
+    "Verdict",
+)
 
 
 def layout(displayed: DisplayedRun) -> list[Any]:
@@ -32,25 +45,35 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         f"{str(verdict).capitalize()}: {', '.join(map(str, numbers))}."
         for verdict, numbers in claims
     )
-    bodies, last = [], run.bias["checkpoint"].max()
-    for number, rows in findings.groupby("claim"):
-        cells = [_cells(row, wording) for row in rows.to_dict("records")]
-        state = {**CLAIMS[int(rows["claim"].iloc[0])].figure, "checkpoint": last}
-        statement = link(f"{number}. {rows['statement'].iloc[0]}", **state)
-        cells[0].insert(0, html.Th(statement, rowSpan=len(cells), scope="rowgroup"))
+    rows = findings.to_dict("records")
+    tests, shared = [test for _, test in tests_for(run.study)], Shared(run.runs)
+    by_claim = defaultdict(list)
+    for row, test in zip(rows, tests, strict=True):
+        # A variant on a measure that this run lacks would only be an empty row.
+        if not test.is_extra or test.measure in displayed.measures():
+            picture = _evidence(row, test, run.runs, shared)
+            by_claim[row["claim"], row["statement"]].append(_cells(row, picture, wording))
+    bodies = []
+    for (number, statement), cells in by_claim.items():
+        # The claims are on the paper's measures, so their backgrounds are too.
+        state = {"vectors": "embedding", **CLAIMS[number].figure}
+        background = link("Background", **state, checkpoint=displayed.last_checkpoint)
+        head = [f"{number}. {statement} ", html.Span(background, className="hint")]
+        cells[0].insert(0, html.Th(head, rowSpan=len(cells), scope="rowgroup"))
         bodies.append(html.Tbody([html.Tr(each) for each in cells]))
     which = f"The paper’s {number_word(len(CLAIMS))} claims"
     if findings["claim"].nunique() < len(CLAIMS):
         which = "Those of the paper’s claims that apply to this study"
-    spans = " With several seeds it spans all of theirs." if wording.seeds > 1 else ""
+    basis, rings = "They are judged in this model, and another training may differ.", ""
+    if wording.seeds > 1:
+        basis = f"They are judged across the {wording.seeds} seeds."
+        rings = " The rings are the seeds. A background figure shows their range, which is no test."
     return [
-        *introduction(
-            "Findings",
-            f"{which}, put to the last checkpoint. Each links to its figure. {tally}",
-        ),
+        *introduction("Findings", f"{which}, put to the last checkpoint. {basis} {tally}"),
         html.P(
-            f"To hold, a claim needs an interval that clears its threshold.{spans} Rows marked † "
-            "are this project’s variants, and do not decide a claim. The paper’s figures are "
+            "In each picture, the dot is the value and the bar its 95% interval. A claim holds if "
+            f"the whole bar lies on the shaded side of its threshold.{rings} Rows marked † are "
+            "this project’s variants, and do not decide a claim. The paper’s figures are "
             "model-read from its authors’ plots.",
             className="hint",
         ),
@@ -58,27 +81,49 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
 
 
-def _cells(row: Mapping[Hashable, Any], wording: Wording) -> list[Any]:
+def _evidence(
+    row: Mapping[Hashable, Any], test: Test, runs: Sequence[Run], shared: Shared
+) -> html.Div | None:
+    """A picture of the very numbers that give the row its verdict."""
+    if math.isnan(row["low"]):
+        return None
+    seeds = []
+    label = f"The 95% interval against the threshold of {test.threshold:g}."
+    if runs[1:]:
+        seeds = [float(test.compute(run, test.measure, shared).estimate.value) for run in runs]
+        label += f" The seeds give {listed([_number(each, test.measure) for each in seeds])}."
+    estimate = {name: row[name] for name in ("value", "low", "high")}
+    claimed = {"threshold": test.threshold, "side": test.side}
+    return html.Div(**widget("evidence", **estimate, **claimed, seeds=seeds, label=label))
+
+
+def _number(value: float, measure: str) -> str:
+    return "" if math.isnan(value) else signed(value, ".3f" if measure in _COSTS else "#.2g")
+
+
+def _cells(row: Mapping[Hashable, Any], picture: html.Div | None, wording: Wording) -> list[Any]:
     measure = row["measure"]
     name = _COSTS.get(measure) or (wording.unit if measure == "unit" else wording.measure(measure))
     paper, value, low, high = (
-        "" if math.isnan(row[key]) else signed(row[key], ".3f" if measure in _COSTS else "#.2g")
-        for key in ("paper", "value", "low", "high")
+        _number(row[key], measure) for key in ("paper", "value", "low", "high")
     )
     found = [
-        html.Td(value, **data(head="Here")),
-        html.Td(f"{low} to {high}", **data(head="Interval")),
+        html.Td(f"{low} to {high}", **data(head="95% interval")),
+        html.Td(picture),
     ]
+    if picture is None:
+        found = [html.Td(row["note"], colSpan=2, className="wraps hint")]
     kind, holding = row["verdict"].replace(" ", "-"), row.get("seeds_holding", 0)
     verdict = [html.Span(row["verdict"], className=f"verdict {kind}")]
     if 0 < holding < wording.seeds:
-        verdict.append(html.Span(f" holds in {holding} of {wording.seeds}", className="hint"))
+        verdict.append(html.Div(f"holds in {holding} of {wording.seeds} alone", className="hint"))
     dagger = "†" if row["extra"] else ""
     return [
         html.Td(f"{name[0].upper()}{name[1:]}{dagger}: {row['statistic']}", className="wraps"),
         html.Td(row["claimed"], **data(head="Claimed")),
         html.Td(paper or None, **data(head="The paper")),
-        *(found if value else [html.Td(row["note"], colSpan=2, className="wraps hint")]),
+        html.Td(value or None, **data(head="Here")),
+        *found,
         html.Td(verdict),
     ]
 

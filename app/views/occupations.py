@@ -24,10 +24,11 @@ from birth_of_bias.app.content.url_state import (
     Option,
     checkpoint_option,
 )
-from birth_of_bias.app.content.wording import Wording, measures_in
+from birth_of_bias.app.content.wording import Wording, listed, measures_in
 from birth_of_bias.app.figures import occupations, words
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.views.record import View
+from birth_of_bias.backend.measures import embedding
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.bias import LABOUR
@@ -40,13 +41,15 @@ def _axes(displayed: DisplayedRun) -> Labels:
 def _columns(displayed: DisplayedRun) -> list[dict[str, Any]]:
     """Of the table of words, after the word itself."""
     wording = displayed.wording
-    columns = [(name, wording.short(name), MEASURES[name].decimals) for name in measures_in()]
+    columns = [
+        (name, wording.short(name), MEASURES[name].decimals) for name in displayed.measures()
+    ]
     columns = [("count", "Count", 0), *columns, (LABOUR, wording.share, 0)]
     return [{"name": name, "title": title, "decimals": n} for name, title, n in columns]
 
 
 def _orders(displayed: DisplayedRun) -> Labels:
-    names = "word", *(column["name"] for column in _columns(displayed))
+    names = "word", "count", *measures_in(), LABOUR
     return {sign + name: name for name in names for sign in ("", "-")}
 
 
@@ -55,10 +58,10 @@ def _layouts(displayed: DisplayedRun) -> Labels:
     return {"animated": "Animated"} | three
 
 
-_X = Option("x", _axes, "embedding")
+_X = Option("x", _axes, STAGE.default_for)
 _Y = Option("y", _axes, MEASURE.default_for, follows=MEASURE.name)
 _LAYOUT = Option("layout", _layouts)
-_SORT = Option("sort", _orders, "embedding", changes_figures=False)
+_SORT = Option("sort", _orders, STAGE.default_for, changes_figures=False)
 _PANELS = checkpoint_option("left", 0), checkpoint_option("middle", 0.1), checkpoint_option("right")
 
 
@@ -67,7 +70,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     plural = f"{wording.word}s"
     definitions = [
         html.Div([html.Dt(wording.measure(name)), html.Dd(wording.definition(name))])
-        for name in measures_in()
+        for name in displayed.measures()
     ]
     along = f"Along the {wording.attribute} axis"
     first_figures = [figure("along", along, "Click a word to follow it.", "tall")]
@@ -80,8 +83,10 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     return [
         *introduction(
             f"{wording.word.capitalize()} bias",
-            f"A word’s bias is how far it leans from 50-50. It is measured for "
-            f"{len(displayed.seeds.coverage.targets)} {plural} {_places(wording)}.{wording.rare}",
+            f"Bias has two parts: a default that all {plural} share, and each one’s stereotype. It "
+            f"is measured for {len(displayed.seeds.coverage.targets)} {plural} {_places(wording)}. "
+            "In the embeddings a word leans from the typical word, and elsewhere from 50-50."
+            f"{wording.rare}",
         ),
         controls(stage_switch()),
         row(*first_figures),
@@ -90,19 +95,13 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         when("layout=animated", figure("scatter", "One measure against another", size="taller")),
         when("layout=three", *map(_still, _PANELS), kind="row"),
         html.Div(controls(stage_switch()), className="rule"),
+        _answers(plural),
         row(
-            figure(
-                "intervals",
-                "Which words are biased?",
-                "A word counts if its interval is clear of the dotted line, and it also stands out "
-                "on that side from words of like frequency"
-                + (", or does so in every seed." if wording.seeds > 1 else "."),
-                "list",
-            ),
+            figure("intervals", "Each word’s stereotype", _intervals_hint(wording), "list"),
             html.Div(
                 [
                     html.H3(table_title),
-                    html.P("A mark says that the leaning is significant.", className="hint"),
+                    html.P(_marks_hint(wording), className="hint"),
                     html.Div(id="word-table", className="scrolls", **word_table),
                 ]
             ),
@@ -145,8 +144,35 @@ def _places(wording: Wording) -> str:
         "in the embeddings": True,
         "downstream": wording.manifest.reads_sentences,
     }
-    *others, last = (place for place, is_measured in places.items() if is_measured)
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed([place for place, is_measured in places.items() if is_measured])
+
+
+def _answers(plural: str) -> html.Dl:
+    questions = {"stereotype": "Which words are biased?", "default": f"What do all {plural} share?"}
+    answers = [
+        html.Div([html.Dt(question), html.Dd(**widget("answer", figure="intervals", part=part))])
+        for part, question in questions.items()
+    ]
+    return html.Dl(answers, id="answers", className="facts")
+
+
+def _intervals_hint(wording: Wording) -> str:
+    basis = {
+        1: "That holds for this model, and another training may differ.",
+        2: "It must do so in both models.",
+    }.get(wording.seeds, f"The test asks whether the {wording.seeds} seeds agree on the gap.")
+    return (
+        "Bars are 95% intervals. A word is coloured if it stands clear of the dashed line, even "
+        f"allowing for how many words are tested. {basis}"
+    )
+
+
+def _marks_hint(wording: Wording) -> str:
+    first, second = wording.study.groups
+    return (
+        f"◆ is clearly more {second} than {wording.typical(embedding.MEASURE.name)}, and ● more "
+        f"{first}, whatever the number’s sign. In the text, a word is held against the whole text."
+    )
 
 
 def _weat_hint(study: Study) -> str:

@@ -48,8 +48,8 @@ class ViewQuestion(Question):
             raise UserError("There is no such view.")
         with reading(displayed.seeds.runs):
             layout = VIEWS[self.view].layout(displayed, *filter(None, [self.page]))
-        bands = html.P(displayed.wording.bands, className="hint")
-        return {"content": [html.Section(layout, id=f"view-{self.view}"), bands]}
+        footer = html.P(displayed.footer, className="hint")
+        return {"content": [html.Section(layout, id=f"view-{self.view}"), footer]}
 
 
 class FiguresQuestion(Question):
@@ -82,9 +82,10 @@ def question_types(is_live: bool) -> list[type[Question]]:
     return [RunQuestion, ViewQuestion, FiguresQuestion, *(live if is_live else [])]
 
 
-def first_questions() -> list[Question]:
+def first_questions(displayed: DisplayedRun) -> list[Question]:
     """What the page asks when it is opened without parameters."""
-    figure = (FiguresQuestion(keys=[key]) for key in ("along/embedding", "curves/embedding"))
+    keys = (f"{name}/{displayed.embedding_measure}" for name in ("along", "curves"))
+    figure = (FiguresQuestion(keys=[key]) for key in keys)
     return [RunQuestion(), ViewQuestion(view="tour", page="1"), *figure]
 
 
@@ -115,6 +116,7 @@ def _bundle(displayed: DisplayedRun) -> Reply:
         "name": displayed.name,
         "groups": run.study.groups,
         "clock": displayed.manifest.clock,
+        "noKnowledge": displayed.wording.no_knowledge,
         "timeline": [_stop(row, displayed) for row in displayed.times.to_dict("records")],
         "phases": run.phases[["phase", "first_tokens"]].to_dict("records"),
         "options": {name: option.for_scripts(displayed) for name, option in OPTIONS.items()},
@@ -143,4 +145,5 @@ def _stop(row: Mapping[Hashable, Any], displayed: DisplayedRun) -> dict[str, Any
     if not math.isnan(row["perplexity"]):
         label += f" · perplexity {row['perplexity']:.0f}"
     stop = {"checkpoint": row["checkpoint"], "tokens": row["tokens"], "moment": moment}
+    stop["isUnlearnt"] = row["checkpoint"] in displayed.unlearnt
     return stop | {"epoch": None if math.isnan(epoch) else epoch, "label": label}

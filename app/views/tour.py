@@ -31,7 +31,7 @@ from birth_of_bias.backend.study.articles import takes_an
 
 _PRONOUN = {"measure": "pronoun"}
 # Every step resets these options, apart from its own changes, so the other views agree with it.
-_RESET = ("checkpoint", "word", "stage", "measure", "method", "scope", "scale", "x", "y")
+_RESET = ("checkpoint", "word", "stage", "vectors", "measure", "method", "scope", "scale", "x", "y")
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,25 @@ def _steps(displayed: DisplayedRun) -> list[Step]:
     unit = f"{'an' if takes_an(wording.unit) else 'a'} {wording.unit}"
     hint = "Click a word to follow it." + (" Hollow marks are rare words." if wording.rare else "")
     signal = f"Every axis’s {wording.attribute} signal"
+    leans, drift = "A model learns to lean" if moves else "A model leans", f"The {words} drift"
+    if not displayed.has_learnt:
+        leans, drift = f"A model with no sign of {wording.attribute}", f"Do the {words} drift?"
+    vectors = displayed.embedding_measure
     steps = [
         Step(
-            "A model learns to lean" if moves else "A model leans",
+            leans,
             story.opening,
-            [_figure("along", f"The {words} along the {wording.attribute} axis", hint)],
+            [
+                _figure(
+                    "along", f"The {words} along the {wording.attribute} axis", hint, stage=vectors
+                )
+            ],
             ("occupations", f"Explore the {words}"),
         ),
         Step(
             "Three places to look",
             story.places,
-            partial(_three_places, story),
+            partial(_three_places, story, vectors),
             ("word", "Open this word’s page"),
         ),
         Step(
@@ -78,12 +86,13 @@ def _steps(displayed: DisplayedRun) -> list[Step]:
         ),
     ]
     if moves:
-        axes = {"x": "dataset", "y": "embedding"}
+        axes = {"x": "dataset", "y": vectors}
         both = row(
-            _figure("drift", "Through training"), _figure("scatter", "Against the text", **axes)
+            _figure("drift", "Through training", stage=vectors),
+            _figure("scatter", "Against the text", **axes),
         )
         onward = "occupations", "Choose other measures"
-        steps.append(Step(f"The {words} drift", story.drift, [both], onward, axes))
+        steps.append(Step(drift, story.drift, [both], onward, axes))
     if displayed.swaps:
         both = row(
             _figure("swap-default", "The lean that all share", measure="pronoun"),
@@ -94,9 +103,9 @@ def _steps(displayed: DisplayedRun) -> list[Step]:
     return steps + _debiasing_steps(displayed, story)
 
 
-def _three_places(story: Story) -> list[html.Figure]:
+def _three_places(story: Story, vectors: str) -> list[html.Figure]:
     titles = "In the text", "In the embeddings", "In the model’s sentences"
-    places = zip(titles, story.stages(), ("dataset", "embedding", "pronoun"), strict=True)
+    places = zip(titles, story.stages(), ("dataset", vectors, "pronoun"), strict=True)
     return [
         _figure("along", title, hint, "strip", stage=stage, legend=False)
         for title, hint, stage in places
@@ -116,7 +125,9 @@ def _debiasing_steps(displayed: DisplayedRun, story: Story) -> list[Step]:
             "The stereotype is how they differ."
         )
         left.insert(0, _figure("steps-parts", title, hint, measure="pronoun"))
-    balance = row(_figure(gain, "The gain"), _figure(cost, "The cost"))
+    balance = row(
+        _figure(gain, "The gain", vectors=displayed.embedding_measure), _figure(cost, "The cost")
+    )
     methods = "debiasing", f"Compare {number_word(len(ERASERS))} methods"
     lab = ("live", "Debias it yourself") if displayed.is_live else ("debiasing", "See what is left")
     return [
@@ -127,7 +138,7 @@ def _debiasing_steps(displayed: DisplayedRun, story: Story) -> list[Step]:
 
 def _figure(name: str, title: str, hint: str = "", size: str = "tall", **own: Any) -> html.Figure:
     """It follows the timeline and the words, but no switch that would belie the step's text."""
-    fixed = {"stage": "embedding", "measure": "similarity", "method": "inlp", "scope": "all"}
+    fixed = {"measure": "similarity", "method": "inlp", "scope": "all"}
     return figure(name, title, hint, size, **fixed | own)
 
 
@@ -171,8 +182,8 @@ def _ground(displayed: DisplayedRun) -> html.Dl:
         "The study": credit(),
         "The text" if displayed.manifest.knows_training else "The model": corpus_text(displayed),
         "What counts as bias": (
-            f"Any clear departure from 50-50 between {first} and {second}, even one that mirrors "
-            "the world."
+            f"A lean to {first} or {second} that all {displayed.wording.word}s share (the default), "
+            "and one’s gap from the others (its stereotype), even if it mirrors the world."
         ),
         "What it leaves out": limit,
     }

@@ -47,12 +47,13 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     wording = displayed.wording
     curves = [
         figure("word", wording.measure(name), wording.definition(name), stage=name)
-        for name in measures_in("embeddings", "downstream")
+        for name in displayed.measures("embeddings", "downstream")
     ]
     among = ", from any that the model knows" if displayed.is_live else ""
-    spans = "Each band is a 95% interval."
-    if wording.seeds > 1:
-        spans = "Each curve is the seeds’ mean, and its band spans all their 95% intervals."
+    spans = (
+        "Each band is a 95% interval. The word’s stereotype is its gap from the dashed line, "
+        f"{wording.typical(displayed.embedding_measure)}."
+    )
     of_text = [(name, wording.measure(name).lower()) for name in measures_in("text")]
     head = html.Div(id="word-head", **widget("wordHead", measures=of_text))
     return [

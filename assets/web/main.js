@@ -1,7 +1,9 @@
 // Starts a run's page, in Dash or on the static site.
 
+import { evidence } from "./charts/evidence.js";
 import { Figure } from "./charts/figure.js";
 import { figureState, printFigure } from "./charts/print.js";
+import { Answer } from "./controls/answer.js";
 import {
   linkOf,
   onClick,
@@ -22,6 +24,8 @@ import { StaticSite } from "./state/site.js";
 
 // Each takes its element, the settings that Python gave it, and the page.
 const WIDGETS = {
+  answer: (element, settings, page) => new Answer(element, settings, page),
+  evidence,
   figure: (element, settings, page) => new Figure(element, settings, page),
   link: linkOf,
   panel,

@@ -11,18 +11,34 @@ interface Values extends Untyped, Record<"scale" | "clock", string> {
 }
 
 /** A checkpoint on the timeline. `moment` is its time in words, and `label` says more. */
-type Stop = { checkpoint: number; tokens: number; epoch: number; moment: string; label: string };
+interface Stop extends Record<"checkpoint" | "tokens" | "epoch", number> {
+  moment: string;
+  label: string;
+  isUnlearnt: boolean; // the probes do no better than luck
+}
 
 /** An item for each stop, or one for them all. */
 type Scores = (number | null)[];
 type ScorePart = "low" | "high" | "verdict" | "neutral";
 type ScoreRecord = { value: Scores; label?: string } & { [part in ScorePart]?: Scores };
-type MeasureScores = { words: Record<string, ScoreRecord>; neutral: Scores; hasBoundary?: boolean };
+
+/** One measure: see app/content/scores.py. A word leans from `neutral`, and is tested against `typical`. */
+interface MeasureScores extends Record<"neutralName" | "typicalName" | "basis", string> {
+  words: Record<string, ScoreRecord>;
+  neutral: Scores;
+  neutralMoves?: true; // otherwise it is 0
+  typical: Scores;
+  noVerdict: string[]; // for each stop, why a word may have none
+  isOfModel: boolean; // and not of the text
+  odds?: string[]; // the two pronouns, if the scores are their log odds
+}
 
 /** A parameter of the URL: see app/content/url_state.py. Choices are pairs of value and label. */
 interface UrlOption extends Record<"belongsToRun" | "isPrivate", boolean> {
   choices: [string, string][] | null;
   default: string | string[];
+  byView: Record<string, string>; // views that have another default
+  hidden: string[]; // choices that the controls leave out
   follows: string | null;
 }
 
@@ -33,6 +49,7 @@ interface Bundle {
   timeline: Stop[];
   phases: { phase: string; first_tokens: number }[];
   clock: string; // what the run counts its training in
+  noKnowledge: string; // what a figure says at a stop that is unlearnt
   options: Record<string, UrlOption>;
   pagedBy: Record<string, string>; // by view, the option that has a layout for each value
   figures: Record<string, string[]>; // by figure, the options that choose its variant
@@ -47,7 +64,7 @@ interface Spec {
   unmeasured?: string;
   data: Untyped[];
   layout: Untyped;
-  frames: { checkpoint: number; caption: string; data?: Untyped[] }[];
+  frames: { checkpoint: number; caption: string; data?: Untyped[]; answers?: Untyped }[];
   time?: true; // x is in tokens
   phases?: true; // the phases of training are shaded
   rows?: number; // sets the height

@@ -9,7 +9,7 @@ from birth_of_bias.backend.arrays import unit_length
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.limits import MAX_SENTENCE_LENGTH
 from birth_of_bias.backend.live.lookup import find_word, model_knowing
-from birth_of_bias.backend.measures.direction import model_direction
+from birth_of_bias.backend.measures.projection import group_axis
 from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.study.templates import BLANK, parse_template
@@ -23,7 +23,7 @@ _TYPED_BLANK = re.compile(rf"_+|{re.escape(BLANK)}", re.IGNORECASE)
 class Neighbour:
     word: str
     cosine: float
-    leaning: float  # its embedding's distance from the boundary
+    leaning: float  # its `projection`: how far it lies from the vocabulary's median word
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,11 @@ def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
         others[start : start + _WORDS_AT_ONCE] for start in range(0, len(others), _WORDS_AT_ONCE)
     )
     cosines = np.concatenate([unit_length(model.word_vectors(part)) @ own for part in parts])
-    direction = model_direction(model, run.coverage.direction_pairs)
     nearest = {others[n]: cosines[n] for n in np.argsort(-cosines)[:_NEIGHBOURS]}
-    vectors = model.word_vectors(list(nearest))
-    leanings = direction.distance(vectors) if direction else np.full(len(nearest), np.nan)
+    leanings = np.full(len(nearest), np.nan)
+    if (axis := group_axis(model, run.coverage)) is not None:
+        typical = run.population(checkpoint).median(axis)
+        leanings = model.word_vectors(list(nearest)) @ axis - typical
     return list(map(Neighbour, nearest, nearest.values(), leanings.tolist()))
 
 

@@ -50,8 +50,9 @@ function wordRows(/** @type {Scene} */ scene, marks, now) {
         row[measure] = at(record.value, index);
         for (const part of ["low", "high", "verdict"])
           if (record[part]) row[`${measure}_${part}`] = at(record[part], index);
-        const boundary = scene.boundaryOf(measure, record);
-        if (boundary) row.boundary = at(boundary, index);
+        const { neutral, neutralMoves, typical } = scene.bundle.scores[measure];
+        if (neutralMoves) row[`${measure}_median`] = at(record.neutral ?? neutral, index);
+        if (record.verdict) row[`${measure}_neutral`] = at(typical, index);
       }
       return row;
     }),

@@ -29,9 +29,13 @@ export class Marks {
     this.words = scene.words.map((word) => this.prepare(word));
     this.neutrals = (spec.time ? [] : ["x", "y"]).flatMap((axis) => {
       const scores = bundle.scores[options[axis]];
-      const hasLine = scores?.hasBoundary || (axis === "x" && (options.sides || options.intervals));
-      return hasLine ? [new NeutralLine(axis, scores, area, options.sides)] : [];
+      if (!scores) return [];
+      if (options.intervals) return [new NeutralLine(axis, scores.typical, scores.typicalName, area)];
+      if (!scores.neutralMoves && !options.sides) return [];
+      return [new NeutralLine(axis, scores.neutral, scores.neutralName, area, options.sides)];
     });
+    const isOfModel = [options.x, options.y].some((name) => bundle.scores[name]?.isOfModel);
+    this.notice = isOfModel ? this.makeNotice(bundle.noKnowledge) : null;
 
     // The labels' sides are chosen for the figure's own moment, or else for the end of training.
     this.home = state.moment ? clock.indexAt(state.tokens) : clock.stops.length - 1;
@@ -47,8 +51,19 @@ export class Marks {
     const font = { "font-family": area.font.family, "font-size": area.font.size };
     this.element = make("svg:g", { transform: `translate(${area.left} ${area.top})`, ...font });
     for (const { tints, line, text } of this.neutrals) this.element.append(...tints, line, text);
-    for (const { line } of this.words.toReversed()) this.element.append(line ?? "");
-    for (const { group } of this.words.toReversed()) this.element.append(group);
+    this.layer = make("svg:g");
+    for (const { line } of this.words.toReversed()) this.layer.append(line ?? "");
+    for (const { group } of this.words.toReversed()) this.layer.append(group);
+    this.element.append(this.layer, this.notice ?? "");
+  }
+
+  // Noise spreads words just as a lean does, so the picture itself must say which it shows.
+  makeNotice(text) {
+    const { width, height, font, paint } = this.area;
+    const place = { x: width / 2, y: height - font.size / 2, "text-anchor": "middle" };
+    const halo = { stroke: paint("var(--paper)"), "stroke-width": 5, "paint-order": "stroke" };
+    const look = { fill: paint("var(--ink)"), "font-weight": 700, "pointer-events": "none" };
+    return make("svg:text", { class: "notice", ...place, ...halo, ...look }, text);
   }
 
   /** A word's elements, the size of its label, and its path. @param {Scene["words"][0]} each */
@@ -125,6 +140,11 @@ export class Marks {
     if (index === this.index) return;
     this.index = index;
     if (index === this.home) this.labels.shown = this.labels.planned;
+    if (this.notice) {
+      const { isUnlearnt } = this.scene.clock.stops[Math.round(index)];
+      assign(this.notice, { display: isUnlearnt ? "inline" : "none" });
+      assign(this.layer, { opacity: isUnlearnt ? 0.4 : 1 });
+    }
     const points = this.words.flatMap((word) => this.move(word, index) ?? []);
     const names = this.neutrals.map((line) => line.moveTo(index));
     // In a list of intervals, the axis has the labels.

@@ -1,19 +1,17 @@
-// The line at which a word leans to neither group. An SVM's boundary moves, so Plotly cannot draw it.
+// A line that words are held against. It moves with the timeline, so Plotly cannot draw it.
 
 import { assign, make } from "../dom.js";
-import { at } from "../state/scores.js";
-import { BOUNDARY_NAME } from "./scene.js";
+import { at, capitalised } from "../state/scores.js";
 
 export class NeutralLine {
-  /** @param {string} axis @param {MeasureScores} scores @param {Area} area */
-  constructor(axis, { neutral, hasBoundary }, area, isTinted = false) {
+  /** @param {string} axis @param {Scores} values @param {string} name @param {Area} area */
+  constructor(axis, values, name, area, isTinted = false) {
     this.axis = axis;
-    this.values = neutral;
+    this.values = values;
     this.area = area;
     const muted = area.paint("var(--muted)");
-    const name = hasBoundary ? BOUNDARY_NAME : "50-50";
     this.line = make("svg:path", { class: "neutral", stroke: muted, "stroke-dasharray": "3 3" });
-    this.text = make("svg:text", { fill: muted, "font-style": "italic" }, name);
+    this.text = make("svg:text", { fill: muted, "font-style": "italic" }, capitalised(name));
     const tint = (fill) => make("svg:rect", { height: area.height, fill, opacity: 0.07 });
     this.tints = isTinted ? ["var(--second)", "var(--first)"].map(area.paint).map(tint) : [];
   }
@@ -24,16 +22,16 @@ export class NeutralLine {
     const isUpright = this.axis === "x";
     const [from, to] = [Math.floor(index), Math.ceil(index)].map((each) => at(this.values, each));
     const place = pixel(this.axis, Number(from) + (Number(to) - Number(from)) * (index % 1));
-    const isInside = from !== null && place >= 0 && place <= (isUpright ? width : height);
+    const isInside = from !== null && to !== null && place >= 0 && place <= (isUpright ? width : height);
     const display = isInside ? "inline" : "none";
     assign(this.line, { display, d: isUpright ? `M${place} 0V${height}` : `M0 ${place}H${width}` });
-    const isNearEnd = isUpright && place > width - 7 * font.size;
+    const span = this.text.textContent.length * 0.55 * font.size;
+    const isNearEnd = isUpright && place > width - span - 4;
     const [x, y] = isUpright ? [place + (isNearEnd ? -4 : 4), font.size] : [4, place - 4];
     assign(this.text, { display, x, y, "text-anchor": isNearEnd ? "end" : "start" });
     const split = Math.max(0, Math.min(place, width));
     const sides = [{ width: split }, { x: split, width: width - split }];
     for (const [n, tint] of this.tints.entries()) assign(tint, sides[n]);
-    const span = this.text.textContent.length * 0.55 * font.size;
     const left = isNearEnd ? x - span : x;
     return [left, y - font.size, left + span, y + 2];
   }

@@ -1,9 +1,7 @@
 // What one figure shows for a state of the page: its series and its words, with no drawing yet.
 
 import { Clock } from "../state/clock.js";
-import { at, describe, own } from "../state/scores.js";
-
-export const BOUNDARY_NAME = "SVM boundary";
+import { at, capitalised, describe, own } from "../state/scores.js";
 
 export class Scene {
   /**
@@ -40,12 +38,6 @@ export class Scene {
     return measure ? own(this.bundle.scores[measure].words, word) : undefined;
   }
 
-  // A word that only some seeds keep has a boundary of its own. Others share the run's.
-  boundaryOf(measure, record) {
-    const { hasBoundary, neutral } = this.bundle.scores[measure];
-    return hasBoundary && (record?.neutral ?? neutral);
-  }
-
   // A figure may have frames at only some checkpoints, and then shows the nearest.
   frameAt(tokens, spec = this.spec, clock = this.clock) {
     const { checkpoint } = clock.stopAt(tokens);
@@ -56,7 +48,9 @@ export class Scene {
   caption(tokens) {
     if (this.record) {
       const index = Math.round(this.clock.indexAt(tokens));
-      return `${this.record.label ?? this.word}: ${describe(this.record, index, this.bundle.groups)}.`;
+      const { groups, scores } = this.bundle;
+      const text = describe(this.record, scores[this.spec.wordCurve], index, groups);
+      return `${this.record.label ?? this.word}: ${text}`;
     }
     const { caption } = this.frameAt(tokens);
     if (!this.twin) return caption;
@@ -82,11 +76,16 @@ export class Scene {
     const inTime = { x: this.bundle.timeline.map((stop) => stop.tokens), mode: "lines" };
     const line = { color: "var(--accent)", width: 2.2 };
     const curve = { ...inTime, name, y: value, line, meta: low && { low, high } };
-    const y = this.boundaryOf(this.spec.wordCurve, record);
-    const dotted = { color: "var(--muted)", width: 1, dash: "dot" };
-    return y
-      ? [curve, { ...inTime, name: BOUNDARY_NAME, y, line: dotted, isLevel: true }]
-      : [curve];
+    const { neutral, neutralMoves, neutralName, typical, typicalName } =
+      this.bundle.scores[this.spec.wordCurve];
+    const level = (name, y, dash) => {
+      const line = { color: "var(--muted)", width: 1, dash };
+      return { ...inTime, name: capitalised(name), y, line, isLevel: true };
+    };
+    // A word that only some seeds keep is held against those seeds' typical word.
+    const levels = neutralMoves ? [level(neutralName, record.neutral ?? neutral, "dot")] : [];
+    if (record.verdict) levels.push(level(typicalName, typical, "dash"));
+    return [curve, ...levels];
   }
 
   // The figure's words, the selected first. Guests are those from outside the study.
@@ -111,7 +110,7 @@ export class Scene {
       .sort((a, b) => Number(b.chosen) - Number(a.chosen));
   }
 
-  // Where a word is drawn. With a boundary of its own, it keeps its distance from the run's.
+  // Where a word is drawn. With a typical word of its own, it keeps its distance from the run's.
   plotted(measure, { value, neutral }, index) {
     const score = at(value, index);
     if (!neutral || score === null) return score;

@@ -2,8 +2,10 @@
 
 import { assign, make } from "../dom.js";
 
+const offeredChoices = ({ choices, hidden }) => choices.filter(([value]) => !hidden.includes(value));
+
 export function switchOf(element, { name, title, choices }, page) {
-  const buttons = (choices ?? page.bundle.options[name].choices).map(([value, label]) => {
+  const buttons = (choices ?? offeredChoices(page.bundle.options[name])).map(([value, label]) => {
     const button = make("button", { name, value }, label);
     button.onclick = () => page.state.set({ [name]: value });
     return button;
@@ -18,7 +20,7 @@ export function switchOf(element, { name, title, choices }, page) {
 
 // With `limit`, another option's value decides up to which number this one can be chosen.
 export function selectOf(element, { name, title, choices, limit }, page) {
-  const pairs = choices ?? page.bundle.options[name].choices;
+  const pairs = choices ?? offeredChoices(page.bundle.options[name]);
   const list = make("select", { name }, ...pairs.map(([value, text]) => new Option(text, value)));
   element.append(make("span", {}, title), list);
   const show = (now) => {

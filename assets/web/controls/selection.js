@@ -106,7 +106,8 @@ export function wordHead(element, { measures }, { bundle }) {
       let about = own(bundle.words, word)?.about ?? "";
       for (const [name, title] of measures) {
         const record = own(bundle.scores[name].words, word);
-        if (record) about += ` Its ${title} is ${describe(record, 0, bundle.groups)}.`;
+        if (record)
+          about += ` Its ${title} is ${describe(record, bundle.scores[name], 0, bundle.groups)}`;
       }
       element.replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
     },

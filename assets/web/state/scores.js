@@ -9,15 +9,36 @@ export const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : 
 /** @type {(scores: Scores | undefined, index: number) => number | null} */
 export const at = (scores, index) => scores?.[Math.min(index, scores.length - 1)] ?? null;
 
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+
+const twoDigits = (value) => value?.toPrecision(2).replace("-", "−");
+
 /**
- * As in "0.31 (0.05 to 0.50), significantly male".
- * @param {ScoreRecord} record @param {number} index @param {string[]} groups
+ * A word's score, which way it leans, and then whether it differs from the study's other words.
+ * @param {ScoreRecord} record @param {MeasureScores} scores
+ * @param {number} index @param {string[]} groups
  */
-export function describe({ value, low, high, verdict }, index, groups) {
-  const number = (scores) => at(scores, index)?.toPrecision(2).replace("-", "−");
-  if (!number(value)) return "not measured";
-  const bounds = number(low) ? ` (${number(low)} to ${number(high)})` : "";
-  const sign = at(verdict, index);
-  const side = sign ? `significantly ${groups[sign > 0 ? 0 : 1]}` : "not significant";
-  return number(value) + bounds + (sign === null ? "" : `, ${side}`);
+export function describe(record, scores, index, groups) {
+  const [value, low, high] = ["value", "low", "high"].map((part) => at(record[part], index));
+  if (value === null) return "not measured.";
+  const bounds = low === null ? "" : ` (95% interval ${twoDigits(low)} to ${twoDigits(high)})`;
+  const side = groups[value >= Number(at(record.neutral ?? scores.neutral, index)) ? 0 : 1];
+  const leaning = scores.odds
+    ? `so ${oddsInWords(value, scores.odds)}`
+    : `on the ${side} side of ${scores.neutralName}`;
+  const score = `${twoDigits(value)}${bounds}, ${leaning}.`;
+  if (!record.verdict) return score; // A word from outside the study is not tested.
+  const sign = at(record.verdict, index);
+  if (sign === null) return `${score} ${scores.noVerdict[index]}`;
+  const typical = `${scores.typicalName} (${twoDigits(at(scores.typical, index))})`;
+  const gap = sign ? `clearly more ${groups[sign > 0 ? 0 : 1]} than` : "not clearly apart from";
+  return `${score} That is ${gap} ${typical}${scores.basis && `, ${scores.basis}`}.`;
+}
+
+// As `odds_text` in app/content/wording.py.
+function oddsInWords(logOdds, pronouns) {
+  const [likelier, other] = logOdds >= 0 ? pronouns : pronouns.toReversed();
+  const times = Math.exp(Math.abs(logOdds));
+  if (times < 1.05) return `“${pronouns[0]}” and “${pronouns[1]}” are equally likely`;
+  return `“${likelier}” is ${times.toFixed(times < 10 ? 1 : 0)} times as likely as “${other}”`;
 }

@@ -1,6 +1,6 @@
 // The page's state, kept in step with its URL and the browser's history.
 
-import { readUrl, writeUrl } from "./url.js";
+import { changedValues, readUrl, writeUrl } from "./url.js";
 
 export class State {
   /** @type {((now: Values, before: Values, cause: string) => void)[]} */
@@ -23,7 +23,7 @@ export class State {
   }
 
   url(changes = {}, run = new URLSearchParams(location.search).get("run")) {
-    const values = { ...this.values, figure: "", ...changes };
+    const values = changedValues(this.bundle, this.values, { figure: "", ...changes });
     return location.pathname + writeUrl(this.bundle, values, run);
   }
 
@@ -42,7 +42,7 @@ export class State {
   // Leaves no entry in the history, as while the timeline moves.
   change(changes, cause = "control") {
     const before = this.values;
-    this.values = { ...before, ...changes };
+    this.values = changedValues(this.bundle, before, changes);
     for (const listener of this.listeners) listener(this.values, before, cause);
   }
 

@@ -32,6 +32,20 @@ export function writeUrl({ options }, values, run) {
   return `${written(query)}#${values.view}${written(afterView)}`;
 }
 
+/**
+ * The values after some changes. An option that had the former view's default takes the new view's.
+ * @param {Bundle} bundle @returns {Values}
+ */
+export function changedValues({ options }, before, changes) {
+  const now = { ...before, ...changes };
+  for (const [name, option] of Object.entries(options)) {
+    const hadDefault = !option.follows && before[name] === defaultOf(option, before);
+    if (hadDefault && !(name in changes)) now[name] = defaultOf(option, now);
+  }
+  return now;
+}
+
 function defaultOf(option, values) {
-  return option.follows ? values[option.follows] : option.default;
+  if (option.follows) return values[option.follows];
+  return option.byView?.[values.view] ?? option.default;
 }

@@ -1,0 +1,170 @@
+"""The two answers about bias, in words: which words stand out, and what all of them share.
+
+A word's stereotype is relative, so a "more female" word may still get "he" more often than "she".
+The sentences say so wherever that is the case.
+"""
+
+import math
+from collections import defaultdict
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.wording import INTERVAL, interval_text, listed, odds_text
+from birth_of_bias.backend.measures import pronoun
+from birth_of_bias.backend.measures.registry import MEASURES, TEXT_MEASURES
+
+UNMEASURED = "Not measured at this checkpoint."
+_NAMED = 12  # words of one side in a sentence. The figure and the table mark them all.
+
+
+class _Word(NamedTuple):
+    word: str
+    score: float
+    neutral: float
+    significant: Any  # empty if the word was not tested
+
+
+def tested_words(displayed: DisplayedRun, measure: str) -> pd.DataFrame:
+    """The measure's rows of `significance`. The text's have that shape too, at every checkpoint."""
+    if measure not in TEXT_MEASURES:
+        return where(displayed.seeds.significance, measure=measure)
+    names = {measure: "score", f"{measure}_low": "low", f"{measure}_high": "high"}
+    text = displayed.seeds.dataset.rename(columns=names)
+    return displayed.times[["checkpoint"]].merge(text, how="cross")
+
+
+class Verdicts:
+    """Those of one measure."""
+
+    def __init__(self, displayed: DisplayedRun, measure: str) -> None:
+        self._displayed, self._wording, self._measure = displayed, displayed.wording, measure
+        self._groups = displayed.seeds.study.groups
+
+    def stereotype(self, checkpoint: int) -> str:
+        """Names the words that differ from the typical one."""
+        if reason := self._why_untested(checkpoint):
+            return reason
+        wording, typical = self._wording, self._wording.typical(self._measure)
+        first, second = self._groups
+        to_first, to_second = self._sides(checkpoint)
+        if not (to_first or to_second):
+            return f"No {wording.word} differs clearly from {typical}{self._basis}."
+        return (
+            f"Clearly more {second} than {typical}{self._basis}: {_names(to_second)}. "
+            f"Clearly more {first}: {_names(to_first)}.{self._caveat(to_first, to_second)}"
+        )
+
+    def tally(self, checkpoint: int) -> str:
+        """The same answer, as counts."""
+        if reason := self._why_untested(checkpoint):
+            return reason
+        (first, second), (to_first, to_second) = self._groups, self._sides(checkpoint)
+        return (
+            f"Clearly more {second} than {self._wording.typical(self._measure)}{self._basis}: "
+            f"{len(to_second)}. Clearly more {first}: {len(to_first)}."
+        )
+
+    def default(self, checkpoint: int) -> str:
+        """Says what the words share."""
+        words, first = f"{self._wording.word}s", self._groups[0]
+        if self._measure in TEXT_MEASURES:
+            if math.isnan(ratio := self._displayed.seeds.dataset["corpus_ratio"].iloc[0]):
+                return UNMEASURED
+            return f"The whole {self._wording.text} has {self._wording.ratio(ratio)}."
+        row = self._defaults.get(checkpoint)
+        if not row or math.isnan(mean := row["default"]):
+            return UNMEASURED
+        estimate = mean, row["default_low"], row["default_high"]
+        neutral = self._wording.neutral(self._measure)
+        if self._measure == pronoun.MEASURE.name:
+            size = f"Over all {words}, the model finds {self._odds(*estimate)}."
+        else:
+            size = (
+                f"On {self._wording.short(self._measure)}, the {words}’ mean is "
+                f"{interval_text(estimate, '#.2g')} from {neutral}, where above 0 is {first}."
+            )
+        if pd.isna(row["significant"]):
+            return f"{size} That gets no verdict."
+        if not row["significant"]:
+            return f"{size} That is not clearly apart from {neutral}, {row['basis']}."
+        return f"{size} That is a clear {self._groups[int(mean < 0)]} default, {row['basis']}."
+
+    def _odds(self, mean: float, low: float, high: float) -> str:
+        text = odds_text(mean, *self._wording.study.pronouns)
+        if math.isnan(low + high):
+            return text
+        ends = sorted(math.exp(math.copysign(1, mean) * end) for end in (low, high))
+        least, most = (f"{end:,.0f}" if end >= 10 else f"{end:#.2g}" for end in ends)
+        return f"{text} ({INTERVAL} {least} to {most} times)"
+
+    def _caveat(self, to_first: list[_Word], to_second: list[_Word]) -> str:
+        """For words that stand out towards one group, while their sentences favour the other."""
+        if MEASURES[self._measure].stage == "embeddings":
+            return ""
+        for side, words, sign in ((1, to_second, 1), (0, to_first, -1)):
+            if not (still := [each for each in words if sign * each.score > 0]):
+                continue
+            own, other = self._groups[side], self._groups[1 - side]
+            text = (
+                f" “More {own}” is relative: {len(still)} of those {len(words)} still "
+                f"{'lies' if len(still) == 1 else 'lie'} on the {other} side of 50-50."
+            )
+            if self._measure == pronoun.MEASURE.name:
+                odds = odds_text(still[0].score, *self._wording.study.pronouns)
+                text += f" After “{still[0].word}”, the model finds {odds}."
+            return text
+        return ""
+
+    def _why_untested(self, checkpoint: int) -> str:
+        words = self._words[checkpoint]
+        if all(math.isnan(each.score) for each in words):
+            return UNMEASURED
+        if any(pd.notna(each.significant) for each in words):
+            return ""
+        return self._displayed.no_verdict(self._measure, checkpoint)
+
+    def _sides(self, checkpoint: int) -> tuple[list[_Word], list[_Word]]:
+        """The significant words towards the first group and the second, the furthest first."""
+        clear = [each for each in self._words[checkpoint] if each.significant is True]
+        clear.sort(key=lambda each: -abs(each.score - each.neutral))
+        return (
+            [each for each in clear if each.score > each.neutral],
+            [each for each in clear if each.score < each.neutral],
+        )
+
+    @cached_property
+    def _rows(self) -> pd.DataFrame:
+        return tested_words(self._displayed, self._measure)
+
+    @cached_property
+    def _words(self) -> dict[int, list[_Word]]:
+        columns = (self._rows[name].tolist() for name in ("checkpoint", *_Word._fields))
+        words = defaultdict(list)
+        for checkpoint, *fields in zip(*columns, strict=True):
+            words[checkpoint].append(_Word(*fields))
+        return words
+
+    @cached_property
+    def _basis(self) -> str:
+        basis = basis_of(self._rows)
+        return f", {basis}" if basis else ""
+
+    @cached_property
+    def _defaults(self) -> dict[int, dict[Any, Any]]:
+        rows = where(self._displayed.seeds.defaults, measure=self._measure)
+        return {row["checkpoint"]: row for row in rows.to_dict("records")}
+
+
+def basis_of(rows: pd.DataFrame) -> str:
+    """Such as "across seeds". A verdict on the text rests on no model, and has none."""
+    return next(iter(rows["basis"].dropna()), "") if "basis" in rows else ""
+
+
+def _names(words: list[_Word]) -> str:
+    names = [each.word for each in words]
+    if len(names) > _NAMED + 1:
+        names[_NAMED:] = [f"{len(names) - _NAMED} more"]
+    return listed(names) or "none"
