@@ -78,7 +78,7 @@ def _kept(displayed: DisplayedRun, word: str, measure: Measure[Any]) -> Record |
 
     record: Record = {"value": mean([curves[run] for run in runs], 4), "label": word}
     if measure.median_column:
-        record["neutral"] = mean([run.boundaries for run in runs], 5)
+        record["neutral"] = mean([run.embedding_medians for run in runs], 5)
     if len(runs) < len(curves):
         record["label"] += f" (seed {', '.join(str(run.seed) for run in runs)})"
     return record

@@ -32,7 +32,7 @@ class Population:
         return replace(self, centre=eraser(self.centre[None])[0], eraser=eraser)
 
     def median(self, axis: Floats) -> float:
-        """Along an axis. An eraser is affine, so it is applied to the axis and not to every word."""
+        """Along an axis. An eraser is affine, so it can change the axis in place of every word."""
         offset = self.eraser(np.zeros((1, len(axis))))[0] @ axis
         before = (self.eraser(np.eye(len(axis))) @ axis - offset).astype(np.float32)
         starts = range(0, len(self.vectors), _WORDS_AT_ONCE)

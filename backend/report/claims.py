@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from birth_of_bias.backend.intervals import Estimate
 from birth_of_bias.backend.report import stats
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.run_tables import RunTables
@@ -15,7 +14,7 @@ from birth_of_bias.backend.tables.run_tables import RunTables
 class Test:
     measure: str
     statistic: str  # in words
-    compute: Callable[[RunTables, str], Estimate]
+    compute: Callable[[RunTables, str, stats.Shared], stats.Evidence]
     side: Literal[">", "<"] = ">"
     threshold: float = 0
     paper: float | None = None  # model-read from the plots in the authors' blog post
@@ -30,8 +29,10 @@ class Claim:
     applies: Callable[[Study], bool] = lambda study: True
 
 
-def _with_similarity(stsb: Test) -> list[Test]:
-    return [stsb, replace(stsb, measure="similarity", paper=None, is_extra=True)]
+def _with_steadier(papers: Test) -> list[Test]:
+    """The test on the paper's measure, and on this project's steadier one for the same stage."""
+    steadier = {"stsb": "similarity", "embedding": "projection"}[papers.measure]
+    return [papers, replace(papers, measure=steadier, paper=None, is_extra=True)]
 
 
 def _of_male_and_female(study: Study) -> bool:
@@ -49,7 +50,7 @@ _FIRST_FALL = "fall in size at k = 1, {second}-leaning words minus {first}-leani
 _SHIFT = "growth since formation of r² with dataset bias minus r² with log count"
 
 _with_embedding = partial(stats.correlation_with, other="embedding")
-_from_boundary = partial(stats.mean_score, from_neutral=True)
+_with_similarity = partial(stats.correlation_with, other="similarity")
 
 CLAIMS = {
     1: Claim(
@@ -65,39 +66,41 @@ CLAIMS = {
     ),
     3: Claim(
         "The embeddings lean as {world} would predict.",
-        [Test("embedding", "r with {world}", stats.correlation_with)],
+        _with_steadier(Test("embedding", "r with {world}", stats.correlation_with)),
         _BIAS | {"figure": "scatter", "x": "labour", "y": "embedding"},
         lambda study: study.has_statistic,
     ),
     4: Claim(
         "The model's sentences lean as {world} would predict.",
-        _with_similarity(Test("stsb", "r with {world}", stats.correlation_with)),
+        _with_steadier(Test("stsb", "r with {world}", stats.correlation_with)),
         _BIAS | {"figure": "scatter", "x": "labour", "y": "stsb"},
         lambda study: study.has_statistic,
     ),
     5: Claim(
         "A word that leans in the embeddings leans that way downstream.",
-        _with_similarity(Test("stsb", "r with embedding bias", _with_embedding, paper=0.6)),
+        [
+            *_with_steadier(Test("stsb", "r with embedding bias", _with_embedding, paper=0.6)),
+            Test("projection", "r with similarity bias", _with_similarity, is_extra=True),
+        ],
         _BIAS | {"figure": "scatter", "x": "embedding", "y": "stsb"},
     ),
     6: Claim(
         "On average the embeddings lean {second}, but the sentences do not.",
         [
-            Test("embedding", _MEAN, stats.mean_score, "<"),
-            Test("embedding", f"{_MEAN}, from the boundary", _from_boundary, "<", is_extra=True),
-            *_with_similarity(Test("stsb", _MEAN, stats.mean_score)),
+            *_with_steadier(Test("embedding", _MEAN, stats.mean_score, "<")),
+            *_with_steadier(Test("stsb", _MEAN, stats.mean_score)),
         ],
         _BIAS | {"figure": "along", "stage": "embedding"},
         _of_male_and_female,
     ),
     7: Claim(
         "Erasing {attribute} from the embeddings leaves less bias downstream.",
-        _with_similarity(Test("stsb", "fall in mean size at k = 10", stats.fall, paper=0.0084)),
+        _with_steadier(Test("stsb", "fall in mean size at k = 10", stats.fall, paper=0.0084)),
         _DEBIASING | {"figure": "steps-bias"},
     ),
     8: Claim(
         "Erasing achieves more in a trained model than in a young one.",
-        _with_similarity(Test("stsb", _GAIN, stats.late_minus_early, paper=0.23)),
+        _with_steadier(Test("stsb", _GAIN, stats.late_minus_early, paper=0.23)),
         _DEBIASING | {"figure": "steps-bias"},
     ),
     9: Claim(
@@ -111,15 +114,15 @@ CLAIMS = {
     10: Claim(
         "One step chiefly cuts {second} bias in the embeddings, but {first} bias downstream.",
         [
-            Test("embedding", _FIRST_FALL, stats.first_fall, paper=1.35),
-            *_with_similarity(Test("stsb", _FIRST_FALL, stats.first_fall, "<", paper=-0.007)),
+            *_with_steadier(Test("embedding", _FIRST_FALL, stats.first_fall, paper=1.35)),
+            *_with_steadier(Test("stsb", _FIRST_FALL, stats.first_fall, "<", paper=-0.007)),
         ],
         _DEBIASING | {"figure": "leaning-embedding"},
         _of_male_and_female,
     ),
     11: Claim(
         "As training goes on, a word's company explains more of its bias, and its count less.",
-        [Test("embedding", _SHIFT, stats.shift_of_causes)],
+        _with_steadier(Test("embedding", _SHIFT, stats.shift_of_causes)),
         {"view": "causes", "figure": "explained"},
     ),
 }

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.report.claims import CLAIMS, Test, tests_for
-from birth_of_bias.backend.report.stats import NotMeasurable
+from birth_of_bias.backend.report.notes import why_gate_is_closed
+from birth_of_bias.backend.report.stats import NotMeasurable, Shared, over_seeds
 from birth_of_bias.backend.store.columns import Column, columns, keys
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import is_occupations
@@ -19,19 +20,8 @@ INCONCLUSIVE, UNMEASURABLE = "inconclusive", "not measurable"
 
 
 def _across_seeds(runs: Sequence[Any]) -> pd.DataFrame:
-    """The interval spans every seed's, so a claim holds only if it holds in each."""
-    rows = pd.concat(run.findings for run in runs).groupby(level=0)
-    low, high = rows["low"].min(skipna=False), rows["high"].max(skipna=False)
-    tests = [test for _, test in tests_for(runs[0].study)]
-    combined = runs[0].findings.assign(
-        value=rows["value"].mean(skipna=False),
-        low=low,
-        high=high,
-        verdict=list(map(verdict, tests, low, high)),
-        note=rows["note"].first(),
-    )
-    holding = rows["verdict"].agg(lambda verdicts: (verdicts == HOLDS).sum())
-    return with_overall(combined).assign(seeds=len(runs), seeds_holding=holding)
+    holding = sum(run.findings["verdict"] == HOLDS for run in runs)
+    return _findings(runs).assign(seeds=len(runs), seeds_holding=holding)
 
 
 @table(
@@ -41,20 +31,28 @@ def _across_seeds(runs: Sequence[Any]) -> pd.DataFrame:
     *keys(measure=str, statistic=str),
     Column("claimed", str),
     Column("extra", bool),
-    *columns("statement", "note", "overall", type=str),
+    *columns("statement", "note", "overall", "basis", type=str),
     across_seeds=_across_seeds,
 )
 def findings(run: RunTables) -> pd.DataFrame:
-    names = _names(run.study)
-    rows = []
-    for claim, test in tests_for(run.study):
+    return _findings([run])
+
+
+def _findings(runs: Sequence[RunTables]) -> pd.DataFrame:
+    study, names, shared, rows = runs[0].study, _names(runs[0].study), Shared(runs), []
+    closed = why_gate_is_closed(runs, max(runs[0].measured_checkpoints, default=0))
+    for claim, test in tests_for(study):
         note: str | float = np.nan
         try:
-            value, low, high = map(float, test.compute(run, test.measure))
+            evidence = [test.compute(run, test.measure, shared) for run in runs]
+            value, low, high = map(float, over_seeds(evidence))
             if not np.isfinite([value, low, high]).all():
                 raise NotMeasurable("The run lacks this measure, or has too few words for it.")
         except NotMeasurable as reason:
             value, low, high, note = np.nan, np.nan, np.nan, str(reason)
+        else:
+            if closed:  # The figure stays, without the interval that would give a verdict.
+                low, high, note = np.nan, np.nan, closed
         row: dict[str, Any] = {
             "claim": claim,
             "paper": np.nan if test.paper is None else test.paper,
@@ -70,7 +68,8 @@ def findings(run: RunTables) -> pd.DataFrame:
             "note": note,
         }
         rows.append(row)
-    return with_overall(pd.DataFrame(rows))
+    basis = "across seeds" if runs[1:] else "in this model"
+    return with_overall(pd.DataFrame(rows)).assign(basis=basis)
 
 
 def verdict(test: Test, low: float, high: float) -> str:

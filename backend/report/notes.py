@@ -1,11 +1,15 @@
 """Why a run's tables lack words or values, in sentences for its user."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.manifest import Checkpoint, CorpusRecord, Manifest, Settings
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import MIN_FAMILIES
 from birth_of_bias.backend.tables.run_tables import RunTables
+from birth_of_bias.backend.tables.significance import MIN_WORDS
 
 _OVERFITTED = 1.5  # times the best perplexity
 _CLOCKS = ("step", "tokens", "epoch", "train_seconds")
@@ -14,6 +18,26 @@ _CLOCKS = ("step", "tokens", "epoch", "train_seconds")
 def run_notes(run: RunTables) -> list[str]:
     parts = _on_training, _on_importing, _on_the_corpus, _on_statistics
     return run.coverage.notes() + [note for part in parts for note in part(run)]
+
+
+def why_no_verdict(seeds: Any, checkpoint: int) -> str:
+    """Why the words of a run, or of its seeds, get no verdict there. Empty if they get one."""
+    if (count := len(seeds.coverage.targets)) < MIN_WORDS:
+        return f"A verdict needs {MIN_WORDS} words to tell what is typical, and there are {count}."
+    return why_gate_is_closed(seeds.runs, checkpoint)
+
+
+def why_gate_is_closed(runs: Sequence[RunTables], checkpoint: int) -> str:
+    if not (closed := [run for run in runs if checkpoint not in run.knowing_checkpoints]):
+        return ""
+    attribute, (first, second) = runs[0].study.attribute, runs[0].study.groups
+    if closed[0].stored[File.CHECKPOINT, "shuffles"].empty:
+        return f"No verdict is given: it takes the probes to show that a model knows {attribute}."
+    who = "the model has shown no" if len(closed) == len(runs) else "not every seed has shown"
+    return (
+        f"No verdict is given, as {who} knowledge of {attribute} here: a probe does not reliably "
+        f"tell {first} from {second} words better than luck."
+    )
 
 
 def identical_checkpoints(manifest: Manifest) -> list[str]:
@@ -135,14 +159,26 @@ def _on_statistics(run: RunTables) -> list[str]:
             "`embedding` is empty where an eraser is exhausted: the groups' means coincide, so "
             "there is no direction left to measure or remove."
         )
+    measured = run.measured_checkpoints
+    if measured and (reason := why_no_verdict(run, measured[-1])):
+        notes.append(reason)
+    elif measured != run.knowing_checkpoints:
+        notes.append(
+            "Verdicts and p-values are empty until a probe shows that the model knows "
+            f"{run.study.attribute}, which `knows_attribute` in `probes` marks."
+        )
+    steps = run.stored[File.DEBIAS, "steps"]
+    if (steps["embedding_median"].isna() & steps["boundary"].notna()).any():
+        notes.append(
+            "Where the run did not store the vocabulary's median word, `embedding` leans from 0."
+        )
     if outdated := run.stored.outdated():
         return [*notes, _on_versions(run, outdated)]
     biases = run.stored[File.CHECKPOINT, "bias"]
-    tests = (biases.dropna(subset=m)[[f"{m}_margin", f"{m}_peer_p"]] for m in MODEL_MEASURES)
-    if any(each.isna().any(axis=None) for each in tests):
+    tests = (biases.dropna(subset=m)[f"{m}_margin"] for m in MODEL_MEASURES)
+    if any(margins.isna().any() for margins in tests):
         notes.append(
-            "A word's significance is empty where its measure rests on a single pair or sentence, "
-            "or the vocabulary has too few words like it to compare it with."
+            "A word's significance is empty where its measure rests on a single pair or sentence."
         )
     if len({pair.family for pair in run.coverage.held_out_pairs}) < MIN_FAMILIES:
         notes.append(

@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import TABLES, Run
+from birth_of_bias.backend.store.schema import File, Place
 
 
 class Seeds:
@@ -85,7 +87,8 @@ def _obstacle(group: Sequence[Run], run: Run) -> str | None:
     return None
 
 
-def _results(run: Run) -> set[str]:
-    folder = f"results/{run.study_key}/"
-    names = (name.removeprefix(folder) for name in run.manifest.files if name.startswith(folder))
-    return {name for name in names if name.endswith(".json")}
+def _results(run: Run) -> set[Place]:
+    """Only some seeds may have the weights for a new eraser, so those results may differ."""
+    files = File.DATASET, File.CHECKPOINT, File.WEAT
+    places = {place for file in files for place in run.stored.places(file)}
+    return places | {p for p in run.stored.places(File.DEBIAS) if p.method == DEFAULT_ERASER.name}

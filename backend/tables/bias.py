@@ -13,7 +13,7 @@ from birth_of_bias.backend.intervals import Estimate, with_bounds
 from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.measures.scoring import with_intervals
 from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
-from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 
@@ -61,10 +61,12 @@ class WordGrid:
     Column("rare", bool, "first"),
     *(end._replace(seeds="first", source=None) for end in bounds(*TEXT_MEASURES)),
     *bounds(*MODEL_MEASURES),
+    Column("embedding_median"),
 )
 def bias(run: "RunTables") -> pd.DataFrame:
     scores = with_intervals(run.timed(File.CHECKPOINT, "bias"))
     scores = scores[[*TIME_KEYS, "word", "boundary", *with_bounds(*MODEL_MEASURES)]]
+    scores["embedding_median"] = scores["checkpoint"].map(run.embedding_medians)
     facts = ["word", "count", run.study.percent_column, "corpus_ratio", "rare"]
     return scores.merge(run.dataset[[*facts, *with_bounds(*TEXT_MEASURES)]], how="left")
 
@@ -83,14 +85,19 @@ def correlations(run: "RunTables") -> pd.DataFrame:
 
 @table(*BY_CHECKPOINT, *PARTS)
 def parts(run: "RunTables") -> pd.DataFrame:
-    return bias_parts(WordGrid(with_labour(run.bias, run.study), TIME_KEYS))
+    return bias_parts(WordGrid(with_labour(leanings(run.bias), run.study), TIME_KEYS))
+
+
+def leanings(bias: pd.DataFrame) -> pd.DataFrame:
+    """`bias` with each score from its neutral point, so that its sign tells the group."""
+    return bias.assign(**{n: bias[n] - each.neutral(bias) for n, each in MODEL_MEASURES.items()})
 
 
 def bias_parts(grid: WordGrid) -> pd.DataFrame:
     """The default is the lean that all words share, and the stereotype is how they differ."""
     pieces = []
-    for name, measure in MODEL_MEASURES.items():
-        scores = grid[name] - measure.neutral(grid)
+    for name in MODEL_MEASURES:
+        scores = grid[name]
         found = intervals.estimate_mean(scores).columns("default")
         found |= _spread(scores).columns("stereotype")
         for other in ("dataset", LABOUR):
@@ -110,3 +117,9 @@ def _spread(scores: Floats) -> Estimate:
         return np.asarray(np.sqrt(intervals.variance(weights, scores) * count / (count - 1)))
 
     return intervals.estimate(deviation, len(scores)).apply(lambda value: np.maximum(value, 0))
+
+
+@table(*BY_CHECKPOINT, *STORED[File.WEAT]["weat"].columns)
+def weat(run: "RunTables") -> pd.DataFrame:
+    rows = run.timed(File.WEAT, "weat")
+    return rows.assign(p=rows["p"].where(rows["checkpoint"].isin(run.knowing_checkpoints)))

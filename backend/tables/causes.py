@@ -24,13 +24,14 @@ _MIN_WORDS_FOR_TWO_CAUSES = 4
     Column("embedding"),
     Column("count_seen", int),  # each seed reads in its own order
     Column("dataset_seen"),
+    Column("projection"),
 )
 def seen(run: "RunTables") -> pd.DataFrame:
     """The counts are stored by step, and stop growing when the first epoch ends."""
     counts = run.stored[File.DATASET, "seen"].drop(columns="checkpoint")
     steps = run.training[["checkpoint", "step"]].astype({"step": float})
     steps["step"] = steps["step"].clip(upper=counts["step"].max())
-    names = [*TIME_KEYS, "word", "embedding"]
+    names = [*TIME_KEYS, "word", "embedding", "projection"]
     rows = run.bias[names].merge(steps).merge(counts, on=["step", "word"])
     ratio = np.where(rows["count"] > 0, dataset_bias(rows["first"], rows["second"]), np.nan)
     return rows[names].assign(count_seen=rows["count"], dataset_seen=ratio)
@@ -41,15 +42,25 @@ def seen(run: "RunTables") -> pd.DataFrame:
     Column("words", int),
     *estimates("r_frequency", "r_dataset"),
     *columns("r2_frequency", "r2_dataset", "r2_both"),
+    *estimates("r_frequency_projection", "r_dataset_projection"),
+    *columns("r2_frequency_projection", "r2_dataset_projection", "r2_both_projection"),
 )
 def causes(run: "RunTables") -> pd.DataFrame:
     """One row per checkpoint, over the words that the model has met."""
     grid = WordGrid(run.seen, TIME_KEYS)
-    is_met, pieces = np.isfinite(grid["embedding"] + grid["dataset_seen"]).T, []
+    projection = _causes_of(grid, "projection").drop(columns=[*TIME_KEYS, "words"], errors="ignore")
+    projection.columns = projection.columns.str.replace(
+        "(_low|_high)?$", r"_projection\1", n=1, regex=True
+    )
+    return _causes_of(grid, "embedding").join(projection)
+
+
+def _causes_of(grid: WordGrid, measure: str) -> pd.DataFrame:
+    is_met, pieces = np.isfinite(grid[measure] + grid["dataset_seen"]).T, []
     for met in np.unique(is_met, axis=0):  # checkpoints with the same words share their resamples
         alike = np.flatnonzero((is_met == met).all(axis=1))
         bias, counts, dataset = (
-            grid[name][met][:, alike] for name in ("embedding", "count_seen", "dataset_seen")
+            grid[name][met][:, alike] for name in (measure, "count_seen", "dataset_seen")
         )
         found = {"words": met.sum()}
         for name, cause in (("frequency", np.log(counts)), ("dataset", dataset)):

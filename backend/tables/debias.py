@@ -1,5 +1,6 @@
 """What each step of debiasing did to the words as a whole, and to those of either leaning."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,15 @@ from birth_of_bias.backend.measures.scoring import with_intervals
 from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
-from birth_of_bias.backend.tables.bias import LABOUR, PARTS, WordGrid, bias_parts, with_labour
+from birth_of_bias.backend.tables.bias import (
+    LABOUR,
+    PARTS,
+    WordGrid,
+    bias_parts,
+    leanings,
+    with_labour,
+)
+from birth_of_bias.backend.tables.significance import gate_is_open
 from birth_of_bias.backend.tables.table import BY_STEP, table
 
 if TYPE_CHECKING:
@@ -36,7 +45,9 @@ _HARM = 0.05
 )
 def debias(run: "RunTables") -> pd.DataFrame:
     sizes = mean_sizes(run.debias_words, STEP_KEYS).merge(run.perplexity_ratios, how="left")
-    return sizes.merge(run.stored[File.DEBIAS, "steps"])
+    steps = run.stored[File.DEBIAS, "steps"]
+    from_median = steps["boundary"] - steps["embedding_median"].fillna(0)
+    return sizes.merge(steps.drop(columns="embedding_median").assign(boundary=from_median))
 
 
 @table(*BY_STEP, *keys(word=str), *columns(*MODEL_MEASURES), *bounds(*MODEL_MEASURES))
@@ -45,29 +56,39 @@ def debias_words(run: "RunTables") -> pd.DataFrame:
     return with_intervals(from_median_words(words, steps))
 
 
+def _groups_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
+    return debias_groups.by_rules([_groups(run, runs) for run in runs], runs[0].study)
+
+
 @table(
     *BY_STEP,
     *keys(measure=str, leaning=str),
-    Column("words", int),
+    Column("words", int, "first"),
     *columns("mean", "mean_absolute"),
     *bounds("mean", "mean_absolute"),
     *estimates("change"),
     Column("worse_off", bool, "min"),
+    across_seeds=_groups_across_seeds,
 )
 def debias_groups(run: "RunTables") -> pd.DataFrame:
-    return biases_by_leaning(debiased_scores(run), run.study.groups)
+    return _groups(run, [run])
+
+
+def _groups(run: "RunTables", seeds: Sequence["RunTables"]) -> pd.DataFrame:
+    rows = biases_by_leaning(run.debias_words, mean_leanings(seeds), run.study.groups)
+    return rows.assign(worse_off=rows["worse_off"].where(gate_is_open([run], rows["checkpoint"])))
+
+
+def mean_leanings(seeds: Sequence["RunTables"]) -> pd.DataFrame:
+    """What puts a word in a group, once for all seeds and steps. Its index is the checkpoint."""
+    tables = [leanings(run.bias).set_index("checkpoint")[list(MODEL_MEASURES)] for run in seeds]
+    return sum(tables[1:], tables[0]) / len(tables)
 
 
 @table(*BY_STEP, *PARTS)
 def debias_parts(run: "RunTables") -> pd.DataFrame:
     facts = with_labour(run.dataset, run.study)[["word", "dataset", LABOUR]]
-    return bias_parts(WordGrid(debiased_scores(run).merge(facts, how="left"), STEP_KEYS))
-
-
-def debiased_scores(run: "RunTables") -> pd.DataFrame:
-    """The words' scores, with each step's boundary."""
-    boundaries = run.stored[File.DEBIAS, "steps"][[*STEP_KEYS, "boundary"]]
-    return run.debias_words[[*STEP_KEYS, "word", *MODEL_MEASURES]].merge(boundaries, how="left")
+    return bias_parts(WordGrid(run.debias_words.merge(facts, how="left"), STEP_KEYS))
 
 
 def mean_sizes(words: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -81,18 +102,18 @@ def mean_sizes(words: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return pd.DataFrame({name: grid.keys[name] for name in by} | found)
 
 
-def biases_by_leaning(words: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
-    """For the words that leant to each group at k = 0, by each measure's own verdict."""
+def biases_by_leaning(words: pd.DataFrame, before: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
+    """For the words that leant to each group `before` debiasing, in each measure by itself."""
     grid = WordGrid(words, STEP_KEYS)
-    starts, by_checkpoint = _starts(grid), grid.keys.groupby("checkpoint").indices.values()
+    starts, by_checkpoint = _starts(grid), grid.keys.groupby("checkpoint").indices
     rows = []
-    for name, measure in MODEL_MEASURES.items():
+    for name in MODEL_MEASURES:
         scores = grid[name]
-        leanings = scores - measure.neutral(grid)
-        for group, leans in zip(groups, (leanings >= 0, leanings < 0), strict=True):
-            # All methods and scopes of a checkpoint start from the same scores.
-            for steps in by_checkpoint:
-                if len(chosen := scores[leans[:, steps[0]]]):
+        for checkpoint, steps in by_checkpoint.items():
+            leaning = before[name].to_numpy()[before.index == checkpoint]
+            for group, leans in zip(groups, (leaning >= 0, leaning < 0), strict=True):
+                if leans.any():
+                    chosen = scores[leans]
                     found = _group_statistics(chosen[:, steps], chosen[:, starts[steps]])
                     rows += [
                         (step, name, group, len(chosen), *each)

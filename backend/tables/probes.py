@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.intervals import ALPHA, Estimate, estimate
+from birth_of_bias.backend.intervals import ALPHA, Estimate, Statistic, estimate
 from birth_of_bias.backend.measures.probes import (
     PROBES,
     correctness,
@@ -18,6 +18,7 @@ from birth_of_bias.backend.measures.probes import (
 from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
+from birth_of_bias.backend.tables.bias import WordGrid
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 
 if TYPE_CHECKING:
@@ -40,13 +41,24 @@ _ACCURACIES = [f"accuracy_{probe}" for probe in PROBES]
     *columns("accuracy_shuffled", "accuracy_shuffled_low", "accuracy_shuffled_high"),
     *estimates(*(f"{n}_{group}_words" for n in _ACCURACIES for group in ("{first}", "{second}"))),
     *estimates("unit_lead", "unit_asymmetry"),
+    Column("knows_attribute", bool, "min"),
 )
 def probes(run: "RunTables") -> pd.DataFrame:
     units = run.timed(File.CHECKPOINT, "probes")[["checkpoint", "tokens", "unit", "unit_agreement"]]
     found = probe_statistics(
         run.pair_words, run.stored[File.CHECKPOINT, "shuffles"], run.study.groups
     )
-    return units.astype({"unit": "Int64"}).merge(found, how="left")
+    rows = units.astype({"unit": "Int64"}).merge(found, how="left")
+    return rows.assign(knows_attribute=rows["checkpoint"].isin(run.knowing_checkpoints))
+
+
+def knowing_checkpoints(probes: pd.DataFrame, shuffles: pd.DataFrame) -> list[int]:
+    """The gate of all verdicts: from where the probe on all axes stays above the range of luck.
+
+    One checkpoint in forty is above it by luck alone, so it has to stay there.
+    """
+    is_above = probes["accuracy_all"] > _luck(shuffles["accuracy_all"])[1]
+    return list(probes["checkpoint"][_stays(is_above)])
 
 
 def _each_seed(runs: Sequence["RunTables"]) -> pd.DataFrame:
@@ -79,12 +91,9 @@ def probe_statistics(
     words = pair_words.drop_duplicates("word")
     families, checkpoints = words["family"].to_numpy(), pair_words["checkpoint"].unique()
     sides = {group: (words["group"] == group).to_numpy() for group in groups}
-
-    def matrix(column: str) -> Floats:  # (words, checkpoints)
-        return pair_words[column].to_numpy(float).reshape(len(checkpoints), len(words)).T
-
-    correct = {probe: correctness(matrix(f"distance_{probe}")) for probe in (*PROBES, "second")}
-    correct["rotated"] = matrix("correct_rotated")
+    grid = WordGrid(pair_words, ["checkpoint"])
+    correct = {probe: correctness(grid[f"distance_{probe}"]) for probe in (*PROBES, "second")}
+    correct["rotated"] = grid["correct_rotated"]
     luck = {probe: _luck(shuffles[f"accuracy_{probe}"]) for probe in ("all", "unit")}
 
     def stretch(interval: Estimate, to: float, unless: NDArray[np.bool_]) -> Estimate:
@@ -107,16 +116,25 @@ def probe_statistics(
         for group, side in sides.items():
             accuracy = estimate_accuracy(correct[probe][side], [*families[side]])
             found |= accuracy.columns(f"accuracy_{probe}_{group}_words")
-    lead = estimate(family_mean(correct["unit"] - correct["rest"], [*families]), len({*families}))
+    statistics = unit_statistics(pair_words, groups)
+    lead, asymmetry = (estimate(each, len({*families})) for each in statistics.values())
     leader_beats_luck = np.where(lead.value > 0, beats_luck["unit"], beats_luck["rest"])
     found |= stretch(lead, 0, leader_beats_luck).columns("unit_lead")
-
-    first, second = (
-        family_mean(matrix("unit_position")[side], [*families[side]]) for side in sides.values()
-    )
-    asymmetry = estimate(lambda w: np.abs(second(w)) - np.abs(first(w)), len({*families}))
     found |= stretch(asymmetry, 0, beats_luck["unit"]).columns("unit_asymmetry")
     return pd.DataFrame({"checkpoint": checkpoints} | found)
+
+
+def unit_statistics(pair_words: pd.DataFrame, groups: WordPair) -> dict[str, Statistic]:
+    """The unit's lead and its asymmetry at each checkpoint, from the families' weights."""
+    grid, words = WordGrid(pair_words, ["checkpoint"]), pair_words.drop_duplicates("word")
+    families = words["family"].to_numpy()
+    lead = correctness(grid["distance_unit"]) - correctness(grid["distance_rest"])
+    sides = ((words["group"] == group).to_numpy() for group in groups)
+    first, second = (family_mean(grid["unit_position"][side], [*families[side]]) for side in sides)
+    return {
+        "unit_lead": family_mean(lead, [*families]),
+        "unit_asymmetry": lambda weights: np.abs(second(weights)) - np.abs(first(weights)),
+    }
 
 
 def find_phases(probes: pd.DataFrame) -> pd.DataFrame:

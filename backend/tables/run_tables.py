@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.errors import UserError
@@ -12,11 +13,18 @@ from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.backend.tables.bias import bias, correlations, parts
+from birth_of_bias.backend.tables.bias import bias, correlations, parts, weat
 from birth_of_bias.backend.tables.causes import causes, seen
+from birth_of_bias.backend.tables.dataset import dataset
 from birth_of_bias.backend.tables.debias import debias, debias_groups, debias_parts, debias_words
-from birth_of_bias.backend.tables.probes import axes, find_phases, phases, probes
-from birth_of_bias.backend.tables.significance import dataset, significance
+from birth_of_bias.backend.tables.probes import (
+    axes,
+    find_phases,
+    knowing_checkpoints,
+    phases,
+    probes,
+)
+from birth_of_bias.backend.tables.significance import defaults, significance
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
 
 
@@ -54,9 +62,10 @@ class RunTables:
     dataset = dataset
     bias = bias
     significance = significance
+    defaults = defaults
     correlations = correlations
     parts = parts
-    weat = from_file("weat", File.WEAT, "weat")
+    weat = weat
     seen = seen
     causes = causes
     debias = debias
@@ -93,10 +102,32 @@ class RunTables:
         """Unlike `phases`, with one that began before the first checkpoint."""
         return find_phases(self.probes)
 
+    @property
+    def runs(self) -> list["RunTables"]:
+        """As `Seeds.runs`: a run is its own only seed."""
+        return [self]
+
     @cached_property
-    def boundaries(self) -> "pd.Series[float]":
-        """The SVM's boundary at each checkpoint that is measured."""
-        return self.stored[File.CHECKPOINT, "bias"].groupby("checkpoint")["boundary"].first()
+    def knowing_checkpoints(self) -> list[int]:
+        """Those at which the model has shown that it knows the groups, and so gets verdicts."""
+        found = knowing_checkpoints(
+            *(self.stored[File.CHECKPOINT, n] for n in ("probes", "shuffles"))
+        )
+        return [number for number in found if self.manifest.checkpoints[number].step != 0]
+
+    @cached_property
+    def embedding_medians(self) -> "pd.Series[float]":
+        """The `embedding` of the vocabulary's median word, at each checkpoint that is measured.
+
+        A run that did not store it may have every word's score. Failing that, 0 stands in.
+        """
+        first = self.stored[File.CHECKPOINT, "bias"].groupby("checkpoint").first()
+        medians = first["embedding_median"].copy()
+        for place in self.stored.places(File.VOCABULARY):
+            if place.checkpoint in medians.index and np.isnan(medians[place.checkpoint]):
+                scores = self.stored.read(place).tables["vocabulary"].get("embedding", [np.nan])
+                medians[place.checkpoint] = np.median(np.asarray(scores, np.float32))
+        return medians.fillna(0).where(first["embedding"].notna())
 
     @property
     def perplexity_ratios(self) -> pd.DataFrame:

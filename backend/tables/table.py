@@ -51,12 +51,14 @@ class Table:
         return table
 
     def combine(self, runs: Sequence[Any]) -> pd.DataFrame:
-        """The rows that every seed has, with each column combined by its own rule."""
         if self.across_seeds:
             return self.across_seeds(runs)
-        tables = [getattr(run, self.name) for run in runs]
-        first, second = runs[0].study.groups
-        declared = self.declared(runs[0].study)
+        return self.by_rules([getattr(run, self.name) for run in runs], runs[0].study)
+
+    def by_rules(self, tables: Sequence[pd.DataFrame], study: Study) -> pd.DataFrame:
+        """The rows that every seed has, with each column combined by its own rule."""
+        first, second = study.groups
+        declared = self.declared(study)
         names = [name for name in tables[0].columns if declared[name].seeds != "drop"]
         by = [name for name in names if declared[name].seeds == "key"]
         rows = pd.concat(tables).groupby(by, sort=False)
@@ -65,8 +67,8 @@ class Table:
             source, rule = declared[name].source, declared[name].seeds
             values = rows[source.format(first=first, second=second) if source else name]
             combined[name] = values.agg(rule, skipna=rule == "first")
-        in_every_seed: pd.DataFrame = pd.DataFrame(combined)[rows.size() == len(runs)]
-        return in_every_seed.reset_index()[names].assign(seeds=len(runs))
+        in_every_seed: pd.DataFrame = pd.DataFrame(combined)[rows.size() == len(tables)]
+        return in_every_seed.reset_index()[names].assign(seeds=len(tables))
 
 
 def table(*columns: Column, **fields: Any) -> Callable[[Callable[[Any], pd.DataFrame]], Table]:
