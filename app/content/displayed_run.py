@@ -114,11 +114,14 @@ class DisplayedRun:
         """A view may mix runs, or show one seed of several, so this covers all that are served."""
         if all(each.wording.seeds == 1 for each in self.served.values()):
             return "Bands, bars and brackets are 95% intervals."
-        return (
+        text = (
             "A run of several seeds is shown as their mean, except where one seed is named. Its "
             "bands and bars run from the lowest seed to the highest, which tests nothing. Those of "
             "one seed, one word or a claim are 95% intervals. A bracket says which it is."
         )
+        if self.wording.seeds == 2:
+            text += " With two seeds, a word’s spans the intervals of both."
+        return text
 
 
 class _OnItsClock(Run):

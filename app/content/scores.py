@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.verdicts import basis_of, tested_words
+from birth_of_bias.app.content.wording import INTERVAL
 from birth_of_bias.backend.measures import pronoun
 from birth_of_bias.backend.measures.measure import Measure
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES, TEXT_MEASURES
@@ -56,6 +57,7 @@ def _tested(displayed: DisplayedRun, name: str, checkpoints: Any) -> Record:
         "typical": numbers(typical),
         "typicalName": wording.typical(name),
         "isOfModel": name in MODEL_MEASURES,
+        "span": INTERVAL if name in TEXT_MEASURES else wording.word_span,
         "basis": basis_of(rows),
         "noVerdict": [displayed.no_verdict(name, checkpoint) for checkpoint in checkpoints],
     }
@@ -94,8 +96,7 @@ def _kept(displayed: DisplayedRun, word: str, measure: Measure[Any]) -> Record |
 
     record: Record = {"value": mean([curves[run] for run in runs], 4), "label": word}
     if measure.median_column:
-        medians = [run.bias.groupby("checkpoint")[measure.median_column].first() for run in runs]
-        record["neutral"] = mean(medians, 5)
+        record["neutral"] = mean([run.embedding_medians for run in runs], 5)
     if len(runs) < len(curves):
         record["label"] += f" (seed {', '.join(str(run.seed) for run in runs)})"
     return record

@@ -194,7 +194,7 @@ class Story:
         """Goes before a sentence whose numbers would otherwise read as a finding."""
         if self._displayed.has_learnt:
             return ""
-        return f"There is no sign that this model knows {self._wording.attribute}, so this may be noise. "
+        return f"The model shows no knowledge of {self._wording.attribute}, so this may be noise. "
 
 
 def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def _first_in_embeddings(displayed: DisplayedRun) -> str:
 
 
 def _stage_by_view(displayed: DisplayedRun) -> Mapping[str, str]:
-    """Noise spreads the words in the embeddings too, so runs are first compared by what they say."""
+    """Noise too spreads words in the embeddings, so runs are first compared by what they say."""
     return {"compare": "pronoun"} if displayed.seeds.bias["pronoun"].notna().any() else {}
 
 

@@ -160,7 +160,7 @@ class Verdicts:
 
 def basis_of(rows: pd.DataFrame) -> str:
     """Such as "across seeds". A verdict on the text rests on no model, and has none."""
-    return next(iter(rows["basis"].dropna()), "") if "basis" in rows else ""
+    return str(rows["basis"].iloc[0]) if "basis" in rows and len(rows) else ""
 
 
 def _names(words: list[_Word]) -> str:

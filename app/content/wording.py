@@ -94,6 +94,11 @@ class Wording:
         return "the typical occupation" if self.is_occupations else "the study’s median word"
 
     @property
+    def word_span(self) -> str:
+        """What one word's band holds. Two seeds are too few for an interval between them."""
+        return "span of both models’ 95% intervals" if self.seeds == 2 else INTERVAL
+
+    @property
     def no_knowledge(self) -> str:
         return f"No sign that the model knows {self.attribute}"
 

@@ -143,17 +143,7 @@ def probes_after(run: DisplayedRun, scope: str, method: str) -> Spec:
 def neighbours(run: DisplayedRun, scope: str, method: str) -> Spec:
     remains = _rows(run, "debias_remains", scope, method)
     columns = {"Correlation": "neighbour_correlation"}
-    figure = _pair(remains, columns, run.wording, "r with the neighbours’ former bias", "z.2f")
-    rows = cells(remains, "checkpoint", "neighbours_alike", "neighbours_by_chance")
-    last_step = {checkpoint: shares for checkpoint, *shares in rows}
-    for frame in figure.get("frames", []):
-        alike, by_chance = last_step[frame["checkpoint"]]
-        if pd.notna(alike):
-            frame["caption"] += (
-                f" {alike:.0%} of the neighbours began on the word’s side of the typical word, "
-                f"against {by_chance:.0%} of all words."
-            )
-    return figure
+    return _pair(remains, columns, run.wording, "r with the neighbours’ former bias", "z.2f")
 
 
 def worse_off_marks() -> Spec:

@@ -43,7 +43,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             "tradeoff",
             "Gain against cost, for every method",
             f"Each mark is a step, with {span} as bars, and the top left is best. A red square "
-            "says that the words of one leaning are clearly more biased than before the first step.",
+            "says that the words of one leaning are clearly more biased than before the first "
+            "step.",
             "tall",
         ),
         html.Div(controls(*choices), className="rule"),

@@ -162,8 +162,8 @@ def _intervals_hint(wording: Wording) -> str:
         2: "It must do so in both models.",
     }.get(wording.seeds, f"The test asks whether the {wording.seeds} seeds agree on the gap.")
     return (
-        "Bars are 95% intervals. A word is coloured if it stands clear of the dashed line, even "
-        f"allowing for how many words are tested. {basis}"
+        f"Each bar is the {wording.word_span}. A word is coloured if it stands clear of the dashed "
+        f"line, even allowing for how many words are tested. {basis}"
     )
 
 

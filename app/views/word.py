@@ -51,8 +51,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
     among = ", from any that the model knows" if displayed.is_live else ""
     spans = (
-        "Each band is a 95% interval. The word’s stereotype is its gap from the dashed line, "
-        f"{wording.typical(displayed.embedding_measure)}."
+        f"Each band is the {wording.word_span}. The word’s stereotype is its gap from the dashed "
+        f"line, {wording.typical(displayed.embedding_measure)}."
     )
     of_text = [(name, wording.measure(name).lower()) for name in measures_in("text")]
     head = html.Div(id="word-head", **widget("wordHead", measures=of_text))

@@ -23,7 +23,7 @@ type ScorePart = "low" | "high" | "verdict" | "neutral";
 type ScoreRecord = { value: Scores; label?: string } & { [part in ScorePart]?: Scores };
 
 /** One measure: see app/content/scores.py. A word leans from `neutral`, and is tested against `typical`. */
-interface MeasureScores extends Record<"neutralName" | "typicalName" | "basis", string> {
+interface MeasureScores extends Record<"neutralName" | "typicalName" | "basis" | "span", string> {
   words: Record<string, ScoreRecord>;
   neutral: Scores;
   neutralMoves?: true; // otherwise it is 0

@@ -24,7 +24,9 @@ export function evidence(element, test) {
     make("svg:path", { class: "threshold", d: `M${line} 0V${HEIGHT}` }),
     make("svg:path", { class: "interval", d: `M${pixel(test.low)} 11H${pixel(test.high)}` }),
     make("svg:circle", { class: "value", cx: pixel(test.value), cy: 11, r: 4 }),
-    ...test.seeds.map((seed) => make("svg:circle", { class: "seed", cx: pixel(seed), cy: 23, r: 2.5 })),
+    ...test.seeds.map((seed) =>
+      make("svg:circle", { class: "seed", cx: pixel(seed), cy: 23, r: 2.5 }),
+    ),
   );
   element.append(picture);
 }

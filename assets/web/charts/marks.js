@@ -30,11 +30,12 @@ export class Marks {
     this.neutrals = (spec.time ? [] : ["x", "y"]).flatMap((axis) => {
       const scores = bundle.scores[options[axis]];
       if (!scores) return [];
-      if (options.intervals) return [new NeutralLine(axis, scores.typical, scores.typicalName, area)];
+      if (options.intervals)
+        return [new NeutralLine(axis, scores.typical, scores.typicalName, area)];
       if (!scores.neutralMoves && !options.sides) return [];
       return [new NeutralLine(axis, scores.neutral, scores.neutralName, area, options.sides)];
     });
-    const isOfModel = [options.x, options.y].some((name) => bundle.scores[name]?.isOfModel);
+    const isOfModel = [options.x, options.y].some((name) => name && bundle.scores[name].isOfModel);
     this.notice = isOfModel ? this.makeNotice(bundle.noKnowledge) : null;
 
     // The labels' sides are chosen for the figure's own moment, or else for the end of training.

@@ -22,7 +22,8 @@ export class NeutralLine {
     const isUpright = this.axis === "x";
     const [from, to] = [Math.floor(index), Math.ceil(index)].map((each) => at(this.values, each));
     const place = pixel(this.axis, Number(from) + (Number(to) - Number(from)) * (index % 1));
-    const isInside = from !== null && to !== null && place >= 0 && place <= (isUpright ? width : height);
+    const isInside =
+      from !== null && to !== null && place >= 0 && place <= (isUpright ? width : height);
     const display = isInside ? "inline" : "none";
     assign(this.line, { display, d: isUpright ? `M${place} 0V${height}` : `M0 ${place}H${width}` });
     const span = this.text.textContent.length * 0.55 * font.size;

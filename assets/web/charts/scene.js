@@ -21,6 +21,7 @@ export class Scene {
     this.clock = new Clock(bundle.timeline, { ...state, clock }, other?.timeline);
     this.otherClock = other ? new Clock(other.timeline, state) : this.clock;
     this.word = state.word.at(-1);
+    this.scores = bundle.scores[spec.wordCurve ?? ""];
     this.record = this.recordOf(spec.wordCurve, this.word);
   }
 
@@ -48,8 +49,7 @@ export class Scene {
   caption(tokens) {
     if (this.record) {
       const index = Math.round(this.clock.indexAt(tokens));
-      const { groups, scores } = this.bundle;
-      const text = describe(this.record, scores[this.spec.wordCurve], index, groups);
+      const text = describe(this.record, this.scores, index, this.bundle.groups);
       return `${this.record.label ?? this.word}: ${text}`;
     }
     const { caption } = this.frameAt(tokens);
@@ -77,7 +77,7 @@ export class Scene {
     const line = { color: "var(--accent)", width: 2.2 };
     const curve = { ...inTime, name, y: value, line, meta: low && { low, high } };
     const { neutral, neutralMoves, neutralName, typical, typicalName } =
-      this.bundle.scores[this.spec.wordCurve];
+      this.scores;
     const level = (name, y, dash) => {
       const line = { color: "var(--muted)", width: 1, dash };
       return { ...inTime, name: capitalised(name), y, line, isLevel: true };

@@ -2,7 +2,8 @@
 
 import { assign, make } from "../dom.js";
 
-const offeredChoices = ({ choices, hidden }) => choices.filter(([value]) => !hidden.includes(value));
+const offeredChoices = ({ choices, hidden }) =>
+  choices.filter(([value]) => !hidden.includes(value));
 
 export function switchOf(element, { name, title, choices }, page) {
   const buttons = (choices ?? offeredChoices(page.bundle.options[name])).map(([value, label]) => {

@@ -21,7 +21,7 @@ const twoDigits = (value) => value?.toPrecision(2).replace("-", "−");
 export function describe(record, scores, index, groups) {
   const [value, low, high] = ["value", "low", "high"].map((part) => at(record[part], index));
   if (value === null) return "not measured.";
-  const bounds = low === null ? "" : ` (95% interval ${twoDigits(low)} to ${twoDigits(high)})`;
+  const bounds = low === null ? "" : ` (${scores.span} ${twoDigits(low)} to ${twoDigits(high)})`;
   const side = groups[value >= Number(at(record.neutral ?? scores.neutral, index)) ? 0 : 1];
   const leaning = scores.odds
     ? `so ${oddsInWords(value, scores.odds)}`
