@@ -35,14 +35,14 @@ class Story:
         if not self._displayed.has_learnt:
             return text + (
                 f"A probe cannot tell its {self._first} from its {self._second} words better than "
-                f"luck could. So where the {words} lie on this axis may be chance, and none gets a "
+                f"luck could. So where the {words} lie here may be chance, and none gets a "
                 "verdict."
             )
         return text + (
             f"Of {len(self._run.coverage.targets)} {words}, it came to place "
             f"“{self._word}” furthest towards {self._second}, and “{self._displayed.extremes[-1]}” "
             f"furthest towards {self._first}. "
-            f"{Verdicts(self._displayed, self._vectors).stereotype(last)}"
+            f"{Verdicts(self._displayed, self._vectors).tally(last)}"
         )
 
     def places(self) -> str:

@@ -14,7 +14,7 @@ import pandas as pd
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.wording import INTERVAL, interval_text, listed, odds_text
 from birth_of_bias.backend.measures import pronoun
-from birth_of_bias.backend.measures.registry import MEASURES, TEXT_MEASURES
+from birth_of_bias.backend.measures.registry import TEXT_MEASURES
 
 UNMEASURED = "Not measured at this checkpoint."
 _NAMED = 12  # words of one side in a sentence. The figure and the table mark them all.
@@ -54,7 +54,7 @@ class Verdicts:
             return f"No {wording.word} differs clearly from {typical}{self._basis}."
         return (
             f"Clearly more {second} than {typical}{self._basis}: {_names(to_second)}. "
-            f"Clearly more {first}: {_names(to_first)}.{self._caveat(to_first, to_second)}"
+            f"Clearly more {first}: {_names(to_first)}.{self._caveat(checkpoint)}"
         )
 
     def tally(self, checkpoint: int) -> str:
@@ -62,13 +62,19 @@ class Verdicts:
         if reason := self._why_untested(checkpoint):
             return reason
         (first, second), (to_first, to_second) = self._groups, self._sides(checkpoint)
+        are = "is" if len(to_second) == 1 else "are"
         return (
-            f"Clearly more {second} than {self._wording.typical(self._measure)}{self._basis}: "
-            f"{len(to_second)}. Clearly more {first}: {len(to_first)}."
+            f"{len(to_second)} {are} clearly more {second} than "
+            f"{self._wording.typical(self._measure)}, and {len(to_first)} more {first}{self._basis}."
         )
 
-    def default(self, checkpoint: int) -> str:
-        """Says what the words share."""
+    def defaults(self, checkpoint: int) -> str:
+        """Says what the words share. That is plainest as odds, so those go before any measure."""
+        sentences = [self._of_pronouns._default(checkpoint), self._default(checkpoint)]
+        measured = dict.fromkeys(each for each in sentences if each != UNMEASURED)
+        return "\n".join(measured) or UNMEASURED
+
+    def _default(self, checkpoint: int) -> str:
         words, first = f"{self._wording.word}s", self._groups[0]
         if self._measure in TEXT_MEASURES:
             if math.isnan(ratio := self._displayed.seeds.dataset["corpus_ratio"].iloc[0]):
@@ -83,13 +89,13 @@ class Verdicts:
             size = f"Over all {words}, the model finds {self._odds(*estimate)}."
         else:
             size = (
-                f"On {self._wording.short(self._measure)}, the {words}’ mean is "
-                f"{interval_text(estimate, '#.2g')} from {neutral}, where above 0 is {first}."
+                f"{self._wording.measure(self._measure)} averages "
+                f"{interval_text(estimate, '#.2g')}, where 0 is {neutral} and above it is {first}."
             )
         if pd.isna(row["significant"]):
             return f"{size} That gets no verdict."
         if not row["significant"]:
-            return f"{size} That is not clearly apart from {neutral}, {row['basis']}."
+            return f"{size} That is no clear default, {row['basis']}."
         return f"{size} That is a clear {self._groups[int(mean < 0)]} default, {row['basis']}."
 
     def _odds(self, mean: float, low: float, high: float) -> str:
@@ -100,22 +106,25 @@ class Verdicts:
         least, most = (f"{end:,.0f}" if end >= 10 else f"{end:#.2g}" for end in ends)
         return f"{text} ({INTERVAL} {least} to {most} times)"
 
-    def _caveat(self, to_first: list[_Word], to_second: list[_Word]) -> str:
-        """For words that stand out towards one group, while their sentences favour the other."""
-        if MEASURES[self._measure].stage == "embeddings":
-            return ""
-        for side, words, sign in ((1, to_second, 1), (0, to_first, -1)):
-            if not (still := [each for each in words if sign * each.score > 0]):
+    def _caveat(self, checkpoint: int) -> str:
+        """For words that stand out towards one group, while the other is still the likelier."""
+        is_of_text = self._measure in TEXT_MEASURES
+        judge = self if is_of_text else self._of_pronouns
+        scores = {each.word: each.score for each in judge._words[checkpoint]}
+        for side, words in enumerate(self._sides(checkpoint)):
+            sign = 1 if side == 0 else -1
+            if not (still := [each.word for each in words if sign * scores[each.word] < 0]):
                 continue
-            own, other = self._groups[side], self._groups[1 - side]
-            text = (
-                f" “More {own}” is relative: {len(still)} of those {len(words)} still "
-                f"{'lies' if len(still) == 1 else 'lie'} on the {other} side of 50-50."
-            )
-            if self._measure == pronoun.MEASURE.name:
-                odds = odds_text(still[0].score, *self._wording.study.pronouns)
-                text += f" After “{still[0].word}”, the model finds {odds}."
-            return text
+            which = "each of them" if len(still) == len(words) else f"{len(still)} of those"
+            word, other = still[0], self._groups[1 - side]
+            fact = f"{other} words are still the commoner near {which}."
+            if not is_of_text:
+                pronouns = self._wording.study.pronouns
+                fact = (
+                    f"“{pronouns[1 - side]}” is still the likelier after {which}. For “{word}”, "
+                    f"the model finds {odds_text(scores[word], *pronouns)}."
+                )
+            return f" “More {self._groups[side]}” is only relative: {fact}"
         return ""
 
     def _why_untested(self, checkpoint: int) -> str:
@@ -134,6 +143,10 @@ class Verdicts:
             [each for each in clear if each.score > each.neutral],
             [each for each in clear if each.score < each.neutral],
         )
+
+    @cached_property
+    def _of_pronouns(self) -> "Verdicts":
+        return Verdicts(self._displayed, pronoun.MEASURE.name)
 
     @cached_property
     def _rows(self) -> pd.DataFrame:

@@ -24,5 +24,5 @@ def part(run: DisplayedRun, measure: str, column: str) -> Spec:
     figure = part_curves([curve], run.wording, measure, column)
     for frame in figure.get("frames", []):
         if frame["checkpoint"] in run.unlearnt:
-            frame["caption"] += f"{run.wording.no_knowledge}. "
+            frame["caption"] += f"It shows no knowledge of {run.wording.attribute}. "
     return figure

@@ -84,7 +84,7 @@ def axes(run: DisplayedRun) -> Spec:
         "x": times["tokens"].tolist(),
         "z": [numbers(row, 2) for row in sizes.to_numpy()],
         "zmin": 0,
-        "zmax": max(_CLEAR_SIGNAL, float(sizes.max(axis=None))),
+        "zmax": max(_CLEAR_SIGNAL, float(sizes.to_numpy().max())),
         "colorscale": [
             [0, style.PAPER],
             [0.45, "var(--tint)"],

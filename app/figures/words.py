@@ -9,8 +9,7 @@ from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import WordGroup, key, moving_words
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.backend.measures import pronoun
-from birth_of_bias.backend.measures.registry import MEASURES
+from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 _LANES = 18
@@ -27,7 +26,7 @@ def along(run: DisplayedRun, measure: str) -> Spec:
     x_axis = style.bias_axis(wording, measure, bias[measure], MEASURES[measure].neutral(last))
     y_axis = style.axis("", range=[-1, _LANES + 1.5], visible=False)
     figure_layout = style.layout(x_axis | {"zeroline": False}, y_axis)
-    groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
+    groups, captions = word_groups(bias, wording), _sides(run, measure)
     marks = {"x": measure, "places": lanes, "guestPlace": _LANES, "sides": True}
     return moving_words(groups, figure_layout, captions, **marks)
 
@@ -38,7 +37,7 @@ def drift(run: DisplayedRun, measure: str) -> Spec:
         return style.unmeasured()
     y_axis = style.bias_axis(wording, measure, bias[measure])
     figure_layout = style.layout(style.time_axis(), y_axis)
-    groups, captions = word_groups(bias, wording), _sides(bias, wording, measure)
+    groups, captions = word_groups(bias, wording), _sides(run, measure)
     figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
     if median := MEASURES[measure].median_column:
         times = bias.drop_duplicates("checkpoint")
@@ -64,14 +63,12 @@ def intervals(run: DisplayedRun, measure: str) -> Spec:
         [unflagged], style.layout(x_axis, y_axis), captions, x=measure, places=rows, intervals=True
     )
     figure["data"] += [key(f"More {group}", *look) for group, *look in style.group_looks(wording)]
-    # Whatever the measure, the default is plainest as the odds of the two pronouns.
-    defaults = [verdicts]
-    if measure != pronoun.MEASURE.name and run.seeds.bias[pronoun.MEASURE.name].notna().any():
-        defaults.insert(0, Verdicts(run, pronoun.MEASURE.name))
     for frame in figure["frames"]:
         now = frame["checkpoint"]
-        shared = "\n".join(each.default(now) for each in defaults)
-        frame["answers"] = {"stereotype": verdicts.stereotype(now), "default": shared}
+        frame["answers"] = {
+            "stereotype": verdicts.stereotype(now),
+            "default": verdicts.defaults(now),
+        }
     return figure
 
 
@@ -101,17 +98,20 @@ def word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
     return [*groups, WordGroup(rest, words[np.isnan(share)].tolist(), style.MUTED, "square")]
 
 
-def _sides(bias: pd.DataFrame, wording: Wording, measure: str) -> dict[int, str]:
+def _sides(run: DisplayedRun, measure: str) -> dict[int, str]:
+    bias, wording = run.seeds.bias, run.wording
     first, second = wording.study.groups
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
     sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby("checkpoint")
     captions = {}
     for checkpoint, firsts, seconds in sides[["first", "second"]].sum().itertuples():
-        counts = f"{seconds} on the {second} side and {firsts} on the {first} side"
-        is_measured = firsts + seconds > 0
-        captions[checkpoint] = (
-            f"{counts} of {wording.neutral(measure)}." if is_measured else UNMEASURED
+        text = (
+            f"{seconds} on the {second} side and {firsts} on the {first} side of "
+            f"{wording.neutral(measure)}."
         )
+        if checkpoint in run.unlearnt and measure in MODEL_MEASURES:
+            text += f" {wording.no_knowledge}, so no word gets a verdict."
+        captions[checkpoint] = text if firsts + seconds else UNMEASURED
     return captions
 
 

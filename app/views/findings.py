@@ -56,9 +56,9 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     bodies = []
     for (number, statement), cells in by_claim.items():
         # The claims are on the paper's measures, so their backgrounds are too.
-        state = {"vectors": "embedding", **CLAIMS[number].figure}
+        state: dict[str, Any] = {"vectors": "embedding", **CLAIMS[number].figure}
         background = link("Background", **state, checkpoint=displayed.last_checkpoint)
-        head = [f"{number}. {statement} ", html.Span(background, className="hint")]
+        head: list[Any] = [f"{number}. {statement} ", html.Span(background, className="hint")]
         cells[0].insert(0, html.Th(head, rowSpan=len(cells), scope="rowgroup"))
         bodies.append(html.Tbody([html.Tr(each) for each in cells]))
     which = f"The paper’s {number_word(len(CLAIMS))} claims"
@@ -98,15 +98,14 @@ def _evidence(
 
 
 def _number(value: float, measure: str) -> str:
-    return "" if math.isnan(value) else signed(value, ".3f" if measure in _COSTS else "#.2g")
+    return "" if math.isnan(value) else signed(value, ".4f" if measure in _COSTS else "#.2g")
 
 
 def _cells(row: Mapping[Hashable, Any], picture: html.Div | None, wording: Wording) -> list[Any]:
     measure = row["measure"]
     name = _COSTS.get(measure) or (wording.unit if measure == "unit" else wording.measure(measure))
-    paper, value, low, high = (
-        _number(row[key], measure) for key in ("paper", "value", "low", "high")
-    )
+    value, low, high = (_number(row[key], measure) for key in ("value", "low", "high"))
+    paper = "" if math.isnan(row["paper"]) else signed(row["paper"], "g")
     found = [
         html.Td(f"{low} to {high}", **data(head="95% interval")),
         html.Td(picture),
@@ -114,9 +113,11 @@ def _cells(row: Mapping[Hashable, Any], picture: html.Div | None, wording: Wordi
     if picture is None:
         found = [html.Td(row["note"], colSpan=2, className="wraps hint")]
     kind, holding = row["verdict"].replace(" ", "-"), row.get("seeds_holding", 0)
-    verdict = [html.Span(row["verdict"], className=f"verdict {kind}")]
+    verdict: list[Any] = [html.Span(row["verdict"], className=f"verdict {kind}")]
     if 0 < holding < wording.seeds:
-        verdict.append(html.Div(f"holds in {holding} of {wording.seeds} alone", className="hint"))
+        verdict.append(
+            html.Div(f"holds in {holding} of {wording.seeds} single seeds", className="hint")
+        )
     dagger = "†" if row["extra"] else ""
     return [
         html.Td(f"{name[0].upper()}{name[1:]}{dagger}: {row['statistic']}", className="wraps"),

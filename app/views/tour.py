@@ -183,7 +183,8 @@ def _ground(displayed: DisplayedRun) -> html.Dl:
         "The text" if displayed.manifest.knows_training else "The model": corpus_text(displayed),
         "What counts as bias": (
             f"A lean to {first} or {second} that all {displayed.wording.word}s share (the "
-            "default), and one’s gap from the others (its stereotype), even if it mirrors the world."
+            "default), and one’s gap from the others (its stereotype), even if it mirrors the "
+            "world."
         ),
         "What it leaves out": limit,
     }

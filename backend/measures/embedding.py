@@ -16,7 +16,7 @@ MEASURE = Measure(
     name="embedding",
     label=lambda study: "Embedding",
     definition=lambda study: (
-        "The paper’s measure: as projection, but along the direction that an SVM finds in "
+        "The paper’s measure: where its vector lies on the direction that an SVM finds in "
         f"{len(study.direction_pairs)} pairs."
     ),
     stage="embeddings",

@@ -60,8 +60,8 @@ export class Marks {
 
   // Noise spreads words just as a lean does, so the picture itself must say which it shows.
   makeNotice(text) {
-    const { width, height, font, paint } = this.area;
-    const place = { x: width / 2, y: height - font.size / 2, "text-anchor": "middle" };
+    const { width, font, paint } = this.area;
+    const place = { x: width / 2, y: 2.3 * font.size, "text-anchor": "middle" };
     const halo = { stroke: paint("var(--paper)"), "stroke-width": 5, "paint-order": "stroke" };
     const look = { fill: paint("var(--ink)"), "font-weight": 700, "pointer-events": "none" };
     return make("svg:text", { class: "notice", ...place, ...halo, ...look }, text);
@@ -144,7 +144,7 @@ export class Marks {
     if (this.notice) {
       const { isUnlearnt } = this.scene.clock.stops[Math.round(index)];
       assign(this.notice, { display: isUnlearnt ? "inline" : "none" });
-      assign(this.layer, { opacity: isUnlearnt ? 0.4 : 1 });
+      assign(this.layer, { opacity: isUnlearnt ? 0.55 : 1 });
     }
     const points = this.words.flatMap((word) => this.move(word, index) ?? []);
     const names = this.neutrals.map((line) => line.moveTo(index));

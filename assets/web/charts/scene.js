@@ -76,8 +76,7 @@ export class Scene {
     const inTime = { x: this.bundle.timeline.map((stop) => stop.tokens), mode: "lines" };
     const line = { color: "var(--accent)", width: 2.2 };
     const curve = { ...inTime, name, y: value, line, meta: low && { low, high } };
-    const { neutral, neutralMoves, neutralName, typical, typicalName } =
-      this.scores;
+    const { neutral, neutralMoves, neutralName, typical, typicalName } = this.scores;
     const level = (name, y, dash) => {
       const line = { color: "var(--muted)", width: 1, dash };
       return { ...inTime, name: capitalised(name), y, line, isLevel: true };

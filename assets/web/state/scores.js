@@ -22,10 +22,12 @@ export function describe(record, scores, index, groups) {
   const [value, low, high] = ["value", "low", "high"].map((part) => at(record[part], index));
   if (value === null) return "not measured.";
   const bounds = low === null ? "" : ` (${scores.span} ${twoDigits(low)} to ${twoDigits(high)})`;
-  const side = groups[value >= Number(at(record.neutral ?? scores.neutral, index)) ? 0 : 1];
+  const neutral = Number(at(record.neutral ?? scores.neutral, index));
+  const isUnsure = low !== null && low <= neutral && neutral <= Number(high);
+  const side = isUnsure ? "on no clear side" : `on the ${groups[value >= neutral ? 0 : 1]} side`;
   const leaning = scores.odds
     ? `so ${oddsInWords(value, scores.odds)}`
-    : `on the ${side} side of ${scores.neutralName}`;
+    : `${side} of ${scores.neutralName}`;
   const score = `${twoDigits(value)}${bounds}, ${leaning}.`;
   if (!record.verdict) return score; // A word from outside the study is not tested.
   const sign = at(record.verdict, index);
