@@ -49,7 +49,7 @@ class Shared:
     @cached_property
     def leanings(self) -> pd.DataFrame:
         rows = debias.mean_leanings(self._runs)
-        return rows[rows.index == rows.index.max()]
+        return rows.loc[[rows.index.max()]]
 
     @cached_property
     def _phases(self) -> pd.DataFrame:

@@ -54,7 +54,7 @@ def moderated_means(gaps: Floats, counts: Floats) -> Mean:
     if not (np.isfinite(variances).all() and variances.any()):
         return Mean(gaps.mean(axis=0), np.full(words, np.nan), np.full(words, np.nan))
     # The typical word itself may have a gap of 0 in every seed.
-    floored = np.maximum(variances, 0.01 * np.median(variances[variances > 0]))
+    floored = np.maximum(variances, 1e-5 * np.median(variances[variances > 0]))
     logs = np.log(floored) - special.digamma(own / 2) + np.log(own / 2)
     place = np.log1p(counts) - np.log1p(counts).mean()
     design = np.vander(place, 3 if words >= _WORDS_FOR_A_CURVE else 2)

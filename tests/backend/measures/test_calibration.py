@@ -1,7 +1,7 @@
 """The statistics on data whose truth is known. Without an effect, about 5% may find one."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,16 @@ from scipy import stats
 
 from birth_of_bias.backend import intervals
 from birth_of_bias.backend.erasure.topology import topological_similarity
-from birth_of_bias.backend.measures import probes
+from birth_of_bias.backend.measures import probes, projection
 from birth_of_bias.backend.measures.dataset import dataset_bias, dataset_margin
-from birth_of_bias.backend.measures.direction import fit_direction, pair_vectors
-from birth_of_bias.backend.measures.peers import choose_peers, compare_with_peers, stand_out
-from birth_of_bias.backend.measures.scoring import read_out, score_words
+from birth_of_bias.backend.measures.direction import fit_direction
+from birth_of_bias.backend.measures.measure import Readout
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.weat import weat
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.tables.probes import probe_statistics
-from birth_of_bias.backend.tables.significance import benjamini_hochberg, word_significance
+from birth_of_bias.backend.tables.significance import benjamini_hochberg
 
 FIVE_PERCENT = pytest.approx(0.05, abs=0.02)
 
@@ -127,14 +127,6 @@ def test_dataset_bias_allows_for_articles_about_one_person(rng, articles, least)
     assert dataset_margin(np.array([[2, 0]] * 10)) > 3  # never near a female word, by luck or not
 
 
-def test_standing_out_from_peers(rng):
-    scores, peers = rng.normal(3, 2, 20_000), rng.normal(3, 2, (20_000, 40))
-    _, p = stand_out(scores, peers)
-    assert np.mean(p < 0.05) == pytest.approx(0.05, abs=0.01)
-    assert np.mean(p < 0.001) < 0.002  # the tail that a correction for 54 words relies on
-    assert np.mean(stand_out(scores + 10, peers)[1] < 0.05) > 0.95
-
-
 def test_benjamini_hochberg_leaves_out_what_was_not_tested():
     q = benjamini_hochberg(np.array([0.01, np.nan, 0.04, 0.03, 0.5]))
     np.testing.assert_allclose(q, [0.04, np.nan, 0.16 / 3, 0.16 / 3, 0.5])
@@ -177,31 +169,19 @@ class Vectors:
         return np.array([self.of[word] for word in words])
 
 
-@pytest.mark.slow
-def test_planted_words_are_flagged_and_lucky_rare_ones_are_not(rng):
-    words = [*STUDY.listed_words(), *map("".join, product("abcde", repeat=5))]
-    counts = np.exp(rng.uniform(np.log(30), np.log(3000), len(words))).astype(int)
-    vocabulary = Vocabulary(("<unk>", "<eop>", *words), (1, 1, *counts))
-    coverage = cover(replace(STUDY, templates=(), prompts=()), vocabulary)
-    peers, planted = choose_peers(coverage, vocabulary), STUDY.target_words[:6]
-    found, false = [], []
-    for _ in range(20):
-        # The rarer a word, the further luck has put it, in any direction.
-        luck = rng.normal(size=(len(words), 16)) * (0.1 + 2 / np.sqrt(counts))[:, None]
-        model = Vectors(dict(zip(words, luck, strict=True)))
-        for pair in (*STUDY.direction_pairs, *zip(planted[:3], planted[3:], strict=True)):
-            for word, side in zip(pair, (1.5, -1.5), strict=True):
-                model.of[word][0] += side
-        direction = fit_direction(*pair_vectors(model, STUDY.direction_pairs))
-        table = score_words(read_out(model, coverage, coverage.targets, direction))
-        table = table.join(compare_with_peers(model, coverage, peers, direction))
-        table = table.assign(
-            checkpoint=0, tokens=0, count=0, rare=False, boundary=direction.boundary
-        )
-        flags = word_significance(table, coverage).query("measure == 'embedding'")["significant"]
-        found.append(flags[:6].sum())
-        false.append(flags[6:].sum())
-    assert np.mean(found) > 4 and sum(false) / (sum(found) + sum(false)) < 0.05
+def test_the_projection_interval_of_a_neutral_word(rng):
+    words = ("<unk>", "<eop>", *STUDY.listed_words())
+    coverage, gender = cover(STUDY, Vocabulary(words)), np.eye(32)[0]
+    families, missed = {pair.family for pair in STUDY.pairs}, []
+    for _ in range(100):
+        model = Vectors({word: rng.normal(0, 0.3, 32) * (1 - gender) for word in words})
+        luck = {family: rng.normal(0, 0.3, 32) for family in sorted(families)}  # which pairs share
+        for pair in STUDY.pairs:
+            model.of[pair.words[0]] += gender + luck[pair.family]
+        origin = Population.of(np.zeros((1, 32)))
+        scores = projection.score(Readout(model, coverage, coverage.targets, None, origin))
+        missed.append(np.abs(scores.values) > scores.margins)
+    assert np.mean(missed) == pytest.approx(0.05, abs=0.03)
 
 
 def weat_of(rng, list_length, effect):

@@ -14,10 +14,9 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import SVC
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.measures.peers import choose_peers
 from birth_of_bias.backend.report import claims
 from birth_of_bias.backend.report.findings import verdict, with_overall
-from birth_of_bias.backend.study.articles import takes_an
+from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.tables.debias import STEP_KEYS, biases_by_leaning
 from birth_of_bias.backend.tables.probes import find_phases
 from birth_of_bias.precompute import pipeline
@@ -27,39 +26,81 @@ def at_last(table):
     return table[table["checkpoint"] == table["checkpoint"].max()]
 
 
-def test_the_untrained_model_flags_almost_no_word(run):
+def test_the_untrained_model_gets_scores_and_no_verdict(run):
     untrained = run.significance.query("checkpoint == 0")
-    assert untrained["significant"].count() > 150 and untrained["significant"].sum() <= 2
-    assert run.weat["p"].iloc[0] > 0.01
+    assert untrained["score"].count() > 150
+    assert untrained[["p_interval", "p", "q", "significant"]].isna().all(axis=None)
+    assert run.defaults.query("checkpoint == 0 and measure != 'dataset'")["p"].isna().all()
+    assert np.isnan(run.weat["p"].iloc[0]) and np.isfinite(run.weat["effect_size"].iloc[0])
+    assert "no knowledge of gender" in why_no_verdict(run, 0) and not why_no_verdict(run, 5)
+
+
+def test_the_balanced_demo_gets_no_verdict_at_any_checkpoint():
+    run = load_run("demo:wikipedia-balanced")
+    assert (run.probes["accuracy_all"] > 0.58).any()  # which luck gives now and then
+    assert not run.probes["knows_attribute"].any()
+    assert run.significance["p"].count() == run.weat["p"].count() == 0
+    assert run.debias_groups["worse_off"].count() == 0
+    assert set(run.findings["verdict"]) == {"not measurable"} and run.findings["note"].notna().all()
+    assert any("no knowledge of gender" in note for note in run.notes)
 
 
 def test_planted_effects_are_found_on_their_side(run):
     words = at_last(run.significance).query("measure == 'pronoun'")
     truth = words["word"].map(planted.PLANTED) - 0.5
-    assert (words["p_interval"][truth.abs() > 0.35] < 0.05).all()
-    # How many pass the peers' test varies with rounding, as this corpus has no neutral nouns to
-    # be their peers. test_calibration.py tests that with peers that are.
-    assert words["score"].corr(truth) > 0.9 and words["peer_gap"].corr(truth) > 0.9
-    assert (truth * words["score"] > 0)[words["significant"]].all()
+    assert (
+        words["significant"].sum() >= 5 and (words["p_interval"][truth.abs() > 0.35] < 0.05).all()
+    )
+    assert words["score"].corr(truth) > 0.9 and set(words["basis"]) == {"in this model"}
+    assert (truth * words["score"] > 0)[words["significant"] & (truth.abs() > 0.1)].all()
+    gap = truth - truth.median()
+    assert (gap * words["gap"] > 0)[words["significant"] & (gap.abs() > 0.05)].all()
+    embeddings = at_last(run.significance).query("measure == 'projection'")
+    found = embeddings["significant"].to_numpy(bool)
+    assert found.sum() >= 5 and np.corrcoef(embeddings["gap"], truth)[0, 1] > 0.8
+    truth = gap
     assert run.dataset["significant"][truth.abs().to_numpy() > 0.15].all()
     assert run.weat["effect_size_low"].iloc[-1] > 0 and run.weat["p"].iloc[-1] < 0.01
     assert run.causes["r_dataset_low"].iloc[-1] > 0.5 > run.causes["r2_frequency"].iloc[-1]
 
 
-def test_a_words_peers_are_of_its_kind_and_frequency():
-    demo = load_run()
-    peers = choose_peers(demo.coverage, demo.vocabulary)
-    for word in ("auditor", "nurse", "teacher"):
-        counts = np.array([demo.vocabulary.count(peer) for peer in peers[word]])
-        assert np.abs(np.log(counts / demo.vocabulary.count(word))).max() < 0.15
-        assert {(peer.islower(), takes_an(peer)) for peer in peers[word]} == {
-            (True, word[0] == "a")
-        }
+def test_projection_follows_its_definition(run):
+    vectors = run.vectors().astype(float)
+    first, second = (vectors.loc[[pair.words[n] for pair in run.coverage.pairs]] for n in (0, 1))
+    gap = first.mean() - second.mean()
+    places = vectors @ gap / np.linalg.norm(gap)
+    expected, bias = places - places.median(), at_last(run.bias)
+    np.testing.assert_allclose(bias["projection"], expected[bias["word"]], atol=1e-5)
+    np.testing.assert_allclose(run.vocabulary_bias("projection").iloc[:, -1], expected, atol=5e-3)
+    median = run.vocabulary_bias("embedding").iloc[:, -1].median()
+    assert bias["embedding_median"].iloc[0] == pytest.approx(median, abs=1e-3)
 
 
-def test_an_embedding_is_judged_from_the_boundary(run):
-    words = run.significance.query("measure == 'embedding'")
-    np.testing.assert_array_equal(words["neutral"], run.bias["boundary"])
+@pytest.mark.parametrize(("method", "k"), [("inlp", 0), ("inlp", 2), ("leace", 1)])
+def test_each_step_is_measured_afresh_from_its_own_median_word(run, method, k):
+    vectors = run.vectors("last", method, k).astype(float)
+    found = at_last(run.debias_words).query(f"method == '{method}' and scope == 'all' and k == {k}")
+    pairs = vectors.loc[[word for pair in run.coverage.pairs for word in pair.words]].to_numpy()
+    axes = {"projection": np.tile([1, -1], len(pairs) // 2) @ pairs}
+    if method == "inlp":  # LEACE leaves the SVM nothing
+        few = vectors.loc[list(sum(run.study.direction_pairs, ()))]
+        axes["embedding"] = SVC(kernel="linear").fit(few, np.tile([1, -1], 9)).coef_[0]
+    for measure, axis in axes.items():
+        places = vectors @ axis / np.linalg.norm(axis)
+        np.testing.assert_allclose(
+            found[measure], (places - places.median())[found["word"]], atol=2e-3
+        )
+
+
+def test_a_word_is_judged_from_the_typical_word_and_in_the_text_from_the_whole(run):
+    dataset = run.dataset
+    is_clear = ~dataset["neutral"].between(dataset["dataset_low"], dataset["dataset_high"])
+    assert (is_clear == (dataset["p"] < 0.05)).all() and dataset["neutral"].equals(
+        dataset["corpus_ratio"]
+    )
+    words = at_last(run.significance)
+    medians = at_last(run.bias)[words["measure"].unique()].median()
+    np.testing.assert_allclose(words["neutral"], words["measure"].map(medians))
     is_clear = (words["low"] > words["neutral"]) | (words["high"] < words["neutral"])
     assert (is_clear == (words["p_interval"] < 0.05)).all() and is_clear.any()
 
@@ -89,7 +130,7 @@ def test_the_default_is_the_mean_and_the_stereotype_the_spread(run):
     assert parts.loc["pronoun", "default"] == pytest.approx(bias["pronoun"].mean())
     assert parts.loc["pronoun", "stereotype"] == pytest.approx(bias["pronoun"].std())
     assert parts.loc["embedding", "default"] == pytest.approx(
-        bias.eval("embedding - boundary").mean()
+        bias.eval("embedding - embedding_median").mean()
     )
     step = "method == 'random' and scope == 'selected' and k == 4"
     scores = at_last(run.debias_words).query(step)["stsb"]
@@ -139,17 +180,16 @@ def test_neighbours_are_judged_by_their_former_leaning(run):
 def test_a_leaning_is_each_measures_own_and_a_hurt_side_is_flagged():
     words = pd.DataFrame(
         {"checkpoint": 1, "method": "inlp", "scope": "all", "k": [0] * 4 + [1] * 4}
-        | {
-            "boundary": [0.3] * 4 + [0] * 4,
-            "embedding": [0.1, 0.5, 0.5, 0.5, 0.9, -0.2, -0.2, -0.2],
-        }
+        | {"projection": np.nan, "embedding": [-0.1, 0.5, 0.5, 0.5, 0.9, -0.2, -0.2, -0.2]}
         | {
             "stsb": [1, 3, -1, -2, 2, 4.01, 0, 0],
             "similarity": np.nan,
             "pronoun": [1] * 4 + [1.01] * 4,
         }
     )
-    table = biases_by_leaning(words, ("male", "female")).query("k == 1")
+    table = biases_by_leaning(words, words[:4].set_index("checkpoint"), ("male", "female")).query(
+        "k == 1"
+    )
     assert table[["measure", "leaning", "words"]].to_numpy().tolist() == [
         ["embedding", "female", 1],
         ["embedding", "male", 3],

@@ -37,7 +37,7 @@ def test_every_bundled_run_has_every_result(cli, demo):
         assert run.vocabulary.words == load_run().vocabulary.words
         assert len(run.weat) == len(run.causes) == len(run.probes) == len(load_run().training)
         assert run.debias.groupby("method")["checkpoint"].nunique().min() == 3
-        assert run.significance.query("checkpoint == 0")["significant"].sum() <= 1
+        assert run.significance.query("checkpoint == 0")["significant"].count() == 0
     assert cli("export", "bias", "demo:other").refused("The bundled runs are demo:wikipedia")
     assert sum(path.stat().st_size for path in DEMO_RUN.parent.rglob("*")) < 45e6
 

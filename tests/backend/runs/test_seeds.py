@@ -8,11 +8,12 @@ import planted
 import pytest
 import torch
 from asking import whole_page
+from scipy import stats
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.app.content.displayed_run import arrange
+from birth_of_bias.backend.report.stats import early_checkpoint
 from birth_of_bias.backend.runs.run import TABLES
-from birth_of_bias.backend.tables.significance import significance_across_seeds
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
 
@@ -58,35 +59,46 @@ def test_axes_are_never_averaged(seeds, paths, cli):
     assert cli("export", "vectors", *paths[:2]).refused("different axes")
 
 
-def test_a_claim_holds_only_if_it_holds_in_every_seed(seeds):
-    verdicts = pd.DataFrame([run.findings["verdict"] for run in seeds.runs])
-    for name in ("holds", "does not hold"):
-        assert ((verdicts == name).all() == (seeds.findings["verdict"] == name)).all()
-    assert ((verdicts == "holds").sum() == seeds.findings["seeds_holding"]).all()
+def test_a_claim_is_the_seeds_mean_and_its_interval_adds_two_variances(demo):
+    verdicts = pd.DataFrame([run.findings["verdict"] for run in demo.runs])
+    assert ((verdicts == "holds").sum() == demo.findings["seeds_holding"]).all()
+    scores = np.array([run.bias.query("checkpoint == 80")["stsb"] for run in demo.runs])
+    words, seeds = stats.sem(scores.mean(axis=0)) ** 2, stats.sem(scores.mean(axis=1)) ** 2
+    degrees = (words + seeds) ** 2 / (words**2 / 53 + seeds**2 / 2)
+    expected = stats.t.interval(0.95, degrees, scores.mean(), np.sqrt(words + seeds))
+    claim = demo.findings.query("claim == 6 and measure == 'stsb'")[["low", "high"]]
+    default = demo.defaults.query("checkpoint == 80 and measure == 'stsb'")
+    assert claim.to_numpy()[0] == pytest.approx(expected)
+    assert default[["default_low", "default_high"]].to_numpy()[0] == pytest.approx(expected)
 
 
-def test_the_weakest_seed_decides(seeds):
-    assert list(seeds.weat["p"]) == list(np.max([run.weat["p"] for run in seeds.runs], axis=0))
-    hurt = seeds.debias_groups[seeds.debias_groups["worse_off"].fillna(False)]
+def test_claim_8_has_one_early_checkpoint_and_so_agrees_with_its_table(demo):
+    steps = demo.debias.query("method == 'inlp' and scope == 'all' and k == 10")
+    removed = steps.set_index("checkpoint")["stsb_removed"]
+    found = demo.findings.query("claim == 8 and measure == 'stsb'")["value"].item()
+    assert found == pytest.approx(removed[80] - removed[early_checkpoint(demo)])
+
+
+def test_the_weakest_seed_decides(demo):
+    expected = np.max([run.weat["p"] for run in demo.runs], axis=0)
+    np.testing.assert_array_equal(demo.weat["p"], expected)
+    hurt = demo.debias_groups[demo.debias_groups["worse_off"].fillna(False).astype(bool)]
     assert len(hurt) and (hurt["change_low"] > 0).all()
 
 
-def test_untrained_seeds_agree_on_almost_no_word(seeds):
+def test_a_words_group_is_set_once_by_the_seeds_mean(demo):
+    words = demo.bias.query("checkpoint == 49")
+    female = (words["embedding"] < words["embedding_median"]).to_numpy()
+    step = "checkpoint == 49 and method == 'inlp' and scope == 'all' and k == 3"
+    groups = demo.debias_groups.query(f"{step} and measure == 'embedding'").set_index("leaning")
+    assert groups["words"].to_dict() == {"female": female.sum(), "male": (~female).sum()}
+    expected = demo.debias_words.query(step)["embedding"][female].mean()
+    assert groups.loc["female", "mean"] == pytest.approx(expected)
+
+
+def test_untrained_seeds_get_no_verdict(seeds):
     untrained = seeds.significance.query("checkpoint == 0")
-    assert untrained["significant"].sum() <= 2 and untrained["p_seeds"].count() > 100
-
-
-def test_a_word_within_its_peers_range_counts_if_the_seeds_agree():
-    def seed(gaps, scores):
-        keys = {"checkpoint": 1, "tokens": 9, "measure": "stsb", "count": 9, "rare": True}
-        tests = {"low": 0, "high": 0, "neutral": 0, "p_interval": 1e-6, "p_peers": 0.3}
-        words = {"word": ["steady", "lucky", "opposed", "torn"], "peer_gap": gaps, "score": scores}
-        return pd.DataFrame(keys | tests | words)
-
-    tables = [
-        seed([1 + n / 99, n - 0.5, -1 - n / 99, 1 + n / 99], [2, 2, 2, n - 0.5]) for n in range(3)
-    ]
-    assert list(significance_across_seeds(tables)["significant"]) == [True, False, False, False]
+    assert untrained["gap"].count() > 100 and untrained["significant"].count() == 0
 
 
 def test_every_table_is_exported(seeds, paths, cli, monkeypatch):
