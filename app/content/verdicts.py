@@ -62,10 +62,13 @@ class Verdicts:
         if reason := self._why_untested(checkpoint):
             return reason
         (first, second), (to_first, to_second) = self._groups, self._sides(checkpoint)
+        if not (to_first or to_second):
+            return self.stereotype(checkpoint)
         are = "is" if len(to_second) == 1 else "are"
+        typical = self._wording.typical(self._measure)
         return (
             f"{len(to_second)} {are} clearly more {second} than "
-            f"{self._wording.typical(self._measure)}, and {len(to_first)} more {first}{self._basis}."
+            f"{typical}, and {len(to_first)} more {first}{self._basis}."
         )
 
     def defaults(self, checkpoint: int) -> str:

@@ -71,7 +71,10 @@ def _inside(displayed: DisplayedRun) -> list[Any]:
     if not displayed.seeds.lead.checkpoints_with_weights:
         text = "This run holds its results only, so it has no neighbours or sentences to show."
         return [message(text)]
-    hint = f"The words whose embeddings are most like its own.{displayed.lead_note}"
+    hint = (
+        "The words whose embeddings are most like its own, and how each leans on the line between "
+        f"the two groups.{displayed.lead_note}"
+    )
     near = [html.H3("Its neighbours"), html.P(hint, className="hint"), panel(NeighboursQuestion)]
     sentence = [html.H3("The sentences behind its score"), *_sentence(displayed)]
     return [

@@ -56,7 +56,7 @@ def test_the_server_builds_only_the_figures_that_are_asked_for(run_path, fresh_c
     monkeypatch.setattr(Figure, "variant", lambda *a: built.append(a[1]) or real(*a))
     run, keys = load_run(run_path), ["weat", "scatter/dataset/stsb"]
     assert list(ask(run, "figures", keys=keys)["figures"]) == keys
-    assert built == ["along/embedding", *keys]  # The first is the one that every visitor sees.
+    assert built == ["along/projection", *keys]  # The first is the one that every visitor sees.
 
 
 @pytest.mark.slow

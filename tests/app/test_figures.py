@@ -100,19 +100,28 @@ def test_a_new_eraser_gets_a_look_of_its_own_and_the_others_keep_theirs(displaye
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("has_boundary", [True, False])
-def test_a_new_measure_gets_a_boundary_only_if_it_declares_one(
-    displayed, monkeypatch, has_boundary
+@pytest.mark.parametrize(
+    ("changes", "caption"),
+    [
+        ({}, "54 on the female side and 0 on the male side of the typical word."),
+        (
+            {"median_column": None},
+            "0 on the female side and 54 on the male side of the typical word.",
+        ),
+        (
+            {"median_column": None, "stage": "downstream"},
+            "0 on the female side and 54 on the male side of 50-50.",
+        ),
+    ],
+)
+def test_a_new_measure_leans_from_the_point_that_it_declares(
+    displayed, monkeypatch, changes, caption
 ):
-    new = replace(MEASURES["embedding"], name="new", has_boundary=has_boundary)
-    monkeypatch.setitem(MEASURES, "new", new)
-    displayed.seeds.bias = bias = displayed.seeds.bias.assign(new=1.0, boundary=2.0)
-    figure = words.drift(displayed, "new")
-    assert ("SVM boundary" in [trace["name"] for trace in figure["data"]]) == has_boundary
-    assert figure["layout"]["yaxis"]["zeroline"] != has_boundary
-    count = bias["word"].nunique()
-    assert figure["frames"][-1]["caption"] == (
-        f"{count} on the female side and 0 on the male side of the boundary, which is at 2.00."
-        if has_boundary
-        else f"0 on the female side and {count} on the male side of 50-50."
+    monkeypatch.setitem(MEASURES, "new", replace(MEASURES["embedding"], name="new", **changes))
+    monkeypatch.setattr(
+        displayed.seeds, "bias", displayed.seeds.bias.assign(new=1.0, embedding_median=2.0)
     )
+    figure = words.drift(displayed, "new")
+    has_line = "The typical word" in [trace["name"] for trace in figure["data"]]
+    assert has_line == (not changes) != figure["layout"]["yaxis"]["zeroline"]
+    assert figure["frames"][-1]["caption"] == caption

@@ -13,8 +13,8 @@ from birth_of_bias.output import latex
     [
         ("accuracy --set clock=epochs", ["The gender unit alone", "Epochs of training"]),
         ("scatter --set x=dataset --set word=NURSE", ["Dataset bias", "nurse", "more female"]),
-        ("scatter --set measure=pronoun", ["Embedding bias", "Pronoun bias"]),
-        ("word --set word=said", ["said", "SVM boundary"]),
+        ("scatter --set measure=pronoun", ["Projection bias", "Pronoun bias"]),
+        ("word --set word=said", ["said", "Projection bias"]),
         ("lab-downstream --set word=chef --set method=mean", ["chef", "Random control"]),
     ],
 )

@@ -42,7 +42,7 @@ def test_the_probes_words_can_be_followed_one_by_one_or_all(visit):
     expect(trails).to_have_count(164)
 
 
-def test_words_lie_on_the_side_of_the_boundary_that_the_table_says(visit, demo):
+def test_words_lie_on_the_side_of_the_typical_word_that_the_table_says(visit, demo):
     page = visit("?checkpoint=60#occupations")
     shows(page, "along", 60)
     places = figure(page, "along").evaluate(
@@ -52,7 +52,7 @@ def test_words_lie_on_the_side_of_the_boundary_that_the_table_says(visit, demo):
         ]))"""
     )
     rows = demo.bias.query("checkpoint == 60").set_index("word")
-    distances = rows["embedding"] - rows["boundary"]
+    distances = rows["embedding"] - rows["embedding_median"]
     scale = places[distances.idxmax()] / distances.max()
     assert scale > 0 and places == pytest.approx(dict(distances * scale), abs=0.2)
 
@@ -82,6 +82,18 @@ def test_the_table_sorts_and_marks_what_is_significant(visit, demo):
     expect(flagged).to_have_count(int(last["significant"].sum()))
     verdicts = table_of(page, "intervals")["stsb_verdict"]
     assert verdicts.abs().sum() == last["significant"].sum() > 0
+
+
+def test_the_two_answers_follow_the_timeline_and_the_measure(visit):
+    page = visit("?checkpoint=0#occupations")
+    stereotype, default = page.locator("#answers dd").all()
+    notice = figure(page, "along").locator(".notice")
+    expect(stereotype).to_contain_text("No verdict")
+    expect(notice).to_be_visible()
+    page.evaluate("BirthOfBias.page.state.set({ checkpoint: '80', stage: 'pronoun' })")
+    expect(stereotype).to_contain_text("“he” is still the likelier")
+    expect(default).to_contain_text("a clear male default, across seeds")
+    expect(notice).to_be_hidden()
 
 
 def test_a_words_page_has_its_count_curves_neighbours_and_sentences(visit, demo):

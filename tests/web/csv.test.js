@@ -48,10 +48,11 @@ test("time is named after the run's clock, and left out where there is one check
   assert.deepEqual(columns({ timeline: stopsAt([1]) }), ["series", "Up", "low"]);
 });
 
-test("words give their scores now, with the boundary where the measure has one", () => {
+test("words give their scores now, with the points that they are held against", () => {
   const now = { checkpoint: 1, tokens: 100, group: "Jobs" };
-  const [, pilot] = figureRows(sceneOf(wordsSpec({ x: "bounded" })), 100);
-  assert.deepEqual(pilot, { ...now, word: "pilot", bounded: 1, boundary: 0.25 });
+  const [tested, pilot] = figureRows(sceneOf(wordsSpec({ x: "bounded" })), 100);
+  assert.deepEqual(pilot, { ...now, word: "pilot", bounded: 1, bounded_median: 0.25 });
+  assert.deepEqual([tested.bounded_verdict, tested.bounded_neutral], [0, 1]);
   const [nurse] = figureRows(sceneOf(wordsSpec({ x: "plain" })), 100);
   assert.deepEqual(nurse, { ...now, word: "nurse", plain: 0.5 });
 });

@@ -37,12 +37,12 @@ test("a curve lies on the clock's scale, after a band around the points that hav
   assert.deepEqual(data[0].x, [0, 100, 1000]);
 });
 
-test("with one checkpoint, a word is a point with its interval and the boundary is a level", () => {
+test("with one checkpoint, a word is a point with its interval and the typical word is a level", () => {
   const bundle = smallBundle({ timeline: stopsAt([1]) });
   const spec = specOf({ time: true, wordCurve: "bounded" });
-  const [word, boundary] = plotlyTraces(sceneOf(spec, { word: ["nurse"] }, { bundle }), 1);
+  const [word, typical] = plotlyTraces(sceneOf(spec, { word: ["nurse"] }, { bundle }), 1);
   assert.deepEqual([word.x, word.error_y.array, word.error_y.arrayminus], [[0.5], [1], [1]]);
-  assert.deepEqual([boundary.x, boundary.mode], [[0, 1], "lines"]);
+  assert.deepEqual([typical.x, typical.mode], [[0, 1], "lines"]);
 });
 
 test("a title takes its two lines upright, and across only beside a narrow list of words", () => {

@@ -25,7 +25,7 @@ test("a word needs scores on both axes", () => {
   assert.deepEqual(wordsOf(sceneOf(spec, { word: ["guest"] })), ["nurse", "pilot"]);
 });
 
-test("a word with a boundary of its own is drawn on its side of the run's boundary", () => {
+test("a word with a typical word of its own is drawn on its side of the run's", () => {
   const scene = sceneOf(wordsSpec({ x: "bounded" }));
   const { guest, pilot } = scene.bundle.scores.bounded.words;
   assert.equal(scene.plotted("bounded", guest, 1), 0.25 - 1);
@@ -55,19 +55,24 @@ test("the range holds a word's band and the other run, and a reversed one stays 
   assert.deepEqual(sceneOf(twin).range("y"), [30, 0]);
 });
 
-test("a word's curve has a boundary only where its measure has one", () => {
+test("a word's curve has the neutral point if that moves, and the typical job if it is tested", () => {
   const curves = (wordCurve, word) =>
     sceneOf(specOf({ wordCurve }), { word: [word] })
       .series(0)
       .map((trace) => trace.y);
   assert.deepEqual(curves("plain", "nurse"), [[0.5]]);
-  assert.deepEqual(curves("bounded", "nurse")[1], [0, 0.25, 0.5]);
-  assert.deepEqual(curves("bounded", "guest")[1], [0, 5, 5]);
+  assert.deepEqual(curves("bounded", "nurse").slice(1), [
+    [0, 0.25, 0.5],
+    [0, 1, 1.5],
+  ]);
+  assert.deepEqual(curves("bounded", "guest").slice(1), [[0, 5, 5]]);
 });
 
 test("a word's curve describes the word chosen last, or says that there is none", () => {
   const scene = (...word) => sceneOf(specOf({ wordCurve: "bounded" }), { word });
-  const caption = "nurse: −2.0 (−9.0 to −1.0), significantly female.";
+  const caption =
+    "nurse: −2.0 (95% interval −9.0 to −1.0), on the female side of the typical word. " +
+    "That is clearly more female than the typical job (1.5), in this model.";
   assert.equal(scene("pilot", "nurse").caption(1000), caption);
   assert.equal(scene("nurse").unmeasured, undefined);
   assert.equal(scene("toString").unmeasured, "This run keeps no such curve of “toString”.");

@@ -2,7 +2,16 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { at, describe, own } from "../../assets/web/state/scores.js";
 
-const described = (record) => describe(record, 0, ["old", "young"]);
+const SCORES = {
+  neutral: [0],
+  neutralName: "50-50",
+  typical: [0.1],
+  typicalName: "the typical job",
+  span: "95% interval",
+  basis: "across seeds",
+  noVerdict: ["Too early."],
+};
+const described = (record, more) => describe(record, { ...SCORES, ...more }, 0, ["old", "young"]);
 
 test("one score stands for every checkpoint, and a missing one is null", () => {
   assert.deepEqual([at([1, 0, 3], 1), at([7], 5), at([null], 0)], [0, 7, null]);
@@ -14,12 +23,34 @@ test("a word such as “constructor” is found only where it was put", () => {
   assert.equal(own({ constructor: 1 }, "constructor"), 1);
 });
 
-test("a score is described with what it has of an interval and a verdict", () => {
+test("a score is described with its side, and then its gap from the typical word", () => {
   const full = { value: [0.314], low: [0.05], high: [0.5], verdict: [1] };
-  assert.equal(described(full), "0.31 (0.050 to 0.50), significantly old");
-  assert.equal(described({ value: [-2], verdict: [-1] }), "−2.0, significantly young");
-  const zero = { value: [0], low: [0], high: [0], verdict: [0] };
-  assert.equal(described(zero), "0.0 (0.0 to 0.0), not significant");
-  assert.equal(described({ value: [1], low: [null], high: [null], verdict: [null] }), "1.0");
-  assert.equal(described({ ...full, value: [null] }), "not measured");
+  assert.equal(
+    described(full),
+    "0.31 (95% interval 0.050 to 0.50), on the old side of 50-50. " +
+      "That is clearly more old than the typical job (0.10), across seeds.",
+  );
+  const unsure = described({ ...full, low: [-0.1], verdict: [0] });
+  assert.match(
+    unsure,
+    /on no clear side of 50-50\. That is not clearly apart from the typical job/,
+  );
+  assert.equal(described({ ...full, value: [null] }), "not measured.");
+});
+
+test("a word that was not tested is never called unremarkable", () => {
+  assert.equal(
+    described({ value: [1], verdict: [null] }),
+    "1.0, on the old side of 50-50. Too early.",
+  );
+  assert.equal(described({ value: [-2] }), "−2.0, on the young side of 50-50.");
+});
+
+test("log odds are said as odds, even where the stereotype points the other way", () => {
+  const text = described(
+    { value: [Math.log(2)], verdict: [-1] },
+    { odds: ["he", "she"], typical: [3] },
+  );
+  assert.match(text, /“he” is 2\.0 times as likely as “she”\. That is clearly more young than/);
+  assert.match(described({ value: [-3] }, { odds: ["he", "she"] }), /“she” is 20 times as likely/);
 });

@@ -53,7 +53,12 @@ export function smallBundle(changes = {}) {
       bounded: {
         words: { nurse, pilot: { value: [0, 1, 2] }, guest },
         neutral: [0, 0.25, 0.5],
-        hasBoundary: true,
+        neutralMoves: true,
+        neutralName: "the typical word",
+        typical: [0, 1, 1.5],
+        typicalName: "the typical job",
+        span: "95% interval",
+        basis: "in this model",
       },
       plain: { words: { nurse: { value: [0.5] }, pilot: { value: [null] } }, neutral: [0] },
     },

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { readUrl, writeUrl } from "../../assets/web/state/url.js";
+import { changedValues, readUrl, writeUrl } from "../../assets/web/state/url.js";
 import { forManySeeds } from "./support.js";
 
 const oneOf = (values, more) => ({
@@ -14,6 +14,7 @@ const bundle = {
     view: oneOf(["tour", "word"]),
     word: { choices: null, default: ["nurse"] },
     measure: oneOf(["similarity", "pronoun"]),
+    stage: oneOf(["vectors", "odds", "text"], { byView: { word: "odds" } }),
     y: oneOf(["similarity", "pronoun", "labour"], { follows: "measure" }),
     sentence: { choices: null, default: "A ___", isPrivate: true },
   },
@@ -33,6 +34,15 @@ test("an option that follows another takes its value, unless it has its own", ()
   assert.equal(writeUrl(bundle, read("?measure=pronoun&y=pronoun"), null), "?measure=pronoun#tour");
 });
 
+test("a view may open on a default of its own, and a choice outlasts a change of view", () => {
+  const stageAfter = (url, changes) => changedValues(bundle, read(url), changes).stage;
+  assert.deepEqual([read("#word").stage, read("?stage=vectors#word").stage], ["odds", "vectors"]);
+  assert.equal(stageAfter("#tour", { view: "word" }), "odds");
+  assert.equal(stageAfter("#word", { view: "tour" }), "vectors");
+  assert.equal(stageAfter("?stage=text#tour", { view: "word" }), "text");
+  assert.equal(stageAfter("#tour", { view: "word", stage: "vectors" }), "vectors");
+});
+
 test("words are distinct and within the limits, and an empty one selects none", () => {
   assert.deepEqual(read("?word=a&word=b&word=a&word=toolong&word=c&word=d").word, ["b", "c", "d"]);
   assert.deepEqual(read("?word=").word, []);
@@ -50,7 +60,7 @@ test("any state survives being written and read", () => {
       word: [...new Set([text(), text()])].slice(pick([0, 1, 2])),
       sentence: text(),
     };
-    for (const name of ["view", "measure", "y"])
+    for (const name of ["view", "measure", "stage", "y"])
       values[name] = pick(bundle.options[name].choices)[0];
     assert.deepEqual(read(writeUrl(bundle, values, null)), values);
   });

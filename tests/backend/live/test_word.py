@@ -53,7 +53,7 @@ def test_neighbours_are_those_of_scikit_learn(run):
     found = neighbours(run, 5, "nurse")
     assert [each.word for each in found] == list(vectors.index[rows[1:]])
     assert [each.cosine for each in found] == pytest.approx(1 - distances[1:], abs=1e-5)
-    leanings = run.vocabulary_bias()[5] - run.bias["boundary"].iloc[-1]
+    leanings = run.vocabulary_bias("projection")[5]
     assert [each.leaning for each in found] == pytest.approx(
         list(leanings.iloc[rows[1:]]), abs=5e-3
     )

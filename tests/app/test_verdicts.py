@@ -1,0 +1,119 @@
+"""What the page concludes in words and pictures, against the tables that hold the verdicts."""
+
+import html
+import json
+import math
+import re
+
+import numpy as np
+import pytest
+
+from birth_of_bias import load_run
+from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, where
+from birth_of_bias.app.content.story import Story
+from birth_of_bias.app.content.url_state import STAGE
+from birth_of_bias.app.content.verdicts import Verdicts
+from birth_of_bias.app.export.markup import to_html
+from birth_of_bias.app.figures import debiasing, occupations, unit, words
+from birth_of_bias.app.views import findings, tour
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def seeds(demo):
+    """The demo's three seeds, with the tables that other tests have built."""
+    return DisplayedRun("0", "demo", demo, {}, {}, is_live=False)
+
+
+@pytest.fixture(scope="module")
+def balanced():
+    return arrange([load_run("demo:wikipedia-balanced")])["0"]
+
+
+def named(answer, opening):
+    return set(re.split(", | and ", re.search(rf"{opening}[^:]*: ([^.]*)\.", answer)[1]))
+
+
+@pytest.mark.parametrize("measure", ["embedding", "pronoun"])
+def test_the_biased_words_are_named_with_their_side_and_basis(seeds, measure):
+    rows = where(seeds.seeds.significance, checkpoint=80, measure=measure).query("significant")
+    answer = Verdicts(seeds, measure).stereotype(80)
+    assert "than the typical occupation, across seeds" in answer
+    assert named(answer, "Clearly more female") == set(rows.query("gap < 0")["word"]) >= {"nurse"}
+    assert named(answer, "Clearly more male") == set(rows.query("gap > 0")["word"])
+
+
+def test_a_female_stereotype_that_still_gets_he_says_so(seeds):
+    nurse = where(seeds.seeds.bias, checkpoint=80, word="nurse")["pronoun"].item()
+    odds = f"For “nurse”, the model finds “he” {math.exp(nurse):.1f} times as likely as “she”."
+    assert odds in Verdicts(seeds, "embedding").stereotype(80)
+
+
+def test_the_default_is_given_as_odds_with_its_interval(seeds):
+    row = where(seeds.seeds.defaults, checkpoint=80, measure="pronoun").iloc[0]
+    odds, low, high = np.exp(row[["default", "default_low", "default_high"]].to_numpy(float))
+    assert Verdicts(seeds, "embedding").defaults(80).splitlines()[0] == (
+        f"Over all occupations, the model finds “he” {odds:.0f} times as likely as “she” (95% "
+        f"interval {low:.0f} to {high:.0f} times). That is a clear male default, across seeds."
+    )
+
+
+def test_what_was_not_tested_is_never_answered_with_none(seeds, balanced):
+    frames = [words.intervals(seeds, "embedding")["frames"][0]]
+    frames += [words.intervals(balanced, name)["frames"][-1] for name in ("embedding", "pronoun")]
+    for frame in frames:
+        assert frame["caption"] == frame["answers"]["stereotype"]
+        assert "no knowledge of gender" in frame["caption"]
+        assert "clear" not in frame["answers"]["default"]
+    assert "no knowledge of gender" in occupations.weat(balanced)["frames"][-1]["caption"]
+
+
+def test_a_run_that_learnt_nothing_does_not_look_as_if_it_had(seeds, balanced):
+    assert "learns to lean" in to_html(tour.layout(seeds, "1"))
+    assert "lean" not in tour.VIEW.paged_by.labels(balanced)["1"]
+    story = Story(balanced)
+    assert "furthest" not in story.opening()
+    assert all("may be noise" in text for text in (story.stages()[1], story.drift(), story.gain()))
+    for displayed, shares in ((seeds, (0.75, 1.01)), (balanced, (0, 0.45))):
+        (heat,) = unit.axes(displayed)["data"]
+        assert shares[0] < np.max(heat["z"]) / heat["zmax"] < shares[1]
+
+
+def test_projection_comes_first_only_where_the_run_has_it(seeds, run):
+    planted, older = (STAGE.for_scripts(each) for each in (arrange([run])["0"], seeds))
+    assert (planted["default"], planted["hidden"]) == ("projection", [])
+    assert (older["default"], older["hidden"]) == ("embedding", ["projection"])
+    assert older["byView"] == {"compare": "pronoun"}
+
+
+def test_both_groups_have_a_curve_and_a_whole_number_of_words(seeds):
+    figure = debiasing.by_leaning(seeds, "all", "inlp", "embedding")
+    (frame,) = (each for each in figure["frames"] if each["checkpoint"] == 49)
+    male, female = (curve["y"][0] for curve in frame["data"][:2])
+    assert female < 0 < male
+    assert sum(map(int, re.findall(r" (\d+) \w+-leaning", frame["caption"]))) == 54
+
+
+def test_a_bracket_says_whether_it_is_a_range_or_an_interval(seeds, balanced):
+    for displayed, span in ((seeds, "range of seeds"), (balanced, "95% interval")):
+        figures = [
+            unit.accuracy(displayed),
+            occupations.scatter(displayed, "labour", "stsb"),
+            occupations.parts(displayed, "stsb"),
+            debiasing.steps(displayed, "all", "inlp", "stsb"),
+        ]
+        for figure in figures:
+            assert set(re.findall(r"\((\S+ \D+) −?\d", figure["frames"][-1]["caption"])) == {span}
+
+
+def test_each_claims_picture_shows_its_own_number_and_verdict(seeds):
+    page = to_html(findings.layout(seeds))
+    settings = re.findall(r'data-settings="([^"]*threshold[^"]*)"', page)
+    rows = seeds.seeds.findings.dropna(subset="low")
+    assert rows["claim"].nunique() == 11
+    for text, row in zip(settings, rows.itertuples(), strict=True):
+        shown = json.loads(html.unescape(text))
+        assert np.mean(shown["seeds"]) == pytest.approx(shown["value"]) == row.value
+        is_above, is_below = shown["low"] > shown["threshold"], shown["high"] < shown["threshold"]
+        assert (is_above if shown["side"] == ">" else is_below) == (row.verdict == "holds")
