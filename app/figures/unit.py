@@ -20,7 +20,7 @@ from birth_of_bias.backend.tables.probes import CHANCE
 _NO_PROBES = "The probes cannot be measured: the model knows too few of the study’s word pairs."
 _FOLLOWED_PAIRS = 2
 # Standard deviations between the groups. Scales reach at least this far, so that noise stays pale.
-_CLEAR_SIGNAL = 2.0
+_CLEAR_SIGNAL = 1.5
 _ACCURACY = "Accuracy on unseen words"
 
 
