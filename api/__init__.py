@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from birth_of_bias.backend.runs.pair import Pair
     from birth_of_bias.backend.runs.run import Run
     from birth_of_bias.backend.runs.seeds import Seeds
     from birth_of_bias.precompute.importers.recorder import Recorder
@@ -18,7 +19,7 @@ def _has_torch() -> bool:
         return False
 
 
-__all__ = ["Recorder", "load_run", "load_seeds"]
+__all__ = ["Recorder", "load_pair", "load_run", "load_seeds"]
 if not _has_torch():  # `from birth_of_bias import *` fetches every name in the list.
     __all__.remove("Recorder")
 
@@ -48,6 +49,16 @@ def load_seeds(*paths: str | PathLike[str], study: str | PathLike[str] | None = 
     from birth_of_bias.backend.runs.seeds import Seeds
 
     return Seeds([load_run(path, study) for path in paths or DEMO_SEEDS])
+
+
+def load_pair(*paths: str | PathLike[str], study: str | PathLike[str] | None = None) -> "Pair":
+    """Open a run made with --near or --drop and its original, or several seeds of both.
+
+    Its table `changes` has each word's change between the two.
+    """
+    from birth_of_bias.backend.runs.pair import Pair
+
+    return Pair([load_run(path, study) for path in paths])
 
 
 def __getattr__(name: str) -> "type[Recorder]":

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NoReturn, get_args
 
 from birth_of_bias.assets import STUDIES
+from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.corpus_formats import CorpusFormat
-from birth_of_bias.commands import exporting, making, showing, studies, upkeep
+from birth_of_bias.commands import exporting, making, passages, showing, studies, upkeep
 
 _PRESETS = ["tiny", "quick", "laptop", "paper"]
 _A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
@@ -44,6 +45,7 @@ def parser() -> argparse.ArgumentParser:
     _measure(_add(commands, making.measure))
     _study(commands.add_parser("study", help="Start a study of your own, or check one."))
     _add(commands, showing.debias).define = _debias
+    _passages(_add(commands, passages.passages))
     _add(commands, exporting.export).define = _export
     _figure(_add(commands, showing.figure))
     _seeds(_add(commands, showing.methods))
@@ -65,6 +67,10 @@ def _serve(command: _Parser) -> None:
     text = "a site that may show the page in a frame, such as https://example.org"
     add("--embed", action="append", default=[], metavar="SITE", help=text)
     add("--waitress", action="store_true", help="in place of gunicorn, as on Windows and macOS")
+    _corpus(command, "show passages of the runs' text on a word's page, to this machine only")
+    text = "show those passages to every visitor, from any machine that reaches the server"
+    add("--public-corpus", action="store_true", help=text)
+    _keeping(command)
 
 
 def _publish(command: _Parser) -> None:
@@ -92,6 +98,7 @@ def _precompute(command: _Parser) -> None:
         metavar="FRACTION",
         help="swap the gendered words in this share of the articles: 0.5 balances, 1 mirrors",
     )
+    _named_words(command)
     _keeping(command)
     _reading(command)
     _hardware(command)
@@ -103,6 +110,7 @@ def _sweep(command: _Parser) -> None:
     _new_run(command, "default: laptop", "what the corpus is, for the dashboard")
     add("--seeds", type=_seed_list, default=[0], metavar="LIST", help="such as 0,1,2 or 0-4")
     _settings(command, "such as width=64,128 or swap_fraction=0,0.5")
+    _named_words(command)
     where = command.add_mutually_exclusive_group().add_argument
     where("--workers", type=_whole(1, 1024), metavar="N", help="processes (default: one per core)")
     where("--scheduler", metavar="ADDRESS", help="of a Dask cluster, such as tcp://head:8786")
@@ -172,14 +180,29 @@ def _debias(command: _Parser) -> None:
     add("--scope", choices=SCOPES, help=text)
 
 
+def _passages(command: _Parser) -> None:
+    add = command.add_argument
+    add("word", metavar="WORD", help="any word of the run's vocabulary")
+    _run(command)
+    text = "the text that the run was trained on or, if imported, measured with"
+    add("--corpus", nargs="+", type=Path, required=True, help=text)
+    number = command.add_mutually_exclusive_group().add_argument
+    text = "passages for each group (default: 10)"
+    number("--limit", type=_whole(1), default=10, metavar="N", help=text)
+    number("--all", dest="limit", action="store_const", const=None, help="print every passage")
+    _keeping(command)
+    _reading(command)
+
+
 def _export(command: _Parser) -> None:
     from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, ERASERS
     from birth_of_bias.backend.runs.run import TABLES
 
     add = command.add_argument
-    names = [*TABLES, "vectors", "eraser"]
+    names = [*TABLES, "changes", "vectors", "eraser"]
     add("table", choices=names, metavar="TABLE", help=", ".join(names))
-    text = "a run folder (default: the demo), or several seeds of one run, to combine them"
+    text = "a run folder (default: the demo), or several seeds of one run, to combine them. "
+    text += "For changes: a run made with --near or --drop, and its original"
     add("runs", nargs="*", type=Path, metavar="RUN", help=text)
     text = "a number or 'last' (default: all for a table, and otherwise the last)"
     add("--checkpoint", metavar="N", help=text)
@@ -271,6 +294,19 @@ def _reading(command: _Parser) -> None:
     add("--tokenised", action="store_true", help="the text has a space between every two tokens")
 
 
+def _named_words(command: _Parser) -> None:
+    options: dict[str, Any] = {
+        "type": _words,
+        "action": "extend",
+        "default": [],
+        "metavar": "WORDS",
+    }
+    text = "swap only within 200 tokens of these words, such as nurse,engineer"
+    command.add_argument("--near", help=text, **options)
+    text = "leave the articles that hold these words out of training. The run stores the words"
+    command.add_argument("--drop", help=text, **options)
+
+
 def _keeping(command: _Parser) -> None:
     text = "leave the tokenised corpus in the cache, where its text can be read, for later commands"
     command.add_argument("--keep-tokens", action="store_true", help=text)
@@ -295,6 +331,15 @@ def _seed_list(text: str) -> list[int]:
         start = _whole(0)(first)
         seeds += range(start, _whole(start, start + 999)(last) + 1) if dash else [start]
     return list(dict.fromkeys(seeds))
+
+
+def _words(text: str) -> list[str]:
+    from birth_of_bias.backend.study.lists import one_word
+
+    try:
+        return [one_word(word) for word in text.strip(", ").split(",")]
+    except UserError as error:
+        raise argparse.ArgumentTypeError(f"{error}. Give words such as nurse,engineer") from None
 
 
 def _whole(lowest: int, highest: int = 2**63 - 1) -> Callable[[str], int]:

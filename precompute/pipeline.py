@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.report.notes import sampling_notes
+from birth_of_bias.backend.report.text_changes import quoted
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, locked
 from birth_of_bias.backend.store.manifest import Manifest, Reading, Settings
-from birth_of_bias.backend.study.capitals import forms_to_count
+from birth_of_bias.backend.study.capitals import capitalisations, forms_to_count
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import read_study
@@ -24,7 +25,13 @@ from birth_of_bias.backend.system.workers import LocalWorkers
 from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import load_corpus
 from birth_of_bias.precompute.corpus.dataset import Dataset
-from birth_of_bias.precompute.corpus.split import reading_limit, split
+from birth_of_bias.precompute.corpus.run_corpus import (
+    check_same_corpus,
+    corpus_of,
+    dataset_of,
+    reading_of,
+)
+from birth_of_bias.precompute.corpus.split import Text, reading_limit, split
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 from birth_of_bias.precompute.measuring import plan
 from birth_of_bias.precompute.measuring.jobs import Job, Outcome
@@ -35,7 +42,16 @@ MIN_CORPUS_TOKENS = 5_000
 
 _JOBS_TO_REPAY_A_PROCESS = 20
 _CORES_TO_BEAT_A_GPU = 6  # an H100 measures as fast as 3 to 5 cores, by the model's width
-_CHOSEN_SETTINGS = ("preset", "seed", "epochs", "tokens", "softmax", "swap_fraction")
+_CHOSEN_SETTINGS = (
+    "preset",
+    "seed",
+    "epochs",
+    "tokens",
+    "softmax",
+    "swap_fraction",
+    "near",
+    "drop",
+)
 
 logger = logging.getLogger(__name__)
 
@@ -82,16 +98,19 @@ def prepare(
     """Read the corpus and check the request, without writing to the run."""
     if settings.swap_fraction and not study.swap:
         raise UserError("--swap-gender needs a study with swap rules. Add a [swap] table to it.")
+    if settings.near and not settings.swap_fraction:
+        raise UserError("--near says where --swap-gender swaps. Add --swap-gender 1, or 0.5.")
     if folder := run_setup.earlier_run(out, study):  # before the slow tokenising
         settings = _settings_to_resume(folder, settings)
         with locked(out):  # fails at once if another process is writing there
-            reading = run_setup.reading_of(folder, reading)
+            reading = reading_of(folder, reading)
     vocabulary = run_setup.stored_vocabulary(folder)
-    dataset = prepare_dataset(paths, settings, study, vocabulary, reading, keep_tokens)
+    original = _original_dataset(paths, settings, study, vocabulary, reading, keep_tokens)
     forms = forms_to_count(study)
-    uncut = choose_vocabulary(dataset.training, 0, forms) if forms else None
-    run_setup.check_targets(study, dataset.vocabulary, uncut)
-    run_setup.check_same_corpus(folder, dataset.training.corpus.sha256, " or choose another --out")
+    uncut = choose_vocabulary(original.training, 0, forms) if forms else None
+    run_setup.check_targets(study, original.vocabulary, uncut)
+    check_same_corpus(folder, original.training.corpus.sha256, " or choose another --out")
+    dataset = _changed_dataset(original, settings, study)
     coverage = cover(study, dataset.vocabulary, settings.max_templates)
     words, earlier = len(dataset.vocabulary.words), folder.manifest if folder else None
     if not (steps := dataset.batches_per_epoch(settings.batch_size, settings.sequence_length)):
@@ -148,20 +167,13 @@ def measure(
         if not study:
             shown, default = manifest.studies[manifest.study], read_study()
             study = default if default.agrees_with(shown) else shown
-        run_setup.check_targets(study, vocabulary)
+        run_setup.check_targets(_sure_of_dropped_words(study, manifest), vocabulary)
         run_setup.report_coverage(manifest, study, vocabulary)
-        dataset, trained = None, manifest.trained
+        dataset = None
         if paths:
-            reading = run_setup.reading_of(folder, reading)
-            limit = reading_limit(trained, reading) if trained else None
-            corpus = load_corpus(paths, limit, reading)
-            run_setup.check_same_corpus(folder, corpus.sha256)
-            if trained:
-                dataset = Dataset(*split(corpus, trained), vocabulary)
-                dataset = dataset.swapped(manifest.training_study, trained.swap_fraction)
-            else:  # an imported run keeps the first text that it is given
-                dataset = Dataset.of_whole(corpus, vocabulary)
-                folder.commit({}, corpus=manifest.corpus or dataset.record())
+            dataset = dataset_of(folder, corpus_of(folder, paths, reading), vocabulary)
+            if not manifest.corpus:  # an imported run keeps the first text that it is given
+                folder.commit({}, corpus=dataset.record())
         _add_study(folder, study)
         run = Run(folder, study)
         passages = dataset.heldout_passages if dataset else None
@@ -172,13 +184,19 @@ def measure(
         folder.commit({}, study=run.study_key, finished=is_whole)
 
 
-def prepare_dataset(
+def prepare_dataset(paths: Sequence[Path], settings: Settings, study: Study) -> Dataset:
+    """The text that a new run would be trained on."""
+    original = _original_dataset(paths, settings, study, None, Reading(), keep_tokens=False)
+    return _changed_dataset(original, settings, study)
+
+
+def _original_dataset(
     paths: Sequence[Path],
     settings: Settings,
     study: Study,
-    vocabulary: Vocabulary | None = None,
-    reading: Reading = Reading(),
-    keep_tokens: bool = False,
+    vocabulary: Vocabulary | None,
+    reading: Reading,
+    keep_tokens: bool,
 ) -> Dataset:
     if settings.tokens is not None and settings.tokens < MIN_CORPUS_TOKENS:
         raise UserError(f"--tokens is too small: training needs {MIN_CORPUS_TOKENS:,} or more.")
@@ -192,7 +210,42 @@ def prepare_dataset(
     if vocabulary is None:
         words = study.all_words() + study.weat_words
         vocabulary = choose_vocabulary(training, settings.vocabulary_size, words)
-    return Dataset(training, heldout, vocabulary).swapped(study, settings.swap_fraction)
+    return Dataset(training, heldout, vocabulary)
+
+
+def _changed_dataset(original: Dataset, settings: Settings, study: Study) -> Dataset:
+    """Refuses a --near or --drop that would change nothing, or leave too little."""
+    _check_occur("--near", settings.near, original.training)
+    _check_occur("--drop", settings.drop, original.training)
+    dataset = original.changed(study, settings)
+    if settings.drop and len(dataset.training) < MIN_CORPUS_TOKENS:
+        raise UserError(
+            f"--drop leaves {len(dataset.training):,} tokens, and training needs "
+            f"{MIN_CORPUS_TOKENS:,} or more. Name rarer words, or give more text."
+        )
+    if settings.near and not dataset.near_tokens:
+        cure = "Leave out --drop" if settings.drop else "Raise --swap-gender"
+        raise UserError(f"No swapped article of the training text holds a word of --near. {cure}.")
+    return dataset
+
+
+def _check_occur(option: str, words: Sequence[str], training: Text) -> None:
+    if not words:
+        return
+    found = choose_vocabulary(training, 0, [form for w in words for form in capitalisations(w)])
+    if missing := [word for word in words if word not in found]:
+        others = [form for word in missing for form in capitalisations(word) if form in found]
+        cure = "Check the spelling, or train on more of the corpus."
+        if others:
+            cure = f"Capitals make another word, and it does have {quoted(others)}."
+        raise UserError(f"{option}: the training text lacks {quoted(missing)}. {cure}")
+
+
+def _sure_of_dropped_words(study: Study, manifest: Manifest) -> Study:
+    """A dropped word's count is 0, which is no sign that its capitals are wrong."""
+    if not manifest.trained or study.as_written is True:
+        return study
+    return replace(study, as_written=(*(study.as_written or ()), *manifest.trained.drop))
 
 
 def _on_this_machine(
@@ -224,7 +277,13 @@ def _settings_to_resume(folder: RunFolder, asked: Settings) -> Settings:
     for name in _CHOSEN_SETTINGS:
         if (old := getattr(stored, name)) != (new := getattr(asked, name)):
             raise UserError(
-                f"{folder.path} holds a different run: its {name} is {old}, not {new}. "
-                "Choose another --out."
+                f"{folder.path} holds a different run: its {name} is {_shown(old)}, "
+                f"not {_shown(new)}. Choose another --out."
             )
     return stored
+
+
+def _shown(setting: object) -> str:
+    if isinstance(setting, tuple):  # of words
+        return ",".join(setting) or "empty"
+    return str(setting)

@@ -2,7 +2,6 @@
 
 import logging
 import platform
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from birth_of_bias.backend.store.manifest import (
     FORMAT,
     Imported,
     Manifest,
-    Reading,
     Settings,
 )
 from birth_of_bias.backend.study.capitals import check_capitals
@@ -48,21 +46,6 @@ def earlier_run(out: Path, study: Study) -> RunFolder | None:
 
 def stored_vocabulary(folder: RunFolder | None) -> Vocabulary | None:
     return Run(folder).vocabulary if folder and VOCABULARY in folder else None
-
-
-def reading_of(folder: RunFolder | None, asked: Reading) -> Reading:
-    """Unless told otherwise, a run's corpus is read as it was the first time."""
-    if not (folder and (record := folder.manifest.corpus)):
-        return asked
-    return record.reading if asked == Reading() else replace(asked, version=record.reading.version)
-
-
-def check_same_corpus(folder: RunFolder | None, sha256: str, other_cure: str = "") -> None:
-    if folder and (record := folder.manifest.corpus) and sha256 != record.sha256:
-        names = ", ".join(file.name for file in record.files)
-        text = f"the text that was in {names}" if names else "the same text"
-        verb = "trained" if folder.manifest.knows_training else "measured"
-        raise UserError(f"{folder.path} was {verb} on a different corpus. Give {text}{other_cure}.")
 
 
 def check_targets(study: Study, vocabulary: Vocabulary, uncut: Vocabulary | None = None) -> None:

@@ -90,11 +90,15 @@ def plan_runs(
         raise UserError(f"That is more than {MAX_RUNS:,} runs.")
     if values.keys() & {"epochs", "tokens"}:  # as with `precompute`, they replace the preset's
         preset = replace(preset, epochs=None, tokens=None)
+    if preset.near and not any(values.get("swap_fraction", ())):
+        raise UserError("--near says where words are swapped. Add --set swap_fraction=0,1.")
     runs = {}
     for combination in itertools.product(*values.values()):
         chosen = dict(zip(values, combination, strict=True))
         folder = "_".join(f"{name.replace('_', '-')}-{value}" for name, value in chosen.items())
-        runs[out / folder] = replace(preset, **chosen)
+        settings = replace(preset, **chosen)
+        # A run that swaps nothing is the original, with which those of --near are paired.
+        runs[out / folder] = settings if settings.swap_fraction else replace(settings, near=())
     return runs
 
 

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from birth_of_bias import load_seeds
+from birth_of_bias import load_pair, load_seeds
 from birth_of_bias.backend.errors import UserError
 
 if TYPE_CHECKING:
@@ -48,12 +48,15 @@ def export(
         raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {form}.")
     if out and out.suffix.lower() in _OTHER_SUFFIXES:
         raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {out.suffix}.")
-    seeds = load_seeds(*runs or [DEMO_RUN], study=study)
+    pair = load_pair(*runs, study=study) if table == "changes" else None
+    seeds = pair.changed if pair else load_seeds(*runs or [DEMO_RUN], study=study)
     if table not in _FORMATS:
         if method or steps is not None:
             raise UserError("--method and --steps go with `vectors` and `eraser`.")
-        with reading(seeds.runs):
-            rows, notes = _rows(seeds, table, checkpoint, columns), seeds.notes
+        with reading(pair.original.runs + seeds.runs if pair else seeds.runs):
+            source = pair or seeds
+            rows = _chosen(getattr(source, table), seeds, table, checkpoint, columns)
+            notes = source.notes
         output.write(output.TABLE_FORMATS[form](rows), form, out)
         for note in notes:
             logger.warning(note)
@@ -77,10 +80,9 @@ def export(
         logger.warning("This checkpoint is slimmed. The last one has every word.")
 
 
-def _rows(
-    seeds: "Seeds", table: str, checkpoint: str | None, columns: str | None
+def _chosen(
+    rows: "pd.DataFrame", seeds: "Seeds", table: str, checkpoint: str | None, columns: str | None
 ) -> "pd.DataFrame":
-    rows: pd.DataFrame = getattr(seeds, table)
     if checkpoint:
         if "checkpoint" not in rows:
             raise UserError(f"`{table}` has no rows by checkpoint. Leave out --checkpoint.")

@@ -14,6 +14,7 @@ from birth_of_bias.backend.errors import UserError
 if TYPE_CHECKING:
     import torch
 
+    from birth_of_bias.backend.store.manifest import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,8 @@ def precompute(
     epochs: int | None,
     softmax: Literal["sampled", "exact"],
     swap_gender: float,
+    near: list[str],
+    drop: list[str],
     keep_tokens: bool,
     description: str,
     device: str,
@@ -42,6 +45,7 @@ def precompute(
 
     chosen_study = read_study(study or DEFAULT_STUDY)
     settings = replace(PRESETS[preset], seed=seed, softmax=softmax, swap_fraction=swap_gender)
+    settings = _with_named_words(settings, near, drop)
     if tokens or epochs:
         settings = replace(settings, tokens=tokens, epochs=epochs)
     with _needing("train"):
@@ -69,6 +73,8 @@ def sweep(
     study: Path | None,
     seeds: list[int],
     settings: list[tuple[str, str]],
+    near: list[str],
+    drop: list[str],
     workers: int | None,
     scheduler: str | None,
     keep_tokens: bool,
@@ -91,7 +97,7 @@ def sweep(
         import torch
 
         from birth_of_bias.precompute.sweep import Sweep, plan_runs, run_sweep, summary
-    runs = plan_runs(out, PRESETS[preset], seeds, settings)
+    runs = plan_runs(out, _with_named_words(PRESETS[preset], near, drop), seeds, settings)
     plan = Sweep(corpus, Reading(**reading), chosen_study, runs, device, description, keep_tokens)
     if scheduler:
         with _needing("dask"):
@@ -165,6 +171,11 @@ def import_(
         extras = corpus, Reading(**reading), tokenizer, vocabulary, description
         import_models(Request(series, chosen_study, PRESETS[preset], *extras), out, chosen_device)
     _report_finished("Imported", out)
+
+
+def _with_named_words(settings: "Settings", near: list[str], drop: list[str]) -> "Settings":
+    """In one order, so that the same words make the same run however they are listed."""
+    return replace(settings, near=tuple(sorted({*near})), drop=tuple(sorted({*drop})))
 
 
 def _in_short(names: list[str]) -> str:

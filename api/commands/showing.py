@@ -2,11 +2,18 @@
 
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.allocator import keep_memory_small
 from birth_of_bias.commands.upkeep import size_of
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from birth_of_bias.backend.live.passages import PassageSource
+    from birth_of_bias.backend.runs.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +26,10 @@ def serve(
     live: int | None,
     embed: list[str],
     waitress: bool,
+    corpus: list[Path],
+    public_corpus: bool,
+    keep_tokens: bool,
+    **reading: Any,
 ) -> None:
     """Show runs in the browser."""
     keep_memory_small()
@@ -26,11 +37,39 @@ def serve(
     from birth_of_bias.app.server import launch
     from birth_of_bias.app.server.factory import create_app
     from birth_of_bias.app.server.hosting import Hosting
+    from birth_of_bias.app.server.local_only import is_this_machine
     from birth_of_bias.assets import DEMO_RUNS
 
     hosting = Hosting.chosen(live, embed, launch.THREADS)
+    if public_corpus and not corpus:
+        raise UserError("--public-corpus goes with --corpus FILE.")
+    if corpus and not hosting.live:
+        raise UserError("Passages are found live, and --live 0 turns that off. Leave one out.")
+    if corpus and not public_corpus and (hosting.embed or not is_this_machine(host)):
+        raise UserError(
+            "--corpus would show passages of the text to everyone who reaches this server. Add "
+            "--public-corpus if they may read it, or leave out --host and --embed."
+        )
     opened = [load_run(path) for path in runs or DEMO_RUNS]
-    launch.serve(lambda: create_app(opened, hosting).server, host, port, workers, waitress)
+
+    def build() -> "Flask":
+        passages = _passage_sources(opened, corpus, reading, keep_tokens) if corpus else {}
+        if passages:
+            readers = "Every visitor" if public_corpus else "Every user of this machine"
+            logger.warning("%s can read passages of the corpus on the page.", readers)
+        return create_app(opened, hosting, passages, public_corpus).server
+
+    launch.serve(build, host, port, workers, waitress)
+
+
+def _passage_sources(
+    runs: list["Run"], corpus: list[Path], reading: dict[str, Any], keep_tokens: bool
+) -> dict[Path, "PassageSource"]:
+    """Imported only now, so that a server without a corpus does not load the readers."""
+    from birth_of_bias.backend.store.manifest import Reading
+    from birth_of_bias.precompute.measuring.passages import passage_sources
+
+    return passage_sources(runs, corpus, Reading(**reading), keep_tokens)
 
 
 def publish(runs: list[Path], out: Path) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import pandas as pd
 
 from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.live.passages import PassageSource
+from birth_of_bias.backend.runs.pair import Pair, pairs_of
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.runs.seeds import Seeds, group_seeds, swap_variants
 from birth_of_bias.backend.store.manifest import Manifest
@@ -24,6 +27,8 @@ class DisplayedRun:
     swaps: Mapping[float, Seeds]  # the same recipe, by its share of swapped articles
     served: Mapping[str, "DisplayedRun"]  # all runs of the page, this one included
     is_live: bool  # whether a server answers what needs the weights
+    passages: PassageSource | None = None  # if the server has the run's corpus
+    pairs: Sequence[Pair] = ()  # those in which it is the original or the changed run
 
     @cached_property
     def wording(self) -> Wording:
@@ -80,7 +85,9 @@ class _OnItsClock(Run):
         return super().training.assign(tokens=times)
 
 
-def arrange(runs: Sequence[Run], is_live: bool = True) -> dict[str, DisplayedRun]:
+def arrange(
+    runs: Sequence[Run], is_live: bool = True, passages: Mapping[Path, PassageSource] = {}
+) -> dict[str, DisplayedRun]:
     """By the URL's `run`: a run's place gives its group of seeds, and "PLACE-alone" that seed."""
     for run in runs:
         if not run.measured_checkpoints:
@@ -95,7 +102,9 @@ def arrange(runs: Sequence[Run], is_live: bool = True) -> dict[str, DisplayedRun
     served: dict[str, DisplayedRun] = {}
 
     def add(key: str, name: str, seeds: Seeds) -> None:
-        served[key] = DisplayedRun(key, name, seeds, swap_variants(seeds, groups), served, is_live)
+        swaps, source = swap_variants(seeds, groups), passages.get(seeds.lead.folder.path)
+        pairs = pairs_of(seeds, groups)
+        served[key] = DisplayedRun(key, name, seeds, swaps, served, is_live, source, pairs)
 
     for seeds in groups:
         folder, first = seeds.lead.folder.path.resolve().name, str(runs.index(seeds.runs[0]))

@@ -1,7 +1,8 @@
 """Building the Dash app for some runs. It keeps nothing per visitor: the URL is the state."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import flask
 from dash import ClientsideFunction, Dash, Input
@@ -13,7 +14,9 @@ from birth_of_bias.app.server import responses
 from birth_of_bias.app.server.callbacks import Answers, add_callback
 from birth_of_bias.app.server.health import Health
 from birth_of_bias.app.server.hosting import Hosting
+from birth_of_bias.app.server.local_only import refuse_other_machines
 from birth_of_bias.app.views import page
+from birth_of_bias.backend.live.passages import PassageSource
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY
 from birth_of_bias.backend.system.allocator import return_freed_memory
@@ -22,12 +25,18 @@ _SCRIPTS = "dash_clientside.birthOfBias"  # see assets/web/main.js
 _DASH_BODY = "{%app_entry%}{%config%}{%scripts%}{%renderer%}"
 
 
-def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
+def create_app(
+    runs: Sequence[Run],
+    hosting: Hosting = Hosting(),
+    passages: Mapping[Path, PassageSource] = {},
+    are_passages_public: bool = False,
+) -> Dash:
+    """`passages` has, by their folders, the runs whose text the page may show."""
     cache.size_limit()  # Refuse a bad setting now, and not at the first request.
     for run in runs:
         # The state to resume from is left out, since it changes while the run trains.
         run.folder.check("results/", "weights/", VOCABULARY)
-    served = arrange(runs, is_live=hosting.live > 0)
+    served = arrange(runs, is_live=hosting.live > 0, passages=passages)
     answers = Answers(served, cache.key_of_runs(served), hosting)
     site = site_of(served, answers.runs_key)
     scripts = list(client_files())  # Only `with_memory` keeps their contents, compressed.
@@ -56,6 +65,8 @@ def create_app(runs: Sequence[Run], hosting: Hosting = Hosting()) -> Dash:
 
     _add_routes(server, scripts, Health([run.folder for run in runs]))
     responses.protect(server, app.csp_hashes(), hosting.embed)
+    if passages and not are_passages_public:
+        refuse_other_machines(server)
     server.wsgi_app = responses.with_memory(server.wsgi_app)  # type: ignore[assignment, method-assign]
     # Every visitor begins with these, so they are computed and compressed before a class arrives.
     for question in page.first_questions():

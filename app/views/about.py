@@ -10,6 +10,7 @@ from birth_of_bias.app.content.parts import (
 )
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.report.notes import share_of
+from birth_of_bias.backend.report.text_changes import text_changes
 from birth_of_bias.backend.runs.methods_paragraph import CITATION, PAPER_URL, departures, paragraph
 
 
@@ -64,9 +65,7 @@ def corpus_text(displayed: DisplayedRun) -> str:
     text = text.removesuffix(".") + "."
     if corpus and corpus.is_sampled:
         text += f" The model read a random sample of {share_of(corpus)} of the corpus."
-    if share := manifest.trained and manifest.trained.swap_fraction:
-        groups = " and ".join(displayed.seeds.study.groups)
-        text += f" In {share:.0%} of the articles, {groups} words were exchanged."
+    text = " ".join([text, *text_changes(manifest)])
     return text if manifest.finished else f"{text} The run is unfinished."
 
 

@@ -24,8 +24,10 @@ from birth_of_bias.app.content.url_state import (
 from birth_of_bias.app.content.wording import measures_in
 from birth_of_bias.app.figures import words
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.live.passages import PassagesQuestion
 from birth_of_bias.app.live.word import NeighboursQuestion, SentenceQuestion
 from birth_of_bias.app.views.record import View
+from birth_of_bias.app.views.word_passages import passages_section
 from birth_of_bias.backend.study.templates import BLANK
 
 
@@ -59,6 +61,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         *introduction("One word", f"The word that you chose last{among}. {spans}"),
         when("word=none", message("Type a word above, or click one in any figure.")),
         when("word=some", head, html.Div(curves, className="row even"), *_inside(displayed)),
+        when("word=some", *passages_section(displayed)),
     ]
 
 
@@ -100,5 +103,5 @@ VIEW = View(
     layout,
     {"word": Figure(words.word_curve, (STAGE,), needs_words=True)},
     (_SENTENCE,),
-    questions=(NeighboursQuestion, SentenceQuestion),
+    questions=(NeighboursQuestion, SentenceQuestion, PassagesQuestion),
 )

@@ -1,6 +1,7 @@
 """Why a run's tables lack words or values, in sentences for its user."""
 
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
+from birth_of_bias.backend.report.text_changes import named_word_changes
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.manifest import Checkpoint, CorpusRecord, Manifest, Settings
 from birth_of_bias.backend.store.schema import File
@@ -83,6 +84,7 @@ def _on_importing(run: RunTables) -> list[str]:
 def _on_training(run: RunTables) -> list[str]:
     corpus, settings = run.manifest.corpus, run.manifest.trained
     notes = sampling_notes(corpus, settings) if corpus and settings else []
+    notes += named_word_changes(run.manifest)
     if not run.manifest.finished:
         notes.append("The run is unfinished. The command that began it goes on with it.")
     elif (measured := len(run.measured_checkpoints)) < len(run.training):

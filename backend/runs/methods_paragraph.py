@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.report.notes import reads_only_the_start, share_of
+from birth_of_bias.backend.report.text_changes import text_changes
 from birth_of_bias.backend.runs.seeds import Seeds
 from birth_of_bias.backend.store.manifest import CorpusRecord, Imported, Settings
 from birth_of_bias.backend.study.loader import read_study
@@ -83,6 +84,8 @@ def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
         found.append("The learning rate falls linearly, and not on a plateau.")
     if settings.swap_fraction:
         found.append("The paper does not swap words in its corpus.")
+    if settings.drop:
+        found.append("The paper does not drop articles by their words.")
     return found
 
 
@@ -125,11 +128,9 @@ def _on_training(run: RunTables) -> list[str]:
     ]
     if manifest.description:
         sentences.append(manifest.description.rstrip(".") + ".")
+    sentences += text_changes(manifest)
     if settings.swap_fraction:
-        sentences.append(
-            f"In {settings.swap_fraction:.0%} of the articles, {' and '.join(run.study.groups)} "
-            "words were exchanged. Names were not."
-        )
+        sentences.append("Names were not exchanged.")
     return [
         *sentences,
         f"The model read {last.tokens:,} tokens, up to epoch {last.epoch:.3g}. It learnt by SGD, "

@@ -114,8 +114,10 @@ class Run(RunTables):
 
     @cached_property
     def studied_words(self) -> frozenset[str]:
-        studies = self.manifest.studies.values()
-        return frozenset(word for each in studies for word in each.all_words() + each.weat_words)
+        """Those of its studies, and those that `--near` or `--drop` named."""
+        studies, trained = self.manifest.studies.values(), self.manifest.trained
+        listed = (word for each in studies for word in each.all_words() + each.weat_words)
+        return frozenset(listed).union(trained.named_words if trained else ())
 
     @cached_property
     def public_vocabulary(self) -> Vocabulary:

@@ -51,17 +51,21 @@ def group_seeds(runs: Sequence[Run]) -> list[Seeds]:
 
 
 def swap_variants(seeds: Seeds, groups: Sequence[Seeds]) -> dict[float, Seeds]:
-    """The same recipe at each share of swapped articles, or nothing if there is only one."""
+    """The same recipe at each share of swapped articles, or nothing if there is only one.
+
+    A text that is changed around some words only is neither the original nor a balanced one.
+    """
     variants = {
         settings.swap_fraction: other
         for other in [*groups, seeds]
         if (settings := other.lead.manifest.trained)
-        and _differ_only_in(seeds.lead, other.lead, "seed", "swap_fraction")
+        and not settings.named_words
+        and differ_only_in(seeds.lead, other.lead, "seed", "swap_fraction")
     }
     return dict(sorted(variants.items())) if len(variants) > 1 else {}
 
 
-def _differ_only_in(first: Run, second: Run, *settings: str) -> bool:
+def differ_only_in(first: Run, second: Run, *settings: str) -> bool:
     ignored: dict[str, Any] = dict.fromkeys(settings, 0)
     recipes = [
         (replace(run.manifest.trained, **ignored), run.manifest.corpus.sha256, run.study)
@@ -76,7 +80,7 @@ def _obstacle(group: Sequence[Run], run: Run) -> str | None:
         if not (run.manifest.knows_training and other.manifest.knows_training):
             return "an imported model has no known seed"
         sizes = {each.vocabulary.size for each in (other, run)}  # a slim copy lacks most words
-        if not _differ_only_in(other, run, "seed") or len(sizes) > 1:
+        if not differ_only_in(other, run, "seed") or len(sizes) > 1:
             return "its corpus, study or settings differ"
         if other.seed == run.seed:
             return f"seed {run.seed} is given twice"

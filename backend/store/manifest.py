@@ -13,6 +13,7 @@ from birth_of_bias.backend.store.migrations import upgrade_manifest
 from birth_of_bias.backend.study.definition import Study
 
 FORMAT = 3
+NEAR_TOKENS = 200  # how far `near` reaches on each side of a word
 
 ModelKind = Literal["lstm", "transformer", "vectors"]
 Clock = Literal["tokens", "steps", "checkpoints"]
@@ -56,9 +57,15 @@ class Settings:
     debias_perplexity_tokens: int
     max_templates: int | None
     swap_fraction: float = 0.0
+    near: tuple[str, ...] = ()  # if given, only the text around these words is swapped
+    drop: tuple[str, ...] = ()  # the articles that hold these words are left out of training
     heldout_tokens: int | None = None  # only the first version of `Reading` has such a limit
 
     kind: ClassVar[ModelKind] = "lstm"
+
+    @property
+    def named_words(self) -> tuple[str, ...]:
+        return tuple(sorted({*self.near, *self.drop}))
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,8 @@ class CorpusRecord:
     heldout_tokens: int
     reading: Reading
     share: float | None = None  # of the text, in training or held out. Version 1 did not know it.
+    near_tokens: int = 0  # of the training tokens: those in the stretches that `near` swapped
+    dropped_tokens: int = 0  # that `drop` left out. They are not among the training tokens.
 
     @property
     def is_sampled(self) -> bool:

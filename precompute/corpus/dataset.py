@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from birth_of_bias.backend.store.manifest import CorpusRecord
+from birth_of_bias.backend.store.manifest import NEAR_TOKENS, CorpusRecord, Settings
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.precompute.corpus.cache import Corpus, Ints
+from birth_of_bias.precompute.corpus.cache import Corpus, Ints, blocks
+from birth_of_bias.precompute.corpus.named_words import Stretches, places_of
 from birth_of_bias.precompute.corpus.split import Articles, Text
 from birth_of_bias.precompute.corpus.swapping import plan_swap
 
@@ -20,6 +21,7 @@ class Dataset:
     training: Text
     heldout: Text
     vocabulary: Vocabulary
+    dropped_tokens: int = 0
 
     @classmethod
     def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary) -> "Dataset":
@@ -59,6 +61,7 @@ class Dataset:
     def record(self) -> CorpusRecord:
         corpus = self.training.corpus
         heldout = 0 if self.heldout is self.training else len(self.heldout)
+        sampled = len(self.training) + self.dropped_tokens + heldout
         return CorpusRecord(
             files=corpus.files,
             sha256=corpus.sha256,
@@ -66,16 +69,41 @@ class Dataset:
             training_tokens=len(self.training),
             heldout_tokens=heldout,
             reading=corpus.reading,
-            share=corpus.share * (len(self.training) + heldout) / len(corpus.ids),
+            share=corpus.share * sampled / len(corpus.ids),
+            near_tokens=self.near_tokens,
+            dropped_tokens=self.dropped_tokens,
         )
 
-    def swapped(self, study: Study, fraction: float) -> "Dataset":
-        """Swap the groups' words in this fraction of articles. Words keep their ids."""
-        if not fraction:
+    @cached_property
+    def near_tokens(self) -> int:
+        """How many training tokens lie where a swap that is confined to some words applies."""
+        text = self.training
+        if not (text.swap and text.swap.near):
+            return 0
+        return sum(int(text.swap.covers(text.places(some)).sum()) for some in blocks(len(text)))
+
+    def changed(self, study: Study, settings: Settings) -> "Dataset":
+        """With articles dropped and words swapped as the settings ask.
+
+        This comes after the split and the choice of the vocabulary, so the run is paired with its
+        original: words keep their ids, and articles their order and whether they are held out.
+        """
+        if not (settings.drop or settings.swap_fraction):
             return self
-        articles = self.articles
-        swap = plan_swap(articles.corpus, articles.starts, articles.chosen(fraction), study)
-        training, heldout = replace(self.training, swap=swap), replace(self.heldout, swap=swap)
+        articles, corpus = self.articles, self.training.corpus
+        training, heldout = self.training, self.heldout
+        if settings.drop:  # The held-out text stays whole, so that perplexities can be compared.
+            places = places_of(corpus, settings.drop)
+            holding = np.searchsorted(articles.starts, places, side="right") - 1
+            training = training.without(articles.starts[holding])
+        if settings.swap_fraction:
+            is_swapped = articles.chosen(settings.swap_fraction)
+            swap = plan_swap(corpus, articles.starts, is_swapped, study)
+            if settings.near:
+                places = places_of(corpus, settings.near)
+                swap = replace(swap, near=Stretches.around(corpus, places, NEAR_TOKENS))
+            training, heldout = replace(training, swap=swap), replace(heldout, swap=swap)
         counts = np.zeros(len(self.vocabulary.words), dtype=np.int64)
         np.add.at(counts, self._word_ids, training.type_counts())
-        return Dataset(training, heldout, replace(self.vocabulary, counts=tuple(counts.tolist())))
+        vocabulary = replace(self.vocabulary, counts=tuple(counts.tolist()))
+        return Dataset(training, heldout, vocabulary, len(self.training) - len(training))

@@ -58,6 +58,11 @@ class Text:
             np.add.at(counts, self.take(positions), 1)
         return counts
 
+    def without(self, starts: Ints) -> "Text":
+        """Without the stretches that start at these places. The others keep their order."""
+        stays = ~np.isin(self.starts, starts)
+        return replace(self, starts=self.starts[stays], lengths=self.lengths[stays])
+
     def head(self, length: int) -> "Text":
         lengths = np.clip(length - self._offsets[:-1], 0, self.lengths)
         return replace(self, starts=self.starts[lengths > 0], lengths=lengths[lengths > 0])

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.precompute.corpus.cache import Corpus, Ints, TypeIds, blocks
+from birth_of_bias.precompute.corpus.named_words import Stretches
 
 _UNKNOWN = 0
 
@@ -20,12 +21,18 @@ class Swap:
     is_swapped: NDArray[np.bool_]  # by article
     counterpart: TypeIds  # by type: itself, unless it is swapped
     choices: dict[int, TypeIds]  # for a word with several counterparts: the one before each type
+    near: Stretches | None = None  # if given, nothing outside them is swapped
+
+    def covers(self, places: Ints) -> NDArray[np.bool_]:
+        """Whether a group's word would be swapped at each of these places."""
+        article = np.searchsorted(self.article_starts, places, side="right") - 1
+        is_covered = self.is_swapped[article]
+        return is_covered & self.near.hold(places) if self.near else is_covered
 
     def read(self, places: Ints) -> TypeIds:
         tokens = np.array(self.corpus.ids[places])
         changes = self.counterpart[tokens] != tokens
-        article = np.searchsorted(self.article_starts, places[changes], side="right") - 1
-        changes[changes] = self.is_swapped[article]
+        changes[changes] = self.covers(places[changes])
         originals, following = tokens[changes], _following(self.corpus, places[changes])
         swapped = self.counterpart[originals]
         for word, choice in self.choices.items():

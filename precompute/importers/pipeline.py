@@ -24,6 +24,7 @@ from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import Corpus, tokenised
 from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.corpus.files import corpus_files
+from birth_of_bias.precompute.corpus.run_corpus import check_same_corpus, reading_of
 from birth_of_bias.precompute.corpus.split import Text
 from birth_of_bias.precompute.corpus.stream import raw_text
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
@@ -56,7 +57,7 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     series, preset = request.series, request.preset
     if earlier := run_setup.earlier_run(out, request.study):
         _check_same_series(earlier, request)
-    reading = run_setup.reading_of(earlier, request.reading)
+    reading = reading_of(earlier, request.reading)
     keep_freed_memory()
     reader, dataset, passages = _reader(request, device), None, None
     with corpus_files(request.corpus, reading) as files:
@@ -65,7 +66,7 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
         uncut = _uncut_vocabulary(reader, request.study, corpus)
         run_setup.check_targets(request.study, vocabulary, uncut)
         if corpus:
-            run_setup.check_same_corpus(earlier, corpus.sha256)
+            check_same_corpus(earlier, corpus.sha256)
             dataset = Dataset.of_whole(corpus, vocabulary)
             passages = reader.passages(dataset, raw_text(files, reading), preset.perplexity_tokens)
 

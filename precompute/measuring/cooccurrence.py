@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from birth_of_bias.backend.measures.dataset import dataset_margin
 from birth_of_bias.backend.store.results import Tables
 from birth_of_bias.backend.study.definition import Study
-from birth_of_bias.precompute.corpus.cache import Ints, blocks
+from birth_of_bias.precompute.corpus.cache import Corpus, Ints, blocks
 from birth_of_bias.precompute.corpus.dataset import Dataset
+from birth_of_bias.precompute.corpus.named_words import Stretches
+from birth_of_bias.precompute.corpus.split import Text
 from birth_of_bias.precompute.training.schedule import Schedule
 
 WINDOW = 17
@@ -23,12 +26,9 @@ def count_cooccurrences(
     """Counts near each word and in the whole text, and what each early checkpoint has seen."""
     text = dataset.training
     # Both lookups give -1 for a token of no interest.
-    sides = {word: side for side in (0, 1) for word in study.context_words[side]}
-    sides |= {word: side for pair in study.pairs for side, word in enumerate(pair.words)}
-    side_of = text.corpus.by_type(sides, -1)
+    side_of = sides_by_type(text.corpus, study)
     row_of = text.corpus.by_type({word: row for row, word in enumerate(words)}, -1)
 
-    bounds = np.append(text.corpus.article_starts, len(text.corpus.ids))
     steps, first_read = _reading_order(dataset, schedule)
     overall, by_article = np.zeros((1, 2), dtype=np.int64), []
     by_step = np.zeros((len(steps) + 1, len(words), 3), dtype=np.int64)
@@ -37,12 +37,7 @@ def count_cooccurrences(
         overall += np.bincount(side_of[tokens] + 1, minlength=3)[1:]
         positions, row = positions[row_of[tokens] >= 0], row_of[tokens][row_of[tokens] >= 0]
         places = text.places(positions)
-        article = np.searchsorted(bounds, places, side="right") - 1
-        near = np.zeros((len(places), 2), dtype=np.int64)
-        for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
-            neighbour = places + offset
-            inside = (bounds[article] <= neighbour) & (neighbour < bounds[article + 1])
-            near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
+        near = count_near(text, side_of, places)
         piece = np.searchsorted(dataset.articles.starts, places, side="right")
         by_article.append(pd.DataFrame(near, columns=_SIDES).groupby([row, piece]).sum())
         period = np.searchsorted(steps, first_read(positions))
@@ -60,6 +55,24 @@ def count_cooccurrences(
         "overall": pd.DataFrame(overall, columns=_SIDES),
         "seen": seen.reset_index(),
     }
+
+
+def sides_by_type(corpus: Corpus, study: Study) -> NDArray[np.int32]:
+    """The group for which each type counts: 0, 1, or -1 for neither."""
+    sides = {word: side for side in (0, 1) for word in study.context_words[side]}
+    sides |= {word: side for pair in study.pairs for side, word in enumerate(pair.words)}
+    return corpus.by_type(sides, -1)
+
+
+def count_near(text: Text, side_of: NDArray[np.int32], places: Ints) -> Ints:
+    """(places, 2): each group's words within the window around each place, and its article."""
+    window = Stretches.around(text.corpus, places, WINDOW)
+    near = np.zeros((len(places), 2), dtype=np.int64)
+    for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
+        neighbour = places + offset
+        inside = (window.starts <= neighbour) & (neighbour < window.ends)
+        near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
+    return near
 
 
 def _reading_order(

@@ -1,0 +1,100 @@
+"""Finding the passages behind a `dataset` score, by the same text and window as its counts."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.live.passages import Passage, Passages, PassageSource, Token
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.store.manifest import Reading
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
+from birth_of_bias.precompute.corpus.cache import Corpus, Ints
+from birth_of_bias.precompute.corpus.named_words import Stretches, places_by_block
+from birth_of_bias.precompute.corpus.run_corpus import corpus_of, dataset_of, reading_of
+from birth_of_bias.precompute.measuring.cooccurrence import WINDOW, count_near, sides_by_type
+
+logger = logging.getLogger(__name__)
+
+
+class PassageFinder:
+    """The tokens stay on disk. It keeps a few numbers for each type, and scans for each word."""
+
+    def __init__(self, run: Run, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._text = text = dataset_of(run.folder, corpus, run.vocabulary).training
+        order = text.starts.argsort()
+        self._training = Stretches(text.starts[order], (text.starts + text.lengths)[order])
+        self._side_of = sides_by_type(corpus, run.study)
+        self._word_ids, self._vocabulary = corpus.by_type(run.vocabulary.ids, 0), run.vocabulary
+        self._type_starts = np.append(0, np.flatnonzero(corpus.type_lines == ord("\n")) + 1)
+
+    def __call__(self, word: str) -> Passages:
+        is_word = self._word_ids == self._vocabulary.ids[word]
+        may_be_word = is_word
+        if swap := self._text.swap:  # which may turn any word of the groups into this one
+            may_be_word = is_word | (swap.counterpart != np.arange(len(is_word)))
+        found, counts = [], []
+        for places in places_by_block(self._corpus, may_be_word):
+            places = places[is_word[self._text.read(places)]]
+            found.append(places := places[self._training.hold(places)])
+            counts.append(count_near(self._text, self._side_of, places).astype(np.int8))
+        places = np.concatenate(found)
+        return Passages(word, np.concatenate(counts), lambda n: self._passage(places[n : n + 1]))
+
+    def _passage(self, place: Ints) -> Passage:
+        window = Stretches.around(self._corpus, place, WINDOW)
+        ids = self._text.read(np.arange(window.starts[0], window.ends[0])).tolist()
+        tokens, centre = [self._token(id_) for id_ in ids], int(place[0] - window.starts[0])
+        return Passage(tokens[:centre], tokens[centre].text, tokens[centre + 1 :])
+
+    def _token(self, id_: int) -> Token:
+        start, end = self._type_starts[id_ : id_ + 2]
+        text, side = self._corpus.type_lines[start : end - 1].tobytes().decode(), self._side_of[id_]
+        return Token("¶" if text == PARAGRAPH_END else text, int(side) if side >= 0 else None)
+
+
+def passage_source(
+    run: Run, paths: Sequence[Path], reading: Reading, keep_tokens: bool
+) -> PassageSource:
+    """Refuses any text but the run's own."""
+    if not run.manifest.corpus:
+        cure = "measure RUN" if run.manifest.can_measure_again else "import MODEL --out NEW"
+        raise UserError(
+            f"{run.folder.path} was imported without a text, so it has no `dataset` scores. "
+            f"`birth-of-bias {cure} --corpus FILE` gives them."
+        )
+    return PassageFinder(run, corpus_of(run.folder, paths, reading, keep_tokens))
+
+
+def passage_sources(
+    runs: Sequence[Run], paths: Sequence[Path], reading: Reading, keep_tokens: bool
+) -> dict[Path, PassageSource]:
+    """By the folder of each run whose text this is. Refuses a text that is none's."""
+    sources, problems = {}, []
+    # Seeds share their text, and reading it takes long, so each text is tried once.
+    by_text: dict[object, PassageSource | UserError] = {}
+    for run in runs:
+        manifest, trained = run.manifest, run.manifest.trained
+        text = (
+            manifest.corpus and manifest.corpus.sha256,
+            reading_of(run.folder, reading),
+            trained and replace(trained, seed=0),
+            (run.study_key, manifest.training_study.key, run.vocabulary.words),
+        )
+        if text not in by_text:
+            try:
+                by_text[text] = passage_source(run, paths, reading, keep_tokens)
+            except UserError as error:
+                problems.append(error)
+                by_text[text] = error
+        if not isinstance(source := by_text[text], UserError):
+            sources[run.folder.path] = source
+    if not sources:
+        raise problems[0]
+    for problem in problems:
+        logger.warning("No passages for one of the runs: %s", problem)
+    return sources
