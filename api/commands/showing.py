@@ -57,7 +57,8 @@ def serve(
         if passages:
             readers = "Every visitor" if public_corpus else "Every user of this machine"
             logger.warning("%s can read passages of the corpus on the page.", readers)
-        return create_app(opened, hosting, passages, public_corpus).server
+        server: Flask = create_app(opened, hosting, passages, public_corpus).server
+        return server
 
     launch.serve(build, host, port, workers, waitress)
 

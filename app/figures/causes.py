@@ -14,14 +14,21 @@ _SWAP_LOOKS = ((style.INK, "solid"), (style.ACCENT, "dash"), (style.MUTED, "dot"
 _NO_SWAPS = style.unmeasured("This needs the same recipe with another share of swapped text.")
 
 
+def explained_measure(run: DisplayedRun) -> str:
+    """The paper's measure stands in where `projection` is empty, as in an older run."""
+    return "projection" if run.seeds.seen["projection"].notna().any() else "embedding"
+
+
 def explained(run: DisplayedRun) -> Spec:
-    causes = run.seeds.causes
+    causes, measure = run.seeds.causes, explained_measure(run)
+    end = "_projection" if measure == "projection" else ""
     curves = [
-        Curve(f"{run.wording.measure('dataset')} so far", causes, "r_dataset", style.ACCENT),
-        Curve("Log count so far", causes, "r_frequency", style.MUTED, "dash"),
+        Curve(f"{run.wording.measure('dataset')} so far", causes, f"r_dataset{end}", style.ACCENT),
+        Curve("Log count so far", causes, f"r_frequency{end}", style.MUTED, "dash"),
     ]
-    figure = listed_curves(curves, "Correlation with embedding bias", range=[-1, 1])
-    for frame, both in zip(figure.get("frames", []), causes["r2_both"], strict=False):
+    title = f"Correlation with {run.wording.measure(measure).lower()}"
+    figure = listed_curves(curves, title, range=[-1, 1])
+    for frame, both in zip(figure.get("frames", []), causes[f"r2_both{end}"], strict=False):
         if pd.notna(both):
             frame["caption"] += f"Together they explain {both:.0%} of its variance."
     return figure

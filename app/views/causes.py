@@ -15,9 +15,11 @@ from birth_of_bias.app.content.parts import (
 )
 from birth_of_bias.app.content.url_state import (
     MEASURE,
+    STAGE,
 )
-from birth_of_bias.app.figures import causes
+from birth_of_bias.app.figures import causes, changes
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.views.changes import PAIR, changes_section
 from birth_of_bias.app.views.record import View
 
 
@@ -33,7 +35,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     first, second = wording.study.groups
     by_text = figure(
         "explained",
-        "What explains embedding bias",
+        f"What explains {wording.measure(causes.explained_measure(displayed)).lower()}",
         f"How often the model has met each {wording.word}, and which group’s words stood near it.",
     )
     swaps: list[Any] = []
@@ -60,11 +62,11 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 figure("swap-stereotype", "Does the stereotype stay?"),
             ),
         ]
-    elif wording.study.swap:
+    elif wording.study.swap and not displayed.pairs:
         swaps = [
             html.P(
-                "A run made with --swap-gender, served beside this one, shows here what follows "
-                "from the text.",
+                "A run made with --swap-gender or --drop, served beside its original, shows here "
+                "what follows from the text.",
                 className="hint",
             )
         ]
@@ -76,6 +78,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         ),
         by_text,
         *swaps,
+        *changes_section(displayed),
     ]
 
 
@@ -85,6 +88,8 @@ _FIGURES = {
     "swap-asymmetry": Figure(causes.asymmetry, runs="swapped"),
     "swap-default": Figure(partial(causes.part, column="default"), (MEASURE,), "swapped"),
     "swap-stereotype": Figure(partial(causes.part, column="stereotype"), (MEASURE,), "swapped"),
+    "change-words": Figure(changes.words, (PAIR, STAGE), "swapped"),
+    "change-effect": Figure(changes.effect, (PAIR, STAGE), "swapped"),
 }
 
-VIEW = View("causes", lambda _: "Causes", layout, _FIGURES)
+VIEW = View("causes", lambda _: "Causes", layout, _FIGURES, (PAIR,))

@@ -1,10 +1,9 @@
 """The table of a pair of runs: how each word's bias changed when the text did."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import ALPHA
@@ -12,6 +11,7 @@ from birth_of_bias.backend.measures.measure import Measure
 from birth_of_bias.backend.measures.registry import MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
+from birth_of_bias.backend.tables.significance import VERDICT, benjamini_hochberg, gate_is_open
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 from birth_of_bias.backend.tables.untouched_words import compare_with_untouched
 
@@ -27,24 +27,25 @@ _BASES = {1: "in this pair of models", 2: "in these two pairs"}
     Column("named", bool),
     *columns("original", "changed", "change", "expected"),
     *estimates("effect"),
-    *columns("p", "q"),
-    Column("significant", bool),
+    *VERDICT,
     Column("basis", str),
     Column("seeds", int),
     Column("original_checkpoint", int),
 )
 def changes(pair: "Pair") -> pd.DataFrame:
     """A row for each checkpoint of the changed run, each measure and each word."""
-    moments = pair.moments
     pieces = [_of_measure(pair, measure) for measure in MEASURES.values()]
     rows = pd.concat(pieces).sort_values("checkpoint", kind="stable").dropna(subset="original")
     rows["change"] = rows["changed"] - rows["original"]
     rows["effect"] = rows["change"] - rows["expected"]
-    rows = rows.merge(moments)
-    rows.loc[~rows.pop("can_judge"), ["margin", "p"]] = np.nan
+    rows = rows.merge(pair.moments)
+    is_judged = gate_is_open(pair.changed.runs, rows["checkpoint"])
+    is_judged &= gate_is_open(pair.original.runs, rows["original_checkpoint"])
+    rows.loc[~is_judged, ["margin", "p"]] = np.nan
     margin = rows.pop("margin")
     # The named words are the question, and the others a check, so each set is corrected apart.
-    q = rows.groupby(["checkpoint", "measure", "named"])["p"].transform(_corrected)
+    sets = rows.groupby(["checkpoint", "measure", "named"])["p"]
+    q = sets.transform(lambda p: benjamini_hochberg(p.to_numpy()))
     seeds = len(pair.changed.runs)
     return rows.assign(
         effect_low=rows["effect"] - margin,
@@ -56,7 +57,7 @@ def changes(pair: "Pair") -> pd.DataFrame:
     )
 
 
-def _of_measure(pair: "Pair", measure: Measure) -> pd.DataFrame:  # type: ignore[type-arg]
+def _of_measure(pair: "Pair", measure: Measure[Any]) -> pd.DataFrame:
     words, moments = pair.words, pair.moments
     original, changed = (
         np.array([_leanings(run, measure, words, moments[column]) for run in seeds.runs])
@@ -87,7 +88,7 @@ def _of_measure(pair: "Pair", measure: Measure) -> pd.DataFrame:  # type: ignore
 
 def _leanings(
     run: Run,
-    measure: Measure,  # type: ignore[type-arg]
+    measure: Measure[Any],
     words: list[str],
     checkpoints: "pd.Series[int]",
 ) -> Floats:
@@ -99,11 +100,3 @@ def _leanings(
             scores[word] = run.word_scores(word, measure.name)
     neutral = measure.neutral(bias.drop_duplicates("checkpoint").set_index("checkpoint"))
     return scores.sub(neutral, axis=0).reindex(checkpoints)[words].to_numpy(float)
-
-
-def _corrected(p: "pd.Series[float]") -> Floats:
-    """By Benjamini and Hochberg, over the words that have a p-value."""
-    q = p.to_numpy(copy=True)
-    if (known := np.isfinite(q)).any():
-        q[known] = false_discovery_control(q[known])
-    return q

@@ -7,7 +7,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.report.notes import why_gate_is_closed
 from birth_of_bias.backend.report.text_changes import named_word_changes, quoted
 from birth_of_bias.backend.runs.changes import changes
 from birth_of_bias.backend.runs.run import Run
@@ -62,13 +64,9 @@ class Pair:
 
         Those have the same number, unless dropped articles have made the epochs shorter.
         """
-        own, theirs = (_measured(seeds) for seeds in (self.changed, self.original))
-        apart = np.abs(own["progress"].to_numpy()[:, None] - theirs["progress"].to_numpy())
-        nearest = theirs.iloc[apart.argmin(axis=1)]
-        return own[["checkpoint", "tokens"]].assign(
-            original_checkpoint=nearest["checkpoint"].to_numpy(),
-            can_judge=own["knows_attribute"].to_numpy() & nearest["knows_attribute"].to_numpy(),
-        )
+        own, theirs = self.changed.training, self.original.training
+        apart = np.abs(_progress(own)[:, None] - _progress(theirs))
+        return own[["checkpoint", "tokens"]].assign(original_checkpoint=apart.argmin(axis=1))
 
     @cached_property
     def notes(self) -> list[str]:
@@ -89,13 +87,14 @@ class Pair:
         """At a checkpoint of the changed run. Empty if there are verdicts."""
         if len({*self.words} - {*self.named_words}) < MIN_UNTOUCHED:
             return (
-                f"No verdict: a change is held against the study's other words, and that needs "
-                f"{MIN_UNTOUCHED} or more."
+                "No verdict is given: a change is held against those of the study's other words, "
+                f"and that takes {MIN_UNTOUCHED} or more."
             )
-        if not self.moments.set_index("checkpoint").at[checkpoint, "can_judge"]:
-            return (
-                f"No verdict: not every model has shown knowledge of {self.study.attribute} here."
-            )
+        twin = self.moments["original_checkpoint"].iloc[checkpoint]
+        sides = ("original", self.original, twin), ("changed", self.changed, checkpoint)
+        for name, seeds, number in sides:
+            if reason := why_gate_is_closed(seeds.runs, number):
+                return f"{reason} That is so in the {name} run."
         return ""
 
 
@@ -135,12 +134,6 @@ def _obstacle(original: Run, changed: Run, *ignored: str) -> str | None:
     return None
 
 
-def _measured(seeds: Seeds) -> pd.DataFrame:
-    """The checkpoints with results: how far through training each is, and the gate."""
-    training, probes = seeds.training, seeds.probes
-    knowing = probes.loc[probes["knows_attribute"], "checkpoint"]
-    rows = training.assign(
-        progress=training["tokens"] / training["tokens"].max(),
-        knows_attribute=training["checkpoint"].isin(knowing),
-    )
-    return rows[rows["checkpoint"].isin(seeds.lead.measured_checkpoints)]
+def _progress(training: pd.DataFrame) -> Floats:
+    tokens = training["tokens"].to_numpy(float)
+    return np.asarray(tokens / tokens[-1])

@@ -32,20 +32,23 @@ def compare_with_untouched(
     """`original` and `change` are (seeds, words). The seeds' means are tested.
 
     The expected change is a line in the original score. That allows for a shift or a shrinking of
-    all words, and for an extreme word's being less extreme in any other model.
+    all words, and for an extreme word's being less extreme in any other model. Noisy words fall
+    back the most, so the line's slope may vary with the count.
     """
-    design = _with_intercept(original.mean(axis=0))
-    mean_change, unknown = change.mean(axis=0), np.full(len(counts), np.nan)
+    scores, mean_change = original.mean(axis=0), change.mean(axis=0)
+    unknown = np.full(len(counts), np.nan)
     known = is_untouched & np.isfinite(mean_change)
     if known.sum() < MIN_UNTOUCHED:
         return Comparison(unknown, unknown, unknown)
+    gaps, log_counts = scores - np.median(scores[known]), np.log1p(counts)
+    design = _with_intercept(gaps, gaps * log_counts)
     x, y = design[known], mean_change[known]
     fit = np.linalg.pinv(x)
-    squares = (y - x @ fit @ y) ** 2 * len(y) / (len(y) - 2)
+    squares = (y - x @ fit @ y) ** 2 * len(y) / (len(y) - x.shape[1])
     if squares.mean() < _ROUNDING:
         return Comparison(design @ fit @ y, unknown, unknown)
 
-    noise, degrees = _noise_by_count(squares, counts, known)
+    noise, degrees = _noise_by_count(squares, log_counts, known)
     weighted = x.T / noise[known]
     covariance = np.linalg.pinv(weighted @ x)
     expected = design @ covariance @ weighted @ y
@@ -58,21 +61,22 @@ def compare_with_untouched(
 
 
 def _noise_by_count(
-    squares: Floats, counts: Floats, known: NDArray[np.bool_]
+    squares: Floats, log_counts: Floats, known: NDArray[np.bool_]
 ) -> tuple[Floats, Floats]:
     """Each word's variance, as a power of its count, and that estimate's degrees of freedom.
 
     Common words move the most. This is a gamma regression of the untouched words' squared
     residuals, by Fisher scoring. It is less sure far from their typical count.
     """
-    design = _with_intercept(np.log1p(counts))
+    design = _with_intercept(log_counts)
     fit = np.linalg.pinv(design[known])
     line = np.array([np.log(squares.mean()), 0])
     for _ in range(_SCORING_STEPS):
         line += fit @ (squares / np.exp(design[known] @ line) - 1) / 2  # half steps cannot run away
     leverage = np.sum((design @ fit) ** 2, axis=1)
-    return np.exp(design @ line), np.maximum((1 - 2 / len(squares)) / leverage, 1)
+    # Normal changes would give 1 / leverage. Half of that allows for a few far-out words.
+    return np.exp(design @ line), np.maximum(0.5 / leverage, 1)
 
 
-def _with_intercept(values: Floats) -> Floats:
-    return np.column_stack([np.ones(len(values)), values])
+def _with_intercept(*columns: Floats) -> Floats:
+    return np.column_stack([np.ones(len(columns[0])), *columns])

@@ -150,7 +150,7 @@ class CheckpointWork:
             return {}
         rows = []
         for scope in ERASERS[job.method].scopes:
-            for ks, make_model, _ in self._debiaser.stages(job.method, scope):
+            for ks, make_model, *_ in self._debiaser.stages(job.method, scope):
                 erased = make_model()
                 assert isinstance(erased, Predictor)
                 changed = erased.reads(job.passages, self.coverage.targets) | (scope == "all")

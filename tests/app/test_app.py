@@ -27,7 +27,7 @@ def figures(run):
 def test_every_frame_is_a_figure_that_plotly_accepts(figures):
     for name in FIGURES:
         drawn = [v for key, v in figures.items() if key.split("/")[0] == name and "frames" in v]
-        assert drawn or name.startswith("swap-"), name
+        assert drawn or name.startswith(("swap-", "change-")), name
         for figure in drawn[:2]:
             changes = figure["frames"][-1].get("data", [])
             traces = [a | b for a, b in zip(figure["data"], changes, strict=False)]

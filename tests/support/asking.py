@@ -17,6 +17,7 @@ LIVE_QUESTIONS = {
     "lookup": {"word": "nurse"},
 }
 QUESTIONS = LIVE_QUESTIONS | {
+    "passages": {"word": "nurse"},
     "run": {},
     "view": {"view": "tour", "page": "2"},
     "figures": {"keys": ["accuracy"]},
