@@ -104,7 +104,7 @@ def _caption(pair: Pair, named: pd.DataFrame, measure: str) -> str:
         text = f"{word}: from {signed(before, form)} to {signed(after, form)}"
         if isinstance(is_significant, bool):
             outcome = verdict(is_significant, estimate[0], pair.study.groups)
-            text += f", {outcome}, {interval_text(estimate, form)}"
+            text += f". Effect {interval_text(estimate, form)}: {outcome}"
         sentences.append(f"{text}.")
     if len(named) and measure not in TEXT_MEASURES:
         sentences.append(pair.why_no_verdict(named["changed_checkpoint"].iloc[0]))

@@ -1,11 +1,12 @@
 """The part of the Causes view that compares a run made with --near or --drop with its original."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
@@ -16,9 +17,10 @@ from birth_of_bias.app.content.parts import (
     when,
 )
 from birth_of_bias.app.content.url_state import Labels, Option
-from birth_of_bias.app.content.wording import interval_text, measures_in, signed
+from birth_of_bias.app.content.wording import Wording, interval_text, measures_in, signed
 from birth_of_bias.app.figures.changes import number_format, verdict
-from birth_of_bias.app.figures.shapes import cells
+from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.measures.registry import TEXT_MEASURES
 from birth_of_bias.backend.runs.pair import Pair
 
 
@@ -54,6 +56,7 @@ def changes_section(displayed: DisplayedRun) -> list[Any]:
             ),
         ),
         html.H3("The named words at the end of training"),
+        html.P("The effect is the word’s change minus the expected one.", className="hint"),
         *(when(f"pair={n}", _final_table(displayed, pair)) for n, pair in numbered),
     ]
     return [html.Div(parts, className="rule")]
@@ -61,32 +64,34 @@ def changes_section(displayed: DisplayedRun) -> list[Any]:
 
 def _what_changed(pair: Pair) -> str:
     seeds = pair.changed.seeds
-    scope = f"This is seed {seeds[0]} alone, so a verdict holds in this pair of models."
+    scope = f"This is seed {seeds[0]} alone, so a verdict is about this pair of models only."
     if len(seeds) > 1:
         scope = f"Scores are means over the paired seeds {', '.join(map(str, seeds))}."
     return " ".join([*pair.notes, scope])
 
 
 def _final_table(displayed: DisplayedRun, pair: Pair) -> html.Div:
-    changes, wording = pair.changes, displayed.wording
-    last = changes[changes["named"] & (changes["checkpoint"] == changes["checkpoint"].max())]
-    columns = "original", "changed", "significant", "effect", "effect_low", "effect_high"
+    last = where(pair.changes, checkpoint=pair.moments["checkpoint"].max(), named=True)
     bodies = []
-    for word, rows in last.groupby("word", sort=False):
-        lines = []
-        for measure in measures_in("text", "embeddings", "downstream"):
-            form, is_of_text = number_format(measure), measure in measures_in("text")
-            found = cells(rows[rows["measure"] == measure], *columns)
-            for before, after, is_significant, *estimate in found:
-                texts = [wording.short(measure), signed(before, form)]
-                texts.append("left out" if math.isnan(after) else signed(after, form))
-                if is_of_text:  # a count, with no luck to test
-                    texts += ["", ""]
-                else:
-                    outcome = verdict(is_significant, estimate[0], pair.study.groups)
-                    texts += [interval_text(estimate, form), outcome]
-                name = html.Th(str(word), scope="row")
-                lines.append(html.Tr([name, *map(html.Td, texts)]))
+    for word in last["word"].unique():
+        lines = [
+            html.Tr([html.Th(word, scope="row"), *map(html.Td, _cells(found, displayed.wording))])
+            for measure in measures_in()
+            for found in where(last, word=word, measure=measure).to_dict("records")
+        ]
         bodies.append(html.Tbody(lines))
-    head = ["Word", "Measure", "Original", "Changed", "Effect", "Verdict"]
+    head = ["Word", "Measure", "Original", "Changed", "Expected change", "Effect", "Verdict"]
     return table("The named words’ changes", head, bodies)
+
+
+def _cells(found: Mapping[Any, Any], wording: Wording) -> list[str]:
+    form = number_format(found["measure"])
+    before, after, expected = (
+        "" if math.isnan(found[name]) else signed(found[name], form)
+        for name in ("original", "changed", "expected")
+    )
+    scores = [wording.short(found["measure"]), before, after or "not measured", expected]
+    if found["measure"] in TEXT_MEASURES:  # a count of the text, with no luck to test
+        return [*scores, "", ""]
+    effect = interval_text((found[name] for name in with_bounds("effect")), form)
+    return [*scores, effect, verdict(found["significant"], found["effect"], wording.study.groups)]

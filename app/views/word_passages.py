@@ -22,4 +22,4 @@ def passages_section(displayed: DisplayedRun) -> list[Any]:
     )
     hint = " ".join([hint, *text_changes(displayed.manifest)])
     parts = [html.H3("The passages behind its dataset bias"), html.P(hint, className="hint")]
-    return [html.Div([*parts, panel(PassagesQuestion)], className="rule")]
+    return [html.Div([*parts, panel(PassagesQuestion)], className="rule with-passages")]

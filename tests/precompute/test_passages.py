@@ -7,7 +7,7 @@ import sys
 import diskcache
 import pytest
 import released
-from asking import ask, send
+from asking import ask
 from checkout import RELEASED
 
 from birth_of_bias import load_run
@@ -52,6 +52,11 @@ def test_they_add_up_to_the_dataset_table_of_a_sampled_run(run, corpus):
 @pytest.mark.parametrize("name", ["0.1.0", "0.4.0-trained", "0.4.0-transformer"])
 def test_they_add_up_in_older_and_imported_runs(name, old_corpus):
     assert_passages_add_up(load_run(RELEASED / name), old_corpus)
+
+
+def test_they_add_up_in_an_older_run_on_swapped_text(tmp_path):
+    run = load_run(RELEASED / "0.4.0-untidy")
+    assert_passages_add_up(run, released.write_untidy_corpus(tmp_path))
 
 
 def test_the_marks_are_the_counts_and_the_most_leaning_come_first(old_corpus, cli):
@@ -105,7 +110,7 @@ def test_the_page_shows_them_and_writes_none_to_the_disk(serve, old_corpus, fres
 
     _, plain = serve(OLD_RUN, RELEASED / "0.4.0-vectors")  # with the cache that the first has left
     assert "panel-passages" not in ask(None, "view", **view | {"client": plain})["content"]
-    assert "does not have this run’s text" in send(None, "passages", client=plain).text
+    assert "does not have this run’s text" in ask(None, "passages", client=plain)["problem"]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ from asking import whole_page
 
 from birth_of_bias import load_pair, load_run
 from birth_of_bias.app.content.displayed_run import arrange
+from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.export.site import stored_answers
+from birth_of_bias.app.views.registry import VIEWS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.seeds import group_seeds, swap_variants
 from birth_of_bias.backend.store.manifest import Reading
@@ -114,6 +116,8 @@ def test_the_causes_view_of_either_run_shows_the_changes(pair, run, near_path, p
     named = pair.changes.query("checkpoint == 5 and measure == 'projection' and named")
     np.testing.assert_allclose(last["data"][1]["y"], named["changed"], rtol=1e-2)
     assert "more female" in last["caption"] and "No verdict" in figure["frames"][0]["caption"]
+    view = to_html(VIEWS["causes"].layout(displayed))
+    assert "<td>more female</td>" in view and "<td>more male</td>" in view
 
 
 def test_seeds_pair_up_and_a_dropped_word_keeps_its_scores(small):
