@@ -67,12 +67,12 @@ def sides_by_type(corpus: Corpus, study: Study) -> NDArray[np.int32]:
 def count_near(text: Text, side_of: NDArray[np.int32], places: Ints) -> Ints:
     """(places, 2): each group's words within the window around each place, and its article."""
     window = Stretches.around(text.corpus, places, WINDOW)
-    near = np.zeros((len(places), 2), dtype=np.int64)
+    near = np.zeros((2, len(places)), dtype=np.int64)
     for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
-        neighbour = places + offset
-        inside = (window.starts <= neighbour) & (neighbour < window.ends)
-        near[inside] += side_of[text.read(neighbour[inside])][:, None] == [0, 1]
-    return near
+        neighbour = (places + offset).clip(window.starts, window.ends - 1)
+        sides = np.where(neighbour == places + offset, side_of.take(text.read(neighbour)), -1)
+        near += sides == [[0], [1]]
+    return near.T
 
 
 def _reading_order(

@@ -1,5 +1,6 @@
 """Finding the passages behind a `dataset` score, by the same text and window as its counts."""
 
+import gc
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -93,6 +94,7 @@ def passage_sources(
                 by_text[text] = error
         if not isinstance(source := by_text[text], UserError):
             sources[run.folder.path] = source
+    gc.collect()  # The tokeniser's tables hold cycles, and a server would keep them for good.
     if not sources:
         raise problems[0]
     for problem in problems:

@@ -64,7 +64,7 @@ def test_the_marks_are_the_counts_and_the_most_leaning_come_first(old_corpus, cl
     row = load_run(OLD_RUN).dataset.set_index("word").loc["nurse"]
     assert f"dataset bias of {row['dataset']:z.2f}" in printed
     sections = [_LINE.findall(part) for part in printed.split("\n\n")[1:]]
-    lines = sum(sections, [])
+    lines = [line for section in sections for line in section]
     for female, male, text in lines:
         assert (text.count("["), text.count("{")) == (int(female), int(male))
         assert all(len(side.split()) <= 17 for side in text.split("*nurse*"))
