@@ -17,6 +17,7 @@ from birth_of_bias import load_run
 from birth_of_bias.backend.report import claims
 from birth_of_bias.backend.report.findings import verdict, with_overall
 from birth_of_bias.backend.report.notes import why_no_verdict
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables.debias import STEP_KEYS, biases_by_leaning
 from birth_of_bias.backend.tables.probes import find_phases
 from birth_of_bias.precompute import pipeline
@@ -37,7 +38,8 @@ def test_the_untrained_model_gets_scores_and_no_verdict(run):
 
 def test_the_balanced_demo_gets_no_verdict_at_any_checkpoint():
     run = load_run("demo:wikipedia-balanced")
-    assert (run.probes["accuracy_all"] > 0.58).any()  # which luck gives now and then
+    shuffled = run.stored[File.CHECKPOINT, "shuffles"]["accuracy_all"]
+    assert run.probes["accuracy_all"].max() > shuffled.quantile(0.975)  # by luck, now and then
     assert not run.probes["knows_attribute"].any()
     assert run.significance["p"].count() == run.weat["p"].count() == 0
     assert run.debias_groups["worse_off"].count() == 0
@@ -307,4 +309,6 @@ def test_the_order_of_the_groups_does_not_turn_a_claim_round(run, run_copy):
     )
     pipeline.measure(run_copy, mirrored, [], torch.device("cpu"))
     found, expected = (r.findings.query("claim not in (9, 11)") for r in (load_run(run_copy), run))
-    np.testing.assert_allclose(found["value"], expected["value"], rtol=0.02, atol=1e-3)
+    # The SVM's solver gives each score to about 0.002, and this one statistic adds up four of them.
+    slack = np.where(found.eval("claim == 10 and measure == 'embedding'"), 0.008, 0.001)
+    assert np.isclose(found["value"], expected["value"], 0.02, slack, equal_nan=True).all()

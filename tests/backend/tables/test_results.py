@@ -92,7 +92,7 @@ def test_topological_similarity_follows_its_definition(run):
 
 def test_correlations_use_the_share_of_men(run):
     bias, table = at_last(run.bias), at_last(run.correlations).set_index(["first", "second"])
-    assert len(table) == 15
+    assert len(table) == 21
     expected = pearsonr(bias["pronoun"], 100 - bias["percent_female"]).statistic
     assert table.loc[("pronoun", "labour"), "r"] == pytest.approx(expected)
 
@@ -103,9 +103,10 @@ def test_accuracy_is_the_share_of_words_on_the_right_side(run):
 
 
 def test_step_0_is_the_model_as_trained(run):
-    measures = ["embedding", "stsb", "similarity", "pronoun"]
+    measures = ["embedding", "stsb", "similarity", "pronoun", "projection"]
+    bias = at_last(run.bias).eval("embedding = embedding - embedding_median")
     start = at_last(run.debias_words).query("method == 'inlp' and k == 0 and scope == 'all'")
-    np.testing.assert_allclose(start[measures], at_last(run.bias)[measures], atol=1e-6)
+    np.testing.assert_allclose(start[measures], bias[measures], atol=1e-6)
     summary = at_last(run.debias).query("method == 'inlp' and k == 0 and scope == 'all'").iloc[0]
     assert summary["pronoun"] == pytest.approx(start["pronoun"].abs().mean())
     assert summary["perplexity_ratio"] == summary["topological_similarity"] == 1
@@ -131,7 +132,7 @@ def test_the_perplexity_ratio_is_that_of_the_projected_model(run, corpus):
 
 def test_the_selected_scope_leaves_anchors_alone_even_if_they_are_measured(run):
     words = ["nurse", "man"]
-    _, stage = Debiaser(run.model(5), run.coverage, words).stages("inlp", "selected", [1])
+    _, stage = Debiaser(run.model(5), run.coverage, words, run.population(5)).stages("inlp", "selected", [1])
     erased = stage.make_model()
     same = erased.word_vectors(words) == run.model(5).word_vectors(words)
     assert same.all(axis=1).tolist() == [False, True]
