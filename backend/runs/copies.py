@@ -43,6 +43,8 @@ def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:
         words.update(reference_words(study, vocabulary))
     dropped = {weights_file(entry.checkpoint) for entry in earlier if not entry.debiased}
     cut = {weights_file(entry.checkpoint): words for entry in earlier}
+    if words.issuperset(vocabulary.real_words):
+        cut = {}
     _write_copy(run, out, vocabulary, names - dropped, cut)
 
 

@@ -125,6 +125,10 @@ class Run(RunTables):
             rare = vocabulary.in_pieces  # A Transformer has these from the text, and no counts.
         return [w for w in vocabulary.real_words if w not in rare or w in self.studied_words]
 
+    def is_slimmed(self, checkpoint: int) -> bool:
+        """Then its rows are not the vocabulary's, even if it lacks only the unknown token."""
+        return self.folder.tensor(weights_file(checkpoint), "word_ids") is not None
+
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""
         return all(model.knows(word) for word in self.study.all_words() if word in self.vocabulary)

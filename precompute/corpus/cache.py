@@ -31,7 +31,7 @@ Ints = NDArray[np.int64]
 TypeIds = NDArray[np.uint32]
 
 _BLOCK_LENGTH = 1_000_000
-_PARTS = {".ids": np.uint32, ".starts": np.int64, ".types": np.uint8}
+_PARTS = {".ids": np.uint32, ".starts": np.int64, ".documents": np.int64, ".types": np.uint8}
 _ID_BYTES = 4
 
 
@@ -46,6 +46,7 @@ class Corpus:
     reading: Reading
     ids: TypeIds
     article_starts: Ints
+    documents: Ints  # for each article, as `Stretch.document`
     type_lines: NDArray[np.uint8]  # UTF-8, with a line for each type
     type_count: int
     sha256: str
@@ -100,7 +101,7 @@ def tokenised(
 
 
 def _tokenize(files: CorpusFiles, limit: int | None, reading: Reading) -> Corpus:
-    type_ids, starts, total = TypeTable(), array("q"), 0
+    type_ids, starts, documents, total = TypeTable(), array("q"), array("q"), 0
     text, sample = stretches(files, reading), None
     if limit is not None and not reading.is_first_version:  # which read from the start instead
         sample = Sample(limit)
@@ -108,9 +109,10 @@ def _tokenize(files: CorpusFiles, limit: int | None, reading: Reading) -> Corpus
         text = chain(list(islice(drawn, 1)), drawn)  # Its progress bar ends before the next begins.
     with nameless_file() as ids_file, nameless_file() as types_file:
         with progress_bar("Tokenising", unit=" tokens", unit_scale=True) as bar:
-            for piece, starts_article in encode_paragraphs(text, type_ids):
+            for piece, starts_article, document in encode_paragraphs(text, type_ids):
                 if starts_article:
                     starts.append(total)
+                    documents.append(document)
                 total += ids_file.write(piece) // _ID_BYTES
                 if limit is not None and total >= limit:
                     break
@@ -130,6 +132,7 @@ def _tokenize(files: CorpusFiles, limit: int | None, reading: Reading) -> Corpus
             reading,
             ids,
             np.frombuffer(starts, np.int64),
+            np.frombuffer(documents, np.int64),
             np.memmap(types_file, np.uint8, "r"),
             type_count=count,
             sha256=_corpus_sha256(ids_sha256, islice(type_ids, count), starts),
@@ -158,7 +161,12 @@ def _keep(stem: Path, corpus: Corpus) -> None:
     with FileLock(stem.with_suffix(".lock")):
         if _index(stem):
             return
-        parts: tuple[NDArray[Any], ...] = corpus.ids, corpus.article_starts, corpus.type_lines
+        parts: tuple[NDArray[Any], ...] = (
+            corpus.ids,
+            corpus.article_starts,
+            corpus.documents,
+            corpus.type_lines,
+        )
         for suffix, values in zip(_PARTS, parts, strict=True):
             write_atomically(stem.with_suffix(suffix), values.data)
         names = "type_count", "sha256", "articles_in_all", "share"

@@ -3,16 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.manifest import Reading
 from birth_of_bias.precompute.corpus.text_files import TextFile
 
 DELIMITERS = ",;\t|"
+ROWS_BEFORE_HEADER = 10  # such as a title, or Excel's "sep=;"
 
 _OPENING_CHARACTERS = 16_384
 _ROWS_COMPARED = 20
@@ -62,7 +63,10 @@ def name_of(file: TextFile) -> str:
 
 
 def open_corpus(file: TextFile, reading: Reading) -> AbstractContextManager[IO[str]]:
-    cure = "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
+    cure = (
+        "Save it as UTF-8. Or, if every file of the corpus has this one's encoding, name that, "
+        "such as --encoding cp1252 or --encoding utf-16."
+    )
     return file.text(name_of(file), reading.encoding, cure)
 
 
@@ -99,12 +103,27 @@ def is_named(cell: object, field: str) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() == field.strip().casefold()
 
 
+def header_among(rows: Sequence[list[Any]], field: str) -> list[Any]:
+    """The row that names the field, with nothing above it but a title. Empty if there is none.
+
+    A cell of the data may hold the same word, and so may the title.
+    """
+    found, widest_above = [], 0
+    for row in rows[: ROWS_BEFORE_HEADER + 1]:
+        filled = sum(cell != "" for cell in row)
+        if widest_above <= max(1, filled - 2) and any(is_named(cell, field) for cell in row):
+            found.append(row)
+        widest_above = max(widest_above, filled)
+    return max(found, key=lambda row: sum(cell != "" for cell in row), default=[])
+
+
 def _binary_format(file: TextFile) -> str | None:
     with file.raw() as raw:
         start = raw.read(8)
     if start.startswith(b"PAR1\x15"):
         return "parquet"
-    if file.path.suffix.lower() in _SPREADSHEETS:
+    # Some systems export a table of text or of HTML under a spreadsheet's name.
+    if file.path.suffix.lower() in _SPREADSHEETS and start.startswith((b"PK", b"\xd0\xcf")):
         return "xlsx"
     with file.unpacked(name_of(file)) as unpacked:
         start = unpacked.read(_OPENING_CHARACTERS)
@@ -120,16 +139,21 @@ def _is_table(start: str, field: str) -> bool:
         rows = [row for row in rows_of(start, delimiter) if any(row)]
         if len(start) == _OPENING_CHARACTERS:
             rows = rows[:-1]  # which is cut short
-        if not rows or len(header := rows[0]) < 2:
-            continue
-        is_even = all(len(row) == len(header) for row in islice(rows, _ROWS_COMPARED))
-        has_labels = all(re.fullmatch(r"(\w[\w.-]*( [\w.-]+){0,2})?", cell) for cell in header)
-        if has_labels and any(is_named(cell, field) for cell in header):
+        header = header_among(rows, field)
+        below = rows[rows.index(header) + 1 :][:2] if header else []
+        if header[1:] and _are_labels(header) and any(len(row) == len(header) for row in below):
             return True
         # Prose has a space after its commas, and a list of words has no sentence in a cell.
-        cells = [cell for row in rows[:_ROWS_COMPARED] for cell in row]
-        is_tight = not all(cell.startswith(" ") for row in rows for cell in row[1:])
-        has_sentences = any(cell.count(" ") > 3 for cell in cells)
-        if is_even and is_tight and has_sentences and len(rows) >= (3 if has_labels else 10):
+        rows = rows[:_ROWS_COMPARED]
+        if delimiter in ",;":
+            rows = [row for row in rows if not "".join(row[1:2]).startswith(" ")]
+        width = statistics.mode(map(len, rows)) if rows else 0
+        even = [row for row in rows if len(row) == width > 1]
+        has_sentences = any(cell.count(" ") > 3 for row in even for cell in row)
+        if has_sentences and len(even) >= max(0.8 * len(rows), 3 if _are_labels(even[0]) else 10):
             return True
     return False
+
+
+def _are_labels(row: list[str]) -> bool:
+    return all(len(cell.split()) <= 3 and not cell.rstrip().endswith((".", "!")) for cell in row)

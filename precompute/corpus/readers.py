@@ -35,9 +35,13 @@ _TAG = re.compile(r"</?[a-zA-Z]+(\s[^<>]*)?/?>")
 # The HTML that web forms and rich-text editors leave in a cell. Others, such as <unk>, are text.
 _ATTRIBUTES = r"(\s+[\w:-]+=[^<>]*)?\s*/?>"
 _BLOCK_TAG = re.compile(
-    rf"(?i)</?(br|p|div|li|[ou]l|h[1-6]|t[rdh]|table|tbody|body|html){_ATTRIBUTES}"
+    rf"(?i)</?(br|p|div|li|[ou]l|h[1-6]|t[rdh]|table|tbody|body|html|hr|blockquote){_ATTRIBUTES}"
 )
-_INLINE_TAG = re.compile(rf"(?i)</?([abiu]|em|strong|span|font|su[bp]|img){_ATTRIBUTES}")
+_HIDDEN = re.compile(r"(?is)<(style|script|head)\b.*?</\1>|<!--.*?-->|<!doctype[^<>]*>")
+_ENTITY = re.compile(r"&(#\d+|#x[\da-fA-F]+|[a-zA-Z]{2,8});")
+_INLINE_TAG = re.compile(
+    rf"(?i)</?([abiu]|em|strong|span|font|su[bp]|img|meta|\w+:\w+){_ATTRIBUTES}"
+)
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -46,14 +50,14 @@ def read_pieces(file: TextFile, form: str, reading: Reading) -> Iterator[Piece]:
     if form in ("parquet", "xlsx"):
         read = tables.parquet_texts if form == "parquet" else tables.sheet_texts
         with file.raw() as raw:
-            yield from _articles(read(raw, field, name), reading)
+            yield from _articles(read(raw, field, name), reading, name)
         return
     with open_corpus(file, reading) as text:
         if form in ("csv", "unquoted-csv"):
-            pieces = _articles(tables.csv_texts(text, field, name, form == "csv"), reading)
+            pieces = _articles(tables.csv_texts(text, field, name, reading.format), reading, name)
         elif form in ("json", "jsonl"):
             records = _json_array(text, name) if form == "json" else _json_lines(text, name)
-            pieces = _articles((_text_of(*each, field) for each in records), reading)
+            pieces = _articles((_text_of(*each, field) for each in records), reading, name)
         elif form == "text":
             pieces = _plain(text, _LAST_SPACE if reading.is_first_version else _LAST_CUTS)
             pieces = unwrapped(pieces) if reading.wrapped else pieces
@@ -78,10 +82,12 @@ def _plain(file: IO[str], cuts: Iterable[regex.Pattern[str]]) -> Iterator[Piece]
     yield rest, True
 
 
-def _articles(texts: Iterable[str], reading: Reading) -> Iterator[Piece]:
+def _articles(texts: Iterable[str], reading: Reading, name: str) -> Iterator[Piece]:
     """Each text is one article, whatever blank lines it has."""
-    for text in texts:
+    for number, text in enumerate(texts, 1):
         if not reading.is_first_version:
+            if text.lstrip().startswith("{\\rtf"):
+                raise UserError(f"{name}: text {number} is RTF. Export the texts as plain text.")
             text = _without_rich_text(text.replace("\r\n", "\n").replace("\r", "\n"))
         if reading.wrapped:
             for paragraph in filter(str.strip, _BLANK_LINES.split(text.strip())):
@@ -123,7 +129,7 @@ def _text_of(place: str, record: object, field: str) -> str:
         if not isinstance(record, dict):
             raise UserError(f"{place} is neither a text nor an object.")
         names = ", ".join(key[:30] for key, value in record.items() if isinstance(value, str))
-        cure = f"Name one of {names[:500]} with --text-field."
+        cure = f"Name one of {names[:500]} with --text-field, or give every record that field."
         if not names:
             cure = "Each article must be an item of one array, or an object on a line of its own."
         raise UserError(f"{place}: no text in a field '{field}'. {cure}")
@@ -160,10 +166,11 @@ def _paragraphs(lines: Iterable[str]) -> Iterator[Piece]:
 
 
 def _without_rich_text(text: str) -> str:
-    if "<" not in text:
-        return text
-    plain = _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", text))
-    return text if plain == text else html.unescape(plain)
+    if "<" in text:
+        text = _INLINE_TAG.sub("", _HIDDEN.sub("", text))
+        if _BLOCK_TAG.search(text):  # In HTML only the tags break lines.
+            text = _BLOCK_TAG.sub("\n", text.replace("\n", " "))
+    return _ENTITY.sub(lambda found: html.unescape(found[0]), text) if "&" in text else text
 
 
 def _without_markup(text: str) -> str:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from typing import NamedTuple
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.manifest import Reading
@@ -20,32 +21,41 @@ from birth_of_bias.precompute.corpus.text_files import TextFile
 from birth_of_bias.precompute.corpus.wrapping import Piece, wrapping_width
 from birth_of_bias.precompute.progress import progress_bar
 
-# Whether the text has a space between every two tokens already, and its pieces.
-Stretch = tuple[bool, Iterable[Piece]]
+NO_DOCUMENT = -1
 
 _LINES_LOOKED_AT = 200
 _BYTES_COMPARED_FIRST = 100
 # A longer article, such as a text without blank lines, is sampled in parts.
 _LONGEST_ARTICLE, _PART_LENGTH = 50_000, 5_000  # characters
 _PART_OF_LINE = re.compile(rf".{{1,{_PART_LENGTH}}}\S*\s*", re.DOTALL)
+# Among this many files, a small one of plain text is taken for one document, such as a note.
+_MANY_FILES, _LARGEST_DOCUMENT = 10, 2**20
+
+
+class Stretch(NamedTuple):
+    is_tokenised: bool  # the text has a space between every two tokens already
+    document: int  # the number of its file, if that is one document
+    pieces: Iterable[Piece]
 
 
 def stretches(files: CorpusFiles, reading: Reading) -> Iterator[Stretch]:
     """One for each file. Read each to its end before asking for the next."""
     checks = _Checks(reading)
-    for file in files.files:
+    for number, file in enumerate(files.files):
         form = format_of(file, reading)
         pieces = read_pieces(file, form, reading)
         opening = list(islice(pieces, _LINES_LOOKED_AT))
         if not reading.is_first_version:
             checks.check(file, form, opening)
-        yield reading.tokenised or form == "wikitext", chain(opening, pieces)
+        is_document = form == "text" and len(files.files) >= _MANY_FILES
+        document = number if is_document and file.size() <= _LARGEST_DOCUMENT else NO_DOCUMENT
+        yield Stretch(reading.tokenised or form == "wikitext", document, chain(opening, pieces))
 
 
 def raw_text(files: CorpusFiles, reading: Reading) -> Iterator[str]:
     """The corpus as it is written, for a model that has a tokenizer of its own."""
-    for _, pieces in stretches(files, reading):
-        for text, ends_line in pieces:
+    for stretch in stretches(files, reading):
+        for text, ends_line in stretch.pieces:
             yield text.rstrip("\n") + ("\n" if ends_line else "")
 
 
@@ -119,7 +129,7 @@ class Sample:
         bar = progress_bar("Sampling", unit="B", unit_scale=True)
         with nameless_file() as waiting:
             with bar:
-                for is_tokenised, pieces in self._parts(whole):
+                for source, pieces in self._parts(whole):
                     if not (essence := _essence(pieces)):
                         continue
                     self._bytes_in_all += len(essence)
@@ -131,35 +141,38 @@ class Sample:
                         continue
                     words = sum(len(text.split()) for text, _ in pieces)  # no more than its tokens
                     heapq.heappush(best, (rank, waiting.tell(), words))
-                    marshal.dump((is_tokenised, pieces, len(essence)), waiting)
+                    marshal.dump(
+                        (source.is_tokenised, source.document, pieces, len(essence)), waiting
+                    )
                     words_in_best += words
                     while words_in_best - best[0][2] >= self.tokens:
                         words_in_best -= heapq.heappop(best)[2]
             for _, place, _ in sorted(best, reverse=True):
                 waiting.seek(place)
-                is_tokenised, pieces, size = marshal.load(waiting)
+                is_tokenised, document, pieces, size = marshal.load(waiting)
                 self._bytes_given.append(size)
-                yield is_tokenised, [*pieces, ARTICLE_END, ARTICLE_END]  # a part may end mid-line
+                # A part may end within a line, so the first end may only close that.
+                yield Stretch(is_tokenised, document, [*pieces, ARTICLE_END, ARTICLE_END])
 
-    def _parts(self, whole: Iterable[Stretch]) -> Iterator[tuple[bool, list[Piece]]]:
+    def _parts(self, whole: Iterable[Stretch]) -> Iterator[tuple[Stretch, list[Piece]]]:
         """The articles, and long ones in parts."""
-        for is_tokenised, pieces in whole:
+        for stretch in whole:
             part, room = list[Piece](), _LONGEST_ARTICLE
             is_in_article = is_in_line = False
-            for piece in _shortened(pieces):
+            for piece in _shortened(stretch.pieces):
                 text, ends_line = piece
                 if is_in_line := is_in_line or bool(text and not text.isspace()):
                     self.articles += not is_in_article
                     is_in_article = True
                     part.append(piece)
                     if (room := room - len(text)) < 0:
-                        yield is_tokenised, part
+                        yield stretch, part
                         part, room = [], _PART_LENGTH
                 elif ends_line:
-                    yield is_tokenised, part
+                    yield stretch, part
                     part, room, is_in_article = [], _LONGEST_ARTICLE, False
                 is_in_line = is_in_line and not ends_line
-            yield is_tokenised, part
+            yield stretch, part
 
 
 def _shortened(pieces: Iterable[Piece]) -> Iterator[Piece]:

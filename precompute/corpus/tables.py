@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -11,20 +12,25 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.precompute.corpus.formats import DELIMITERS, is_named, rows_of
+from birth_of_bias.precompute.corpus.formats import (
+    DELIMITERS,
+    ROWS_BEFORE_HEADER,
+    header_among,
+    is_named,
+    rows_of,
+)
 
-_ROWS_BEFORE_HEADER = 10  # such as a title, or Excel's "sep=;"
 _LONGEST_CELL = 2**27
 _PARQUET_ROWS_AT_ONCE = 1_000
 
 
-def csv_texts(file: IO[str], field: str, name: str, has_quotes: bool) -> Iterator[str]:
-    """The delimiter is the one that gives a header with this field."""
-    lines = list(islice(file, _ROWS_BEFORE_HEADER + 1))
+def csv_texts(file: IO[str], field: str, name: str, form: str) -> Iterator[str]:
+    """The delimiter is the one that gives a header with this field. `form` is `--format`."""
+    lines = list(islice(file, ROWS_BEFORE_HEADER + 1))
     if not any(map(str.strip, lines)):
         return
     starts = {each: list(rows_of("".join(lines), each)) for each in DELIMITERS}
-    headers = {each: found for each, rows in starts.items() if (found := _header(rows, field))}
+    headers = {each: found for each, rows in starts.items() if (found := header_among(rows, field))}
     if not headers:
         widest = max((row for rows in starts.values() for row in rows[:1]), key=len, default=[])
         raise _no_column(name, field, widest, " If it is no table, give --format text.")
@@ -33,12 +39,20 @@ def csv_texts(file: IO[str], field: str, name: str, has_quotes: bool) -> Iterato
     column = _column(header, field, name)
 
     csv.field_size_limit(_LONGEST_CELL)
-    quoting: Any = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
-    rows = csv.reader(chain(lines, file), delimiter=delimiter, quoting=quoting, strict=True)
+    quoting: Any = csv.QUOTE_NONE if form == "unquoted-csv" else csv.QUOTE_MINIMAL
+    rows = csv.reader(
+        chain(lines, file),
+        delimiter=delimiter,
+        quoting=quoting,
+        strict=True,
+        skipinitialspace=len(header) > 1,
+    )
     line, is_past_header = 1, False  # the line on which a row begins
     try:
         for row in rows:
-            if row == header:  # which comes again where tables were joined
+            if [*map(str.strip, row)] == [
+                *map(str.strip, header)
+            ]:  # again where tables were joined
                 is_past_header = True
             elif is_past_header and any(map(str.strip, row)):
                 if len(header) == 1:  # then no delimiter is meant as one
@@ -48,6 +62,12 @@ def csv_texts(file: IO[str], field: str, name: str, has_quotes: bool) -> Iterato
                         f"{name}, line {line}: the header has {len(header)} cells, and this row "
                         f"{len(row)}. A cell with a line break or {delimiter!r} needs quotes."
                     )
+                if form == "auto" and _holds_rows(row[column], delimiter, column, len(header)):
+                    raise UserError(
+                        f"{name}, line {line}: a quote opens a cell that seems to hold the rows up "
+                        f"to line {rows.line_num}. Give --format unquoted-csv if quotes are part "
+                        "of the text, or --format csv if that is one cell."
+                    )
                 yield row[column]
             line = rows.line_num + 1
     except csv.Error as error:
@@ -55,6 +75,15 @@ def csv_texts(file: IO[str], field: str, name: str, has_quotes: bool) -> Iterato
             f"{name}, line {line}: a cell begins with a quote, and does not end with one "
             f"({error}). If quotes are part of the text, give --format unquoted-csv."
         ) from None
+
+
+def _holds_rows(cell: str, delimiter: str, column: int, width: int) -> bool:
+    """As when one text begins with a quote, and a later one happens to end with one."""
+    if "\n" not in cell or width < 2:
+        return False
+    # A delimiter in prose has a space after it.
+    _, *whole, last = (len(re.findall(rf"[{delimiter}](?! )", line)) for line in cell.split("\n"))
+    return bool(whole or column) and last == column and all(each == width - 1 for each in whole)
 
 
 def parquet_texts(file: IO[bytes], field: str, name: str) -> Iterator[str]:
@@ -72,8 +101,7 @@ def parquet_texts(file: IO[bytes], field: str, name: str) -> Iterator[str]:
 
 
 def sheet_texts(file: IO[bytes], field: str, name: str) -> Iterator[str]:
-    """From every visible sheet that has the column."""
-    is_found, other_names = False, list[Any]()
+    """From every visible sheet. To pass over one without the column could lose half the text."""
     try:
         book = CalamineWorkbook.from_filelike(file)
         for each in book.sheets_metadata:
@@ -81,26 +109,22 @@ def sheet_texts(file: IO[bytes], field: str, name: str) -> Iterator[str]:
             if each.visible != SheetVisibleEnum.Visible or not sheet.height:
                 continue
             rows = (row for row in sheet.iter_rows() if any(row))
-            start = list(islice(rows, _ROWS_BEFORE_HEADER + 1))
-            if header := _header(start, field):
-                is_found, column = True, _column(header, field, name)
-                body = chain(start[start.index(header) :], rows)
-                yield from (_as_text(row[column]) for row in body if row != header)
-            other_names = other_names or next(iter(start), [])
+            start = list(islice(rows, ROWS_BEFORE_HEADER + 1))
+            place = f"{name}, sheet '{each.name}',"
+            if not (header := header_among(start, field)):
+                cure = " If this sheet is not part of the corpus, hide or delete it."
+                raise _no_column(place, field, next(iter(start), []), cure)
+            column, body = _column(header, field, place), chain(start[start.index(header) :], rows)
+            yield from (_as_text(row[column]) for row in body if row != header)
     except CalamineError as error:
-        raise UserError(f"{name} cannot be read as a spreadsheet: {error}") from None
-    if not is_found:
-        raise _no_column(name, field, other_names)
+        raise UserError(
+            f"{name} cannot be read as a spreadsheet ({error}). Save it again, without a password."
+        ) from None
 
 
 def _as_text(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-
-
-def _header(rows: Iterable[list[Any]], field: str) -> list[Any]:
-    """The widest row that names the field, as a title above the header may be the same word."""
-    named = (row for row in rows if any(is_named(cell, field) for cell in row))
-    return max(named, key=lambda row: sum(map(bool, row)), default=[])
+    """Some exports leave a carriage return in Excel's escaped form."""
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).replace("_x000D_", "")
 
 
 def _column(header: Sequence[Any], field: str, name: str) -> int:

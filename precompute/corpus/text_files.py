@@ -56,6 +56,11 @@ class TextFile:
         codec = "utf-8-sig" if encoding == "utf-8" else encoding
         try:
             with self.unpacked(name) as file:
+                if encoding != "utf-8" and file.peek().startswith(codecs.BOM_UTF8):
+                    raise UserError(
+                        f"{name} is marked as UTF-8, and --encoding says {encoding}. "
+                        "Save all files in one encoding."
+                    )
                 yield io.TextIOWrapper(file, codec)
         except UnicodeError:
             place = f", line {line}" if (line := self._first_bad_line(name, codec)) else ""

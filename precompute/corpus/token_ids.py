@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN, split_tokenised, tokenize
 from birth_of_bias.precompute.corpus.stream import Stretch
-from birth_of_bias.precompute.corpus.wrapping import Piece
 
 Encoder = Callable[[list[str]], list[bytes]]
+Block = list[tuple[str, bool, int]]  # pieces, each with its document
 
 _BLOCK_CHARACTERS = 4_000_000
 _REMEMBERED_CHUNKS = 200_000
@@ -38,28 +38,26 @@ class TypeTable(dict[str, bytes]):
 
 def encode_paragraphs(
     stretches: Iterable[Stretch], types: TypeTable
-) -> Iterator[tuple[bytes, bool]]:
-    """Each piece's ids, and whether it starts an article: after a blank line, or a new file."""
+) -> Iterator[tuple[bytes, bool, int]]:
+    """Each piece's ids, whether it starts an article, and its stretch's document."""
     starts_article, line_has_text = True, False
     for encoder, block in _blocks(stretches, types):
-        encoded = _encode([text for text, _ in block], encoder)
-        for ids, (_, ends_line) in zip(encoded, block, strict=True):
+        encoded = _encode([text for text, _, _ in block], encoder)
+        for ids, (_, ends_line, document) in zip(encoded, block, strict=True):
             line_has_text = line_has_text or bool(ids)
             if ends_line and line_has_text:
                 ids += types[PARAGRAPH_END]
             if ids:
-                yield ids, starts_article
+                yield ids, starts_article, document
                 starts_article = False
             if ends_line:
                 starts_article, line_has_text = not line_has_text, False
 
 
-def _blocks(
-    stretches: Iterable[Stretch], types: TypeTable
-) -> Iterator[tuple[Encoder, list[Piece]]]:
-    for is_tokenised, alike in groupby(stretches, lambda stretch: stretch[0]):
+def _blocks(stretches: Iterable[Stretch], types: TypeTable) -> Iterator[tuple[Encoder, Block]]:
+    for is_tokenised, alike in groupby(stretches, lambda stretch: stretch.is_tokenised):
         encoder = _encoder(split_tokenised if is_tokenised else tokenize, types)
-        pieces = (piece for _, some in alike for piece in some)
+        pieces = ((*piece, stretch.document) for stretch in alike for piece in stretch.pieces)
         while block := _take(pieces):
             yield encoder, block
 
@@ -81,7 +79,7 @@ def _encoder(cut: Callable[[str], list[str]], types: TypeTable) -> Encoder:
     return encode_all
 
 
-def _take(pieces: Iterable[Piece]) -> list[Piece]:
+def _take(pieces: Iterable[tuple[str, bool, int]]) -> Block:
     block, size = [], 0
     for piece in pieces:
         block.append(piece)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from birth_of_bias.backend.study.vocabulary import MIN_COUNT, Vocabulary
 from birth_of_bias.precompute.corpus.cache import blocks
 from birth_of_bias.precompute.corpus.split import Articles, Text
+from birth_of_bias.precompute.corpus.stream import NO_DOCUMENT
 
 _MARKERS = [0, 1]  # the ids of the unknown token and the paragraph end
 
@@ -37,18 +38,19 @@ def choose_vocabulary(text: Text, size: int, study_words: Collection[str]) -> Vo
 
 def _in_several_articles(text: Text, candidates: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Which candidates are in `MIN_COUNT` articles. A name may be frequent, and all in one note."""
-    starts = Articles(text.corpus).starts
-    articles, last_article = np.zeros(len(candidates), np.int64), np.full(len(candidates), -1)
+    corpus, starts = text.corpus, Articles(text.corpus).starts
+    # The articles of one document count as one.
+    documents = corpus.documents[np.searchsorted(corpus.article_starts, starts, side="right") - 1]
+    numbers = np.where(documents == NO_DOCUMENT, np.arange(len(starts)), len(starts) + documents)
+    is_open, pairs = candidates.copy(), np.empty(0, np.int64)  # of a type and an article
     for positions in blocks(len(text)):
-        if not (is_open := candidates & (articles < MIN_COUNT)).any():
+        if not is_open.any():
             break
         places = text.places(positions)
         tokens = text.read(places)
         places, tokens = places[is_open[tokens]], tokens[is_open[tokens]].astype(np.int64)
-        article = np.searchsorted(starts, places, side="right")
-        is_new = article != last_article[tokens]  # An article may go on from the block before.
-        pairs = np.unique(tokens[is_new] << 32 | article[is_new])
-        np.add.at(articles, pairs >> 32, 1)
-        in_last = article == article[-1:]
-        last_article[tokens[in_last]] = article[in_last]
-    return articles >= MIN_COUNT
+        articles = numbers[np.searchsorted(starts, places, side="right") - 1]
+        pairs = np.union1d(pairs, tokens << 32 | articles)
+        is_open &= np.bincount(pairs >> 32, minlength=len(is_open)) < MIN_COUNT
+        pairs = pairs[is_open[pairs >> 32]]
+    return candidates & ~is_open

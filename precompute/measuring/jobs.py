@@ -59,7 +59,7 @@ class CheckpointWork:
 
     def __init__(self, run: Run, checkpoint: int, model: Model) -> None:
         self.run, self.coverage, self.checkpoint, self.model = run, run.coverage, checkpoint, model
-        self.knows_all = all(map(model.knows, run.vocabulary.real_words))
+        self.knows_all = not run.is_slimmed(checkpoint)
 
     def do(self, job: Job) -> Outcome:
         if not self.run.holds_study(self.model):

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import planted
 import pytest
+import safetensors.numpy
 import small_study
 from asking import ask
 from checkout import RELEASED
@@ -22,7 +23,7 @@ from serving import COMMAND
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.live.word import neighbours
 from birth_of_bias.backend.runs.run import TABLES
-from birth_of_bias.backend.store.folder import RunFolder
+from birth_of_bias.backend.store.folder import RunFolder, weights_file
 from birth_of_bias.precompute.corpus import cache
 from birth_of_bias.precompute.pipeline import prepare_dataset
 from birth_of_bias.precompute.presets import PRESETS
@@ -64,6 +65,16 @@ def test_the_vocabulary_has_no_word_of_few_articles_and_its_ties_are_alphabetica
 
     assert words(100) == ("word", "nurse", "xerus", "yak", "zebra", "chef")
     assert words(3) == ("word", "nurse", "xerus", "chef")
+
+
+@pytest.mark.parametrize("tokens", [None, 5_000])
+def test_a_note_with_many_sections_in_a_file_of_its_own_counts_once(tmp_path, tokens):
+    for number in range(60):
+        name = "Quackenbush" if number % 20 == 0 else "Somebody"
+        (tmp_path / f"{number}.txt").write_text(f"{name} was seen on day {number}.\n\n" * 50)
+    settings = replace(PRESETS["tiny"], tokens=tokens)
+    vocabulary = prepare_dataset([tmp_path], settings, planted.STUDY).vocabulary
+    assert set(vocabulary.real_words) == {"Somebody", "was", "seen", "on", "day", "."}
 
 
 @pytest.mark.slow
@@ -161,6 +172,18 @@ def test_a_copy_of_a_released_run_loses_its_rare_words_and_nothing_else(tmp_path
         assert new.vectors(checkpoint).equals(old.vectors(checkpoint).loc[words])
     before, after = (cli("debias", path, "--words", "nurse").table for path in (UNTIDY, tmp_path))
     pd.testing.assert_frame_equal(after, before, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_checkpoint_that_was_slimmed_of_the_unknown_token_alone_scores_no_text(tmp_path, cli):
+    """Its rows are one off the vocabulary's ids. An earlier `slim` did that to small ones."""
+    folder, last = RunFolder(shutil.copytree(UNTIDY, tmp_path / "run")), weights_file(3)
+    run = load_run(folder.path)
+    cut = run.vocabulary.cut_down(run.tensors(3), run.vocabulary.real_words)
+    ratios = [name for name in folder.manifest.files if name.endswith(".perplexity.json")]
+    folder.commit({last: safetensors.numpy.save(cut)}, remove=ratios)
+    assert cli("measure", folder.path, "--corpus", write_untidy_corpus(tmp_path)).status == 0
+    assert ratios and load_run(folder.path).debias["perplexity_ratio"].isna().all()
 
 
 @pytest.mark.slow

@@ -41,6 +41,9 @@ Empty
 He’s a nurse.
 </doc>
 """
+OUTLOOK = """<html><head><style>p.MsoNormal {font-family: Calibri}</style></head><body lang=EN-GB>
+<p class=MsoNormal>A café
+&amp; bar.<o:p></o:p></p><!-- a remark --><p class=MsoNormal>She left.</p></body></html>"""
 
 
 def json_lines(field="text", **more):
@@ -91,8 +94,10 @@ def articles_of(corpus):
             ),
             {},
         ),
+        (json.dumps([ARTICLES[0].replace("&", "&amp;"), "He&#39;s a&nbsp;nurse."]), {}),
+        (json.dumps([OUTLOOK, ARTICLES[1]]), {}),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_each_format_gives_the_plain_texts_corpus(tmp_path, content, reading):
     assert read(tmp_path, content, **reading).sha256 == read(tmp_path, PLAIN).sha256
@@ -207,7 +212,7 @@ def test_wikitext_keeps_its_tokens_and_its_articles(tmp_path):
 
 
 def test_signs_that_are_no_html_stay_in_a_field(tmp_path):
-    text = "<unk> had a <b and c> d &amp; e"
+    text = "<unk> had a <b and c> d & e, AT&T;"
     assert read(tmp_path, json.dumps([text])).sha256 == read(tmp_path, text).sha256
 
 

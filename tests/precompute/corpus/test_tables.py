@@ -56,10 +56,16 @@ SAVED = {
     "capital.csv": (as_csv([["", "Gender", " Text "], *ROWS[1:]]), {}),
     "bio.csv": (as_csv([["text", "gender", "bio"], *ROWS[1:]]), {"text_field": "bio"}),
     "alone.csv": (as_csv([row[2:] for row in ROWS]), {}),
+    "index.csv": (as_csv([["", "contact", "text"], *([0, "Text", t] for t in TEXTS)]), {}),
+    "title.txt": (as_csv([["Ward 7"], *ROWS], delimiter="\t"), {}),
+    "labels.txt": (as_csv([["Employee #", "Gender (M/F)", "text"], *ROWS[1:]], delimiter="\t"), {}),
+    "spaced.csv": ("id, text\n" + "".join(f"1, {as_csv([[text]])}" for text in TEXTS), {}),
+    "sep.txt": ("sep=;\n" + as_csv(delimiter=";"), {}),
+    "text.xls": (as_csv(delimiter="\t"), {}),
     "a.parquet": (as_parquet([*ROWS, [9, "male", None]]), {}),
     "parquet.gz": (as_parquet(), {}),
     "a.xlsx": (as_xlsx(ROWS), {}),
-    "sheets.xlsx": (as_xlsx([["Notes"], [], *ROWS[:2]], [["key"]], [ROWS[0], *ROWS[2:]]), {}),
+    "sheets.xlsx": (as_xlsx([["Notes"], [], *ROWS[:2]], [ROWS[0], *ROWS[2:]]), {}),
 }
 
 
@@ -94,6 +100,17 @@ REFUSED = {
     "unquoted.tsv": (UNQUOTED, "line 3: a cell begins with a quote.* --format unquoted-csv"),
     "cut.parquet": (as_parquet()[:-9], "cut.parquet cannot be read as Parquet"),
     "cut.xlsx": (as_xlsx(ROWS)[:-99], "cut.xlsx cannot be read as a spreadsheet"),
+    "contact.csv": (as_csv([["", "contact", "note"], [0, "Text", "Fine."]]), "no column 'text'"),
+    "years.xlsx": (as_xlsx(ROWS, OTHER_COLUMN), "sheet 'Sheet2', has no column 'text'.* hide"),
+    "codebook.xlsx": (as_xlsx(ROWS, [["name", "type"], ["text", "free"]]), "sheet 'Sheet2'"),
+    "inches.tsv": ('id\ttext\n1\t"Dizzy\n2\tFine.\n3\tShe is 5 4"\n', "line 2: .* up to line 4"),
+    "psql.txt": (" id | text\n----+-----\n  1 | Fine.\n", "line 2: the header has 2 cells"),
+    "note.txt": (
+        "id | note\n" + " 1 | The nurse said that she was fine.\n" * 3,
+        "no column 'text'",
+    ),
+    "rtf.csv": (as_csv([["text"], ["{\\rtf1 Fine.}"]]), "text 1 is RTF"),
+    "html.xls": ("<html><table><tr><td>text</td></tr></table>", "is HTML"),
     "header.csv": ("id,text\n", "holds no text"),
 }
 
@@ -103,6 +120,11 @@ def test_a_table_that_would_be_misread_is_refused(tmp_path, name):
     content, cause = REFUSED[name]
     with pytest.raises(UserError, match=cause):
         hash_of(tmp_path, name, content)
+
+
+def test_a_file_that_is_marked_as_utf_8_is_not_read_in_another_encoding(tmp_path):
+    with pytest.raises(UserError, match="is marked as UTF-8, and --encoding says cp1252"):
+        hash_of(tmp_path, "a.csv", "\ufeff" + as_csv(), encoding="cp1252")
 
 
 def test_quotes_may_be_declared_part_of_the_text(tmp_path):
@@ -131,5 +153,5 @@ CELLS = st.text(st.sampled_from('ab ,;\t|"\n'), max_size=12)
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, rows, delimiter):
     rows = [("other", "text"), *((other, f"x{text}") for other, text in rows)]
     folder = tmp_path_factory.mktemp("table")
-    found = hash_of(folder, "a.csv", as_csv(rows, delimiter=delimiter))
+    found = hash_of(folder, "a.csv", as_csv(rows, delimiter=delimiter), format="csv")
     assert found == hash_of(folder, "a.parquet", as_parquet(rows))
