@@ -8,6 +8,7 @@ from birth_of_bias.backend.runs.seeds import Seeds
 from birth_of_bias.backend.store.manifest import CorpusRecord, Imported, Settings
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.tables.run_tables import RunTables
+from birth_of_bias.backend.tables.significance import MIN_SEEDS
 
 PAPER_URL = "https://arxiv.org/abs/2207.10245"
 
@@ -44,7 +45,7 @@ _OPENING = (
 def paragraph(seeds: Seeds) -> str:
     run, imported = seeds.lead, seeds.lead.manifest.imported
     model = _on_importing(run, imported) if imported else _on_training(run)
-    return " ".join([*model, *_on_measures(run), _on_seeds(seeds.seeds)])
+    return " ".join([*model, *_on_measures(run), _on_seeds(seeds.seeds), _on_verdicts(seeds)])
 
 
 def departures(seeds: Seeds) -> list[str]:
@@ -62,8 +63,8 @@ def departures(seeds: Seeds) -> list[str]:
         *found,
         f"{tied} last hidden state as a sentence's vector, and debiasing of the input "
         "side alone are this implementation's reading of the paper.",
-        "The dataset, similarity and pronoun measures, WEAT, the intervals, the controls and all "
-        "erasers but INLP are additions.",
+        "The dataset, projection, similarity and pronoun measures, WEAT, the intervals, the "
+        "verdicts, the controls and all erasers but INLP are additions.",
     ]
 
 
@@ -74,7 +75,10 @@ def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
     sizes.append(("epochs", round(seeds.training["epoch"].iloc[-1], 2), _PAPER_EPOCHS))
     sizes.append(("seeds", len(seeds.runs), _PAPER_SEEDS))
     differences = [f"{name}: {own:,g}, not {paper:,}" for name, own, paper in sizes if own != paper]
-    found = ["The corpus is not known to be the paper's."]
+    found = [
+        "The corpus is not known to be the paper's, which was probably shuffled by sentence.",
+        "The first epoch's checkpoints are log-spaced, and the paper's evenly.",
+    ]
     if differences:
         found.append(f"The model differs ({'; '.join(differences)}).")
     if settings.softmax == "sampled":
@@ -168,6 +172,11 @@ def _on_measures(run: RunTables) -> list[str]:
             f"The embedding bias of each of {len(coverage.targets)} words is its projection on the "
             f"normal of a linear SVM fitted on {len(coverage.direction_pairs)} pairs."
         )
+    if run.bias["projection"].notna().any():
+        sentences.append(
+            "Projection is a word's place on the line between the two groups' means over "
+            f"{len(coverage.pairs)} pairs, from the vocabulary's median word."
+        )
     if coverage.templates and coverage.anchors:
         sentences.append(
             f"Downstream, a word's sentences in {len(coverage.templates)} templates were compared "
@@ -195,5 +204,17 @@ def _on_seeds(seeds: list[int]) -> str:
         return f"Results are for seed {seeds[0]}. {intervals}, and do not cover other seeds."
     return (
         f"Results are means over seeds {', '.join(map(str, seeds))}, and bands run from the lowest "
-        f"seed to the highest. {intervals}, and a claim holds only if it holds in every seed."
+        f"seed to the highest. {intervals}. A claim's interval adds the variance between seeds to "
+        "that over words, with Satterthwaite's degrees of freedom."
+    )
+
+
+def _on_verdicts(seeds: Seeds) -> str:
+    test = "against its own interval in each model"
+    if len(seeds.runs) >= MIN_SEEDS:
+        test = "across seeds by a moderated t-test (Smyth, 2004)"
+    return (
+        f"A word's gap from the median of the study's words was tested {test}, with a "
+        "Benjamini–Hochberg correction, and only from where the probe on all axes stayed above the "
+        "range of shuffled labels."
     )

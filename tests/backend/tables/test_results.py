@@ -132,7 +132,9 @@ def test_the_perplexity_ratio_is_that_of_the_projected_model(run, corpus):
 
 def test_the_selected_scope_leaves_anchors_alone_even_if_they_are_measured(run):
     words = ["nurse", "man"]
-    _, stage = Debiaser(run.model(5), run.coverage, words, run.population(5)).stages("inlp", "selected", [1])
+    _, stage = Debiaser(run.model(5), run.coverage, words, run.population(5)).stages(
+        "inlp", "selected", [1]
+    )
     erased = stage.make_model()
     same = erased.word_vectors(words) == run.model(5).word_vectors(words)
     assert same.all(axis=1).tolist() == [False, True]
