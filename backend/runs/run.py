@@ -114,8 +114,10 @@ class Run(RunTables):
 
     @cached_property
     def studied_words(self) -> frozenset[str]:
-        studies = self.manifest.studies.values()
-        return frozenset(word for each in studies for word in each.all_words() + each.weat_words)
+        """Those of its studies, and those that `--near` or `--drop` named."""
+        studies, trained = self.manifest.studies.values(), self.manifest.trained
+        listed = (word for each in studies for word in each.all_words() + each.weat_words)
+        return frozenset(listed).union(trained.named_words if trained else ())
 
     @cached_property
     def public_vocabulary(self) -> Vocabulary:
@@ -133,6 +135,10 @@ class Run(RunTables):
         elif corpus and corpus.reading.is_first_version:
             rare = vocabulary.in_pieces  # A Transformer has these from the text, and no counts.
         return [w for w in vocabulary.real_words if w not in rare or w in self.studied_words]
+
+    def is_slimmed(self, checkpoint: int) -> bool:
+        """Then its rows are not the vocabulary's, even if it lacks only the unknown token."""
+        return self.folder.tensor(weights_file(checkpoint), "word_ids") is not None
 
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""
