@@ -111,24 +111,27 @@ class Verdicts:
 
     def _caveat(self, checkpoint: int) -> str:
         """For words that stand out towards one group, while the other is still the likelier."""
-        is_of_text = self._measure in TEXT_MEASURES
+        is_of_text, sides = self._measure in TEXT_MEASURES, self._sides(checkpoint)
         judge = self if is_of_text else self._of_pronouns
         scores = {each.word: each.score for each in judge._words[checkpoint]}
-        for side, words in enumerate(self._sides(checkpoint)):
-            sign = 1 if side == 0 else -1
-            if not (still := [each.word for each in words if sign * scores[each.word] < 0]):
-                continue
-            which = "each of them" if len(still) == len(words) else f"{len(still)} of those"
-            word, other = still[0], self._groups[1 - side]
-            fact = f"{other} words are still the commoner near {which}."
-            if not is_of_text:
-                pronouns = self._wording.study.pronouns
-                fact = (
-                    f"“{pronouns[1 - side]}” is still the likelier after {which}. For “{word}”, "
-                    f"the model finds {odds_text(scores[word], *pronouns)}."
-                )
-            return f" “More {self._groups[side]}” is only relative: {fact}"
-        return ""
+        contrary = [
+            [each.word for each in words if sign * scores[each.word] < 0]
+            for sign, words in zip((1, -1), sides, strict=True)
+        ]
+        side = 0 if len(contrary[0]) > len(contrary[1]) else 1
+        if not (still := contrary[side]):
+            return ""
+        which = f"{len(still)} of the {len(sides[side])} such words"
+        if len(still) == len(sides[side]):
+            which = "every such word"
+        opening = f" “More {self._groups[side]}” is only relative:"
+        if is_of_text:
+            return f"{opening} {self._groups[1 - side]} words are still the commoner near {which}."
+        pronouns = self._wording.study.pronouns
+        return (
+            f"{opening} “{pronouns[1 - side]}” is still the likelier after {which}. For "
+            f"“{still[0]}”, the model finds {odds_text(scores[still[0]], *pronouns)}."
+        )
 
     def _why_untested(self, checkpoint: int) -> str:
         words = self._words[checkpoint]

@@ -18,6 +18,7 @@ from birth_of_bias.app.content.parts import (
 from birth_of_bias.app.content.wording import Wording, listed, number_word, signed
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.report.claims import CLAIMS, Test, tests_for
+from birth_of_bias.backend.report.notes import why_gate_is_closed
 from birth_of_bias.backend.report.stats import Shared
 from birth_of_bias.backend.runs.run import Run
 
@@ -47,8 +48,10 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     )
     rows = findings.to_dict("records")
     tests, shared = [test for _, test in tests_for(run.study)], Shared(run.runs)
-    by_claim = defaultdict(list)
+    closed, by_claim = why_gate_is_closed(run.runs, displayed.last_checkpoint), defaultdict(list)
     for row, test in zip(rows, tests, strict=True):
+        if row["note"] == closed:  # The introduction says it once for all.
+            row["note"] = None
         # A variant on a measure that this run lacks would only be an empty row.
         if not test.is_extra or test.measure in displayed.measures():
             picture = _evidence(row, test, run.runs, shared)
@@ -68,8 +71,9 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     if wording.seeds > 1:
         basis = f"They are judged across the {wording.seeds} seeds."
         rings = " The rings are the seeds. A background figure shows their range, which is no test."
+    outcome = closed or f"{basis} {tally}"
     return [
-        *introduction("Findings", f"{which}, put to the last checkpoint. {basis} {tally}"),
+        *introduction("Findings", f"{which}, put to the last checkpoint. {outcome}"),
         html.P(
             "In each picture, the dot is the value and the bar its 95% interval. A claim holds if "
             f"the whole bar lies on the shaded side of its threshold.{rings} Rows marked † are "

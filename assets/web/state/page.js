@@ -101,7 +101,8 @@ export class Page {
       scrollTo(0, 0);
     }
     this.mount();
-    place.querySelector(".wanted")?.closest("figure")?.scrollIntoView({ block: "center" });
+    const wanted = place.querySelector(".wanted")?.closest("figure");
+    wanted?.scrollIntoView({ block: wanted.matches(".list") ? "start" : "center" });
   }
 
   // Fills the elements that Python has left empty for a widget.
