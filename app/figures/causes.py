@@ -14,13 +14,8 @@ _SWAP_LOOKS = ((style.INK, "solid"), (style.ACCENT, "dash"), (style.MUTED, "dot"
 _NO_SWAPS = style.unmeasured("This needs the same recipe with another share of swapped text.")
 
 
-def explained_measure(run: DisplayedRun) -> str:
-    """The paper's measure stands in where `projection` is empty, as in an older run."""
-    return "projection" if run.seeds.seen["projection"].notna().any() else "embedding"
-
-
 def explained(run: DisplayedRun) -> Spec:
-    causes, measure = run.seeds.causes, explained_measure(run)
+    causes, measure = run.seeds.causes, run.embedding_measure
     end = "_projection" if measure == "projection" else ""
     curves = [
         Curve(f"{run.wording.measure('dataset')} so far", causes, f"r_dataset{end}", style.ACCENT),

@@ -35,7 +35,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     first, second = wording.study.groups
     by_text = figure(
         "explained",
-        f"What explains {wording.measure(causes.explained_measure(displayed)).lower()}",
+        f"What explains {wording.measure(displayed.embedding_measure).lower()}",
         f"How often the model has met each {wording.word}, and which group’s words stood near it.",
     )
     swaps: list[Any] = []
