@@ -182,9 +182,9 @@ def _ground(displayed: DisplayedRun) -> html.Dl:
         "The study": credit(),
         "The text" if displayed.manifest.knows_training else "The model": corpus_text(displayed),
         "What counts as bias": (
-            f"A lean to {first} or {second} that all {displayed.wording.word}s share (the "
-            "default), and one’s gap from the others (its stereotype), even if it mirrors the "
-            "world."
+            f"A lean from 50-50 between {first} and {second} that all {displayed.wording.word}s "
+            "share (the default), and each one’s gap from the others (its stereotype), even if it "
+            "mirrors the world."
         ),
         "What it leaves out": limit,
     }

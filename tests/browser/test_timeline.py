@@ -233,7 +233,9 @@ def test_two_runs_stand_at_the_same_number_of_tokens(visit, demo, run):
 
 def test_every_claim_links_to_a_figure_that_is_drawn(visit, demo):
     page = visit("#findings")
-    assert page.locator(".verdict").all_inner_texts() == list(demo.findings["verdict"])
+    rows = demo.findings.query("measure != 'projection'")  # which the demo's seeds lack
+    assert page.locator(".verdict").all_inner_texts() == list(rows["verdict"])
+    expect(page.locator(".evidence .seed")).to_have_count(3 * len(rows))
     links = page.locator("#view-findings tbody a")
     expect(links).to_have_count(11)
     for link in links.all():
