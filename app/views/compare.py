@@ -49,7 +49,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             figure(
                 "along",
                 "The other run",
-                "It shows a typed word only if it keeps the whole vocabulary.",
+                "A typed word shows only in the embeddings, if the run keeps its vocabulary.",
                 size="tall",
                 paired=True,
                 source="compare",

@@ -225,6 +225,8 @@ def test_two_runs_stand_at_the_same_number_of_tokens(visit, demo, run):
     assert own["y"] == pytest.approx(list(demo.probes["accuracy_unit"]), rel=1e-4)
     assert theirs["y"] == pytest.approx(list(run.probes["accuracy_unit"]), rel=1e-4)
     expect(figure(page, "compare-unit")).to_contain_text(re.compile("At .* tokens: planted"))
+    expect(other.locator(".xtitle")).to_contain_text("Pronoun bias")
+    page.get_by_role("button", name="Embedding", exact=True).click()
     search(page, "said")
     expect(other.locator("[data-mark=said]")).to_be_attached()
     choose(page, "compare", 1)
