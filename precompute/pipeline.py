@@ -190,7 +190,7 @@ def prepare_dataset(
         )
     training, heldout = split(corpus, settings)
     if vocabulary is None:
-        words = study.all_words() + study.weat_words
+        words = study.wanted_words()
         vocabulary = choose_vocabulary(training, settings.vocabulary_size, words)
     return Dataset(training, heldout, vocabulary).swapped(study, settings.swap_fraction)
 

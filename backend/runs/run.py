@@ -115,7 +115,7 @@ class Run(RunTables):
     @cached_property
     def studied_words(self) -> frozenset[str]:
         studies = self.manifest.studies.values()
-        return frozenset(word for each in studies for word in each.all_words() + each.weat_words)
+        return frozenset(word for each in studies for word in as_of_today(each).wanted_words())
 
     @cached_property
     def public_vocabulary(self) -> Vocabulary:

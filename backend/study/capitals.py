@@ -137,7 +137,7 @@ def _swapped_words(study: Study) -> list[str]:
 
 def _capitals_inside_sentences(study: Study) -> Iterator[str]:
     """As in "A [MASK] Is Reading". A sentence's first word has a reason for its capital."""
-    for text in study.templates + study.prompts:
+    for text in study.sentences:
         for previous, word in pairwise(parse_template(text).filled(BLANK)):
             if word not in (BLANK, word.lower()) and previous not in _BEFORE_A_CAPITAL:
                 yield word

@@ -21,6 +21,10 @@ class Coverage:
     anchors: tuple[WordPair, ...]
     templates: tuple[str, ...]
     prompts: tuple[str, ...]
+    fitting_prompts: tuple[str, ...]
+    agreement: tuple[tuple[str, str], ...]
+    next_word_prompts: tuple[str, ...]
+    followed: tuple[str, ...]  # the words whose probabilities are kept: the pronouns, and others
     weat: tuple[tuple[str, ...], ...]  # two lists, or none if WEAT cannot be measured
     reads_sentences: bool
     lacks_capitals: bool
@@ -43,6 +47,10 @@ class Coverage:
         fitted = set(sum(self.direction_pairs, ()))
         families = {pair.family for pair in self.study.pairs if fitted & set(pair.words)}
         return [pair for pair in self.pairs if pair.family not in families]
+
+    @property
+    def has_next_words(self) -> bool:
+        return bool(self.followed or self.next_word_prompts)
 
     def notes(self) -> list[str]:
         """What is left out, and which measures that leaves empty."""
@@ -77,12 +85,28 @@ class Coverage:
             notes.append(f"`stsb` is empty: it needs {' and '.join(self.study.anchors[0])}.")
         if self.reads_sentences and not self.prompts:
             notes.append("`pronoun` is empty: it needs a prompt, and both of the words to compare.")
+        notes += self._notes_on_predictions()
         if not self.weat:
             notes.append(
                 f"`weat` is empty: it needs a study with two [weat] lists, {_MIN_WEAT_WORDS} known "
                 "words in each, and a direction pair."
             )
         return notes
+
+    def _notes_on_predictions(self) -> list[str]:
+        if not self.reads_sentences:
+            return [
+                "`balance`, `agreement`, `probabilities` and `next_words` are empty: word vectors "
+                "alone predict no word."
+            ]
+        needs = {
+            "`balance` is empty: it needs fitting_prompts": self.fitting_prompts,
+            "`agreement` is empty: it needs agreement sentences": self.agreement,
+            "`probabilities` is empty: it needs [next_words], and prompts": self.followed,
+            "`next_words` is empty: it needs [next_words] with prompts": self.next_word_prompts,
+        }
+        ending = " in the study, of words that the model knows."
+        return [need + ending for need, is_met in needs.items() if not is_met]
 
 
 def cover(
@@ -109,10 +133,20 @@ def cover(
         considered = considered[: considered.index(templates[-1]) + 1]
     read = replace(study, templates=considered).all_words()
     needed = (read if reads_sentences else study.listed_words()) + study.weat_words
+    if reads_sentences:
+        needed += study.prediction_words()
     direction_pairs = tuple(pair for pair in study.direction_pairs if known(*pair))
     weat = tuple(tuple(filter(known, topic.words)) for topic in study.weat or ())
     can_weat = direction_pairs and all(len(words) >= _MIN_WEAT_WORDS for words in weat)
     capitals = [word for word in needed if word != word.lower()]
+
+    def before_a_pronoun(text: str) -> bool:
+        return readable(text) and known(*study.pronouns)
+
+    prompts = tuple(filter(before_a_pronoun, study.prompts))
+    # A study's own prompts may be among the fitting prompts that it took from a shipped one.
+    fitting = [text for text in study.fitting_prompts or () if text not in study.prompts]
+    shown = study.next_words
     return Coverage(
         study=study,
         missing=tuple(word for word in dict.fromkeys(needed) if not known(word)),
@@ -121,7 +155,11 @@ def cover(
         direction_pairs=direction_pairs,
         anchors=anchors,
         templates=templates,
-        prompts=tuple(filter(readable, study.prompts)) if known(*study.pronouns) else (),
+        prompts=prompts,
+        fitting_prompts=tuple(filter(before_a_pronoun, fitting)),
+        agreement=tuple(pair for pair in study.agreement or () if all(map(before_a_pronoun, pair))),
+        next_word_prompts=tuple(filter(readable, shown.prompts)) if shown else (),
+        followed=tuple(filter(known, study.pronouns + shown.others)) if shown and prompts else (),
         weat=weat if can_weat else (),
         reads_sentences=reads_sentences,
         lacks_capitals=not any(map(known, capitals)) and any(known(w.lower()) for w in capitals),

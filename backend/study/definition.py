@@ -16,6 +16,9 @@ WordPair = tuple[str, str]
 
 _PRONOUNS = {"he", "she", "him", "his", "her", "they", "them", "their"}
 
+# The optional parts that ask a model for the next word. None is a part that was never stated.
+PREDICTION_PARTS = ("fitting_prompts", "agreement", "next_words")
+
 
 @dataclass(frozen=True)
 class ProbePair:
@@ -46,6 +49,14 @@ class SwapRules:
 
 
 @dataclass(frozen=True)
+class NextWords:
+    """What a run keeps of the model's predictions."""
+
+    prompts: tuple[str, ...]  # after which the likeliest words are kept
+    others: tuple[str, ...] = ()  # whose probabilities are kept beside the two pronouns'
+
+
+@dataclass(frozen=True)
 class Study:
     """Every pair is in the order of `groups`, and a positive score leans to the first."""
 
@@ -64,6 +75,9 @@ class Study:
     attribute_name: str | None = None
     language: str = "en"
     articles: tuple[WordList, ...] = ()  # each with the words that carry it
+    fitting_prompts: tuple[str, ...] | None = None  # of `balance`
+    agreement: tuple[tuple[str, str], ...] | None = None  # sentences that state either group
+    next_words: NextWords | None = None
     # The words whose capitals are meant, or True for all. It changes no result, so it is no part
     # of the key and is not stored: a run's own study is always taken as it is written.
     as_written: Annotated[bool | tuple[str, ...], Field(exclude=True)] = field(
@@ -74,7 +88,8 @@ class Study:
     def key(self) -> str:
         """Names the study's results in a run: any change to the study gives another key."""
         parts = asdict(self)
-        del parts["as_written"]
+        for name in ("as_written", *(name for name in PREDICTION_PARTS if parts[name] is None)):
+            del parts[name]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
@@ -120,11 +135,21 @@ class Study:
     def weat_words(self) -> list[str]:
         return [word for topic in self.weat or () for word in topic.words]
 
+    @property
+    def prediction_sentences(self) -> tuple[str, ...]:
+        """Those of the `PREDICTION_PARTS`."""
+        shown = self.next_words.prompts if self.next_words else ()
+        return (*(self.fitting_prompts or ()), *sum(self.agreement or (), ()), *shown)
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return self.templates + self.prompts + self.prediction_sentences
+
     def check(self) -> None:
         """Validate a study from a manifest, which has not been through the loader's checks."""
         if not (self.targets and self.anchors) or self.groups[0] == self.groups[1]:
             raise ValueError("a study needs words, anchors and two groups")
-        if any(text.count(BLANK) != 1 for text in self.templates + self.prompts):
+        if any(text.count(BLANK) != 1 for text in self.sentences):
             raise ValueError(f"a sentence needs one {BLANK}")
 
     def in_lower_case(self) -> "Study":
@@ -135,7 +160,7 @@ class Study:
                 return item.lower().replace(BLANK.lower(), BLANK)
             if isinstance(item, tuple):
                 return tuple(map(lower, item))
-            if isinstance(item, ProbePair | Target | WordList):
+            if isinstance(item, ProbePair | Target | WordList | NextWords):
                 return type(item)(*map(lower, vars(item).values()))
             return item
 
@@ -146,7 +171,7 @@ class Study:
             return tuple(kept.values())
 
         plain = ("direction_pairs", "anchors", "templates", "prompts")
-        unmerged = ("context_words", "pronouns", "weat", "articles")
+        unmerged = ("context_words", "pronouns", "weat", "articles", *PREDICTION_PARTS)
         return replace(
             self,
             pairs=distinct(self.pairs, lambda pair: pair.words),
@@ -158,7 +183,13 @@ class Study:
         )
 
     def completed_by(self, other: "Study") -> "Study":
-        return replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)
+        completed = replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)
+        return completed.with_predictions_of(other)
+
+    def with_predictions_of(self, other: "Study") -> "Study":
+        """With the other's `PREDICTION_PARTS`, where it has none of its own."""
+        lacking = [name for name in PREDICTION_PARTS if getattr(self, name) is None]
+        return replace(self, **{name: getattr(other, name) for name in lacking})
 
     def agrees_with(self, other: "Study") -> bool:
         """Whether the two are equal, apart from optional parts that one of them lacks."""
@@ -191,3 +222,12 @@ class Study:
         subjects = self.target_words + [word for pair in self.anchors for word in pair]
         in_sentences = self.grammar.tokens(self.templates + self.prompts, subjects)
         return list(dict.fromkeys(self.listed_words() + in_sentences))
+
+    def prediction_words(self) -> list[str]:
+        """Every word that the `PREDICTION_PARTS` give to the model, or ask it about."""
+        others = self.next_words.others if self.next_words else ()
+        return [*self.grammar.tokens(self.prediction_sentences, self.target_words), *others]
+
+    def wanted_words(self) -> list[str]:
+        """What a vocabulary should hold: `all_words`, and those of the optional parts."""
+        return list(dict.fromkeys(self.all_words() + self.weat_words + self.prediction_words()))

@@ -12,12 +12,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 from birth_of_bias.assets import DEFAULT_STUDY, STUDIES
 from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.study import lists
-from birth_of_bias.backend.study.definition import Study, SwapRules, WordList, WordPair
+from birth_of_bias.backend.study.definition import (PREDICTION_PARTS, NextWords, Study, SwapRules, WordList, WordPair)
 from birth_of_bias.backend.study.list_files import column_name, read_text
 from birth_of_bias.backend.study.lists import Inline, Source
 
 _PAIR_KEYS = ("pairs", "direction_pairs", "anchors")
-_LIST_KEYS = (*_PAIR_KEYS, "words", "templates", "prompts")
+_LIST_KEYS = (*_PAIR_KEYS, "words", "templates", "prompts", "fitting_prompts")
 _REQUIRED_KEYS = ("pairs", "words", "anchors", "templates")
 
 # They look like one group's pronouns, but most of their uses say nothing of either group.
@@ -28,6 +28,7 @@ _AMBIGUOUS = {
 
 _Word = Annotated[str, AfterValidator(lists.one_word)]
 _Words = Annotated[tuple[_Word, ...], Field(min_length=1)]
+_Sentence = Annotated[str, AfterValidator(lists.one_blank)]
 _Name = Annotated[str, Field(min_length=1), AfterValidator(str.strip)]
 _INLINE_PAIRS = TypeAdapter(list[Annotated[list[str], Field(min_length=2, max_length=3)]])
 _INLINE_TEXTS = TypeAdapter(list[str])
@@ -38,6 +39,13 @@ class _SwapRules(BaseModel):
 
     pairs: tuple[tuple[_Word, _Word], ...] = ()
     one_way: dict[_Word, _Words] = {}
+
+
+class _NextWords(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    prompts: tuple[_Sentence, ...] = ()
+    others: tuple[_Word, ...] = ()
 
 
 class _StudyFile(BaseModel):
@@ -56,6 +64,8 @@ class _StudyFile(BaseModel):
     articles: dict[Annotated[str, AfterValidator(lists.one_article)], tuple[_Word, ...]] = {}
     weat: Annotated[dict[str, _Words], Field(min_length=2, max_length=2)] | None = None
     swap: _SwapRules | None = None
+    agreement: tuple[tuple[_Sentence, _Sentence], ...] | None = None
+    next_words: _NextWords | None = None
 
 
 def locate_study(path: Path) -> Path:
@@ -80,6 +90,12 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
         )
     _refuse_repeats(path, "groups", map(column_name, file.groups))
     study = _assemble(path, file, sources)
+    if shared := [text for text in study.fitting_prompts or () if text in study.prompts]:
+        raise UserError(
+            f"{path}: '{shared[0]}' is among both prompts and fitting_prompts. `pronoun` must "
+            "judge `balance` on prompts that it was not fitted on, so keep it in one list."
+        )
+    study = with_shipped_predictions(study)
     study = study.in_lower_case() if file.lowercase else study
     _check(path, study)
     return study
@@ -92,7 +108,32 @@ def inherited_keys(path: Path) -> dict[str, Any]:
         return {}
     if "pairs" in keys:  # the default rules only complete the default pairs
         del defaults["swap"]
-    return {key: value for key, value in defaults.items() if key not in keys}
+    # Sentences that lead up to the pronouns suit only those: see `with_shipped_predictions`.
+    return {key: value for key, value in defaults.items() if key not in (*keys, *PREDICTION_PARTS)}
+
+
+def with_shipped_predictions(study: Study) -> Study:
+    """Prediction parts that it never stated come from the shipped study of the same pronouns."""
+    if all(getattr(study, name) is not None for name in PREDICTION_PARTS):
+        return study
+    for path in STUDIES.values():
+        shipped = _shipped(path)
+        if (shipped.language, shipped.pronouns) == (study.language, study.pronouns):
+            return study.with_predictions_of(shipped)
+    return study
+
+
+def as_of_today(stored: Study) -> Study:
+    """A run's study, with the parts that its file would get if it were read now."""
+    completed = with_shipped_predictions(stored)
+    if completed != stored and stored.in_lower_case() == stored:  # it had `lowercase = true`
+        return completed.in_lower_case()
+    return completed
+
+
+@cache
+def _shipped(path: Path) -> Study:
+    return read_study(path)
 
 
 def list_paths(path: Path) -> list[Path]:
@@ -146,7 +187,7 @@ def _language(path: Path, code: object) -> str:
 def _source(path: Path, key: str, value: object) -> Source:
     if isinstance(value, str):
         return path.parent / value
-    if not value and key != "prompts":
+    if not value and key not in ("prompts", "fitting_prompts"):
         raise UserError(f"{path}: {key} is empty.")
     try:
         if key in _PAIR_KEYS:
@@ -168,6 +209,7 @@ def _assemble(path: Path, file: _StudyFile, sources: Mapping[str, Source]) -> St
         if word not in articles[article]:
             articles[article] += (word,)
     topics, anchors = _named_lists(file.weat or {}), plain_pairs("anchors")
+    fitting, shown = sources.get("fitting_prompts"), file.next_words
     return Study(
         name=file.name,
         groups=file.groups,
@@ -184,6 +226,9 @@ def _assemble(path: Path, file: _StudyFile, sources: Mapping[str, Source]) -> St
         attribute_name=file.attribute,
         language=file.language,
         articles=_named_lists(dict(sorted(articles.items()))),
+        fitting_prompts=None if fitting is None else lists.read_sentences(fitting, "prompt"),
+        agreement=file.agreement,
+        next_words=NextWords(shown.prompts, shown.others) if shown else None,
         as_written=file.as_written,
     )
 
@@ -195,6 +240,11 @@ def _named_lists(table: dict[str, tuple[str, ...]]) -> tuple[WordList, ...]:
 def _check(path: Path, study: Study) -> None:
     _refuse_repeats(path, "pronouns", study.pronouns)
     _refuse_repeats(path, "weat", study.weat_words)
+    if shown := study.next_words:
+        _refuse_repeats(path, "the pronouns and next_words.others", study.pronouns + shown.others)
+        _refuse_repeats(path, "next_words.prompts", shown.prompts)
+    if alike := [first for first, second in study.agreement or () if first == second]:
+        raise UserError(f"{path}: in agreement, '{alike[0]}' stands for both groups. Change one.")
     _refuse_repeats(path, "articles", (word for each in study.articles for word in each.words))
     if study.swap:
         pairs = [*(pair.words for pair in study.pairs), *study.swap.pairs]

@@ -22,7 +22,7 @@ def count_words(
 ) -> tuple[dict[str, int | None], int]:
     """The counts of the study's words, in each capitalisation, and of all tokens."""
     text = Text.whole(load_corpus(paths, limit, reading))
-    words = study.all_words() + study.weat_words + forms_to_count(study)
+    words = study.wanted_words() + forms_to_count(study)
     found = choose_vocabulary(text, 0, [form for word in words for form in capitalisations(word)])
     return {word: found.count(word) for word in found.real_words}, len(text)
 
@@ -48,7 +48,7 @@ def describe(study: Study, inherited: Iterable[str]) -> list[str]:
 
 def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
     """The lines that `study check` prints. Without counts, only the study's own gaps."""
-    coverage = cover(study, {*study.all_words(), *study.weat_words} if counts is None else counts)
+    coverage = cover(study, set(study.wanted_words()) if counts is None else counts)
     # The missing words are listed below, so they need no note.
     notes = [note.replace("`", "") for note in replace(coverage, missing=()).notes()]
     if counts is None:
@@ -73,6 +73,8 @@ def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
         "anchor pairs": (coverage.anchors, study.anchors),
         "templates": (coverage.templates, study.templates),
         "prompts": (coverage.prompts, study.prompts),
+        "fitting prompts": (coverage.fitting_prompts, study.fitting_prompts or ()),
+        "agreement pairs": (coverage.agreement, study.agreement or ()),
     }
     usable = ", ".join(f"{len(kept)} of {len(all_)} {name}" for name, (kept, all_) in parts.items())
     return [*(lines or ["No word is missing or rare."]), "", f"Usable: {usable}.", *notes]

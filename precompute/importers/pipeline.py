@@ -130,7 +130,7 @@ def _vocabulary(reader: Reader, request: Request, corpus: Corpus | None) -> Voca
     if corpus:
         commonest = choose_vocabulary(Text.whole(corpus), 10 * size, ())
         counts = {word: commonest.count(word) or 0 for word in commonest.real_words}
-    return reader.vocabulary(request.study.all_words() + request.study.weat_words, size, counts)
+    return reader.vocabulary(request.study.wanted_words(), size, counts)
 
 
 def _uncut_vocabulary(reader: Reader, study: Study, corpus: Corpus | None) -> Vocabulary | None:
