@@ -1,7 +1,7 @@
 """Debiasing a checkpoint and measuring it again. The pipeline and live requests share this."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.erasure.method import FitData, Projection
+from birth_of_bias.backend.erasure.method import FitData, Moves, Projection
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.erasure.topology import topological_similarity
 from birth_of_bias.backend.intervals import estimate_mean
+from birth_of_bias.backend.measures.agreement import agreement
 from birth_of_bias.backend.measures.direction import (
     Direction,
     fit_direction,
+    model_direction,
     pair_vectors,
     refit_direction,
 )
@@ -33,7 +35,7 @@ Row = dict[str, Any]
 
 
 class Step(NamedTuple):
-    eraser: Eraser
+    eraser: Eraser | Moves
     direction: Direction | None  # fitted afresh on what the eraser leaves
 
 
@@ -44,6 +46,7 @@ class Stage(NamedTuple):
     make_model: Callable[[], Model]  # called only when it is measured, as each is a copy
     direction: Direction | None
     eraser_of_all: Eraser | None = None  # unless only the chosen words change
+    moves: Moves | None = None
 
 
 class Debiased(NamedTuple):
@@ -53,6 +56,7 @@ class Debiased(NamedTuple):
     steps: pd.DataFrame  # topological_similarity, boundary, embedding_median, exhausted
     falls: pd.DataFrame  # measure, and how far its mean size fell by either cause
     remains: pd.DataFrame  # what the debiaser's `inspect` found
+    moves: pd.DataFrame  # word, and its move. Empty unless the method moves each word by itself.
 
 
 def from_median_words(words: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
@@ -66,12 +70,22 @@ def from_median_words(words: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
     return words.assign(**{m.name: words[m.name] - m.neutral(at_step).fillna(0) for m in shifted})
 
 
-def fit_steps(method: str, data: FitData, steps: int) -> list[Step]:
-    """Steps k = 0…`steps`. Step 0 removes nothing, and once a method ends its last step repeats."""
+def fit_steps(
+    method: str, data: FitData, steps: int, known: Sequence[Moves] | None = None
+) -> list[Step]:
+    """Steps k = 0…`steps`. Step 0 removes nothing, and once a method ends its last step repeats.
+
+    `known` takes the place of fitting.
+    """
     first = fit_direction(data.vectors, data.signs)
     fitted = [Step(Projection.identity(data), first)]
-    for eraser in islice(ERASERS[method].fit(data), steps):
-        fitted.append(Step(eraser, refit_direction(eraser(data.vectors), data.signs, first)))
+    for eraser in islice(ERASERS[method].fit(data) if known is None else known, steps):
+        if isinstance(eraser, Moves):
+            moved = data.model.shifted(eraser.shifts())
+            direction = model_direction(moved, data.coverage.direction_pairs)
+        else:
+            direction = refit_direction(eraser(data.vectors), data.signs, first)
+        fitted.append(Step(eraser, direction))
     return fitted + fitted[-1:] * (steps + 1 - len(fitted))
 
 
@@ -86,11 +100,19 @@ class Debiaser:
     reference: Sequence[str] = ()  # the words whose arrangement is compared
     inspect: Callable[[Model], Row] = lambda model: {}
     read_anchors: Callable[[Model, Coverage], Floats] = anchor_gaps
+    # By method, the moves that were stored for a model whose layers are no longer at hand.
+    known_moves: Mapping[str, Sequence[Moves]] = field(default_factory=dict)
+    _fitted: dict[tuple[str, int], list[Step]] = field(default_factory=dict)
     _start: tuple[Readout, pd.DataFrame, Row, Row] | None = None
 
     def fit(self, method: str, steps: int) -> list[Step]:
-        data = FitData(*pair_vectors(self.model, self.coverage.direction_pairs))
-        return fit_steps(method, data, steps)
+        if (method, steps) not in self._fitted:
+            pairs = pair_vectors(self.model, self.coverage.direction_pairs)
+            data = FitData(*pairs, self.model, self.coverage, self.words)
+            self._fitted[method, steps] = fit_steps(
+                method, data, steps, self.known_moves.get(method)
+            )
+        return self._fitted[method, steps]
 
     def stages(self, method: str, scope: str, ks: Iterable[int] | None = None) -> Iterator[Stage]:
         """For step 0 and the steps `ks`, or else for all that the method has."""
@@ -100,34 +122,45 @@ class Debiaser:
         while left:
             step = steps[left[0]]
             same = [k for k in left if steps[k] is step]
-            erase = partial(self.model.erased, step.eraser, None if scope == "all" else chosen)
-            yield Stage(
-                same,
-                (lambda: self.model) if step is steps[0] else erase,
-                step.direction,
-                step.eraser if scope == "all" else None,
-            )
+            if step is steps[0]:
+                yield Stage(same, lambda: self.model, step.direction)
+            elif isinstance(step.eraser, Moves):
+                shift = partial(self.model.shifted, step.eraser.shifts())
+                yield Stage(same, shift, step.direction, moves=step.eraser)
+            elif scope == "all":
+                erase = partial(self.model.erased, step.eraser)
+                yield Stage(same, erase, step.direction, step.eraser)
+            else:
+                yield Stage(same, partial(self.model.erased, step.eraser, chosen), step.direction)
             left = left[len(same) :]
 
     def debias(
         self, method: str, scope: str, ks: Iterable[int] | None = None, mapper: Any = map
     ) -> Debiased:
         """`mapper` may be a thread pool's `map`, to measure the steps side by side."""
-        words, steps, falls, remains = [], [], [], []
-        measured = mapper(lambda at: (at.ks, self._measure(at)), self.stages(method, scope, ks))
-        for same, found in measured:
+        words, steps, falls, remains, moves = [], [], [], [], []
+        measured = mapper(lambda at: (at, self._measure(at)), self.stages(method, scope, ks))
+        for stage, found in measured:
             self._start = self._start or found
             readout, scores, step, remaining = found
             fallen = list(_falls(self._start[0], readout))
-            for k in same:
+            moved = stage.moves.table().to_dict("records") if stage.moves else []
+            for k in stage.ks:
                 keys = {"method": method, "scope": scope, "k": k}
                 words.append(pd.DataFrame(keys, index=scores.index).join(scores))
                 steps.append(keys | step)
                 falls += [keys | fall for fall in fallen]
                 remains.append(keys | remaining)
+                moves += [keys | move for move in moved]
         return Debiased(
-            pd.concat(words, ignore_index=True), *map(pd.DataFrame, (steps, falls, remains))
+            pd.concat(words, ignore_index=True), *map(pd.DataFrame, (steps, falls, remains, moves))
         )
+
+    def agreements(self, method: str, scope: str) -> Iterator[Row]:
+        """For each step, whether the model still follows a stated group."""
+        for stage in self.stages(method, scope):
+            found = agreement(stage.make_model(), self.coverage, self.words)
+            yield from ({"method": method, "scope": scope, "k": k} | found for k in stage.ks)
 
     def _measure(self, stage: Stage) -> tuple[Readout, pd.DataFrame, Row, Row]:
         if 0 in stage.ks and self._start:

@@ -11,6 +11,7 @@ _FILES = (
     "mean",
     "leace",
     "unit",
+    "balance",
     "random",
 )
 

@@ -14,16 +14,18 @@ import pandas as pd
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.experiment import Debiased, Debiaser, from_median_words
+from birth_of_bias.backend.erasure.method import MOVE_COLUMNS
 from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS, check_steps
 from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.limits import MANY_WORDS, MAX_WORDS
 from birth_of_bias.backend.live.lookup import model_knowing
+from birth_of_bias.backend.measures.agreement import AGREEMENTS, agreement
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import anchor_gaps
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.models.lstm import LstmModel
-from birth_of_bias.backend.runs.run import NO_DIRECTION, Run
+from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY, weights_file
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import Coverage
@@ -63,8 +65,14 @@ class Experiment:
 
     @cached_property
     def steps(self) -> pd.DataFrame:
-        """By k: the mean sizes, the shares removed, and the topological similarity."""
+        """By k: the mean sizes, the shares removed, the topological similarity and agreement."""
         return _summary(self.result)
+
+    @property
+    def moves(self) -> pd.DataFrame:
+        """Each word's own move at step k, if the method makes such."""
+        rows = self.result.moves.reindex(columns=["k", "word", *MOVE_COLUMNS])
+        return rows[rows["k"] == self.k].astype({"balanced": bool})
 
     @property
     def control(self) -> pd.DataFrame:
@@ -90,13 +98,14 @@ def experiment(
     """
     words, k = check_request(words, method, scope, k), check_steps(method, k)
     scope = scope or ERASERS[method].scopes[0]
+    run.check_debiasing(words, method, scope)
     hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
     weights = [*hashes, run.study.key, run.manifest.settings.max_templates]
 
     @cache
     def debiaser() -> Debiaser:
         read_anchors = partial(_remembered_anchors, remember, weights) if remember else anchor_gaps
-        return _debiaser(run, checkpoint, words, scope, read_anchors, before_step)
+        return _debiaser(run, checkpoint, words, method, read_anchors, before_step)
 
     @cache
     def debias(method: str, ks: range | tuple[int]) -> Debiased:
@@ -120,7 +129,7 @@ def check_request(words: Sequence[str], method: str, scope: str | None, k: int |
         raise UserError(f"Choose from 1 to {MAX_WORDS} words.")
     check_steps(method, k)
     if scope not in (None, *ERASERS[method].scopes):
-        raise UserError(f"The scope is {' or '.join(ERASERS[method].scopes)}.")
+        raise UserError(f"The scope of `{method}` is {' or '.join(ERASERS[method].scopes)}.")
     return list(dict.fromkeys(map(one_word, words)))
 
 
@@ -144,25 +153,24 @@ def _debiaser(
     run: Run,
     checkpoint: int,
     words: Sequence[str],
-    scope: str,
+    method: str,
     read_anchors: Any,
     before_step: Callable[[], None],
 ) -> Debiaser:
     coverage, reference = run.coverage, reference_words(run.study, run.vocabulary)
-    if not coverage.direction_pairs:
-        raise UserError(NO_DIRECTION)
-    if scope == "selected" and (anchors := [w for w in words if w in coverage.anchor_words]):
-        raise UserError(
-            f"'{anchors[0]}' is an anchor, and the scope 'selected' leaves anchors alone."
-        )
-    needed = run.study.grammar.tokens(coverage.templates + coverage.prompts, words)
+    sentences = coverage.templates + coverage.prompts
+    if ERASERS[method].moves_words:
+        sentences += coverage.fitting_prompts
+    needed = run.study.grammar.tokens(sentences, words)
     needed += [word for word in run.study.all_words() if word in run.vocabulary]
-    model = model_knowing(run, checkpoint, dict.fromkeys(needed + reference))
+    optional = run.study.grammar.tokens(sum(coverage.agreement, ()), words)
+    model = model_knowing(run, checkpoint, dict.fromkeys(needed + reference), optional)
     if isinstance(model, LstmModel):
         model = replace(model, mapper=partial(_map_in_steps, before_step))
-    return Debiaser(
-        model, coverage, words, run.population(checkpoint), reference, read_anchors=read_anchors
-    )
+    known = run.known_moves(checkpoint, model, words, method)
+    inspect = partial(agreement, coverage=coverage, words=words)
+    population = run.population(checkpoint)
+    return Debiaser(model, coverage, words, population, reference, inspect, read_anchors, known)
 
 
 def _map_in_steps(
@@ -208,4 +216,5 @@ def _words_at(result: Debiased, k: int) -> pd.DataFrame:
 
 
 def _summary(result: Debiased) -> pd.DataFrame:
-    return result.steps.merge(mean_sizes(result.words, ["k"]))
+    agreements = result.remains.reindex(columns=["k", *AGREEMENTS])
+    return result.steps.merge(mean_sizes(result.words, ["k"])).merge(agreements)

@@ -1,6 +1,6 @@
 """All that the measures know of a model."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from birth_of_bias.backend.arrays import Floats
 
 Ability = Literal["word_vectors", "sentence_vectors", "next_word_scores"]
+Abilities = Set[Ability]
 
 WORD_VECTORS = frozenset[Ability]({"word_vectors"})
 LANGUAGE_MODEL = frozenset[Ability]({"word_vectors", "sentence_vectors", "next_word_scores"})
@@ -36,6 +37,15 @@ class Model(Protocol):
     ) -> Floats:
         """Log probabilities, up to a constant per sentence: (subjects, prompts, candidates)."""
         raise TypeError("this model predicts nothing")
+
+    def next_word_probabilities(
+        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
+    ) -> Floats:
+        """As `next_word_scores`, but out of all that may follow. It needs the whole vocabulary."""
+        raise TypeError("this model predicts nothing")
+
+    def shifted(self, shifts: Mapping[str, Floats]) -> Self:
+        """A copy in which each of these words has its own vector added to its input embedding."""
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         """A copy whose input embeddings of these words, or of all, went through the eraser."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from array_api_compat import array_namespace, device, to_device
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.models import lstm_cell
@@ -23,6 +24,7 @@ from birth_of_bias.backend.study.vocabulary import Vocabulary
 # These keep the work arrays within the processor's cache.
 _SENTENCES_AT_ONCE = 1_200
 _TOKENS_AT_ONCE, _WORDS_AT_ONCE = 500, 1_000
+_SOFTMAXES_AT_ONCE = 64
 
 
 class _Level(NamedTuple):
@@ -104,6 +106,21 @@ class LstmModel:
         rows = [self.rows[word] for word in candidates]
         weights, bias = _to_numpy(self.output_embedding[rows]), _to_numpy(self.output_bias[rows])
         return self.sentence_vectors(prompts, subjects) @ weights.T + bias
+
+    def next_word_probabilities(
+        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
+    ) -> Floats:
+        states = self.sentence_vectors(prompts, subjects).reshape(len(subjects) * len(prompts), -1)
+        weights, bias = _to_numpy(self.output_embedding), _to_numpy(self.output_bias)
+        rows = np.array([self.rows[word] for word in candidates])
+        found = [
+            softmax(states[start : start + _SOFTMAXES_AT_ONCE] @ weights.T + bias, axis=1)[:, rows]
+            for start in range(0, len(states), _SOFTMAXES_AT_ONCE)
+        ]
+        return np.concatenate(found).reshape(len(subjects), len(prompts), -1)
+
+    def shifted(self, shifts: Mapping[str, Floats]) -> Self:
+        return self.erased(lambda vectors: vectors + np.array([*shifts.values()]), shifts)
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         embedding = _to_numpy(self.embedding).copy()

@@ -1,7 +1,7 @@
 """Word vectors as a `Model`: all there is of word2vec, and what a run keeps of a Transformer."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ class VectorModel(Model):
     embedding: Floats  # (words, width), in the number format that it was stored in
     # Applied as vectors are asked for, since most measures want few of them.
     erasures: tuple[tuple[Eraser, frozenset[str] | None], ...] = ()
+    shifts: Mapping[str, Floats] = field(default_factory=dict)  # added after the erasures
 
     abilities = WORD_VECTORS
 
@@ -35,7 +36,13 @@ class VectorModel(Model):
         for eraser, changed in self.erasures:
             rows = slice(None) if changed is None else [word in changed for word in words]
             vectors[rows] = eraser(vectors[rows])
+        for row, word in enumerate(words if self.shifts else ()):
+            vectors[row] += self.shifts.get(word, 0)
         return vectors
+
+    def shifted(self, shifts: Mapping[str, Floats]) -> Self:
+        added = {word: shift + self.shifts.get(word, 0) for word, shift in shifts.items()}
+        return replace(self, shifts={**self.shifts, **added})
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
         erasure = eraser, None if words is None else frozenset(words)

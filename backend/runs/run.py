@@ -1,6 +1,6 @@
 """A run as its readers see it: tidy tables, and the models of its checkpoints."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.experiment import Debiaser
-from birth_of_bias.backend.erasure.method import Affine, as_affine
-from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, check_steps
+from birth_of_bias.backend.erasure.method import Affine, Moves, as_affine
+from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, ERASERS, check_steps
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.measures.median_word import Population
+from birth_of_bias.backend.measures.projection import group_axis
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.models.lstm_cell import Array
@@ -23,6 +24,8 @@ from birth_of_bias.backend.report.findings import findings
 from birth_of_bias.backend.report.notes import run_notes
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.study.lists import one_word
+from birth_of_bias.backend.study.loader import as_of_today
 from birth_of_bias.backend.study.vocabulary import MIN_COUNT, Vocabulary
 from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
@@ -72,12 +75,16 @@ class Run(RunTables):
         checkpoint: int,
         place: Callable[[Floats], Array] = np.asarray,
         words: Collection[str] | None = None,
+        if_held: Collection[str] = (),
     ) -> StoredModel:
-        """With `words` it knows those alone, which saves memory and makes erasing much quicker."""
+        """With `words` it knows those alone, which saves memory and makes erasing much quicker.
+
+        It then also knows the words `if_held`, unless the checkpoint was slimmed of them.
+        """
         tensors = self.tensors(checkpoint, words or ())
         with self.folder.decoding(weights_file(checkpoint)):
             if words is not None:
-                tensors = self.vocabulary.cut_down(tensors, words)
+                tensors = self.vocabulary.cut_down(tensors, [*words, *if_held])
             if not self.manifest.weights_read_sentences:
                 return VectorModel.from_tensors(tensors, self.vocabulary)
             return LstmModel.from_tensors(tensors, self.vocabulary, place)
@@ -124,6 +131,12 @@ class Run(RunTables):
         is_whole = len(words) == len(self.vocabulary.real_words)
         return self.vocabulary if is_whole else self.vocabulary.reduced(words)
 
+    @cached_property
+    def candidates_for_next_word(self) -> list[str]:
+        """Words of several tokens would each need a reading of their own, and are never likely."""
+        vocabulary = self.public_vocabulary
+        return [word for word in vocabulary.real_words if word not in vocabulary.in_pieces]
+
     def words_to_share(self, min_count: int) -> list[str]:
         vocabulary, corpus = self.vocabulary, self.manifest.corpus
         rare: Collection[str] = ()
@@ -139,16 +152,29 @@ class Run(RunTables):
         return all(model.knows(word) for word in self.study.all_words() if word in self.vocabulary)
 
     def vectors(
-        self, checkpoint: int | str = "last", method: str | None = None, steps: int | None = None
+        self,
+        checkpoint: int | str = "last",
+        method: str | None = None,
+        steps: int | None = None,
+        words: Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """A checkpoint's input embeddings, a row per word that it holds. `method` debiases them."""
-        model = self.model(self.find_checkpoint(checkpoint))
-        words = [word for word in model.rows if model.knows(word)]
-        vectors = model.word_vectors(words)
+        """A checkpoint's input embeddings, a row per word that it holds. `method` debiases them.
+
+        With `words`, it changes only those. `balance` changes the study's words by default.
+        """
+        number = self.find_checkpoint(checkpoint)
+        model: Model = self.model(number)
+        held = [word for word in self.vocabulary.real_words if model.knows(word)]
         if method:
-            matrix, offset = self.eraser(checkpoint, method, steps)
-            vectors = (vectors @ matrix + offset).astype(np.float32)
-        return pd.DataFrame(vectors, index=pd.Index(words, name="word"))
+            steps = check_steps(method, steps)
+            scope = "selected" if words else ERASERS[method].scopes[0]
+            chosen = list(dict.fromkeys(map(one_word, words or self.coverage.targets)))
+            self.check_debiasing(chosen, method, scope)
+            *_, last = self._debiaser(number, chosen, method).stages(method, scope, [steps])
+            model = last.make_model()
+        elif words:
+            raise UserError("The words are those to debias, so name a method too.")
+        return pd.DataFrame(model.word_vectors(held), index=pd.Index(held, name="word"))
 
     def eraser(
         self,
@@ -157,15 +183,61 @@ class Run(RunTables):
         steps: int | None = None,
     ) -> Affine:
         """A matrix and an offset: `embeddings @ matrix + offset` debiases that checkpoint's."""
-        number = self.find_checkpoint(checkpoint)
-        steps, model = check_steps(method, steps), self.model(number)
+        number, steps = self.find_checkpoint(checkpoint), check_steps(method, steps)
+        if ERASERS[method].moves_words:
+            raise UserError(
+                f"`{method}` moves each word by its own amount, so it is no single matrix. "
+                f"`export vectors --method {method}` gives the moved vectors, and "
+                "`export debias_moves` each word's move."
+            )
+        self.check_debiasing([], method, "all")
+        debiaser = self._debiaser(number, [], method)
+        last = debiaser.fit(method, steps)[-1].eraser
+        assert not isinstance(last, Moves)
+        return as_affine(last, debiaser.model.word_vectors([]).shape[1])
+
+    def check_debiasing(self, words: Sequence[str], method: str, scope: str) -> None:
+        """Refuses what no checkpoint of this run can do."""
         if not self.coverage.direction_pairs:
             raise UserError(NO_DIRECTION)
-        if not all(map(model.knows, sum(self.coverage.direction_pairs, ()))):
+        if reason := ERASERS[method].obstacle(self.coverage, self.manifest.abilities):
+            raise UserError(reason)
+        anchors = [word for word in words if word in self.coverage.anchor_words]
+        if anchors and scope == "selected" and not ERASERS[method].moves_words:
+            raise UserError(
+                f"'{anchors[0]}' is an anchor, and the scope 'selected' leaves anchors alone."
+            )
+
+    def known_moves(
+        self, checkpoint: int, model: Model, words: Sequence[str], method: str
+    ) -> dict[str, list[Moves]]:
+        """For `Debiaser`: where the run lacks the layers to fit a method, the moves it stored."""
+        if not ERASERS[method].obstacle(self.coverage, model.abilities):
+            return {}
+        stored = self.debias_moves[lambda rows: rows["method"] == method]
+        here = stored[stored["checkpoint"] == checkpoint].set_index("word", drop=False)
+        axis = group_axis(model, self.coverage)
+        if axis is not None and set(words) <= set(here.index):
+            return {method: [Moves.from_table(here.loc[list(words)], axis)]}
+        problem = f"`{method}` must run the model, and this run holds its word vectors only."
+        if numbers := ", ".join(map(str, stored["checkpoint"].unique())):
+            raise UserError(f"{problem} It has the moves of the study's words at: {numbers}.")
+        raise UserError(f"{problem} Its `import` command adds the moves of the study's words.")
+
+    def _debiaser(self, checkpoint: int, words: Sequence[str], method: str) -> Debiaser:
+        coverage, model = self.coverage, self.model(checkpoint)
+        if not all(map(model.knows, sum(coverage.direction_pairs, ()))):
             raise UserError("This slimmed checkpoint lacks the direction pairs. The last has them.")
-        debiaser = Debiaser(model, self.coverage, self.coverage.targets, self.population(number))
-        last = debiaser.fit(method, steps)[-1]
-        return as_affine(last.eraser, model.embedding.shape[1])
+        if unknown := [word for word in words if word not in self.vocabulary]:
+            raise UserError(f"'{unknown[0]}' is not in the model's vocabulary.")
+        needed = list(words)
+        if ERASERS[method].moves_words:
+            needed += [word for pair in coverage.pairs for word in pair.words]
+            needed += self.study.grammar.tokens(coverage.fitting_prompts, words)
+            needed += self.study.pronouns
+        self.tensors(checkpoint, needed)  # It refuses a checkpoint that was slimmed of any.
+        known = self.known_moves(checkpoint, model, words, method)
+        return Debiaser(model, coverage, words, self.population(checkpoint), known_moves=known)
 
     def vocabulary_bias(self, measure: str = "embedding") -> pd.DataFrame:
         """Every word's score by a measure that is kept for any word: words × checkpoints."""

@@ -1,6 +1,7 @@
 """The result files of one study in a run, gathered over the checkpoints into tables."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,13 +14,14 @@ from birth_of_bias.backend.store.columns import Column
 from birth_of_bias.backend.store.folder import RunFolder
 from birth_of_bias.backend.store.results import Result
 from birth_of_bias.backend.store.schema import STORED, File, Place
+from birth_of_bias.backend.study.coverage import Coverage
 
 
 class ResultReader:
     """`reader[File.CHECKPOINT, "bias"]` is that table. A column that a file lacks is empty."""
 
-    def __init__(self, folder: RunFolder, study_key: str) -> None:
-        self._folder, self._key = folder, study_key
+    def __init__(self, folder: RunFolder, study_key: str, coverage: Callable[[], Coverage]) -> None:
+        self._folder, self._key, self._coverage = folder, study_key, coverage
         self._gathered: dict[File, tuple[dict[str, pd.DataFrame], set[str]]] = {}
 
     def __getitem__(self, key: tuple[File, str]) -> pd.DataFrame:
@@ -45,9 +47,18 @@ class ResultReader:
     def outdated(self) -> set[str]:
         """The parts, such as "measure:stsb", that some file lacks or has in an older version."""
         found = {part for file in File for part in self._gather(file)[1]}
-        tried = {place.method for place in self.places(File.DEBIAS)}
-        if tried and self._folder.manifest.finished:
-            found |= {f"eraser:{method}" for method in ERASERS.keys() - tried}
+        manifest, coverage = self._folder.manifest, self._coverage()
+        if not (manifest.finished and self.places(File.CHECKPOINT)):
+            return found
+        if tried := {place.method for place in self.places(File.DEBIAS)}:
+            untried = (method for name, method in ERASERS.items() if name not in tried)
+            found |= {
+                f"eraser:{m.name}" for m in untried if not m.obstacle(coverage, manifest.abilities)
+            }
+        if coverage.agreement and not self.places(File.AGREEMENT):
+            found.add("table:agreement")
+        if coverage.has_next_words and not self.places(File.NEXT_WORDS):
+            found.add("table:next_words")
         return found
 
     def _gather(self, file: File) -> tuple[dict[str, pd.DataFrame], set[str]]:

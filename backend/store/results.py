@@ -1,6 +1,9 @@
 """The content of one result file: its tables, and the versions of what made them."""
 
+import gzip
+import io
 import json
+import zlib
 from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
@@ -17,6 +20,7 @@ from birth_of_bias.backend.store.schema import STORED, File, Place
 Tables = Mapping[str, pd.DataFrame]
 
 _JSON = TypeAdapter(dict[str, dict[str, list[Any]]])
+_LARGEST_UNPACKED = 200_000_000  # bytes. A stranger's small file might unpack without end.
 
 
 class Result(NamedTuple):
@@ -46,7 +50,7 @@ class Result(NamedTuple):
             stated: Any = {name: tensors.pop(name) for name in list(tensors) if ":" in name}
             tables = {"vocabulary": tensors}
         else:
-            tables = _JSON.validate_json(data)
+            tables = _JSON.validate_json(_unpacked(data) if place.file.endswith(".gz") else data)
             stated = tables.pop("versions", {})
         if any(len(set(map(len, table.values()))) > 1 for table in tables.values()):
             raise ValueError("a table's columns differ in length")
@@ -59,33 +63,50 @@ class Result(NamedTuple):
             tensors = {part: np.array(values, np.int32) for part, values in stated.items()}
             return safetensors.numpy.save(self.tables["vocabulary"] | tensors)
         content = self.tables | {"versions": stated}
-        return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+        data = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+        return gzip.compress(data, mtime=0) if self.place.file.endswith(".gz") else data
 
     def behind(self, versions: Mapping[str, int]) -> list[str]:
         """The parts that this result lacks, or has in an older version than these."""
         return [part for part in versions if self.versions.get(part, -1) < versions[part]]
 
     def updated_by(self, fresh: "Result") -> "Result":
-        """Takes the outdated parts from a fresh result, unless that would empty a column.
+        """Takes each outdated part from a fresh result, unless that would empty a column.
 
-        A slimmed checkpoint cannot give every column again, and then the stored ones stay.
+        A slimmed checkpoint cannot give every column again. Then the measure or the table that
+        holds such a column stays as it was, and the other parts are still brought up to date.
         """
-        outdated = self.behind(fresh.versions)
-        measures = [part.removeprefix("measure:") for part in outdated if "measure:" in part]
+        outdated = [part.split(":") for part in self.behind(fresh.versions)]
+        measures, tables, erasers = (
+            [name for kind, name in outdated if kind == wanted]
+            for wanted in ("measure", "table", "eraser")
+        )
         lost = [
-            column
+            (name, column)
             for name, table in STORED[self.place.file].items()
             for column in table.columns
             if self._has(name, column.name) and not fresh._has(name, column.name)
         ]
-        if len(measures) < len(outdated):  # the eraser or a table changed, and so may every row
-            unknown = self.versions.keys() - self.place.versions()
-            return self if lost or any("measure:" in part for part in unknown) else fresh
+        unknown = self.versions.keys() - self.place.versions()
+        holds_unknown = any(part.startswith("measure:") for part in unknown)
+        if (erasers or tables) and not (lost or holds_unknown):
+            return fresh
+        if erasers:  # every row would change, so old and new parts do not fit together
+            return self
         result = self
+        for name in tables:
+            is_kept = holds_unknown or any(table == name for table, _ in lost)
+            if name not in self.tables or not is_kept:
+                result = result._with_table(name, fresh)
         for measure in measures:
-            if not any(column.measure == measure for column in lost):
+            if not any(column.measure == measure for _, column in lost):
                 result = result._with_measure(measure, fresh)
         return result
+
+    def _with_table(self, name: str, fresh: "Result") -> "Result":
+        tables = self.tables | ({name: fresh.tables[name]} if name in fresh.tables else {})
+        part = f"table:{name}"
+        return Result(self.place, tables, self.versions | {part: fresh.versions[part]})
 
     def _has(self, table: str, column: str) -> bool:
         return not pd.isna(np.array(self.tables.get(table, {}).get(column, []), object)).all()
@@ -103,6 +124,13 @@ class Result(NamedTuple):
                 if column.measure == measure and column.name in new:
                     tables[name] = tables.get(name, {}) | {column.name: new[column.name]}
         return Result(self.place, tables, self.versions | {part: fresh.versions[part]})
+
+
+def _unpacked(data: bytes) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(_LARGEST_UNPACKED)
+    except (EOFError, zlib.error) as error:
+        raise ValueError(f"it cannot be unpacked: {error}") from None
 
 
 def _rows(table: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from birth_of_bias.backend.erasure.experiment import FALL_PARTS
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.erasure.residual import REMAINS
+from birth_of_bias.backend.measures.agreement import AGREEMENTS
 from birth_of_bias.backend.measures.probes import PROBES
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Ability
@@ -20,11 +21,15 @@ class File(StrEnum):
     WEAT = "{checkpoint:04}.weat.json"
     DEBIAS = "{checkpoint:04}.{method}.json"
     PERPLEXITY = "{checkpoint:04}.{method}.perplexity.json"
+    AGREEMENT = "{checkpoint:04}.agreement.json"
+    DEBIAS_AGREEMENT = "{checkpoint:04}.{method}.agreement.json"
+    NEXT_WORDS = "{checkpoint:04}.next_words.json.gz"
 
 
 class StoredTable(NamedTuple):
     columns: list[Column]
     version: int = 1  # raise it when a column is added or changes, and `measure` replaces the file
+    only_of_moves: bool = False  # only a method that moves each word by itself has this table
 
 
 def _by_measure(suffix: str = "", **fields: Any) -> list[Column]:
@@ -40,6 +45,8 @@ _ACCURACIES = columns(*(f"accuracy_{probe}" for probe in PROBES))
 _ACCURACIES += columns("accuracy_second", digits=4)
 _NEAR = [*keys(word=str), *_COUNTS, *columns("articles", "count", type=int)]
 _EXHAUSTED = Column("exhausted", bool, "max")
+_MOVES = [*columns("move", "odds_before", "odds_after"), Column("balanced", bool, "min")]
+_AGREEMENTS = [column._replace(digits=4) for column in estimates(*AGREEMENTS)]
 
 STORED = {
     File.DATASET: {
@@ -75,8 +82,23 @@ STORED = {
         ),
         "falls": StoredTable([*_STEP, *keys(measure=str), *estimates(*FALL_PARTS)]),
         "remains": StoredTable([*_STEP, *estimates(*REMAINS), Column("neighbours_by_chance")]),
+        "moves": StoredTable([*_STEP, *keys(word=str), *_MOVES], only_of_moves=True),
     },
     File.PERPLEXITY: {"steps": StoredTable([*_STEP, *estimates("perplexity_ratio")])},
+    File.AGREEMENT: {"agreement": StoredTable(_AGREEMENTS)},
+    File.DEBIAS_AGREEMENT: {"agreement": StoredTable([*_STEP, *_AGREEMENTS])},
+    File.NEXT_WORDS: {
+        "probabilities": StoredTable(
+            [*keys(word=str, next_word=str), Column("probability", digits=4)]
+        ),
+        "next_words": StoredTable(
+            [
+                *keys(word=str, prompt=str, rank=int),
+                Column("next_word", str),
+                Column("probability", digits=3),
+            ]
+        ),
+    },
 }
 
 
@@ -90,9 +112,14 @@ class Place(NamedTuple):
     def name(self, study_key: str) -> str:
         return f"results/{study_key}/" + self.file.format(**self._asdict())
 
+    def tables(self) -> dict[str, StoredTable]:
+        has_moves = bool(self.method) and ERASERS[self.method].moves_words
+        declared = STORED[self.file].items()
+        return {name: each for name, each in declared if has_moves or not each.only_of_moves}
+
     def versions(self, abilities: Set[Ability] = LANGUAGE_MODEL) -> dict[str, int]:
         """Today's version of each part of the file that a model with these abilities can give."""
-        tables = STORED[self.file]
+        tables = self.tables()
         versions = {f"table:{name}": table.version for name, table in tables.items()}
         held = {column.measure for table in tables.values() for column in table.columns}
         for name, measure in MODEL_MEASURES.items():

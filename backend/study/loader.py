@@ -12,7 +12,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 from birth_of_bias.assets import DEFAULT_STUDY, STUDIES
 from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.study import lists
-from birth_of_bias.backend.study.definition import (PREDICTION_PARTS, NextWords, Study, SwapRules, WordList, WordPair)
+from birth_of_bias.backend.study.definition import (
+    PREDICTION_PARTS,
+    NextWords,
+    Study,
+    SwapRules,
+    WordList,
+    WordPair,
+)
 from birth_of_bias.backend.study.list_files import column_name, read_text
 from birth_of_bias.backend.study.lists import Inline, Source
 

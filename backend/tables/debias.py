@@ -15,6 +15,7 @@ from birth_of_bias.backend.store.columns import Column, bounds, columns, estimat
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
 from birth_of_bias.backend.tables.bias import LABOUR, PARTS, WordGrid, bias_parts, with_labour
+from birth_of_bias.backend.tables.predictions import AGREEMENT, by_group_names
 from birth_of_bias.backend.tables.table import BY_STEP, table
 
 if TYPE_CHECKING:
@@ -33,10 +34,12 @@ _HARM = 0.05
     Column("exhausted", bool, "max"),
     *(each for name in MODEL_MEASURES for each in (*bounds(name), *estimates(f"{name}_removed"))),
     *bounds("perplexity_ratio", "topological_similarity"),
+    *AGREEMENT,
 )
 def debias(run: "RunTables") -> pd.DataFrame:
     sizes = mean_sizes(run.debias_words, STEP_KEYS).merge(run.perplexity_ratios, how="left")
-    return sizes.merge(run.stored[File.DEBIAS, "steps"])
+    agreements = by_group_names(run.stored[File.DEBIAS_AGREEMENT, "agreement"], run.study)
+    return sizes.merge(agreements, how="left").merge(run.stored[File.DEBIAS, "steps"])
 
 
 @table(*BY_STEP, *keys(word=str), *columns(*MODEL_MEASURES), *bounds(*MODEL_MEASURES))

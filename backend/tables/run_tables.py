@@ -11,10 +11,12 @@ from birth_of_bias.backend.store.reader import ResultReader
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.loader import as_of_today
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.tables.bias import bias, correlations, parts
 from birth_of_bias.backend.tables.causes import causes, seen
 from birth_of_bias.backend.tables.debias import debias, debias_groups, debias_parts, debias_words
+from birth_of_bias.backend.tables.predictions import agreement, next_words, probabilities
 from birth_of_bias.backend.tables.probes import axes, find_phases, phases, probes
 from birth_of_bias.backend.tables.significance import dataset, significance
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
@@ -29,8 +31,9 @@ class RunTables:
                 f"{folder.path} has no results for that study. "
                 "Add them with `birth-of-bias measure RUN --study FILE`."
             )
-        self.study_key, self.study = key, self.manifest.studies[key]
-        self.stored = ResultReader(folder, key)
+        stored = self.manifest.studies[key]
+        self.study_key, self.study = key, as_of_today(stored.with_predictions_of(study or stored))
+        self.stored = ResultReader(folder, key, lambda: self.coverage)
 
     @table(
         *BY_CHECKPOINT,
@@ -65,6 +68,10 @@ class RunTables:
     debias_parts = debias_parts
     debias_falls = from_file("debias_falls", File.DEBIAS, "falls")
     debias_remains = from_file("debias_remains", File.DEBIAS, "remains")
+    debias_moves = from_file("debias_moves", File.DEBIAS, "moves")
+    agreement = agreement
+    probabilities = probabilities
+    next_words = next_words
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

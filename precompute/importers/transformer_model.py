@@ -56,18 +56,25 @@ class TransformerModel(VectorModel):
         """A candidate of several tokens gets the sum of their log probabilities."""
         sentences = self.pieces.sentences(prompts, subjects)
         words = self.pieces.of_words(candidates)
-        scores: dict[Ids, float] = {}
+        scores = np.empty((len(sentences), len(words)))
         # Candidates that differ in their last token alone need one reading.
         for stem in {word[:-1] for word in words}:
-            ends, kept = [word[-1] for word in words if word[:-1] == stem], len(stem) + 1
-            read = [sentence + stem for sentence in sentences]
+            places = [place for place, word in enumerate(words) if word[:-1] == stem]
+            ends, kept = [words[place][-1] for place in places], len(stem) + 1
+            read, found = [sentence + stem for sentence in sentences], {}
             for batch in _batches(read):
                 chances = self._log_probabilities(np.array(batch), kept)
                 so_far = chances[:, range(len(stem)), list(stem)].sum(dim=1, keepdim=True)
-                for ids, row in zip(batch, (so_far + chances[:, -1, ends]).tolist(), strict=True):
-                    scores |= {(*ids, end): score for end, score in zip(ends, row, strict=True)}
-        table = [[scores[sentence + word] for word in words] for sentence in sentences]
-        return np.array(table).reshape(len(subjects), len(prompts), -1)
+                found |= dict(
+                    zip(batch, (so_far + chances[:, -1, ends]).cpu().numpy(), strict=True)
+                )
+            scores[:, places] = [found[each] for each in read]
+        return scores.reshape(len(subjects), len(prompts), -1)
+
+    def next_word_probabilities(
+        self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]
+    ) -> Floats:
+        return np.exp(self.next_word_scores(prompts, subjects, candidates))
 
     def losses(self, passages: NDArray[np.int64]) -> Floats:
         losses, length = [], passages.shape[1] - 1
@@ -86,11 +93,12 @@ class TransformerModel(VectorModel):
         return [as_affine(eraser, self.embedding.shape[1]) for eraser, _ in self.erasures]
 
     def _changes(self, ids: NDArray[np.int64]) -> list[NDArray[np.bool_]]:
-        """The tokens that each erasure applies to."""
-        return [
+        """The tokens that each erasure applies to, and then each shift."""
+        erased = [
             np.ones(ids.shape, dtype=bool) if words is None else self.pieces.places(ids, words)
             for _, words in self.erasures
         ]
+        return erased + [self.pieces.places(ids, [word]) for word in self.shifts]
 
     @contextmanager
     def _reading(self, ids: NDArray[np.int64]) -> Iterator[Tensor]:
@@ -98,10 +106,12 @@ class TransformerModel(VectorModel):
         device = self.network.device
 
         def erase(layer: Any, inputs: Any, vectors: Tensor) -> Tensor:
-            for affine, mask in zip(self._affines, self._changes(ids), strict=True):
+            masks = [torch.as_tensor(mask, device=device) for mask in self._changes(ids)]
+            for affine, where in zip(self._affines, masks, strict=False):
                 matrix, offset = (torch.tensor(part).to(vectors) for part in affine)
-                where = torch.as_tensor(mask, device=device)
                 vectors[where] = vectors[where] @ matrix + offset
+            for shift, where in zip(self.shifts.values(), masks[len(self.erasures) :], strict=True):
+                vectors[where] += torch.tensor(shift).to(vectors)
             return vectors
 
         hook = self.network.get_input_embeddings().register_forward_hook(erase)

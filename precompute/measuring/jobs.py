@@ -13,12 +13,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.erasure.experiment import Debiased, Debiaser
+from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.method import Method
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.erasure.residual import inspector
 from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.intervals import estimate_mean
-from birth_of_bias.backend.measures import probes
+from birth_of_bias.backend.measures import next_words, probes
+from birth_of_bias.backend.measures.agreement import agreement
 from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
 from birth_of_bias.backend.measures.measure import Readout
 from birth_of_bias.backend.measures.median_word import Population
@@ -64,6 +66,8 @@ class CheckpointWork:
     def do(self, job: Job) -> Outcome:
         if not self.run.holds_study(self.model):
             return None
+        if job.method and not self._can_fit(ERASERS[job.method]):
+            return None
         if not job.file:
             losses = self._losses(job.passages)
             return None if losses is None else math.exp(losses.mean())
@@ -73,8 +77,18 @@ class CheckpointWork:
             File.WEAT: self._weat,
             File.DEBIAS: self._debias,
             File.PERPLEXITY: self._debias_perplexity,
+            File.AGREEMENT: self._agreement,
+            File.DEBIAS_AGREEMENT: self._debias_agreement,
+            File.NEXT_WORDS: self._next_words,
         }[job.file](job)
         return Result.of(job.place, tables, self.model.abilities) if tables else None
+
+    def _can_fit(self, method: Method) -> bool:
+        """A run may lack the layers, or a slimmed checkpoint the words of the fitting prompts."""
+        model, coverage = self.model, self.coverage
+        prompts = coverage.fitting_prompts if method.moves_words else ()
+        tokens = coverage.study.grammar.tokens(prompts, coverage.targets)
+        return not method.obstacle(coverage, model.abilities) and all(map(model.knows, tokens))
 
     @cached_property
     def _debiaser(self) -> Debiaser:
@@ -143,15 +157,39 @@ class CheckpointWork:
 
     def _debias(self, job: Job) -> Tables:
         scopes = [self._debiaser.debias(job.method, scope) for scope in ERASERS[job.method].scopes]
-        return dict(zip(Debiased._fields, map(pd.concat, zip(*scopes, strict=True)), strict=True))
+        return {
+            name: pd.concat(getattr(scope, name) for scope in scopes) for name in job.place.tables()
+        }
+
+    def _agreement(self, job: Job) -> Tables:
+        row = agreement(self.model, self.coverage, self.coverage.targets)
+        return {"agreement": pd.DataFrame([row])} if row else {}
+
+    def _debias_agreement(self, job: Job) -> Tables:
+        if not self._agreement(job):
+            return {}
+        scopes = ERASERS[job.method].scopes
+        rows = [row for scope in scopes for row in self._debiaser.agreements(job.method, scope)]
+        return {"agreement": pd.DataFrame(rows)}
+
+    def _next_words(self, job: Job) -> Tables:
+        """A probability needs the whole vocabulary, which a slimmed checkpoint lacks."""
+        model, coverage = self.model, self.coverage
+        if not (self.knows_all and "next_word_scores" in model.abilities):
+            return {}
+        candidates = self.run.candidates_for_next_word
+        return {
+            "probabilities": next_words.probabilities(model, coverage, coverage.targets),
+            "next_words": next_words.likeliest(model, coverage, coverage.targets, candidates),
+        }
 
     def _debias_perplexity(self, job: Job) -> Tables:
         if (before := self._losses(job.passages)) is None:
             return {}
         rows = []
         for scope in ERASERS[job.method].scopes:
-            for ks, make_model, _ in self._debiaser.stages(job.method, scope):
-                erased = make_model()
+            for stage in self._debiaser.stages(job.method, scope):
+                ks, erased = stage.ks, stage.make_model()
                 assert isinstance(erased, Predictor)
                 changed = erased.reads(job.passages, self.coverage.targets) | (scope == "all")
                 rises = np.zeros(len(before))

@@ -60,6 +60,8 @@ def measure_missing(
     """`passages_of(n)` gives n tokens of held-out text. An import adds `planned` checkpoints."""
     folder, key = run.folder, run.study_key
     folder.settle(folder.manifest.files)
+    if folder.manifest.studies[key] != run.study:  # it has gained sentences since it was stored
+        folder.commit({}, studies=folder.manifest.studies | {key: run.study})
     # A lost result stays in the manifest, so that it is still reported if it cannot be replaced.
     if lost := folder.problems(f"results/{key}/"):
         logger.warning("Missing or damaged, and measured again if possible: %s", ", ".join(lost))
@@ -119,6 +121,10 @@ def _jobs(
         # Training notes the perplexity as it saves a checkpoint. An import needs text for it.
         if passages is not None and entry.perplexity is None:
             yield Job(number, None, passages=passages)
+        if run.coverage.agreement:
+            yield Job(number, File.AGREEMENT)
+        if run.coverage.has_next_words:
+            yield Job(number, File.NEXT_WORDS)
         if not run.coverage.direction_pairs:
             continue
         yield Job(number, File.VOCABULARY)
@@ -126,6 +132,8 @@ def _jobs(
             yield Job(number, File.WEAT)
         for method in _methods(run, checkpoints, entry):
             yield Job(number, File.DEBIAS, method)
+            if run.coverage.agreement:
+                yield Job(number, File.DEBIAS_AGREEMENT, method)
             if few is not None:
                 yield Job(number, File.PERPLEXITY, method, few)
 
@@ -137,4 +145,5 @@ def _methods(run: Run, checkpoints: Sequence[Checkpoint], entry: Checkpoint) -> 
     places = {math.ceil(at * run.manifest.settings.debiased_checkpoints) for at in _COMPARED_AT}
     is_final = entry == checkpoints[-1] and not run.folder.resume_files
     is_compared = place in places or is_final
-    return [name for name, method in ERASERS.items() if is_compared or method.at_every_checkpoint]
+    due = (method for method in ERASERS.values() if is_compared or method.at_every_checkpoint)
+    return [each.name for each in due if not each.obstacle(run.coverage, run.manifest.abilities)]
