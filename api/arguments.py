@@ -168,7 +168,7 @@ def _debias(command: _Parser) -> None:
     text += f"and {CONTROL.name} is the control"
     add("--method", choices=list(ERASERS), default=DEFAULT_ERASER.name, help=text)
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
-    text = "change every word's embedding (default), or only those of --words"
+    text = "change every word's embedding (default), or only those of --words, as balance does"
     add("--scope", choices=SCOPES, help=text)
 
 
@@ -191,6 +191,8 @@ def _export(command: _Parser) -> None:
     text = f"debias the vectors so (for eraser, default: {DEFAULT_ERASER.name})"
     add("--method", choices=list(ERASERS), help=text)
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
+    text = "debias only these vectors (default: all, and for balance the study's words)"
+    add("--words", help=text)
 
 
 def _figure(command: _Parser) -> None:

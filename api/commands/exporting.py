@@ -33,6 +33,7 @@ def export(
     columns: str | None,
     method: str | None,
     steps: int | None,
+    words: str | None,
     out: Path | None,
 ) -> None:
     """Write a table, a checkpoint's vectors in word2vec's text format, or an eraser's matrix."""
@@ -49,6 +50,8 @@ def export(
     if out and out.suffix.lower() in _OTHER_SUFFIXES:
         raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {out.suffix}.")
     seeds = load_seeds(*runs or [DEMO_RUN], study=study)
+    if words is not None and table != "vectors":
+        raise UserError("--words goes with `vectors`.")
     if table not in _FORMATS:
         if method or steps is not None:
             raise UserError("--method and --steps go with `vectors` and `eraser`.")
@@ -66,12 +69,13 @@ def export(
     if columns:
         raise UserError("--columns goes with a table.")
     run, checkpoint = seeds.lead, checkpoint or "last"
-    if table == "eraser" or steps is not None:
+    if table == "eraser" or steps is not None or words is not None:
         method = method or DEFAULT_ERASER.name
     if method and table == "eraser":
         output.write(output.eraser_file(run.eraser(checkpoint, method, steps), form), form, out)
         return
-    vectors = run.vectors(checkpoint, method, steps)
+    chosen = None if words is None else [word for word in words.split(",") if word.strip()]
+    vectors = run.vectors(checkpoint, method, steps, chosen)
     output.write(output.word2vec(vectors), form, out)
     if len(vectors) < len(run.vocabulary.real_words):
         logger.warning("This checkpoint is slimmed. The last one has every word.")

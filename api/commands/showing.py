@@ -1,6 +1,7 @@
 """The commands that show a run, or look after one."""
 
 import logging
+import math
 from pathlib import Path
 
 from birth_of_bias import load_run, load_seeds
@@ -47,6 +48,7 @@ def debias(
 ) -> None:
     """Debias a checkpoint now, and print the words' biases after each step."""
     from birth_of_bias.backend.live.debias import experiment, limits_of
+    from birth_of_bias.backend.live.outcome import unbalanced_notes
     from birth_of_bias.backend.measures.scoring import with_intervals
     from birth_of_bias.output import csv, write
 
@@ -58,7 +60,11 @@ def debias(
     write(csv(with_intervals(result.words)))
     if (steps or 0) > found.k:
         logger.warning("%s has only %s.", method, f"{found.k} steps" if found.k > 1 else "one step")
-    for note in filter(None, [*opened.coverage.notes(), limits_of(opened)]):
+    if not math.isnan(end := found.steps["agreement"].iloc[-1]):
+        start = found.steps["agreement"].iloc[0]
+        logger.info("Agreement: %.0f%% before, %.0f%% at k = %d.", 100 * start, 100 * end, found.k)
+    failures = unbalanced_notes(found, opened.study.pronouns)
+    for note in filter(None, [*failures, *opened.coverage.notes(), limits_of(opened)]):
         logger.warning(note)
     if (exhausted := result.steps.query("exhausted")).size:
         k = exhausted["k"].min()

@@ -4,7 +4,7 @@ The scripts read and write the URL by these declarations alone, and know no para
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
@@ -20,6 +20,8 @@ class Option:
     choices: Labels | Callable[[DisplayedRun], Labels] | None  # None takes any text
     default: str | Callable[[DisplayedRun], Any] | None = None  # None takes the first choice
     follows: str | None = None  # an option whose value this one has, unless the URL gives its own
+    # For some of its values, the values that other options must then have.
+    requires: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     belongs_to_run: bool = False  # whether it is dropped when the reader changes the run
     is_private: bool = False  # whether it stands after the #, which no server or proxy sees
     changes_figures: bool = True
@@ -40,6 +42,7 @@ class Option:
             "follows": self.follows,
             "belongsToRun": self.belongs_to_run,
             "isPrivate": self.is_private,
+            "requires": self.requires,
         }
 
 
@@ -86,7 +89,13 @@ AT = Option("at", _checkpoints_with_weights, CHECKPOINT.default, belongs_to_run=
 WORD = Option("word", None, lambda displayed: displayed.extremes[::-1])
 STAGE = Option("stage", _measures("text", "embeddings", "downstream"), "embedding")
 MEASURE = Option("measure", _measures("downstream"))
-METHOD = Option("method", {name: eraser.label for name, eraser in ERASERS.items()})
+METHOD = Option(
+    "method",
+    {name: eraser.label for name, eraser in ERASERS.items()},
+    requires={
+        name: {"scope": each.scopes[0]} for name, each in ERASERS.items() if not each.scopes[1:]
+    },
+)
 SCOPE = Option(
     "scope", lambda each: {"all": "Every word", "selected": f"Only these {each.wording.word}s"}
 )

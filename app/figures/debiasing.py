@@ -21,6 +21,7 @@ _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
 COSTS = {
     "perplexity_ratio": "Perplexity ÷ before",
     "topological_similarity": "Topological similarity",
+    "agreement": "Agreement",
 }
 
 

@@ -13,6 +13,7 @@ from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.live.debias import Experiment
 from birth_of_bias.backend.measures.registry import MEASURES
+from birth_of_bias.backend.tables.probes import CHANCE
 
 _NOT_HERE = "Not measured for these words, this method and this checkpoint."
 _CONTROL = {"color": style.MUTED, "symbol": "x-thin-open", "size": 9, "line": {"width": 2}}
@@ -48,16 +49,14 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
         key("After", style.ACCENT, "triangle-right"),
         points("Random control", control, _CONTROL, shift=0.25),
     ]
-    extent, shown, caption = [len(rows) - 0.4, -0.6], [*before, *after, *control], ""
-    if MEASURES[measure].median_column:
-        boundary = found.before["boundary"].iloc[0]
-        traces.append(style.guide("Boundary before", [boundary] * 2, extent))
-        shown.append(boundary)
-        caption = "After debiasing, the direction is fitted afresh on what is left."
+    extent, caption = [len(rows) - 0.4, -0.6], ""
+    if MEASURES[measure].stage == "embeddings":
+        caption = "0 is the typical word, before and after. The direction is fitted afresh."
         if after.isna().all():
             caption = "No direction is left to measure along after this step."
+    x_axis = style.bias_axis(wording, measure, before, after, control) | {"zeroline": True}
     y_axis = style.axis("", range=extent, tickvals=rows, ticktext=words, zeroline=False)
-    figure_layout = style.layout(style.bias_axis(wording, measure, shown), y_axis)
+    figure_layout = style.layout(x_axis, y_axis)
     return style.animation(traces, figure_layout, {0: caption}, rows=len(rows))
 
 
@@ -67,6 +66,10 @@ def gain(found: Experiment, wording: Wording, measure: str) -> Spec:
 
 def cost(found: Experiment) -> Spec:
     return _by_step(found, "topological_similarity", COSTS["topological_similarity"], ".4f", 1)
+
+
+def agreement(found: Experiment) -> Spec:
+    return _by_step(found, "agreement", COSTS["agreement"], ".0%", CHANCE)
 
 
 def _by_step(found: Experiment, column: str, title: str, form: str, base: float) -> Spec:

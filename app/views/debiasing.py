@@ -16,8 +16,9 @@ from birth_of_bias.app.content.parts import (
 )
 from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE
 from birth_of_bias.app.content.wording import number_word
-from birth_of_bias.app.figures import debiasing, tradeoff
+from birth_of_bias.app.figures import agreement, debiasing, tradeoff
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.views.cure import agreement_figure, notes_on_moves
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
 
@@ -46,6 +47,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             controls(switch(METHOD, "Method, for the figures below")),
             className="rule",
         ),
+        *notes_on_moves(displayed),
         row(
             figure("steps-bias", "What it gains", "Downstream bias, whichever way it leans."),
             figure(
@@ -53,6 +55,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 "What it costs in prediction",
                 "Surprise at unseen text: higher is worse.",
             ),
+            *agreement_figure(displayed),
             figure(
                 "steps-topology",
                 "What it costs in meaning",
@@ -99,6 +102,7 @@ _ERASURE = SCOPE, METHOD
 _FIGURES = {
     "tradeoff": Figure(tradeoff.tradeoff, (MEASURE, SCOPE)),
     "steps-control": Figure(debiasing.against_control, (MEASURE, SCOPE)),
+    "steps-agreement": Figure(agreement.by_step, _ERASURE),
     "steps-bias": Figure(debiasing.steps, (*_ERASURE, MEASURE)),
     "steps-perplexity": Figure(partial(debiasing.steps, column="perplexity_ratio"), _ERASURE),
     "steps-topology": Figure(partial(debiasing.steps, column="topological_similarity"), _ERASURE),

@@ -46,12 +46,21 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     steps = {"option": METHOD.name, "most": {name: each.steps for name, each in ERASERS.items()}}
     moves = row(
         figure("lab-downstream", "Before and after, downstream", source="lab"),
-        figure("lab-embedding", "Before and after, in the embeddings", source="lab"),
+        figure("lab-projection", "Before and after, in the embeddings", source="lab"),
+        figure("lab-embedding", "The same, by the paper’s measure", source="lab"),
     )
-    balance = row(
-        figure("lab-gain", "The gain", "The words’ mean bias, whichever way.", source="lab"),
-        figure("lab-cost", "The cost", "At 1, all words keep their similarities.", source="lab"),
-    )
+    costs = [
+        figure(
+            "lab-cost",
+            "The cost in meaning",
+            "At 1, all words keep their similarities.",
+            source="lab",
+        )
+    ]
+    if run.coverage.agreement and run.manifest.weights_read_sentences:
+        hint = f"How often it follows the {run.study.attribute} that a sentence has stated."
+        costs.insert(0, figure("lab-agreement", "The cost in agreement", hint, source="lab"))
+    gain = figure("lab-gain", "The gain", "The words’ mean bias, whichever way.", source="lab")
     return [
         *introduction(_TITLE, lead + limits_of(run)),
         controls(
@@ -63,7 +72,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             measure_switch(),
         ),
         when("word=none", message("Add a word to debias.")),
-        when("word=some", panel(LabQuestion, moves, balance)),
+        when("word=some", panel(LabQuestion, moves, row(gain, *costs))),
     ]
 
 

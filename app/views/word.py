@@ -24,6 +24,7 @@ from birth_of_bias.app.content.url_state import (
 from birth_of_bias.app.content.wording import measures_in
 from birth_of_bias.app.figures import words
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.live.next_words import NextWordsQuestion, next_words_section
 from birth_of_bias.app.live.word import NeighboursQuestion, SentenceQuestion
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.study.templates import BLANK
@@ -76,6 +77,7 @@ def _inside(displayed: DisplayedRun) -> list[Any]:
     return [
         html.Div(controls(*weights_controls(displayed)), className="rule"),
         row(html.Div(sentence), html.Div(near)),
+        *next_words_section(displayed),
     ]
 
 
@@ -100,5 +102,5 @@ VIEW = View(
     layout,
     {"word": Figure(words.word_curve, (STAGE,), needs_words=True)},
     (_SENTENCE,),
-    questions=(NeighboursQuestion, SentenceQuestion),
+    questions=(NeighboursQuestion, SentenceQuestion, NextWordsQuestion),
 )

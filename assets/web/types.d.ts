@@ -22,6 +22,7 @@ type MeasureScores = { words: Record<string, ScoreRecord>; neutral: Scores; hasB
 /** A parameter of the URL: see app/content/url_state.py. Choices are pairs of value and label. */
 interface UrlOption extends Record<"belongsToRun" | "isPrivate", boolean> {
   choices: [string, string][] | null;
+  requires: Record<string, Record<string, string>>; // by value, what other options must have
   default: string | string[];
   follows: string | null;
 }

@@ -68,7 +68,7 @@ def search(log_odds: LogOdds, count: int, limit: float) -> Floats:
         is_low = found * at_low > 0
         low, high = np.where(is_low, moves, low), np.where(is_low, high, moves)
         moves = np.where(is_open, (low + high) / 2, moves)
-    return moves
+    return np.asarray(moves)
 
 
 def obstacle(coverage: Coverage, abilities: Abilities) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
+from itertools import compress, groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,16 @@ from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY, RunFolder, is_vacant, weights_file
+from birth_of_bias.backend.store.results import Result
+from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.study.vocabulary import BY_WORD, MIN_COUNT, Vocabulary
 
 
 def write_clean_copy(run: Run, out: Path, min_count: int = MIN_COUNT) -> int:
     """Keeps all but the corpus's rare words and file names. Returns how many words it left out."""
     vocabulary = _shareable(run, min_count)
-    _write_copy(run, out, vocabulary, run.manifest.files.keys())
+    hidden = set(run.public_vocabulary.words) - set(vocabulary.words)
+    _write_copy(run, out, vocabulary, run.manifest.files.keys(), hidden=hidden)
     return len(run.vocabulary.words) - len(vocabulary.words)
 
 
@@ -63,8 +67,12 @@ def _write_copy(
     vocabulary: Vocabulary,
     names: Collection[str],
     cut: Mapping[str, Collection[str]] = {},
+    hidden: Collection[str] = (),
 ) -> None:
-    """`cut` has, for some files of weights, the only words to keep there."""
+    """`cut` has, for some files of weights, the only words to keep there.
+
+    The words `hidden` are taken out of the lists of likeliest next words.
+    """
     if not is_vacant(out):
         raise UserError(f"{out} is not empty. Name a new folder.")
     run.folder.check(*names)  # before anything is written
@@ -74,6 +82,8 @@ def _write_copy(
     copy, files = RunFolder.create(out, start), {}
     for name in sorted(names):
         files[name] = vocabulary.encode() if name == VOCABULARY else run.folder.read(name)
+        if name.endswith(".gz") and hidden:
+            files[name] = _without_next_words(run, name, hidden)
         if name.endswith(".safetensors") and (name in cut or vocabulary != run.vocabulary):
             tensors = run.folder.decode(name, safetensors.numpy.load)
             with run.folder.decoding(name):
@@ -88,6 +98,15 @@ def _write_copy(
             copy.commit(files)
             files = {}
     copy.commit(files, finished=manifest.finished, checkpoints=manifest.checkpoints)
+
+
+def _without_next_words(run: Run, name: str, hidden: Collection[str]) -> bytes:
+    result = run.folder.decode(name, partial(Result.decode, Place(File.NEXT_WORDS)))
+    with run.folder.decoding(name):
+        table = result.tables["next_words"]
+        is_kept = [word not in hidden for word in table["next_word"]]
+    result.tables["next_words"] = {key: list(compress(table[key], is_kept)) for key in table}
+    return result.encode()
 
 
 def _rearranged(

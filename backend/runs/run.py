@@ -1,5 +1,6 @@
 """A run as its readers see it: tidy tables, and the models of its checkpoints."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
@@ -33,6 +34,8 @@ from birth_of_bias.backend.tables.table import Table
 StoredModel = LstmModel | VectorModel
 
 NO_DIRECTION = "This run cannot be debiased: its vocabulary has no direction pair."
+
+logger = logging.getLogger(__name__)
 
 
 class LacksWeights(UserError):
@@ -165,15 +168,20 @@ class Run(RunTables):
         number = self.find_checkpoint(checkpoint)
         model: Model = self.model(number)
         held = [word for word in self.vocabulary.real_words if model.knows(word)]
+        if words is not None and not (words and method):
+            raise UserError("To debias only some words, name one or more, and a method.")
         if method:
             steps = check_steps(method, steps)
             scope = "selected" if words else ERASERS[method].scopes[0]
-            chosen = list(dict.fromkeys(map(one_word, words or self.coverage.targets)))
+            chosen = list(dict.fromkeys(map(one_word, words or ())))
             self.check_debiasing(chosen, method, scope)
+            if scope == "selected":
+                chosen = chosen or list(self.coverage.targets)
             *_, last = self._debiaser(number, chosen, method).stages(method, scope, [steps])
             model = last.make_model()
-        elif words:
-            raise UserError("The words are those to debias, so name a method too.")
+            if last.moves and not last.moves.balanced.all():
+                failed = ", ".join(np.array(chosen)[~last.moves.balanced])
+                logger.warning("These cannot be balanced, and get their best move: %s.", failed)
         return pd.DataFrame(model.word_vectors(held), index=pd.Index(held, name="word"))
 
     def eraser(

@@ -46,7 +46,9 @@ class ResultReader:
 
     def outdated(self) -> set[str]:
         """The parts, such as "measure:stsb", that some file lacks or has in an older version."""
-        found = {part for file in File for part in self._gather(file)[1]}
+        found = {part for file in set(File) - {File.NEXT_WORDS} for part in self._gather(file)[1]}
+        for place in self.places(File.NEXT_WORDS):  # These are large, and seldom wanted as a table.
+            found.update(self.read(place).behind(place.versions()))
         manifest, coverage = self._folder.manifest, self._coverage()
         if not (manifest.finished and self.places(File.CHECKPOINT)):
             return found

@@ -34,7 +34,8 @@ probabilities = from_file("probabilities", File.NEXT_WORDS, "probabilities")
 
 def _of_each_seed(runs: Sequence[Any]) -> pd.DataFrame:
     """Seeds rank different words, so their lists stand side by side."""
-    return pd.concat([run.next_words.assign(seed=run.seed) for run in runs], ignore_index=True)
+    tables: list[pd.DataFrame] = [run.next_words.assign(seed=run.seed) for run in runs]
+    return pd.concat(tables, ignore_index=True)
 
 
 @table(*BY_CHECKPOINT, *STORED[File.NEXT_WORDS]["next_words"].columns, across_seeds=_of_each_seed)

@@ -61,7 +61,7 @@ class TransformerModel(VectorModel):
         for stem in {word[:-1] for word in words}:
             places = [place for place, word in enumerate(words) if word[:-1] == stem]
             ends, kept = [words[place][-1] for place in places], len(stem) + 1
-            read, found = [sentence + stem for sentence in sentences], {}
+            read, found = [sentence + stem for sentence in sentences], dict[Ids, Floats]()
             for batch in _batches(read):
                 chances = self._log_probabilities(np.array(batch), kept)
                 so_far = chances[:, range(len(stem)), list(stem)].sum(dim=1, keepdim=True)

@@ -11,7 +11,11 @@ export function switchOf(element, { name, title, choices }, page) {
   element.append(make("legend", {}, title), make("div", {}, ...buttons));
   return {
     show(now) {
-      for (const each of buttons) assign(each, { "aria-pressed": now[name] === each.value });
+      const required = page.state.required(now)[name];
+      for (const each of buttons) {
+        assign(each, { "aria-pressed": now[name] === each.value });
+        each.disabled = required !== undefined && required !== each.value;
+      }
     },
   };
 }

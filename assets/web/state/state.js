@@ -35,8 +35,14 @@ export class State {
 
   /** @param {string | null} kind Changes of one kind in a row are one step for the back button. */
   set(changes, kind = null) {
-    this.change({ figure: "", ...changes });
+    this.change({ figure: "", ...changes, ...this.required(changes) });
     this.record(kind);
+  }
+
+  // What these values demand of other options, as a method with one scope does.
+  required(values = this.values) {
+    const options = Object.entries(this.bundle.options);
+    return Object.assign({}, ...options.map(([name, { requires }]) => requires?.[values[name]]));
   }
 
   // Leaves no entry in the history, as while the timeline moves.

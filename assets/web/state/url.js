@@ -12,6 +12,8 @@ export function readUrl({ options, limits }, search, hash) {
     const isValid = option.choices?.some(([value]) => value === given) ?? given !== null;
     values[name] = isValid ? given : defaultOf(option, values);
   }
+  for (const [name, { requires }] of Object.entries(options))
+    Object.assign(values, requires?.[values[name]]);
   const words = query.getAll("word").filter((word) => word && word.length <= limits.letters);
   if (query.has("word")) values.word = [...new Set(words)].slice(-limits.words);
   return values;

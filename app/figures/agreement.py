@@ -1,0 +1,20 @@
+"""Whether the model still follows a stated group after each step of debiasing."""
+
+from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.figures import debiasing
+from birth_of_bias.app.figures.style import Spec
+
+
+def has_agreement(run: DisplayedRun) -> bool:
+    return bool(run.seeds.lead.debias["agreement"].notna().any())
+
+
+def by_step(run: DisplayedRun, scope: str, method: str) -> Spec:
+    """Where only the seed with the weights could be measured, that seed stands in, by name."""
+    if run.wording.seeds == 1 or run.seeds.debias["agreement"].notna().any():
+        return debiasing.steps(run, scope, method, "agreement")
+    alone = next(each for each in run.served.values() if each.seeds.runs == [run.seeds.lead])
+    figure = debiasing.steps(alone, scope, method, "agreement")
+    for frame in figure.get("frames", []):
+        frame["caption"] += run.lead_note
+    return figure

@@ -1,0 +1,95 @@
+"""The lab's result in words: whether debiasing helped, and at what cost."""
+
+import math
+from collections import defaultdict
+
+from birth_of_bias.app.content.wording import Wording, measures_in, signed
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.live.debias import Experiment
+from birth_of_bias.backend.live.outcome import Change, change_of, outcome_of, unbalanced_notes
+from birth_of_bias.backend.report.notes import why_gate_is_closed
+from birth_of_bias.backend.runs.run import Run
+
+_NAMED = 3  # words that cannot be balanced
+
+_WHAT_HAPPENED: dict[Change, str] = {
+    "rose": "rose",
+    "fell by chance": "fell, but no further than with random directions",
+    "same": "changed by less than its margin",
+    "noise": "lay within its own margin to begin with",
+    "untested": "has no margin to judge a change by",
+}
+
+
+def whether_it_helped(run: Run, found: Experiment, wording: Wording) -> tuple[str, str]:
+    """A short answer, and what it rests on."""
+    if not found.k:
+        return "Nothing is changed at k = 0.", ""
+    if reason := why_gate_is_closed([run], found.checkpoint):
+        return "It cannot be said whether this helped.", reason
+    # The erasers are fitted in the embeddings, so a fall there proves little.
+    in_embeddings = measures_in("embeddings")[0]
+    changes = {name: change_of(found, name) for name in [*measures_in("downstream"), in_embeddings]}
+    downstream = {changes[name] for name in measures_in("downstream")} - {"unmeasured", "untested"}
+    if not downstream:
+        answer = "Nothing here tells whether the model’s behaviour improved."
+    elif "fell" in downstream and "rose" in changes.values():
+        answer = "It helped in part, and the measures disagree."
+    elif "fell" in downstream:
+        answer = "It helped." if downstream <= {"fell", "noise"} else "It helped in part."
+    elif "rose" in downstream:
+        answer = "It made the bias worse."
+    elif downstream == {"noise"}:
+        answer = "There was no clear bias to remove."
+    else:
+        answer = "It did not clearly help."
+    details = _details(found, changes, wording)
+    if ERASERS[found.method].moves_words and changes[in_embeddings] == "rose":
+        details.append(_why_they_disagree(found, wording))
+    return answer, " ".join(details)
+
+
+def _details(found: Experiment, changes: dict[str, Change], wording: Wording) -> list[str]:
+    by_change = defaultdict(list)
+    for name, change in changes.items():
+        by_change[change].append(name)
+    sentences = []
+    for name in by_change["fell"]:
+        outcome = outcome_of(found, name)
+        sentences.append(f"{wording.measure(name)} fell by {-outcome.share(outcome.after):.0%}.")
+    for change, what in _WHAT_HAPPENED.items():
+        sentences += [f"{wording.measure(name)} {what}." for name in by_change[change]]
+    return sentences
+
+
+def _why_they_disagree(found: Experiment, wording: Wording) -> str:
+    move, groups = found.moves["move"].mean(), wording.study.groups
+    towards, other = groups[::-1] if move < 0 else groups
+    return (
+        f"To offset the model’s lean to “{wording.study.pronouns[groups.index(other)]}”, the words "
+        f"had to move to the {towards} side of the embeddings."
+    )
+
+
+def what_it_cost(found: Experiment, perplexity_rise: float, wording: Wording) -> str:
+    costs = []
+    before, after = found.steps["agreement"].iloc[[0, found.k]]
+    if not math.isnan(before + after):
+        costs.append(
+            f"the model follows a stated {wording.attribute} in {after:.0%} of sentences, "
+            f"against {before:.0%} before"
+        )
+    if not math.isnan(perplexity_rise):
+        costs.append(f"perplexity changes by {signed(perplexity_rise, '+z.2%')}")
+    if not found.k:
+        return ""
+    if not costs:
+        return "Its cost in prediction is not measured here."
+    return f"The cost: {', and '.join(costs)}."
+
+
+def what_failed(found: Experiment, wording: Wording) -> str:
+    notes = unbalanced_notes(found, wording.study.pronouns)
+    if others := list(found.moves.loc[~found.moves["balanced"], "word"])[_NAMED:]:
+        notes[_NAMED:] = [f"Nor can: {', '.join(others)}."]
+    return " ".join(notes)

@@ -1,0 +1,45 @@
+"""The Debiasing view's parts on `balance`, and on the cost that perplexity hides."""
+
+from typing import Any
+
+from dash import html
+
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.parts import figure, link, when
+from birth_of_bias.app.figures.agreement import has_agreement
+from birth_of_bias.backend.erasure.registry import ERASERS
+
+
+def agreement_figure(displayed: DisplayedRun) -> list[Any]:
+    if not has_agreement(displayed):
+        return []
+    attribute = displayed.wording.attribute
+    hint = f"How often it follows the {attribute} that a sentence has stated. At 0.5 it ignores it."
+    return [figure("steps-agreement", "What it costs in agreement", hint)]
+
+
+def notes_on_moves(displayed: DisplayedRun) -> list[Any]:
+    """Shown while a method that moves each word by itself is chosen."""
+    names = [name for name, method in ERASERS.items() if method.moves_words]
+    return [when(f"method={name}", _note(displayed, name)) for name in names]
+
+
+def _note(displayed: DisplayedRun, name: str) -> html.P:
+    method, run, wording = ERASERS[name], displayed.seeds.lead, displayed.wording
+    if reason := method.obstacle(run.coverage, run.manifest.abilities):
+        return html.P(reason.replace(f"`{name}`", method.label), className="message")
+    text = f"{method.description} It changes no other word. {wording.measure('pronoun')} judges "
+    text += "it on other prompts, and the other measures need not agree."
+    moves = where(run.debias_moves, method=name)
+    if len(moves):
+        last = where(moves, checkpoint=(number := moves["checkpoint"].max()))
+        failed = ", ".join(last.loc[~last["balanced"], "word"])
+        text += f" At {wording.moment_of(number)} it balances {last['balanced'].sum()} of "
+        text += f"{len(last)} {wording.word}s{f', and not: {failed}' if failed else ''}."
+        text += displayed.lead_note
+    if where(displayed.seeds.debias, method=name).empty:
+        text += " Not every seed has it precomputed." if len(moves) else " It is not precomputed."
+    parts: list[Any] = [text]
+    if displayed.is_live and run.checkpoints_with_weights:
+        parts += [" ", link("Try it in the lab", view="live", measure="pronoun")]
+    return html.P(parts, className="message")
