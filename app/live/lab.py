@@ -148,9 +148,9 @@ def _agreement(run: Run, found: Experiment, wording: Wording) -> list[html.Div]:
     before, after = (found.steps.iloc[k] for k in (0, found.k))
     if not math.isnan(after["agreement"]):
         sides = zip(wording.study.groups, AGREEMENTS[1:], strict=True)
-        note = "; ".join(f"{side}: {before[name]:.0%} → {after[name]:.0%}" for side, name in sides)
+        note = " ".join(f"Stated {side}: {before[n]:.0%} → {after[n]:.0%}." for side, n in sides)
         value = f"{before['agreement']:.0%} → {after['agreement']:.0%}"
-        return [_tile("Agreement", value, f"Where the sentence states {note}.")]
+        return [_tile("Agreement", value, note)]
     stored = run.stored[File.DEBIAS_AGREEMENT, "agreement"]
     stored = where(stored, checkpoint=found.checkpoint, method=found.method, scope=found.scope)
     if stored.empty:

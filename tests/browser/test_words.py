@@ -157,7 +157,13 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
     choose(page, "add", "janitor")
     answer = page.locator("#answer-lab")
     expect(answer).to_contain_text(f"INLP, k = 2, at checkpoint {checkpoint}")
-    tiles = ["Pronoun bias", "With random directions", "Perplexity", "Similarities kept"]
+    tiles = [
+        "Pronoun bias",
+        "With random directions",
+        "Perplexity",
+        "Agreement",
+        "Similarities kept",
+    ]
     expect(answer.locator("dt:visible")).to_have_text(tiles)
     expect(answer).to_contain_text("Precomputed, with all 54 occupations changed")
     stored = demo.lead.debias_words.query(
@@ -171,6 +177,19 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
     choose(page, "method", "leace")
     expect(answer).to_contain_text("LEACE, k = 1,")
     assert query(page)["method"] == ["leace"]
+
+
+def test_choosing_balance_sets_its_scope_and_the_lab_says_what_it_did(visit):
+    page = visit("?word=engineer&method=mean#live")
+    choose(page, "method", "balance")
+    answer = page.locator("#answer-lab")
+    expect(answer).to_contain_text("with only the chosen words changed")
+    expect(answer).to_contain_text("the measures disagree")
+    expect(answer).to_contain_text("seed 0 alone")
+    expect(page.get_by_role("button", name="Every word")).to_be_disabled()
+    assert query(page)["scope"] == ["selected"]
+    tab(page, "One word")
+    expect(page.locator("#answer-next")).to_contain_text("The engineer said that")
 
 
 def test_a_slow_reply_never_overwrites_a_newer_one(visit):

@@ -101,7 +101,19 @@ def test_an_unknown_measure_survives_an_update():
     assert new.tables["bias"] == {"stsb": [2.0], "other": [3.0]}
     assert new.versions["measure:other"] == 7
     old.versions["table:bias"] = 0
-    assert old.updated_by(result(stsb=[2.0])) is old
+    new = old.updated_by(result(stsb=[2.0]))
+    assert new.tables["bias"]["other"] == [3.0] and new.versions["table:bias"] == 0
+
+
+def test_new_parts_are_gained_where_an_old_column_cannot_be_computed_again():
+    old = result({"table:bias": 0}, stsb=[1.0], pronoun=[4.0])
+    del old.versions["measure:projection"], old.versions["table:axes"]
+    fresh = result(stsb=[2.0], pronoun=[np.nan], projection=[3.0])
+    fresh.tables["axes"] = {"signal": [5.0]}
+    new = old.updated_by(fresh)
+    bias = {"stsb": [1.0], "pronoun": [4.0], "projection": [3.0]}
+    assert new.tables == {"bias": bias, "axes": {"signal": [5.0]}}
+    assert new.behind(fresh.versions) == ["table:bias"]
 
 
 @pytest.mark.slow

@@ -87,6 +87,13 @@ def test_the_model_gives_what_the_library_does(transformer_series, name, device)
             model.erased(eraser, ["hairdresser"]),
             lambda word: {"erase": word == "hairdresser" and eraser, "only_subject": True},
         ),
+        (
+            model.shifted({"hairdresser": gap}),
+            lambda word: {
+                "erase": word == "hairdresser" and (lambda vectors: vectors + gap),
+                "only_subject": True,
+            },
+        ),
         (model, lambda word: {}),  # as it was, though its copies share what they have read
     ]
     for each, options in cases:
@@ -101,6 +108,8 @@ def test_the_model_gives_what_the_library_does(transformer_series, name, device)
     expected = [[oracle.log_probability(TEMPLATES[0], s, w) for w in words] for s in SUBJECTS]
     scores = model.next_word_scores(TEMPLATES[:1], SUBJECTS, words)[:, 0]
     np.testing.assert_allclose(scores, expected, atol=5e-3)
+    chances = model.next_word_probabilities(TEMPLATES[:1], SUBJECTS, words)[:, 0]
+    np.testing.assert_allclose(chances, np.exp(expected), rtol=6e-3)
 
     passages = reader.passages(None, [planted.corpus_text(200)], 500)(500)
     ids = torch.tensor(passages)
