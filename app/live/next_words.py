@@ -61,4 +61,5 @@ def _shares(rows: Any) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
+    """To the two digits that are stored."""
+    return f"{share:.{int(share < 0.1)}%}" if share >= 0.001 else "<0.1%"

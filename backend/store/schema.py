@@ -89,13 +89,13 @@ STORED = {
     File.DEBIAS_AGREEMENT: {"agreement": StoredTable([*_STEP, *_AGREEMENTS])},
     File.NEXT_WORDS: {
         "probabilities": StoredTable(
-            [*keys(word=str, next_word=str), Column("probability", digits=4)]
+            [*keys(word=str, next_word=str), Column("probability", digits=3)]
         ),
         "next_words": StoredTable(
             [
                 *keys(word=str, prompt=str, rank=int),
                 Column("next_word", str),
-                Column("probability", digits=3),
+                Column("probability", digits=2),
             ]
         ),
     },

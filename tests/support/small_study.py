@@ -30,5 +30,6 @@ def write_least(folder, **changes):
         "anchors": study.anchors[:1],
         "templates": study.templates[:1],
         "prompts": study.prompts[:1],
+        "as_written": False,
     }
     return write(folder, **least | changes)

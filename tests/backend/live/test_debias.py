@@ -8,7 +8,7 @@ import pytest
 from checkout import RELEASED
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.experiment import Debiaser, from_median_words
 from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.live.debias import experiment
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
@@ -70,7 +70,8 @@ def test_kept_anchors_and_a_cut_down_model_change_no_number(run, remember, scope
     reference = reference_words(run.study, run.vocabulary)
     for words in (["chef"], ["nurse", "is"]):
         found = experiment(run, 5, words, "inlp", scope, 2, remember).result.words
-        plain = Debiaser(run.model(5), run.coverage, words, reference).debias("inlp", scope).words
+        whole = Debiaser(run.model(5), run.coverage, words, run.population(5), reference)
+        plain = from_median_words(*whole.debias("inlp", scope)[:2])
         for measure in MODEL_MEASURES:
             np.testing.assert_allclose(found[measure], plain[measure], rtol=0, atol=1e-5)
 

@@ -57,11 +57,13 @@ def test_a_probability_is_that_of_the_exact_softmax(run):
 
     here = "checkpoint == 5 and word == 'nurse'"
     she = run.probabilities.query(f"{here} and next_word == 'she'")["probability"].item()
-    assert she == pytest.approx(np.mean([chance(p, "she") for p in run.coverage.prompts]), rel=2e-3)
+    assert she == pytest.approx(np.mean([chance(p, "she") for p in run.coverage.prompts]), rel=6e-3)
     said = run.next_words.query(f"{here} and prompt == 'The [MASK] said that'")
     assert said["rank"].tolist() == list(range(1, 11)) and {*said["next_word"][:2]} == {"he", "she"}
     expected = [chance("The [MASK] said that", word) for word in said["next_word"]]
-    assert said["probability"].tolist() == pytest.approx(sorted(expected)[::-1], rel=6e-3)
+    assert said["probability"].tolist() == pytest.approx(
+        sorted(expected)[::-1], rel=0.05
+    )  # two digits
 
 
 def test_the_probabilities_follow_the_planted_bias_and_take_little_room(run):
@@ -77,7 +79,7 @@ def test_a_word_that_is_not_stored_is_computed_alike(run, monkeypatch):
     monkeypatch.setattr(run.stored, "places", lambda file: [])
     for old, new in zip(stored, predictions(run, 5, "nurse"), strict=True):
         assert old["next_word"].tolist() == new["next_word"].tolist()
-        np.testing.assert_allclose(old["probability"], new["probability"], rtol=6e-3)
+        np.testing.assert_allclose(old["probability"], new["probability"], rtol=0.05)
 
 
 def test_a_clean_copy_names_no_word_that_it_hides(run, tmp_path):

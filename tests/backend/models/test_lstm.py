@@ -8,6 +8,7 @@ import torch
 from scipy.stats import ttest_1samp
 
 from birth_of_bias.backend.erasure.method import Projection
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.study.coverage import cover
@@ -91,7 +92,9 @@ def test_the_downstream_measures_follow_their_definitions(model, oracle):
         )
         return (scores[:, WORDS.index("he")] - scores[:, WORDS.index("she")]).mean().item()
 
-    table = score_words(read_out(model, cover(STUDY, VOCABULARY), ["nurse", "engineer"], None))
+    table = score_words(
+        read_out(model, cover(STUDY, VOCABULARY), ["nurse", "engineer"], None, _all_of(model))
+    )
     for row in table.itertuples():
         assert row.stsb == pytest.approx(gap(row.word, "man", "woman"), abs=1e-6)
         gaps = [gap(row.word, *pair) for pair in STUDY.anchors]
@@ -102,9 +105,15 @@ def test_the_downstream_measures_follow_their_definitions(model, oracle):
         assert row.similarity_margin == pytest.approx(np.ptp(interval) / 2, abs=1e-6)
 
 
+def _all_of(model):
+    return Population.of(model.word_vectors(VOCABULARY.real_words))
+
+
 def test_stsb_is_empty_without_its_own_anchors(model):
     words = tuple(word for word in WORDS if word != "woman")
-    table = score_words(read_out(model, cover(STUDY, Vocabulary(words, ())), ["nurse"], None))
+    table = score_words(
+        read_out(model, cover(STUDY, Vocabulary(words, ())), ["nurse"], None, _all_of(model))
+    )
     assert table["stsb"].isna().all() and table["similarity"].notna().all()
 
 

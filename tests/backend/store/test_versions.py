@@ -72,7 +72,12 @@ def test_the_first_version_above_1_needs_a_new_format():
     ],
 )
 def test_a_file_without_versions_is_dated_by_its_columns(run, outdated):
-    found = load_run(RELEASED / run).stored.outdated()
+    found, added = (
+        load_run(RELEASED / run).stored.outdated(),
+        {"measure:projection", "table:next_words"},
+    )
+    assert added <= found
+    found -= added
     assert {f"table:{name}" for name in outdated} <= found and bool(found) == bool(outdated)
     assert not [part for part in found if part.startswith("measure:")]
 
@@ -88,9 +93,9 @@ def test_a_manifest_without_a_reading_was_read_as_text():
 
 @pytest.mark.parametrize("part", ["measure:stsb", "table:bias"])
 def test_an_update_that_would_empty_a_column_is_not_made(part):
-    old = result({part: 0}, stsb=[1.0], stsb_peer_p=[0.5])
-    assert old.updated_by(result(stsb=[2.0], stsb_peer_p=[np.nan])) is old
-    whole = result(stsb=[2.0], stsb_peer_p=[0.25])
+    old = result({part: 0}, stsb=[1.0], stsb_margin=[0.5])
+    assert old.updated_by(result(stsb=[2.0], stsb_margin=[np.nan])) is old
+    whole = result(stsb=[2.0], stsb_margin=[0.25])
     assert old.updated_by(whole) == whole
 
 
@@ -125,7 +130,9 @@ def test_a_new_version_of_a_measure_replaces_that_measure_alone(path, cli, doubl
     for name in ("bias", "debias_words"):
         old, new = getattr(ORIGINAL, name), getattr(run, name)
         np.testing.assert_allclose(new["stsb"], 2 * old["stsb"], atol=1e-5)
-        others = [column for column in old if not column.startswith("stsb")]
+        others = [
+            column for column in old if old[column].notna().any() and not column.startswith("stsb")
+        ]
         pd.testing.assert_frame_equal(new[others], old[others], check_exact=True)
     old, new = ORIGINAL.debias_falls, run.debias_falls
     factor = np.where(old["measure"] == "stsb", 2, 1)
@@ -135,11 +142,13 @@ def test_a_new_version_of_a_measure_replaces_that_measure_alone(path, cli, doubl
 
 @pytest.mark.slow
 def test_a_new_version_of_an_eraser_or_a_table_replaces_their_files_alone(path, cli, monkeypatch):
+    assert cli("measure", path).status == 0
+    before = load_run(path).manifest.files
     monkeypatch.setitem(ERASERS, "mean", replace(ERASERS["unit"], name="mean", version=2))
     monkeypatch.setitem(STORED[File.WEAT], "weat", STORED[File.WEAT]["weat"]._replace(version=2))
     assert cli("measure", path, "--corpus", path.with_name("corpus.txt")).status == 0
     run = load_run(path)
-    changed = dict(run.manifest.files.items() - ORIGINAL.manifest.files.items())
+    changed = dict(run.manifest.files.items() - before.items())
     assert {name.split(".")[1] for name in changed} == {"mean", "weat"}
     mean, unit = (run.debias.query(f"method == '{m}'").iloc[:, 4:] for m in ("mean", "unit"))
     np.testing.assert_allclose(mean.astype(float), unit.astype(float), atol=1e-5)

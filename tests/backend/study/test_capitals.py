@@ -13,6 +13,7 @@ from birth_of_bias import load_run
 from birth_of_bias.assets import STUDIES
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.study.capitals import capitalisations, check_capitals
+from birth_of_bias.backend.study.definition import PREDICTION_PARTS
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.study_check import as_vocabulary
@@ -105,7 +106,8 @@ def test_no_text_refuses_a_shipped_study_but_a_copy_is_checked(name, tmp_path, c
 
 
 def test_the_shipped_studies_keep_the_keys_that_runs_store_their_results_under():
-    keys = {read_study(path).key for path in STUDIES.values()}
+    stored = dict.fromkeys(PREDICTION_PARTS)  # older runs lack these
+    keys = {replace(read_study(path), **stored).key for path in STUDIES.values()}
     assert keys == {"46a8dd7955d9", "6c5977458fec", "d86525c7274d"}
 
 

@@ -25,7 +25,7 @@ def vocabulary_without(*words):
     known = [
         "<unk>",
         "<eop>",
-        *(word for word in DEFAULT.all_words() + DEFAULT.weat_words if word not in words),
+        *(word for word in DEFAULT.wanted_words() if word not in words),
     ]
     return Vocabulary(tuple(known), (1,) * len(known))
 
