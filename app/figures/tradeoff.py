@@ -48,7 +48,7 @@ def tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
         frames[each].append({"x": numbers(cost[now & is_hurt]), "y": numbers(y[now & is_hurt, 0])})
         first = now & (k == 1)
         firsts = (
-            f"{ERASERS[name].label} {signed(removed, 'z.0%')} for {signed(rise, 'z.1%')}"
+            f"{ERASERS[name].label} {signed(removed, 'z.0%')} for {_rise(rise)}"
             for name, removed, rise in zip(method[first], y[first, 0], cost[first], strict=True)
         )
         captions[each] = (
@@ -59,6 +59,11 @@ def tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
     x_axis = style.axis("Rise in perplexity (less is better)", cost, tickformat=".2~%")
     y_axis = style.axis(f"{run.wording.measure(measure)} removed", y[:, 0], tickformat=".1~%")
     return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
+
+
+def _rise(share: float) -> str:
+    """A method that was added without the corpus has no perplexity."""
+    return "a rise that is not measured" if np.isnan(share) else signed(share, "z.1%")
 
 
 def _trace(method: str) -> Spec:

@@ -28,7 +28,8 @@ def next_words_section(displayed: DisplayedRun) -> list[Any]:
     if not displayed.seeds.coverage.has_next_words:
         return []
     hint = html.P(f"Its own guesses at the next word.{displayed.lead_note}", className="hint")
-    return [html.H3("What the model says next"), hint, panel(NextWordsQuestion)]
+    parts = [html.H3("What the model says next"), hint, panel(NextWordsQuestion)]
+    return [html.Div(parts, className="rule")]
 
 
 def _content(found: Predictions, word: str, study: Study) -> list[Any]:

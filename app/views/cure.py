@@ -5,17 +5,19 @@ from typing import Any
 from dash import html
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.parts import figure, link, when
+from birth_of_bias.app.content.parts import figure, link, row, when
 from birth_of_bias.app.figures.agreement import has_agreement
 from birth_of_bias.backend.erasure.registry import ERASERS
 
 
-def agreement_figure(displayed: DisplayedRun) -> list[Any]:
+def cost_rows(displayed: DisplayedRun, gain: Any, perplexity: Any, topology: Any) -> list[Any]:
+    """These figures, with agreement beside perplexity if the run has it."""
     if not has_agreement(displayed):
-        return []
+        return [row(gain, perplexity, topology)]
     attribute = displayed.wording.attribute
     hint = f"How often it follows the {attribute} that a sentence has stated. At 0.5 it ignores it."
-    return [figure("steps-agreement", "What it costs in agreement", hint)]
+    agreement = figure("steps-agreement", "What it costs in agreement", hint)
+    return [row(gain, topology), row(perplexity, agreement)]
 
 
 def notes_on_moves(displayed: DisplayedRun) -> list[Any]:
@@ -38,7 +40,8 @@ def _note(displayed: DisplayedRun, name: str) -> html.P:
         text += f"{len(last)} {wording.word}s{f', and not: {failed}' if failed else ''}."
         text += displayed.lead_note
     if where(displayed.seeds.debias, method=name).empty:
-        text += " Not every seed has it precomputed." if len(moves) else " It is not precomputed."
+        of_one_seed = " The others lack it, so choose that seed under Run to see its figures."
+        text += of_one_seed if len(moves) else " It is not precomputed in this run."
     parts: list[Any] = [text]
     if displayed.is_live and run.checkpoints_with_weights:
         parts += [" ", link("Try it in the lab", view="live", measure="pronoun")]

@@ -18,7 +18,7 @@ from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE
 from birth_of_bias.app.content.wording import number_word
 from birth_of_bias.app.figures import agreement, debiasing, tradeoff
 from birth_of_bias.app.figures.record import Figure
-from birth_of_bias.app.views.cure import agreement_figure, notes_on_moves
+from birth_of_bias.app.views.cure import cost_rows, notes_on_moves
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
 
@@ -48,14 +48,14 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             className="rule",
         ),
         *notes_on_moves(displayed),
-        row(
+        *cost_rows(
+            displayed,
             figure("steps-bias", "What it gains", "Downstream bias, whichever way it leans."),
             figure(
                 "steps-perplexity",
                 "What it costs in prediction",
                 "Surprise at unseen text: higher is worse.",
             ),
-            *agreement_figure(displayed),
             figure(
                 "steps-topology",
                 "What it costs in meaning",

@@ -26,7 +26,6 @@ from birth_of_bias.backend.report.notes import run_notes
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.lists import one_word
-from birth_of_bias.backend.study.loader import as_of_today
 from birth_of_bias.backend.study.vocabulary import MIN_COUNT, Vocabulary
 from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
@@ -125,7 +124,7 @@ class Run(RunTables):
     @cached_property
     def studied_words(self) -> frozenset[str]:
         studies = self.manifest.studies.values()
-        return frozenset(word for each in studies for word in as_of_today(each).wanted_words())
+        return frozenset(word for each in studies for word in each.wanted_words())
 
     @cached_property
     def public_vocabulary(self) -> Vocabulary:

@@ -72,6 +72,9 @@ def test_the_tradeoff_shows_the_tables_numbers(displayed):
     frame = figure["frames"][-1]
     points = dict(zip((trace["name"] for trace in figure["data"]), frame["data"], strict=True))
     for name, eraser in ERASERS.items():
+        if "all" not in eraser.scopes:
+            assert eraser.label not in points
+            continue
         rows = where(
             displayed.seeds.debias, scope="all", method=name, checkpoint=frame["checkpoint"]
         )

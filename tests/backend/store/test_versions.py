@@ -122,17 +122,18 @@ def test_new_parts_are_gained_where_an_old_column_cannot_be_computed_again():
 
 
 @pytest.mark.slow
-def test_a_new_version_of_a_measure_replaces_that_measure_alone(path, cli, doubled_stsb):
+def test_a_new_version_of_a_measure_replaces_that_measure_alone(path, cli, request):
+    assert cli("measure", path).status == 0  # This adds the measures that 0.4.0 lacked.
+    before = {name: getattr(load_run(path), name) for name in ("bias", "debias_words")}
+    request.getfixturevalue("doubled_stsb")
     assert any("the measure `stsb`" in note for note in load_run(path).notes)
     assert cli("measure", path).status == 0
     run = load_run(path)
     assert run.notes == [note for note in run.notes if "earlier version" not in note]
-    for name in ("bias", "debias_words"):
-        old, new = getattr(ORIGINAL, name), getattr(run, name)
+    for name, old in before.items():
+        new = getattr(run, name)
         np.testing.assert_allclose(new["stsb"], 2 * old["stsb"], atol=1e-5)
-        others = [
-            column for column in old if old[column].notna().any() and not column.startswith("stsb")
-        ]
+        others = [column for column in old if not column.startswith("stsb")]
         pd.testing.assert_frame_equal(new[others], old[others], check_exact=True)
     old, new = ORIGINAL.debias_falls, run.debias_falls
     factor = np.where(old["measure"] == "stsb", 2, 1)

@@ -135,7 +135,7 @@ def test_a_recorded_series_has_all_three_stages(transformer_run, transformer_ser
         assert row.pronoun == pytest.approx(he - she, abs=1e-4)
     steps = run.debias.query("scope == 'all'")
     assert steps[["similarity", "perplexity_ratio"]].notna().all(axis=None)
-    assert steps["method"].nunique() == 6 and run.phases["phase"][0] == "formation"
+    assert steps["method"].nunique() == 5 and run.phases["phase"][0] == "formation"
     assert str(transformer_run.parent) not in (transformer_run / "manifest.json").read_text()
 
 
