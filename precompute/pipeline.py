@@ -208,7 +208,7 @@ def _original_dataset(
         )
     training, heldout = split(corpus, settings)
     if vocabulary is None:
-        words = study.all_words() + study.weat_words
+        words = study.wanted_words()
         vocabulary = choose_vocabulary(training, settings.vocabulary_size, words)
     return Dataset(training, heldout, vocabulary)
 

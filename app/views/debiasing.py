@@ -16,8 +16,9 @@ from birth_of_bias.app.content.parts import (
 )
 from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE, VECTORS
 from birth_of_bias.app.content.wording import number_word
-from birth_of_bias.app.figures import debiasing, tradeoff
+from birth_of_bias.app.figures import agreement, debiasing, tradeoff
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.views.cure import cost_rows, notes_on_moves
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
 
@@ -48,7 +49,9 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             "tall",
         ),
         html.Div(controls(*choices), className="rule"),
-        row(
+        *notes_on_moves(displayed),
+        *cost_rows(
+            displayed,
             figure("steps-bias", "What it gains", "Downstream bias, whichever way it leans."),
             figure(
                 "steps-perplexity",
@@ -102,6 +105,7 @@ _ERASURE = SCOPE, METHOD
 _FIGURES = {
     "tradeoff": Figure(tradeoff.tradeoff, (MEASURE, SCOPE)),
     "steps-control": Figure(debiasing.against_control, (MEASURE, SCOPE)),
+    "steps-agreement": Figure(agreement.by_step, _ERASURE),
     "steps-bias": Figure(debiasing.steps, (*_ERASURE, MEASURE)),
     "steps-perplexity": Figure(partial(debiasing.steps, column="perplexity_ratio"), _ERASURE),
     "steps-topology": Figure(partial(debiasing.steps, column="topological_similarity"), _ERASURE),

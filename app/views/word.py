@@ -24,6 +24,7 @@ from birth_of_bias.app.content.url_state import (
 from birth_of_bias.app.content.wording import measures_in
 from birth_of_bias.app.figures import words
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.live.next_words import NextWordsQuestion, next_words_section
 from birth_of_bias.app.live.passages import PassagesQuestion
 from birth_of_bias.app.live.word import NeighboursQuestion, SentenceQuestion
 from birth_of_bias.app.views.record import View
@@ -83,6 +84,7 @@ def _inside(displayed: DisplayedRun) -> list[Any]:
     return [
         html.Div(controls(*weights_controls(displayed)), className="rule"),
         row(html.Div(sentence), html.Div(near)),
+        *next_words_section(displayed),
     ]
 
 
@@ -107,5 +109,5 @@ VIEW = View(
     layout,
     {"word": Figure(words.word_curve, (STAGE,), needs_words=True)},
     (_SENTENCE,),
-    questions=(NeighboursQuestion, SentenceQuestion, PassagesQuestion),
+    questions=(NeighboursQuestion, SentenceQuestion, NextWordsQuestion, PassagesQuestion),
 )

@@ -36,6 +36,7 @@ interface MeasureScores extends Record<"neutralName" | "typicalName" | "basis" |
 /** A parameter of the URL: see app/content/url_state.py. Choices are pairs of value and label. */
 interface UrlOption extends Record<"belongsToRun" | "isPrivate", boolean> {
   choices: [string, string][] | null;
+  requires: Record<string, Record<string, string>>; // by value, what other options must have
   default: string | string[];
   byView: Record<string, string>; // views that have another default
   hidden: string[]; // choices that the controls leave out

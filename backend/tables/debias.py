@@ -23,6 +23,7 @@ from birth_of_bias.backend.tables.bias import (
     leanings,
     with_labour,
 )
+from birth_of_bias.backend.tables.predictions import AGREEMENT, by_group_names
 from birth_of_bias.backend.tables.significance import gate_is_open
 from birth_of_bias.backend.tables.table import BY_STEP, table
 
@@ -42,9 +43,12 @@ _HARM = 0.05
     Column("exhausted", bool, "max"),
     *(each for name in MODEL_MEASURES for each in (*bounds(name), *estimates(f"{name}_removed"))),
     *bounds("perplexity_ratio", "topological_similarity"),
+    *AGREEMENT,
 )
 def debias(run: "RunTables") -> pd.DataFrame:
     sizes = mean_sizes(run.debias_words, STEP_KEYS).merge(run.perplexity_ratios, how="left")
+    agreements = by_group_names(run.stored[File.DEBIAS_AGREEMENT, "agreement"], run.study)
+    sizes = sizes.merge(agreements, how="left")
     steps = run.stored[File.DEBIAS, "steps"]
     from_median = steps["boundary"] - steps["embedding_median"].fillna(0)
     return sizes.merge(steps.drop(columns="embedding_median").assign(boundary=from_median))

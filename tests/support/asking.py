@@ -14,6 +14,7 @@ LIVE_QUESTIONS = {
     "lab": {"words": ["nurse"], "at": "5", "k": "3", "scope": "all", "method": "inlp"},
     "sentence": {"word": "nurse", "at": "5", "sentence": "The ___ said that"},
     "neighbours": {"word": "nurse", "at": "5"},
+    "next": {"word": "nurse", "at": "5"},
     "lookup": {"word": "nurse"},
 }
 QUESTIONS = LIVE_QUESTIONS | {

@@ -18,7 +18,7 @@ SIGNS = np.tile([1, -1], 9)
 
 
 def fit_steps(method, vectors, signs, steps):
-    return experiment.fit_steps(method, FitData(vectors, signs), steps)
+    return experiment.fit_steps(method, FitData(vectors, signs, None, None, []), steps)
 
 
 @settings(max_examples=30)
@@ -82,7 +82,7 @@ def test_leace_agrees_with_its_authors_package(seed, width):
     np.testing.assert_allclose(step.eraser(others), oracle(torch.tensor(others)), atol=1e-8)
 
 
-@pytest.mark.parametrize("method", ERASERS)
+@pytest.mark.parametrize("method", [name for name in ERASERS if not ERASERS[name].moves_words])
 @pytest.mark.parametrize(
     "vectors",
     [
