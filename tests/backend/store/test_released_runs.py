@@ -14,24 +14,68 @@ from released import copy_with_corpus
 
 from birth_of_bias import load_run
 from birth_of_bias.app.server.factory import create_app
+from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.runs.run import TABLES
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordList
+from birth_of_bias.backend.tables.debias import STEP_KEYS
 from birth_of_bias.output import csv
 from birth_of_bias.precompute import pipeline
 
 RELEASED = checkout.RELEASED / "0.1.0"
 
 
-def assert_whole(run, tolerance=1e-4):
+# What the changelog says of 0.6.0. All other columns and rows must be as they were exported.
+REDEFINED_COLUMNS = {
+    "dataset": ["p", "q", "significant"],
+    "significance": ["neutral", "peer_gap", "p_interval", "p_peers", "p", "q", "significant"],
+    "weat": ["p"],
+    "debias_groups": ["worse_off"],
+    "findings": ["low", "high", "verdict", "note", "overall"],
+}
+REDEFINED_ROWS = {
+    "debias_groups": "measure == 'embedding'",
+    "findings": "measure == 'embedding' and (claim == 10 or (claim == 6 and extra))",
+}
+FROM_THE_MEDIAN = ["default", "default_low", "default_high"]  # of `embedding`
+
+
+def comparable(table, name):
+    table = table.drop(columns=REDEFINED_COLUMNS.get(name, []), errors="ignore")
+    for column in {"measure", "first", "second", "method"} & set(table):
+        table = table[~table[column].isin(["projection", "balance"])]
+    if name in REDEFINED_ROWS:
+        table = table.query(f"not ({REDEFINED_ROWS[name]})")
+    if name in ("parts", "debias_parts"):
+        table.loc[table["measure"] == "embedding", FROM_THE_MEDIAN] = 0.0
+    return table.reset_index(drop=True)
+
+
+def assert_same(table, exported, name, **tolerance):
+    expected = comparable(exported, name)
+    found = comparable(table, name)[expected.columns]
+    assert [column for column in table if column in expected] == list(expected)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, obj=name, **tolerance)
+
+
+def from_zero(run):
+    """`debias_words` as it was before a run stored each step's median word."""
+    medians = run.stored[File.DEBIAS, "steps"][[*STEP_KEYS, "embedding_median"]]
+    shift = run.debias_words.merge(medians)["embedding_median"].fillna(0)
+    ends = with_bounds("embedding")
+    return run.debias_words.assign(**{end: run.debias_words[end] + shift for end in ends})
+
+
+def assert_whole(run, tolerance=1e-4, is_measured_again=False):
     """Against the tables that 0.1.0 exported."""
     for path in sorted(RELEASED.with_name("0.1.0-tables").iterdir()):
-        expected, table = pd.read_csv(path), getattr(run, path.stem)
+        name, expected = path.stem, pd.read_csv(path)
+        table = from_zero(run) if name == "debias_words" else getattr(run, name)
         if "method" in table:
-            table = table.query("method == 'inlp'").reset_index(drop=True)
-        assert list(table.columns[: expected.shape[1]]) == list(expected.columns)
-        pd.testing.assert_frame_equal(
-            table[expected.columns], expected, check_dtype=False, atol=tolerance
-        )
+            table = table.query("method == 'inlp'")
+        if name == "debias" and is_measured_again:
+            expected = expected.drop(columns=["embedding", "boundary"], errors="ignore")
+        assert_same(table, expected, name, atol=tolerance)
 
 
 @pytest.mark.slow
@@ -63,7 +107,8 @@ def test_measuring_again_adds_the_statistics_and_changes_nothing_else(cli, tmp_p
     }
     assert cli(command, *arguments[command], "--study", study_file(tmp_path)).status == 0
     run = load_run(path)
-    assert_whole(run, 1e-3)  # an untrained model's correlations are of scores near fp32's rounding
+    # An untrained model's correlations are of scores near fp32's rounding.
+    assert_whole(run, 1e-3, is_measured_again=True)
     assert len(json.loads((path / "manifest.json").read_text())["studies"]) == 1
     assert run.bias["similarity_low"].notna().all()
     assert len(run.weat) == len(run.causes) == len(run.training) and len(run.phases)
@@ -88,10 +133,10 @@ def assert_as_exported(path):
     with zipfile.ZipFile(f"{path}-tables.zip") as exported:
         assert len(exported.namelist()) == 20
         for file in exported.namelist():
-            found = pd.read_csv(io.BytesIO(csv(getattr(run, file.removesuffix(".csv")))))
-            expected = pd.read_csv(exported.open(file))
-            pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=1e-9, obj=file)
-    assert not any("an earlier version" in note for note in run.notes)
+            name = file.removesuffix(".csv")
+            found = pd.read_csv(io.BytesIO(csv(getattr(run, name))))
+            assert_same(found, pd.read_csv(exported.open(file)), name, rtol=1e-6, atol=1e-9)
+    assert any("an earlier version" in note and "`projection`" in note for note in run.notes)
 
 
 @pytest.mark.parametrize("kind", ["trained", "lstm", "transformer", "vectors"])
@@ -101,20 +146,26 @@ def test_a_run_of_0_4_0_opens_whole_and_debiases(cli, kind):
     assert_as_exported(path)
     live = cli("debias", path, "--words", "nurse", "--method", "leace").table
     stored = live.iloc[:, :5].merge(load_run(path).debias_words)
-    pd.testing.assert_frame_equal(live, stored, rtol=0, atol=2e-3)  # margins have four digits
+    stored[with_bounds("embedding")] -= load_run(path).embedding_medians.iloc[-1]
+    assert live["projection"].notna().all()
+    old = [column for column in live if not column.startswith("projection")]
+    pd.testing.assert_frame_equal(live[old], stored[old], rtol=0, atol=2e-3)  # four-digit margins
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["trained", "lstm", "vectors"])
-def test_a_run_of_0_4_0_needs_no_measuring_and_gets_lost_results_back(cli, tmp_path, kind):
+def test_a_run_of_0_4_0_gains_the_new_measures_and_gets_lost_results_back(cli, tmp_path, kind):
     path, corpus = copy_with_corpus(f"0.4.0-{kind}", tmp_path)
     before = load_run(checkout.RELEASED / f"0.4.0-{kind}")
     text = () if kind == "vectors" else ("--corpus", corpus)
     assert cli("measure", path, *text).status == 0
-    assert load_run(path).manifest == before.manifest
+    updated = load_run(path)
+    tables = {name: getattr(updated, name) for name in ("bias", "debias_words", "weat")}
+    assert not updated.stored.outdated() and updated.bias["projection"].notna().all()
+    for new, old in ((updated.bias, before.bias), (from_zero(updated), before.debias_words)):
+        kept = [column for column in old if not column.startswith(("projection", "embedding_m"))]
+        assert_same(new, old[kept], "scores", atol=1e-7)
     shutil.rmtree(path / "results")
     assert cli("measure", path, *text).status == cli("verify", path).status == 0
-    for name in ("bias", "debias_words", "weat"):
-        pd.testing.assert_frame_equal(
-            getattr(load_run(path), name), getattr(before, name), atol=1e-3
-        )
+    for name, table in tables.items():
+        pd.testing.assert_frame_equal(getattr(load_run(path), name), table, atol=1e-3)
