@@ -194,6 +194,17 @@ def _on_measures(run: RunTables) -> list[str]:
             f"At {debiased} of the checkpoints, the input embeddings were debiased by up to "
             f"{MAX_STEPS} steps of iterative null-space projection (INLP)."
         )
+    if len(run.debias_moves):
+        sentences.append(
+            "Balancing slid each word along projection's direction until "
+            f"{' and '.join(study.pronouns)} were equally likely after "
+            f"{len(coverage.fitting_prompts)} other prompts."
+        )
+    if run.agreement["agreement"].notna().any():
+        sentences.append(
+            f"Agreement is the share of sentences, from {len(coverage.agreement)} pairs, in which "
+            f"the likelier of those two words follows the stated {study.attribute}."
+        )
     return sentences
 
 

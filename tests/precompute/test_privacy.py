@@ -165,13 +165,17 @@ def test_a_copy_of_a_released_run_loses_its_rare_words_and_nothing_else(tmp_path
     old, new = load_run(UNTIDY), load_run(tmp_path)
     words = list(new.vocabulary.real_words)
     assert set(words) == {w for w in old.vocabulary.real_words if old.vocabulary.count(w) >= 5}
-    for name in TABLES:
-        pd.testing.assert_frame_equal(getattr(new, name), getattr(old, name), obj=name)
+    results = {name: sha for name, sha in old.manifest.files.items() if name.endswith(".json")}
+    assert dict(results.items() - new.manifest.files.items()).keys() == {"vocabulary.json"}
+    assert new.bias.drop(columns="embedding_median").equals(
+        old.bias.drop(columns="embedding_median")
+    )
     assert new.vocabulary_bias().equals(old.vocabulary_bias().loc[words])
     for checkpoint in new.checkpoints_with_weights:
         assert new.vectors(checkpoint).equals(old.vectors(checkpoint).loc[words])
     before, after = (cli("debias", path, "--words", "nurse").table for path in (UNTIDY, tmp_path))
-    pd.testing.assert_frame_equal(after, before, atol=1e-5)
+    downstream = ["stsb", "similarity", "pronoun"]  # The median word is of the words that stay.
+    pd.testing.assert_frame_equal(after[downstream], before[downstream], atol=1e-5)
 
 
 @pytest.mark.slow
@@ -234,8 +238,11 @@ def test_a_released_run_is_measured_on_the_text_that_it_read(tmp_path, cli):
     path, old = shutil.copytree(UNTIDY, tmp_path / "run"), load_run(UNTIDY)
     shutil.rmtree(path / "results")
     assert cli("measure", path, "--corpus", write_untidy_corpus(tmp_path)).status == 0
-    for name in ("dataset", "seen", "debias"):
-        pd.testing.assert_frame_equal(getattr(load_run(path), name), getattr(old, name), atol=1e-3)
+    new = load_run(path)
+    pd.testing.assert_frame_equal(new.dataset, old.dataset)
+    pd.testing.assert_frame_equal(new.seen.iloc[:, :6], old.seen.iloc[:, :6], atol=1e-3)
+    ratios = new.perplexity_ratios.query("method != 'balance'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(ratios, old.perplexity_ratios, atol=1e-3)
     assert any("only the start of its corpus" in note for note in old.notes)
     assert "Only the corpus's first" in cli("methods", path).out
 
