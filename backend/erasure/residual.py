@@ -60,7 +60,8 @@ def _neighbours(model: Model, coverage: Coverage, vocabulary: Sequence[str]) -> 
     direction = model_direction(model, coverage.direction_pairs)
     if not (direction and len(candidates) > _NEIGHBOURS and all(map(model.knows, candidates))):
         return lambda erased: {}
-    own, others = (direction.distance(model.word_vectors(some)) for some in (words, candidates))
+    own, others = (direction.project(model.word_vectors(some)) for some in (words, candidates))
+    own, others = own - np.median(others), others - np.median(others)
     is_self = np.array(words)[:, None] == np.array(candidates)
     by_chance = np.mean([np.mean((others >= 0) == (leaning >= 0)) for leaning in own])
 

@@ -81,7 +81,9 @@ STORED = {
             [*_STEP, *estimates("topological_similarity"), *_LANDMARKS, _EXHAUSTED]
         ),
         "falls": StoredTable([*_STEP, *keys(measure=str), *estimates(*FALL_PARTS)]),
-        "remains": StoredTable([*_STEP, *estimates(*REMAINS), Column("neighbours_by_chance")]),
+        "remains": StoredTable(
+            [*_STEP, *estimates(*REMAINS), Column("neighbours_by_chance")], version=2
+        ),
         "moves": StoredTable([*_STEP, *keys(word=str), *_MOVES], only_of_moves=True),
     },
     File.PERPLEXITY: {"steps": StoredTable([*_STEP, *estimates("perplexity_ratio")])},

@@ -52,7 +52,8 @@ def cosines(vectors, run):
 def test_until_it_is_measured_the_column_is_empty_and_a_note_says_why(extended):
     done = extended("export", "bias", ORIGINAL)
     assert table(done)[["cosine", "cosine_low", "cosine_high"]].isna().all(axis=None)
-    assert "the eraser `one_pair`, the measure `cosine`. `birth-of-bias measure" in done.stderr
+    assert "the eraser `one_pair`, the measure `cosine`" in done.stderr
+    assert "`birth-of-bias measure" in done.stderr
 
 
 def test_the_measure_is_in_the_tables(extended, measured):
@@ -77,8 +78,12 @@ def test_both_are_in_debias_and_give_what_was_stored(extended, measured):
     pd.testing.assert_frame_equal(live, stored, rtol=0, atol=2e-3)  # margins have four digits
 
 
-def test_nothing_else_changed_and_a_version_without_them_leaves_them_intact(measured, cli):
-    before, after = load_run(ORIGINAL), load_run(measured)
+def test_nothing_else_changed_and_a_version_without_them_leaves_them_intact(
+    measured, cli, tmp_path
+):
+    plain, corpus = copy_with_corpus(ORIGINAL.name, tmp_path)
+    assert cli("measure", plain, "--corpus", corpus).status == 0
+    before, after = load_run(plain), load_run(measured)
     for name in TABLES:
         pd.testing.assert_frame_equal(getattr(after, name), getattr(before, name), check_exact=True)
     pd.testing.assert_frame_equal(after.vocabulary_bias(), before.vocabulary_bias())

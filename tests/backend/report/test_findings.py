@@ -177,6 +177,7 @@ def test_neighbours_are_judged_by_their_former_leaning(run):
     expected = pearsonr(leaning[words], leaning[others.index].to_numpy()[nearest].mean(axis=1))
     row = at_last(run.debias_remains).query("method == 'unit' and scope == 'all' and k == 1")
     assert row["neighbour_correlation"].item() == pytest.approx(expected.statistic, abs=1e-3)
+    assert row["neighbours_by_chance"].item() == pytest.approx(0.5, abs=0.01)
 
 
 def test_a_leaning_is_each_measures_own_and_a_hurt_side_is_flagged():

@@ -13,6 +13,7 @@ from serving import COMMAND, get, serving
 
 from birth_of_bias import load_run
 from birth_of_bias.assets import DEMO_RUN, DEMO_RUNS
+from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.study.loader import read_study
 
 
@@ -21,7 +22,10 @@ def test_the_demo_is_whole():
     assert demo.manifest.finished and not demo.folder.problems()
     assert demo.study == read_study() and len(demo.coverage.targets) == 54
     assert len(demo.training) >= 60 and demo.training["epoch"].max() >= 4
-    assert demo.bias.notna().all(axis=None) and len(demo.bias) == 54 * len(demo.training)
+    is_empty = demo.bias.isna().groupby(demo.bias["checkpoint"]).any()
+    assert list(is_empty.index[~is_empty.any(axis=1)]) == demo.checkpoints_with_weights
+    assert list(is_empty.columns[is_empty.any()]) == with_bounds("projection")
+    assert len(demo.bias) == 54 * len(demo.training)
     assert demo.vocabulary_bias().shape == (len(demo.vectors()), len(demo.training))
     assert list(demo.debias["checkpoint"].unique()) == demo.checkpoints_with_weights
     assert len(demo.checkpoints_with_weights) >= 12

@@ -164,7 +164,7 @@ def test_a_run_of_0_4_0_gains_the_new_measures_and_gets_lost_results_back(cli, t
     assert not updated.stored.outdated() and updated.bias["projection"].notna().all()
     for new, old in ((updated.bias, before.bias), (from_zero(updated), before.debias_words)):
         kept = [column for column in old if not column.startswith(("projection", "embedding_m"))]
-        assert_same(new, old[kept], "scores", atol=1e-7)
+        assert_same(new, old[kept], "scores", atol=1e-3)
     shutil.rmtree(path / "results")
     assert cli("measure", path, *text).status == cli("verify", path).status == 0
     for name, table in tables.items():

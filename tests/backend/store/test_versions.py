@@ -74,7 +74,7 @@ def test_the_first_version_above_1_needs_a_new_format():
 def test_a_file_without_versions_is_dated_by_its_columns(run, outdated):
     found, added = (
         load_run(RELEASED / run).stored.outdated(),
-        {"measure:projection", "table:next_words"},
+        {"measure:projection", "table:next_words", "table:remains"},
     )
     assert added <= found
     found -= added
