@@ -163,6 +163,12 @@ class Story:
                 f"and again. After {MAX_STEPS} steps none is left to measure along.",
                 own["topological_similarity"],
             )
+        falls = self._step(where(self._run.debias_falls, measure=name), "inlp")
+        if falls["fall"] > 0 and falls["by_anchors"] > falls["by_words"]:
+            text += (
+                f". But most of that fall comes from making the anchors alike, and not from moving "
+                f"the {self._wording.word}s"
+            )
         return _said(f"{self._if_unlearnt}{text}.", own[removed])
 
     def remains(self) -> str:

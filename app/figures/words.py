@@ -110,7 +110,7 @@ def _sides(run: DisplayedRun, measure: str) -> dict[int, str]:
             f"{wording.neutral(measure)}."
         )
         if checkpoint in run.unlearnt and measure in MODEL_MEASURES:
-            text += f" {wording.no_knowledge}, so no word gets a verdict."
+            text = f"{wording.no_knowledge}, so no word gets a verdict."
         captions[checkpoint] = text if firsts + seconds else UNMEASURED
     return captions
 

@@ -43,7 +43,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     findings = run.findings
     claims = findings.drop_duplicates("claim").groupby("overall", sort=False)["claim"]
     tally = " ".join(
-        f"{str(verdict).capitalize()}: {', '.join(map(str, numbers))}."
+        f"{str(verdict).capitalize()}: {', '.join(f'claim {number}' for number in numbers)}."
         for verdict, numbers in claims
     )
     rows = findings.to_dict("records")
@@ -69,7 +69,10 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         which = "Those of the paper’s claims that apply to this study"
     basis, rings = "They are judged in this model, and another training may differ.", ""
     if wording.seeds > 1:
-        basis = f"They are judged across the {wording.seeds} seeds."
+        basis = (
+            f"They are judged across the {wording.seeds} seeds. With few seeds an interval is wide, "
+            "so a claim may be inconclusive although it holds in each."
+        )
         rings = " The rings are the seeds. A background figure shows their range, which is no test."
     outcome = closed or f"{basis} {tally}"
     return [

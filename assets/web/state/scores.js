@@ -32,7 +32,9 @@ export function describe(record, scores, index, groups) {
   if (!record.verdict) return score; // A word from outside the study is not tested.
   const sign = at(record.verdict, index);
   if (sign === null) return `${score} ${scores.noVerdict[index]}`;
-  const typical = `${scores.typicalName} (${twoDigits(at(scores.typical, index))})`;
+  const middle = Number(at(scores.typical, index));
+  const its = scores.odds ? `where ${oddsInWords(middle, scores.odds)}` : twoDigits(middle);
+  const typical = `${scores.typicalName} (${its})`;
   const gap = sign ? `clearly more ${groups[sign > 0 ? 0 : 1]} than` : "not clearly apart from";
   return `${score} That is ${gap} ${typical}${scores.basis && `, ${scores.basis}`}.`;
 }

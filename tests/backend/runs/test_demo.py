@@ -62,7 +62,9 @@ def test_the_manual_gives_its_findings(demo):
     lines = (
         page.replace("−", "-").split("\n|---|---|---|---|---|---|---|---|\n")[1].split("\n\n")[0]
     )
-    for line, row in zip(lines.splitlines(), demo.findings.itertuples(), strict=True):
+    assert demo.findings.query("measure == 'projection'")["value"].isna().all()
+    rows = demo.findings.query("measure != 'projection'")
+    for line, row in zip(lines.splitlines(), rows.itertuples(), strict=True):
         *_, value, interval, verdict, seeds, _ = (cell.strip() for cell in line.split("|"))
         shown = [float(number or "nan") for number in (value, *interval.partition(" to ")[::2])]
         assert shown == pytest.approx([row.value, row.low, row.high], rel=0.05, nan_ok=True)
