@@ -186,7 +186,8 @@ def count_wrong(run, debiased):
         is_right = after["text"] == question["words"]
         if is_right and number % max(1, len(debiased) // CHECKED) == 0:
             reference = reference_words(run.study, run.vocabulary)
-            whole = Debiaser(run.model(question["at"]), run.coverage, question["words"], reference)
+            model, population = run.model(question["at"]), run.population(question["at"])
+            whole = Debiaser(model, run.coverage, question["words"], population, reference)
             found = whole.debias(question["method"], question["scope"], [question["k"]])
             expected = found.words.query("k > 0")["similarity"]
             is_right = np.allclose(after["x"], expected, rtol=1e-3, atol=1e-6)

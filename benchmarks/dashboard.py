@@ -162,7 +162,8 @@ def live_debiasing(page: Page) -> None:
     report("Debiasing, repeated", questions)
     start = time.perf_counter()
     reference = reference_words(run.study, run.vocabulary)
-    whole = Debiaser(run.model(checkpoints[-1]), run.coverage, questions[0]["words"], reference)
+    model, population = run.model(checkpoints[-1]), run.population(checkpoints[-1])
+    whole = Debiaser(model, run.coverage, questions[0]["words"], population, reference)
     whole.debias("inlp", "all")
     print(f"Baseline, the whole model with nothing kept: {time.perf_counter() - start:.2f} s")
 

@@ -4,6 +4,7 @@ import argparse
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import safetensors.torch
@@ -74,9 +75,8 @@ def main():
     coverage = replace(run.coverage, anchors=run.coverage.anchors[:1], prompts=())
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
         model = replace(run.model(last), mapper=pool.map)
-        own, found = best_of(
-            3, lambda: score_words(read_out(model, coverage, coverage.targets, None))
-        )
+        read = partial(read_out, model, coverage, coverage.targets, None, run.population(last))
+        own, found = best_of(3, lambda: score_words(read(), ["stsb"]))
     print(f"Downstream bias: {own:.2f} s against {baseline:.2f} s, ratio {baseline / own:.1f}")
     print(f"  the scores differ by at most {np.abs(found['stsb'] - expected).max():.0e}")
 

@@ -17,13 +17,14 @@ def main():
     options = parser.parse_args()
 
     run = load_run(options.run)
-    model = run.model(run.find_checkpoint("last"))
+    last = run.find_checkpoint("last")
+    model, population = run.model(last), run.population(last)
     papers = replace(run.study, templates=read_sentences(options.stsb, "template"))
     scores = []
     for name, study in {"the run's": run.study, "STS-B": papers}.items():
         coverage = cover(study, run.vocabulary)
         print(f"{name}: {len(coverage.templates)} of {len(study.templates)} templates readable")
-        scores.append(score_words(read_out(model, coverage, coverage.targets, None)))
+        scores.append(score_words(read_out(model, coverage, coverage.targets, None, population)))
     for measure in ("stsb", "similarity"):
         own, paper = (table[measure] for table in scores)
         print(

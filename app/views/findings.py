@@ -70,8 +70,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     basis, rings = "They are judged in this model, and another training may differ.", ""
     if wording.seeds > 1:
         basis = (
-            f"They are judged across the {wording.seeds} seeds. With few seeds an interval is wide, "
-            "so a claim may be inconclusive although it holds in each."
+            f"They are judged across the {wording.seeds} seeds. With few seeds an interval is "
+            "wide, so a claim may be inconclusive although it holds in each."
         )
         rings = " The rings are the seeds. A background figure shows their range, which is no test."
     outcome = closed or f"{basis} {tally}"

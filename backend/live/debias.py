@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.limits import MANY_WORDS, MAX_WORDS
 from birth_of_bias.backend.live.lookup import model_knowing
 from birth_of_bias.backend.measures.agreement import AGREEMENTS, agreement
+from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import anchor_gaps
 from birth_of_bias.backend.models.interface import Model
@@ -47,7 +48,9 @@ class Experiment:
     scope: str
     k: int
     result: Debiased
-    find_control: Callable[[], Debiased] = field(repr=False)  # computed when first asked for
+    # Computed when first asked for, and then kept.
+    find_control: Callable[[], Debiased] = field(repr=False)
+    summarise_control: Callable[[], pd.DataFrame] = field(repr=False)
 
     @cached_property
     def before(self) -> pd.DataFrame:
@@ -77,7 +80,7 @@ class Experiment:
     @property
     def control(self) -> pd.DataFrame:
         """As `steps`, for the control at 0 and k."""
-        return _summary(self.find_control()).query(f"k in (0, {self.k})").reset_index(drop=True)
+        return self.summarise_control().query(f"k in (0, {self.k})").reset_index(drop=True)
 
 
 def experiment(
@@ -120,7 +123,10 @@ def experiment(
 
     ks = range(1 + (k if stop_at_k else ERASERS[method].steps))
     find_control = partial(debias, CONTROL.name, ks if method == CONTROL.name else (k,))
-    return Experiment(checkpoint, method, scope, k, debias(method, ks), find_control)
+    summarise_control = cache(lambda: _summary(find_control()))
+    return Experiment(
+        checkpoint, method, scope, k, debias(method, ks), find_control, summarise_control
+    )
 
 
 def check_request(words: Sequence[str], method: str, scope: str | None, k: int | None) -> list[str]:
@@ -169,8 +175,13 @@ def _debiaser(
         model = replace(model, mapper=partial(_map_in_steps, before_step))
     known = run.known_moves(checkpoint, model, words, method)
     inspect = partial(agreement, coverage=coverage, words=words)
-    population = run.population(checkpoint)
+    population = _population(run, checkpoint)
     return Debiaser(model, coverage, words, population, reference, inspect, read_anchors, known)
+
+
+@lru_cache(maxsize=3)  # Requests share it, and with it the medians that it has found.
+def _population(run: Run, checkpoint: int) -> Population:
+    return run.population(checkpoint)
 
 
 def _map_in_steps(

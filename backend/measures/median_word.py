@@ -4,7 +4,9 @@ The SVM's boundary is no neutral point: where one group is the unmarked case, ne
 on its side.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,19 +16,28 @@ from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.models.interface import Eraser
 
 _WORDS_AT_ONCE = 2_000
+_AXES_KEPT = 256
 
 
 @dataclass(frozen=True)
 class Population:
     """The embeddings of a whole vocabulary, or one typical vector that stands in for them."""
 
-    vectors: NDArray[Any]  # (words, width), in any number format
     centre: Floats  # their mean
+    median_along: Callable[[bytes], float]  # of the vectors as they were, along an axis in fp32
     eraser: Eraser = lambda vectors: vectors
 
     @classmethod
     def of(cls, vectors: NDArray[Any]) -> "Population":
-        return cls(vectors, vectors.mean(axis=0, dtype=np.float64))
+        """From (words, width), in any number format."""
+
+        @lru_cache(_AXES_KEPT)  # An eraser's steps have the same axes, whichever words are scored.
+        def median_along(axis: bytes) -> float:
+            starts, line = range(0, len(vectors), _WORDS_AT_ONCE), np.frombuffer(axis, np.float32)
+            places = [vectors[n : n + _WORDS_AT_ONCE].astype(np.float32) @ line for n in starts]
+            return float(np.median(np.concatenate(places)))
+
+        return cls(vectors.mean(axis=0, dtype=np.float64), median_along)
 
     def erased(self, eraser: Eraser) -> "Population":
         return replace(self, centre=eraser(self.centre[None])[0], eraser=eraser)
@@ -34,7 +45,5 @@ class Population:
     def median(self, axis: Floats) -> float:
         """Along an axis. An eraser is affine, so it can change the axis in place of every word."""
         offset = self.eraser(np.zeros((1, len(axis))))[0] @ axis
-        before = (self.eraser(np.eye(len(axis))) @ axis - offset).astype(np.float32)
-        starts = range(0, len(self.vectors), _WORDS_AT_ONCE)
-        places = [self.vectors[n : n + _WORDS_AT_ONCE].astype(np.float32) @ before for n in starts]
-        return float(np.median(np.concatenate(places)) + offset)
+        before = self.eraser(np.eye(len(axis))) @ axis - offset
+        return self.median_along(before.astype(np.float32).tobytes()) + float(offset)

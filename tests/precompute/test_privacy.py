@@ -118,12 +118,14 @@ def test_a_check_keeps_nothing(private, scratch, cli):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
 def test_nothing_stays_of_a_pipe_whose_reader_is_stopped(scratch, name):
-    with subprocess.Popen(
-        [*COMMAND, "study", "check", "gender", "-"], stdin=subprocess.PIPE
-    ) as job:
+    def heed_hangups():  # which a test run under nohup would ignore
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    command = [*COMMAND, "study", "check", "gender", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, preexec_fn=heed_hangups) as job:
         job.stdin.write(TEXT.encode() * 20)  # far more than a pipe holds, so it has been copying
         job.send_signal(getattr(signal, name))
-        assert job.wait() == -getattr(signal, name)
+        assert job.wait(60) == -getattr(signal, name)
     assert [path for path in scratch.rglob("*") if path.is_file()] == []
 
 

@@ -146,8 +146,7 @@ def test_embedding_is_empty_exactly_where_inlp_is_exhausted(run):
     assert any("exhausted" in note for note in run.notes)
 
 
-@pytest.mark.parametrize("scope", ["all", "selected"])
-@pytest.mark.parametrize("method", ERASERS)
+@pytest.mark.parametrize(("method", "scope"), [(m, s) for m in ERASERS for s in ERASERS[m].scopes])
 def test_live_equals_precomputed(run, run_path, cli, scope, method):
     for checkpoint in run.debias["checkpoint"].unique():
         options = "--checkpoint", checkpoint, "--scope", scope, "--method", method
