@@ -17,7 +17,7 @@ from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.models import lstm_cell
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Eraser
 from birth_of_bias.backend.models.lstm_cell import Array
-from birth_of_bias.backend.study.templates import parse_template
+from birth_of_bias.backend.study.templates import Template, parse_template
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 
@@ -90,11 +90,19 @@ class LstmModel:
             by_opening[template.before].append(index)
         width = self.output_embedding.shape[1]
         vectors = np.empty((len(subjects), len(templates), width), np.float32)
-        for before, indices in by_opening.items():
-            tree = _tree_of(tuple(parsed[index].after for index in indices))
+        readers = [
+            (
+                indices,
+                partial(self._read_tree, before, _tree_of(tuple(parsed[n].after for n in indices))),
+            )
+            for before, indices in by_opening.items()
+            if indices[1:]
+        ]
+        if lone := [indices[0] for indices in by_opening.values() if not indices[1:]]:
+            readers.append((lone, partial(self._read_together, [parsed[n] for n in lone])))
+        for indices, read in readers:
             size = max(1, _SENTENCES_AT_ONCE // len(indices))
             starts = range(0, len(subjects), size)
-            read = partial(self._read_tree, before, tree)
             found = self.mapper(read, [subjects[start : start + size] for start in starts])
             for start, some in zip(starts, found, strict=True):
                 vectors[start : start + size, indices] = some
@@ -181,6 +189,17 @@ class LstmModel:
             reached.append(state[-1][0][level.ends])
         order = np.argsort([sentence for level in tree for sentence in level.sentences])
         return _to_numpy(xp.concat(reached))[order].swapaxes(0, 1)
+
+    def _read_together(self, templates: Sequence[Template], subjects: Sequence[str]) -> Floats:
+        """Templates that share no opening are one batch, in which the short ones are padded."""
+        rows = [(*self.start, *each.filled(subject)) for subject in subjects for each in templates]
+        longest = max(map(len, rows))
+        padded = [token for row in rows for token in row + row[-1:] * (longest - len(row))]
+        outputs, _ = lstm_cell.read(
+            self.layers, self._embed(padded).reshape(len(rows), longest, -1)
+        )
+        at_ends = outputs[list(range(len(rows))), [len(row) - 1 for row in rows]]
+        return _to_numpy(at_ends).reshape(len(subjects), len(templates), -1)
 
     def _embed(self, words: Sequence[str]) -> Array:
         return self.embedding[[self.rows[word] for word in words]]
