@@ -30,14 +30,20 @@ class Population:
     @classmethod
     def of(cls, vectors: NDArray[Any]) -> "Population":
         """From (words, width), in any number format."""
+        return cls.read_by(lambda: vectors)
+
+    @classmethod
+    def read_by(cls, read: Callable[[], NDArray[Any]]) -> "Population":
+        """The vectors are read for each new axis, so that a server need not hold them."""
 
         @lru_cache(_AXES_KEPT)  # An eraser's steps have the same axes, whichever words are scored.
         def median_along(axis: bytes) -> float:
-            starts, line = range(0, len(vectors), _WORDS_AT_ONCE), np.frombuffer(axis, np.float32)
+            vectors, line = read(), np.frombuffer(axis, np.float32)
+            starts = range(0, len(vectors), _WORDS_AT_ONCE)
             places = [vectors[n : n + _WORDS_AT_ONCE].astype(np.float32) @ line for n in starts]
             return float(np.median(np.concatenate(places)))
 
-        return cls(vectors.mean(axis=0, dtype=np.float64), median_along)
+        return cls(read().mean(axis=0, dtype=np.float64), median_along)
 
     def erased(self, eraser: Eraser) -> "Population":
         return replace(self, centre=eraser(self.centre[None])[0], eraser=eraser)

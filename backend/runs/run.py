@@ -95,7 +95,8 @@ class Run(RunTables):
         """A slimmed checkpoint has one typical vector for all words. Without it, 0 stands in."""
         tensors = self.tensors(checkpoint)
         if "word_ids" not in tensors:
-            return Population.of(tensors["embedding"][2:])
+            name = weights_file(checkpoint)  # whose hash has just been checked
+            return Population.read_by(lambda: self.folder.tensor(name, "embedding")[2:])
         origin = np.zeros((1, tensors["embedding"].shape[1]))
         return Population.of(tensors.get("typical_embedding", origin))
 

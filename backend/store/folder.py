@@ -71,7 +71,7 @@ class RunFolder:
             return decoder(data)
 
     def tensor(self, name: str, key: str) -> Any:
-        """One tensor of a file, or None. It skips the hash, so use it only for hints."""
+        """One tensor of a file, or None. It skips the hash: use it for hints, or after `read`."""
         with self.decoding(name), safe_open(self._inside(name), "numpy") as file:
             return file.get_tensor(key) if key in file.keys() else None  # noqa: SIM118
 

@@ -44,7 +44,7 @@ def gate_is_open(runs: Sequence["RunTables"], checkpoints: "pd.Series[int]") -> 
 
 
 def _words_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
-    tables = [run.significance for run in runs]
+    tables = [significance.build(run) for run in runs]  # They are large, so no seed keeps its own.
     return stereotypes_across_seeds(tables, is_judged(runs, tables[0]["checkpoint"]))
 
 

@@ -31,7 +31,8 @@ def edit_manifest(path, change):
 )
 def test_every_preset_runs(small_corpus, own_study, tmp_path, cli, options):
     (tmp_path / "templates.txt").write_text("A [MASK] is waiting")
-    own_study.write_text(own_study.read_text() + '\ntemplates = "templates.txt"')
+    few = 'pairs = [["he", "she"], ["king", "queen"], ["boy", "girl"]]'  # probes take the most time
+    own_study.write_text(f'{own_study.read_text()}\ntemplates = "templates.txt"\n{few}')
     out, short = tmp_path / "run", ("--tokens", 5000, "--study", own_study)
     assert cli("precompute", small_corpus, "--out", out, *short, *options).status == 0
     run = load_run(out)
