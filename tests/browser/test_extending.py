@@ -36,7 +36,7 @@ def test_both_are_on_the_page(visit):
     assert table_of(page, "scatter")["cosine"].notna().all()
 
     tab(page, "One word")
-    expect(page.locator("[data-figure=word] .plot[data-checkpoint]")).to_have_count(5)
+    expect(page.locator("[data-figure=word] .plot[data-checkpoint]")).to_have_count(6)
 
     tab(page, "Debiasing")
     page.get_by_role("button", name="One pair").click()
