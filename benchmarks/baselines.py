@@ -25,10 +25,11 @@ class Textbook(Trainer):
         ids, weights = torch.from_numpy(batch).to(self.device), self.weights()
         for tensor in weights:
             tensor.requires_grad_().grad = None
-        inputs = self._dropout(nn.functional.embedding(ids[:-1], self.embedding))
+        dropout = nn.Dropout(self.settings.dropout)
+        inputs = dropout(nn.functional.embedding(ids[:-1], self.embedding))
         outputs, state = self.lstm(inputs, tuple(self.state))
         self.state = torch.stack(state).detach()
-        loss = self.loss(self._dropout(outputs.flatten(0, 1)), ids[1:].flatten())
+        loss = self.loss(dropout(outputs.flatten(0, 1)), ids[1:].flatten())
         loss.backward()
         nn.utils.clip_grad_norm_(weights, self.settings.clip)
         with torch.no_grad():

@@ -49,9 +49,13 @@ PRESETS = {
     "quick": replace(
         _LAPTOP,
         preset="quick",
+        layers=1,
         epochs=10,
-        tokens=25_000_000,
-        first_epoch_checkpoints=16,
+        tokens=20_000_000,
+        schedule="falling",
+        batch_size=16,  # A small batch learns sooner, and leaves the other core for measuring.
+        first_epoch_checkpoints=24,
+        spacing="square",
         later_epoch_checkpoints=1,
         debiased_checkpoints=2,
         perplexity_tokens=5_000,

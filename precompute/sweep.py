@@ -45,7 +45,7 @@ SETTINGS: dict[str, Any] = {
     "dropout": Annotated[float, Field(ge=0, lt=1)],
     "swap_fraction": Annotated[float, Field(ge=0, le=1)],
     "softmax": Literal["sampled", "exact"],
-    "schedule": Literal["linear", "plateau"],
+    "schedule": Literal["falling", "linear", "plateau"],
 }
 
 # torch's generator and its number of threads belong to the whole process.

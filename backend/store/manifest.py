@@ -46,7 +46,7 @@ class Settings:
     negatives: int
     dropout: float
     learning_rate: float
-    schedule: Literal["linear", "plateau"]
+    schedule: Literal["falling", "linear", "plateau"]
     clip: float
     batch_size: int
     sequence_length: int
@@ -56,6 +56,7 @@ class Settings:
     perplexity_tokens: int
     debias_perplexity_tokens: int
     max_templates: int | None
+    spacing: Literal["log", "square"] = "log"  # of the first epoch's checkpoints
     swap_fraction: float = 0.0
     near: tuple[str, ...] = ()  # if given, only the text around these words is swapped
     drop: tuple[str, ...] = ()  # the articles that hold these words are left out of training

@@ -1,9 +1,12 @@
 """The sampled softmax: each step scores its targets against one shared draw of other words."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor
+
+_BITS_PER_NAT = 1 / math.log(2)
 
 
 class SampledLoss(torch.autograd.Function):
@@ -23,18 +26,21 @@ class SampledLoss(torch.autograd.Function):
         negative_vectors: Tensor,
         negative_bias: Tensor,  # less the log of each one's chance of being drawn
     ) -> Tensor:
-        logits = torch.addmm(negative_bias, outputs, negative_vectors.T)
+        # The logits are in bits, because torch's exp2 is three times as fast as its exp.
+        in_bits = {"alpha": _BITS_PER_NAT, "beta": _BITS_PER_NAT}
+        logits = torch.addmm(negative_bias, outputs, negative_vectors.T, **in_bits)
+        target_logits = target_logits * _BITS_PER_NAT
         # A target that was also drawn as a negative must not compete with itself.
         columns = torch.searchsorted(negatives, targets).clamp_(max=len(negatives) - 1)
         penalties = torch.where(negatives[columns] == targets, -torch.inf, 0).to(logits.dtype)
         logits.scatter_add_(1, columns[:, None], penalties[:, None])
 
         largest = torch.maximum(logits.amax(dim=1), target_logits)  # (tokens,), fp32
-        odds = logits.sub_(largest[:, None]).exp_()
-        target_odds = (target_logits - largest).exp()
+        odds = logits.sub_(largest[:, None]).exp2_()
+        target_odds = (target_logits - largest).exp2()
         total = odds.sum(dim=1, dtype=largest.dtype) + target_odds
         ctx.save_for_backward(outputs, negative_vectors, odds, target_odds, total)
-        return (total.log() + largest - target_logits).mean()
+        return (total.log2() + largest - target_logits).mean() / _BITS_PER_NAT
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from birth_of_bias.backend.store.manifest import Checkpoint, Settings
 
 _FIRST_CHECKPOINT = 1 / 500  # of the first epoch
-_DECAY_SHARE = 0.3
+_DECAY_SHARES = {"falling": 1.0, "linear": 0.3}  # of training, over which the rate falls to 0
 _PLATEAU_DIVISOR = 4
 
 
@@ -29,10 +29,13 @@ class Schedule:
         return math.ceil(min(by_tokens, by_epochs))
 
     def checkpoint_steps(self) -> list[int]:
-        """The start, log-spaced steps in the first epoch, even ones after it, and the end."""
+        """The start, ever wider steps in the first epoch, even ones after it, and the end."""
         first_epoch = min(self.steps_per_epoch, self.total_steps)
         count = min(self.settings.first_epoch_checkpoints, first_epoch)
-        spaced = np.geomspace(max(1, first_epoch * _FIRST_CHECKPOINT), first_epoch, count)
+        if self.settings.spacing == "log":
+            spaced = np.geomspace(max(1, first_epoch * _FIRST_CHECKPOINT), first_epoch, count)
+        else:  # On a log scale, half of them come before the model knows anything of gender.
+            spaced = np.maximum(1, first_epoch * (np.arange(1, count + 1) / count) ** 2)
         # In a short epoch some would round to the same step, so each is pushed past the last.
         places = np.arange(count)
         steps = {0, self.total_steps, *(np.maximum.accumulate(spaced.round() - places) + places)}
@@ -51,8 +54,8 @@ class Schedule:
 
     def learning_rate(self, step: int, checkpoints: Sequence[Checkpoint]) -> float:
         rate = self.settings.learning_rate
-        if self.settings.schedule == "linear":
-            return rate * min(1, (1 - step / self.total_steps) / _DECAY_SHARE)
+        if share := _DECAY_SHARES.get(self.settings.schedule):
+            return rate * min(1, (1 - step / self.total_steps) / share)
         best = math.inf
         for each in checkpoints:
             if each.step and each.perplexity and not each.step % self.steps_per_epoch:

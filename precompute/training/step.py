@@ -1,9 +1,9 @@
 """The tied LSTM language model, and one step of SGD on it."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from functools import reduce
-from typing import Any, cast
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,16 +13,22 @@ from torch import Tensor, nn
 from birth_of_bias.backend.store.manifest import Settings
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.training.cuda_graph import CudaGraph
+from birth_of_bias.precompute.training.dropout import PartDropout, single_layers
 from birth_of_bias.precompute.training.sampled_softmax import SampledLoss
 from birth_of_bias.precompute.training.sampling import Sample, Sampler
 from birth_of_bias.precompute.training.threads import StepThreads
 
-# A small LSTM gains little from a second thread within a product, so on a CPU each thread takes
-# some rows of the batch. At 32 rows its work arrays also stay in the cache.
+# On a CPU each thread takes some rows of the batch. A small LSTM's products need 32 to run at full
+# speed, and a wide one's half as many.
 _ROWS_AT_ONCE = 32
-_WIDEST_IN_PARTS = 256
+_WIDEST_SMALL = 256
 # cuDNN's mixed precision is fp16, in which a mean loss's small gradients would vanish.
 _FP16_LOSS_SCALE = 1024
+
+
+class _Part(NamedTuple):
+    rows: slice
+    dropout: Callable[[Tensor], Tensor]
 
 
 class Trainer:
@@ -43,15 +49,16 @@ class Trainer:
         self.lstm_format = torch.float16 if on_gpu else torch.bfloat16  # used only with `bf16`
         self.loss_scale = _FP16_LOSS_SCALE if on_gpu and bf16 else 1
 
-        # Dropout draws from one generator, so threads would make it depend on their timing.
-        in_parts = not on_gpu and width <= _WIDEST_IN_PARTS and not settings.dropout
-        size = _ROWS_AT_ONCE if in_parts else settings.batch_size
-        self._parts = [slice(row, row + size) for row in range(0, settings.batch_size, size)]
+        self._parts = _parts_of_batch(settings, on_gpu)
+        self._stack = single_layers(self.lstm) if settings.dropout and not on_gpu else [self.lstm]
         self._threads = StepThreads(len(self._parts))
         self._runner = CudaGraph() if on_gpu else self._threads
 
     def step(self, batch: NDArray[np.int64], step: int, learning_rate: float) -> Tensor:
         """Learn from (time + 1, rows) token ids, and return the loss without waiting for a GPU."""
+        for part in self._parts:
+            if isinstance(part.dropout, PartDropout):
+                part.dropout.seed(self.settings.seed, step, part.rows.start)
         rate, sample = torch.tensor(float(learning_rate)), self.sampler.draw(batch, step)
         return self._runner.run(self._learn, rate, *sample)
 
@@ -63,7 +70,7 @@ class Trainer:
         weights = [embedding, bias, *self.lstm.parameters()]
 
         # Add up the loss and the gradients over the parts of the batch.
-        def loss_and_gradients(part: slice) -> tuple[Tensor, ...]:
+        def loss_and_gradients(part: _Part) -> tuple[Tensor, ...]:
             loss = self._loss(sample, part, embedding, bias)
             return loss.detach(), *torch.autograd.grad(loss * self.loss_scale, weights)
 
@@ -79,29 +86,24 @@ class Trainer:
 
     def _descend(self, weights: list[Tensor], gradients: list[Tensor], rate: Tensor) -> None:
         """SGD, with the gradients unscaled and their norm clipped."""
-        norm = nn.utils.get_total_norm(gradients) / self.loss_scale
+        norm = torch.stack([each.norm() for each in gradients]).norm() / self.loss_scale
         rate = rate / self.loss_scale * (self.settings.clip / (norm + 1e-6)).clamp(max=1)
         if self.loss_scale > 1:  # skip a step whose gradients overflowed
             rate, gradients = rate.nan_to_num(), [each.nan_to_num() for each in gradients]
         for tensor, gradient in zip(weights, gradients, strict=True):
             tensor.addcmul_(gradient, rate, value=-1)
 
-    def _loss(self, sample: Sample, part: slice, embedding: Tensor, bias: Tensor) -> Tensor:
-        """These rows' share of the batch's mean loss. It also advances their recurrent state."""
-        batch = sample.batch[:, part].contiguous()
+    def _loss(self, sample: Sample, part: _Part, embedding: Tensor, bias: Tensor) -> Tensor:
+        """This part's share of the batch's mean loss."""
+        batch = sample.batch[:, part.rows].contiguous()
         ids = torch.cat([batch.flatten(), sample.negatives])
         sizes = [batch.numel(), len(sample.negatives)]
         vectors, negative_vectors = embedding.index_select(0, ids).split(sizes)
         biases, negative_bias = bias.index_select(0, ids).split(sizes)
         rows = batch.shape[1]  # the inputs are all but the last step, the targets all but the first
 
-        inputs = self._dropout(vectors[:-rows]).unflatten(0, (-1, rows))
-        hidden, cell = self.state[:, :, part].clone(memory_format=torch.contiguous_format)
-        # Autocast's cache of converted weights is off, because the threads would share it.
-        with torch.autocast(self.device.type, self.lstm_format, self.bf16, cache_enabled=False):
-            outputs, state = self.lstm(inputs, (hidden, cell))
-        self.state[:, :, part] = torch.stack(state).detach()
-        outputs = self._dropout(outputs.flatten(0, 1))  # (tokens, width)
+        inputs = vectors[:-rows].unflatten(0, (-1, rows))
+        outputs = self._read(inputs, part).flatten(0, 1)  # (tokens, width)
 
         number_format = torch.bfloat16 if self.bf16 else torch.float32
         loss: Tensor = SampledLoss.apply(  # type: ignore[no-untyped-call]
@@ -113,6 +115,18 @@ class Trainer:
             (negative_bias - sample.log_chances).to(number_format),
         )
         return loss * (rows / self.settings.batch_size)
+
+    def _read(self, values: Tensor, part: _Part) -> Tensor:
+        """The top layer's outputs. This also advances the part's recurrent state."""
+        states = self.state[:, :, part.rows].chunk(len(self._stack), dim=1)
+        for lstm, state in zip(self._stack, states, strict=True):
+            hidden, cell = state.clone(memory_format=torch.contiguous_format)
+            values = part.dropout(values)
+            # Autocast's cache of converted weights is off, because the threads would share it.
+            with torch.autocast(self.device.type, self.lstm_format, self.bf16, cache_enabled=False):
+                values, last = lstm(values, (hidden, cell))
+            state.copy_(torch.stack(last).detach())
+        return part.dropout(values)
 
     def start_epoch(self) -> None:
         self.state.zero_()
@@ -129,7 +143,7 @@ class Trainer:
 
     def resume_tensors(self) -> dict[str, NDArray[Any]]:
         """All that the next step depends on, at full precision."""
-        tensors = self._trained_tensors() | {"random.cpu": torch.get_rng_state()}
+        tensors = self._trained_tensors()
         if self.device.type == "cuda":
             tensors["random.cuda"] = torch.cuda.get_rng_state()
         return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
@@ -137,7 +151,6 @@ class Trainer:
     def restore(self, saved: Mapping[str, NDArray[Any]]) -> None:
         for name, tensor in self._trained_tensors().items():
             tensor.copy_(torch.tensor(saved[name]))
-        torch.set_rng_state(torch.tensor(saved["random.cpu"]))
         if self.device.type == "cuda" and "random.cuda" in saved:
             torch.cuda.set_rng_state(torch.tensor(saved["random.cuda"]))
 
@@ -145,8 +158,17 @@ class Trainer:
         own = {"embedding": self.embedding, "output_bias": self.output_bias, "state": self.state}
         return own | self.lstm.state_dict()
 
-    def _dropout(self, values: Tensor) -> Tensor:
-        return nn.functional.dropout(values, self.settings.dropout)
+
+def _parts_of_batch(settings: Settings, on_gpu: bool) -> list[_Part]:
+    """They follow from the settings alone, so the number of threads changes no sum."""
+    usual = partial(nn.functional.dropout, p=settings.dropout)
+    if on_gpu:
+        return [_Part(slice(0, settings.batch_size), usual)]
+    size = _ROWS_AT_ONCE if settings.width <= _WIDEST_SMALL else _ROWS_AT_ONCE // 2
+    return [
+        _Part(slice(row, row + size), PartDropout(settings.dropout) if settings.dropout else usual)
+        for row in range(0, settings.batch_size, size)
+    ]
 
 
 def _first_vectors(words: Sequence[str], seed: int, width: int) -> Tensor:

@@ -1,4 +1,8 @@
-"""Threads that share the parts of a training step on a CPU."""
+"""Threads that share the parts of a training step on a CPU.
+
+No operation is itself divided between threads. The order of its sums would depend on their number,
+and so would the trained weights.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,21 +15,18 @@ R = TypeVar("R")
 
 
 class StepThreads:
-    """Divides torch's threads among the parts. With one part or one core, it starts no thread."""
+    """One for each part, as far as torch's threads go. With only one of those, it starts none."""
 
     def __init__(self, parts: int) -> None:
         cores = torch.get_num_threads()
-        count = min(parts, cores)
-        self._threads = [ThreadPoolExecutor(1) for _ in range(count)] if count > 1 else []
+        count = min(parts, cores) if cores > 1 else 0
+        self._threads = [ThreadPoolExecutor(1) for _ in range(count)]
         for thread in self._threads:
-            thread.submit(_set_own_threads, cores // count).result()
+            thread.submit(_work_alone).result()
         torch.set_num_threads(cores)  # restores the default for threads that start later
 
     def run(self, step: Callable[..., R], *arguments: object) -> R:
-        """Run the step on the first thread.
-
-        On the caller's, its idle OpenMP workers would busy-wait and take the other threads' cores.
-        """
+        """Run the step on the first thread, as the caller's would divide its operations."""
         if not self._threads:
             return step(*arguments)
         return self._threads[0].submit(step, *arguments).result()
@@ -39,6 +40,6 @@ class StepThreads:
         return [own[n] if n in own else sent[n].result() for n in range(len(parts))]
 
 
-def _set_own_threads(count: int) -> None:
+def _work_alone() -> None:
     torch.get_num_threads()  # a thread's first call applies the default, so it must come first
-    torch.set_num_threads(count)
+    torch.set_num_threads(1)

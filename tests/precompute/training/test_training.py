@@ -12,6 +12,7 @@ from birth_of_bias.backend.store.manifest import Checkpoint
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.machine import has_fast_bf16
 from birth_of_bias.precompute.presets import PRESETS
+from birth_of_bias.precompute.training.dropout import PartDropout
 from birth_of_bias.precompute.training.sampling import Sampler, inclusion_probabilities
 from birth_of_bias.precompute.training.schedule import Schedule
 from birth_of_bias.precompute.training.step import Trainer
@@ -23,6 +24,7 @@ SMALL = replace(PRESETS["laptop"], width=16, batch_size=8, sequence_length=10, n
 BATCHES = np.random.default_rng(0).choice(len(COUNTS), (12, 11, 8), p=COUNTS / COUNTS.sum())
 BATCH = BATCHES[0]
 
+slow = pytest.mark.slow
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
@@ -97,20 +99,53 @@ def test_other_number_formats_and_devices_take_nearly_the_same_step(device, bf16
     assert (moves[0] - moves[1]).norm() < 0.05 * moves[0].norm()
 
 
-@pytest.mark.parametrize("bf16", [False, True])
-def test_two_threads_take_exactly_the_steps_of_one(monkeypatch, bf16):
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_fast_bf16(CPU) or not bf16)
-    monkeypatch.setattr(f"{Trainer.__module__}._ROWS_AT_ONCE", 4)
+def assert_same_on_any_threads(settings, batches, bf16, counts):
     usual, weights = torch.get_num_threads(), []
-    for threads in (1, 2):
+    for threads in counts:
         torch.set_num_threads(threads)
-        trainer = Trainer(SMALL, VOCABULARY, CPU, bf16)
-        for step in range(20):
-            trainer.step(BATCH, step, 5)
+        trainer = Trainer(settings, VOCABULARY, CPU, bf16)
+        for step, batch in enumerate(batches):
+            trainer.step(batch, step, 5)
         weights.append(trainer.resume_tensors())
         assert torch.get_num_threads() == threads
     torch.set_num_threads(usual)
-    np.testing.assert_equal(*weights)
+    for others in weights[1:]:
+        np.testing.assert_equal(others, weights[0])
+
+
+@pytest.mark.parametrize("dropout", [0, 0.3])
+@pytest.mark.parametrize("bf16", [False, True])
+def test_several_threads_take_exactly_the_steps_of_one(monkeypatch, bf16, dropout):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_fast_bf16(CPU) or not bf16)
+    monkeypatch.setattr(f"{Trainer.__module__}._ROWS_AT_ONCE", 3)
+    assert_same_on_any_threads(replace(SMALL, dropout=dropout), [BATCH] * 20, bf16, (1, 2, 5))
+
+
+@pytest.mark.parametrize("preset", ["tiny", "quick", "laptop", pytest.param("paper", marks=slow)])
+def test_a_preset_takes_the_same_steps_on_any_number_of_threads(preset):
+    """At its true width and batch, where torch would divide a sum between threads."""
+    settings = PRESETS[preset]
+    shape = (1, 9) if preset == "paper" else (2, settings.sequence_length + 1)
+    batches = np.random.default_rng(0).choice(len(COUNTS), (*shape, settings.batch_size))
+    assert_same_on_any_threads(settings, batches, has_fast_bf16(CPU), (1, 2, 6))
+
+
+def test_dropout_drops_its_share_afresh_and_keeps_the_mean():
+    dropout, ones, masks = PartDropout(0.2), torch.ones(100_000), []
+    for step, row in [(0, 0), (0, 0), (1, 0), (0, 32)]:
+        dropout.seed(7, step, row)
+        masks.append(dropout(ones))
+    assert (masks[0] == 0).float().mean() == pytest.approx(0.2, abs=0.005)
+    assert masks[0].mean() == pytest.approx(1, abs=0.01)
+    assert [masks[0].equal(other) for other in masks[1:]] == [True, False, False]
+
+
+def test_layers_read_one_by_one_take_the_step_of_the_whole_lstm():
+    whole, apart = (
+        Trainer(replace(SMALL, dropout=share), VOCABULARY, CPU, bf16=False) for share in (0, 1e-12)
+    )
+    torch.testing.assert_close(learn(apart), learn(whole))
+    torch.testing.assert_close(apart.resume_tensors(), whole.resume_tensors())
 
 
 def test_fp16_as_on_a_gpu_takes_nearly_the_same_step_and_skips_an_overflow():
@@ -208,10 +243,18 @@ def test_checkpoints_cover_the_start_every_epoch_and_the_end(preset, steps_per_e
     assert len(debiased) == min(settings.debiased_checkpoints, len(steps) - 1)
 
 
-def test_the_rate_falls_over_the_last_30_percent():
-    schedule = Schedule(PRESETS["laptop"], 500)
+@pytest.mark.parametrize(
+    ("name", "expected"), [("linear", [20, 20, 10, 0]), ("falling", [20, 6, 3, 0])]
+)
+def test_the_rate_falls_over_the_last_30_percent_or_from_the_start(name, expected):
+    schedule = Schedule(replace(PRESETS["laptop"], schedule=name, epochs=2), 500)
     rates = [schedule.learning_rate(step, ()) for step in (0, 700, 850, 1000)]
-    assert rates == pytest.approx([20, 20, 10, 0])
+    assert rates == pytest.approx(expected)
+
+
+def test_square_spacing_puts_half_of_the_checkpoints_after_the_first_quarter():
+    settings = replace(PRESETS["quick"], first_epoch_checkpoints=4, epochs=1, tokens=None)
+    assert Schedule(settings, 1600).checkpoint_steps() == [0, 100, 400, 900, 1600]
 
 
 def test_the_papers_rate_is_quartered_when_an_epoch_brings_no_gain():
