@@ -1,7 +1,8 @@
 """From a corpus to a finished run, and measuring a run again."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -33,7 +34,7 @@ from birth_of_bias.precompute.corpus.run_corpus import (
 )
 from birth_of_bias.precompute.corpus.split import Text, reading_limit, split
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
-from birth_of_bias.precompute.measuring import plan
+from birth_of_bias.precompute.measuring import alongside, plan
 from birth_of_bias.precompute.measuring.jobs import Job, Outcome
 from birth_of_bias.precompute.training.loop import train
 from birth_of_bias.precompute.training.schedule import Schedule
@@ -83,8 +84,10 @@ def precompute(
         logger.warning(warning)
     machine.check_space(out, prepared.bytes_needed)
     with locked(out):
-        folder = begin_and_train(prepared, device, description)
-        finish(folder, prepared.dataset, partial(_on_this_machine, device))
+        folder, dataset = begin(prepared, device, description), prepared.dataset
+        with _measuring_alongside(folder, dataset, device) as measure_saved:
+            train(folder, prepared.settings, dataset, device, measure_saved)
+        finish(folder, dataset, partial(_on_this_machine, device))
 
 
 def prepare(
@@ -124,8 +127,8 @@ def prepare(
     return Prepared(out, settings, study, dataset, earlier, notes, needed)
 
 
-def begin_and_train(prepared: Prepared, device: torch.device, description: str) -> RunFolder:
-    """Create the run if it is new, and train it. The caller holds the folder's lock."""
+def begin(prepared: Prepared, device: torch.device, description: str) -> RunFolder:
+    """Create the run if it is new. The caller holds the folder's lock."""
     settings, study, dataset = prepared.settings, prepared.study, prepared.dataset
     new = run_setup.new_manifest(settings, study, device, trained_on=dataset)
     manifest = prepared.earlier or new
@@ -133,7 +136,6 @@ def begin_and_train(prepared: Prepared, device: torch.device, description: str) 
     folder = run_setup.begin(prepared.out, manifest, dataset.vocabulary, description=description)
     _add_study(folder, study)
     keep_freed_memory()
-    train(folder, settings, dataset, device)
     return folder
 
 
@@ -246,6 +248,17 @@ def _sure_of_dropped_words(study: Study, manifest: Manifest) -> Study:
     if not manifest.trained or study.as_written is True:
         return study
     return replace(study, as_written=(*(study.as_written or ()), *manifest.trained.drop))
+
+
+def _measuring_alongside(
+    folder: RunFolder, dataset: Dataset, device: torch.device
+) -> AbstractContextManager[Callable[[], None]]:
+    """Debiasing is left for the end where it would stop training, or keep a GPU's run waiting."""
+    is_alone = torch.get_num_threads() == 1
+    backlog = alongside.Backlog(folder, dataset, device.type == "cpu" and not is_alone)
+    if is_alone:
+        return nullcontext(partial(alongside.between_steps, backlog))
+    return alongside.in_background(backlog)
 
 
 def _on_this_machine(

@@ -26,6 +26,7 @@ from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.system.workers import Workers
 from birth_of_bias.precompute import machine, pipeline, progress
 from birth_of_bias.precompute.measuring import plan
+from birth_of_bias.precompute.training.loop import train
 
 MAX_RUNS = 1_000
 
@@ -163,4 +164,6 @@ def _train(request: Sweep, out: Path, settings: Settings) -> dict[str, str]:
         prepared = request.prepare(out, settings)
         with locked(out):
             device = machine.choose_device(request.device)
-            return pipeline.begin_and_train(prepared, device, request.description).manifest.files
+            folder = pipeline.begin(prepared, device, request.description)
+            train(folder, prepared.settings, prepared.dataset, device)
+            return folder.manifest.files

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -37,7 +38,7 @@ class RunFolder:
                 f"{path} is not a run: it has no {MANIFEST}. "
                 "Name the folder that `precompute` or `import` wrote."
             )
-        self.path = path
+        self.path, self._committing = path, threading.Lock()
         self.manifest = decode_manifest(self._inside(MANIFEST).read_bytes(), str(path / MANIFEST))
 
     @classmethod
@@ -99,6 +100,12 @@ class RunFolder:
         A kill at any moment leaves a whole run. New content for a listed file waits beside it
         until the manifest has the new hash, and `read` finds it there.
         """
+        with self._committing:  # Training and measuring each write from a thread of their own.
+            self._commit(files, remove, changes)
+
+    def _commit(
+        self, files: Mapping[str, bytes], remove: Iterable[str], changes: Mapping[str, Any]
+    ) -> None:
         removed, replaced = set(remove) - set(files), [name for name in files if name in self]
         hashes = {name: sha for name, sha in self.manifest.files.items() if name not in removed}
         self.settle(replaced)

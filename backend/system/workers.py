@@ -56,8 +56,8 @@ class LocalWorkers(AbstractContextManager["LocalWorkers"]):
     it dies while sending a result. pebble's breaks when an idle worker dies.
     """
 
-    def __init__(self, count: int) -> None:
-        self.capacity = count
+    def __init__(self, count: int, niceness: int = 0) -> None:
+        self.capacity, self._niceness = count, niceness
         self._started: dict[int, tuple[BaseProcess, Any]] = {}
         self._starting, self._is_closed = threading.Lock(), False
         self._idle = queue.LifoQueue[int]()
@@ -96,14 +96,16 @@ class LocalWorkers(AbstractContextManager["LocalWorkers"]):
                 self._started.pop(slot)[0].join()  # once it has ended, its file locks are free
             if slot not in self._started:
                 ours, theirs = _CONTEXT.Pipe()
-                process = _CONTEXT.Process(target=_work, args=(theirs,), daemon=True)
+                process = _CONTEXT.Process(target=_work, args=(theirs, self._niceness), daemon=True)
                 process.start()
                 theirs.close()
                 self._started[slot] = process, ours
             return self._started[slot][1]
 
 
-def _work(pipe: Any) -> None:
+def _work(pipe: Any, niceness: int) -> None:
+    if hasattr(os, "nice"):  # Windows lacks it.
+        os.nice(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()

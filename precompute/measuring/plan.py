@@ -79,10 +79,11 @@ def measure_missing(
         if (new := old.updated_by(fresh) if old else fresh) is not old:
             folder.commit({fresh.place.name(key): new.encode()})
 
-    jobs = _jobs(run, planned or run.manifest.checkpoints, passages_of)
+    checkpoints = planned or run.manifest.checkpoints
+    jobs = jobs_of(run, checkpoints, passages_of, is_complete=not folder.resume_files)
     due = [job for job in jobs if not job.file or is_due(job.place)]
     if dataset and is_due(Place(File.DATASET)):
-        store(_count(run, dataset))
+        store(count_text(run, dataset))
     if not due:
         return
     with progress_bar("Measuring", total=len(due), unit=" tasks", smoothing=0) as bar:
@@ -96,7 +97,7 @@ def measure_missing(
             bar.update()
 
 
-def _count(run: Run, dataset: Dataset) -> Result:
+def count_text(run: Run, dataset: Dataset) -> Result:
     schedule = None
     if trained := run.manifest.trained:
         steps = dataset.batches_per_epoch(trained.batch_size, trained.sequence_length)
@@ -105,10 +106,16 @@ def _count(run: Run, dataset: Dataset) -> Result:
     return Result.of(Place(File.DATASET), counts, set())
 
 
-def _jobs(
-    run: Run, checkpoints: Sequence[Checkpoint], passages_of: Callable[[int], Ints] | None
+def jobs_of(
+    run: Run,
+    checkpoints: Sequence[Checkpoint],
+    passages_of: Callable[[int], Ints] | None,
+    is_complete: bool,
 ) -> Iterator[Job]:
-    """All that the checkpoints should have, where there are or will be weights."""
+    """All that the checkpoints should have, where there are or will be weights.
+
+    `is_complete` says that no checkpoint will follow these.
+    """
     settings, passages, few = run.manifest.settings, None, None
     if passages_of and run.manifest.reads_sentences:
         passages = passages_of(settings.perplexity_tokens)
@@ -130,7 +137,7 @@ def _jobs(
         yield Job(number, File.VOCABULARY)
         if run.coverage.weat:
             yield Job(number, File.WEAT)
-        for method in _methods(run, checkpoints, entry):
+        for method in _methods(run, checkpoints, entry, is_complete):
             yield Job(number, File.DEBIAS, method)
             if run.coverage.agreement:
                 yield Job(number, File.DEBIAS_AGREEMENT, method)
@@ -138,12 +145,13 @@ def _jobs(
                 yield Job(number, File.PERPLEXITY, method, few)
 
 
-def _methods(run: Run, checkpoints: Sequence[Checkpoint], entry: Checkpoint) -> list[str]:
+def _methods(
+    run: Run, checkpoints: Sequence[Checkpoint], entry: Checkpoint, is_complete: bool
+) -> list[str]:
     if not entry.debiased:
         return []
     place = sum(each.debiased for each in checkpoints[: entry.checkpoint + 1])
     places = {math.ceil(at * run.manifest.settings.debiased_checkpoints) for at in _COMPARED_AT}
-    is_final = entry == checkpoints[-1] and not run.folder.resume_files
-    is_compared = place in places or is_final
+    is_compared = place in places or (is_complete and entry == checkpoints[-1])
     due = (method for method in ERASERS.values() if is_compared or method.at_every_checkpoint)
     return [each.name for each in due if not each.obstacle(run.coverage, run.manifest.abilities)]

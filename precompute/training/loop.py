@@ -4,7 +4,7 @@ import shutil
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -31,14 +31,20 @@ _SECONDS_BETWEEN_SAVES = 60
 _STEPS_BETWEEN_CHECKS = 50
 
 
-def train(folder: RunFolder, settings: Settings, dataset: Dataset, device: torch.device) -> None:
+def train(
+    folder: RunFolder,
+    settings: Settings,
+    dataset: Dataset,
+    device: torch.device,
+    after_checkpoint: Callable[[], None] = lambda: None,
+) -> None:
     """Train from wherever the run stopped to its last checkpoint."""
     shape = settings.batch_size, settings.sequence_length
     schedule = Schedule(settings, dataset.batches_per_epoch(*shape))
     due = set(schedule.checkpoint_steps()) - {done.step for done in folder.manifest.checkpoints}
     if due:
         trainer = Trainer(settings, dataset.vocabulary, device, has_fast_bf16(device))
-        _Training(folder, dataset, schedule, trainer, due).run()
+        _Training(folder, dataset, schedule, trainer, due).run(after_checkpoint)
     shutil.rmtree(folder.path / RESUME, ignore_errors=True)  # a kill may have left files there
 
 
@@ -52,7 +58,7 @@ class _Training:
     step: int = 0
     seconds: float = 0.0
 
-    def run(self) -> None:
+    def run(self, after_checkpoint: Callable[[], None]) -> None:
         self._resume()
         per_step, last_save = self.schedule.tokens_per_step, time.monotonic()
         title, total = "Resuming" if self.step else "Training", self.schedule.total_steps
@@ -67,6 +73,8 @@ class _Training:
                     last_save = time.monotonic()
                 if self.step == total or stopping:
                     break
+                if self.step in self.due:
+                    after_checkpoint()
                 self._take_step()
                 perplexity = self.folder.manifest.checkpoints[-1].perplexity
                 bar.set_postfix_str(f"perplexity {perplexity:.1f}", refresh=False)

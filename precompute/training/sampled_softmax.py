@@ -27,8 +27,9 @@ class SampledLoss(torch.autograd.Function):
         negative_bias: Tensor,  # less the log of each one's chance of being drawn
     ) -> Tensor:
         # The logits are in bits, because torch's exp2 is three times as fast as its exp.
-        in_bits = {"alpha": _BITS_PER_NAT, "beta": _BITS_PER_NAT}
-        logits = torch.addmm(negative_bias, outputs, negative_vectors.T, **in_bits)
+        logits = torch.addmm(
+            negative_bias, outputs, negative_vectors.T, alpha=_BITS_PER_NAT, beta=_BITS_PER_NAT
+        )
         target_logits = target_logits * _BITS_PER_NAT
         # A target that was also drawn as a negative must not compete with itself.
         columns = torch.searchsorted(negatives, targets).clamp_(max=len(negatives) - 1)

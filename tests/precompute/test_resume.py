@@ -12,11 +12,13 @@ import planted
 import pytest
 import small_study
 import torch
-from serving import COMMAND
+from serving import COMMAND, wait_until
 
 from birth_of_bias import load_run
+from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, locked
+from birth_of_bias.backend.system.workers import LOST, LocalWorkers
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training.step import Trainer
@@ -89,6 +91,47 @@ def test_ctrl_c_loses_no_step(small_corpus, unbroken, tmp_path, monkeypatch):
     assert not load_run(tmp_path).manifest.finished
     assert precompute(small_corpus, tmp_path) == unbroken
     assert steps == list(range(len(steps)))
+
+
+@pytest.fixture
+def threads():
+    usual = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(usual)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_checkpoints_are_measured_during_training_and_the_run_ends_the_same(
+    small_corpus, unbroken, tmp_path, monkeypatch, threads, count
+):
+    """With one thread training pauses for it, and with two another process does it."""
+    seen, real_start = [], Trainer.start_epoch
+
+    def start_once_measured(trainer):
+        saved = len(load_run(tmp_path).training)
+        wait_until(lambda: load_run(tmp_path).bias["dataset"].notna().sum() == 4 * saved)
+        seen.append((load_run(tmp_path).measured_checkpoints, load_run(tmp_path).manifest.finished))
+        real_start(trainer)
+
+    monkeypatch.setattr(Trainer, "start_epoch", start_once_measured)
+    threads(count)
+    assert precompute(small_corpus, tmp_path) == unbroken
+    assert seen == [([0], False), ([0, 1, 2], False)]
+
+
+def test_training_goes_on_when_its_measuring_fails(
+    small_corpus, unbroken, tmp_path, monkeypatch, threads
+):
+    failures = []
+
+    def lost(*_):
+        failures.append(LOST)
+        raise UserError(LOST)
+
+    monkeypatch.setattr(LocalWorkers, "call", lost)
+    threads(2)
+    assert precompute(small_corpus, tmp_path) == unbroken
+    assert failures
 
 
 def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, monkeypatch):
