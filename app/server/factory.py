@@ -74,6 +74,8 @@ def create_app(
     client = server.test_client()
     for script in re.findall(r'<script src="(?:\./)?([^"]+)', client.get("/").text):
         client.get(f"/{script}", headers={"Accept-Encoding": "gzip"})
+    # Replies are compressed each time, which at the usual level would be most of their work.
+    server.config["COMPRESS_LEVEL"] = 1
     cache.close()
     return_freed_memory()
     return app
