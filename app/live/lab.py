@@ -15,7 +15,12 @@ from birth_of_bias.app.content.wording import Wording, measures_in, signed
 from birth_of_bias.app.figures import lab
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live.cache import fingerprint, remember
-from birth_of_bias.app.live.lab_verdict import what_failed, what_it_cost, whether_it_helped
+from birth_of_bias.app.live.lab_verdict import (
+    percent_form,
+    what_failed,
+    what_it_cost,
+    whether_it_helped,
+)
 from birth_of_bias.backend.erasure.experiment import FALL_PARTS
 from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS
 from birth_of_bias.backend.limits import MANY_WORDS
@@ -127,7 +132,7 @@ def _gain(run: Run, found: Experiment, measure: str, wording: Wording) -> list[h
 
     def value(size: float) -> str:
         if has_percentage or math.isnan(size):
-            return _change(outcome.share(size), "z.0%")
+            return _change(share := outcome.share(size), "z" + percent_form(share))
         return f"{outcome.before:.2g} → {size:.2g}"
 
     note = _cause(found, measure) if run.manifest.weights_read_sentences else _STORED

@@ -56,10 +56,17 @@ def _details(found: Experiment, changes: dict[str, Change], wording: Wording) ->
     sentences = []
     for name in by_change["fell"]:
         outcome = outcome_of(found, name)
-        sentences.append(f"{wording.measure(name)} fell by {-outcome.share(outcome.after):.0%}.")
+        fall = -outcome.share(outcome.after)
+        sentences.append(f"{wording.measure(name)} fell by {fall:{percent_form(fall)}}.")
     for change, what in _WHAT_HAPPENED.items():
         sentences += [f"{wording.measure(name)} {what}." for name in by_change[change]]
     return sentences
+
+
+def percent_form(share: float) -> str:
+    """Whole percentages, unless rounding would make a bias vanish that has only become small."""
+    left = abs(1 - abs(share))
+    return f".{math.ceil(-math.log10(left)) - 2}%" if 0 < left < 0.01 else ".0%"
 
 
 def _why_they_disagree(found: Experiment, wording: Wording) -> str:

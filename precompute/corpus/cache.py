@@ -94,7 +94,9 @@ def tokenised(
     corpus = _in_use.get((key, files.records))
     if not corpus:
         files.report()
-        corpus = _kept(stem, files, reading) or _tokenize(files, limit, reading)
+        if corpus := _kept(stem, files, reading):
+            keep = False  # They are there already.
+        corpus = corpus or _tokenize(files, limit, reading)
     if keep:
         _keep(stem, corpus)
     return _in_use.setdefault((key, files.records), corpus)

@@ -33,6 +33,8 @@ def experiment_with(**sizes):
     ("sizes", "answer", "detail"),
     [
         ({"pronoun": (2, -0.5, 2)}, "It helped.", "Pronoun bias fell by 75%."),
+        ({"pronoun": (2, 0.006, 2)}, "It helped.", "Pronoun bias fell by 99.7%."),
+        ({"pronoun": (2, 0.0004, 2)}, "It helped.", "Pronoun bias fell by 99.98%."),
         ({"pronoun": (2, 0.5, 0.55)}, "It did not clearly help.", "no further than with random"),
         ({"pronoun": (2, 1.95, 2)}, "It did not clearly help.", "less than its margin"),
         ({"pronoun": (1, -2, 1)}, "It made the bias worse.", "Pronoun bias rose."),
