@@ -36,6 +36,7 @@ from birth_of_bias.precompute.corpus.split import Text, reading_limit, split
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 from birth_of_bias.precompute.measuring import alongside, plan
 from birth_of_bias.precompute.measuring.jobs import Job, Outcome
+from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training.loop import train
 from birth_of_bias.precompute.training.schedule import Schedule
 
@@ -287,6 +288,11 @@ def _settings_to_resume(folder: RunFolder, asked: Settings) -> Settings:
     """The run's own settings, even if its preset has changed since it began."""
     if not (stored := folder.manifest.trained):
         raise UserError(f"{folder.path} holds an imported model. Choose another --out.")
+    preset = PRESETS.get(asked.preset, stored)
+    asks_no_length = (asked.epochs, asked.tokens) == (preset.epochs, preset.tokens)
+    # A length in both units came from the preset, which may have another by now.
+    if asks_no_length and stored.epochs and stored.tokens:
+        asked = replace(asked, epochs=stored.epochs, tokens=stored.tokens)
     for name in _CHOSEN_SETTINGS:
         if (old := getattr(stored, name)) != (new := getattr(asked, name)):
             raise UserError(

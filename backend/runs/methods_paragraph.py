@@ -37,6 +37,13 @@ _PAPER_SETTINGS = {
 }
 _PAPER_EPOCHS, _PAPER_SEEDS = 40, 3
 
+_SPACINGS = {"log": "log-spaced", "square": "spaced quadratically"}
+_SCHEDULES = {
+    "falling": "fell linearly to 0 from the start",
+    "linear": "fell linearly to 0 over the last 30% of training",
+    "plateau": "was divided by 4 after each epoch without a new best perplexity",
+}
+
 _OPENING = (
     f"Following van der Wal et al. (2022), we used Birth of Bias {version('birth-of-bias')} "
     "to study"
@@ -78,13 +85,13 @@ def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
     differences = [f"{name}: {own:,g}, not {paper:,}" for name, own, paper in sizes if own != paper]
     found = [
         "The corpus is not known to be the paper's, which was probably shuffled by sentence.",
-        "The first epoch's checkpoints are log-spaced, and the paper's evenly.",
+        f"The first epoch's checkpoints are {_SPACINGS[settings.spacing]}, and the paper's evenly.",
     ]
     if differences:
         found.append(f"The model differs ({'; '.join(differences)}).")
     if settings.softmax == "sampled":
         found.append("Training uses a sampled softmax in place of the exact one.")
-    if settings.schedule == "linear":
+    if settings.schedule != "plateau":
         found.append("The learning rate falls linearly, and not on a plateau.")
     if settings.swap_fraction:
         found.append("The paper does not swap words in its corpus.")
@@ -140,7 +147,8 @@ def _on_training(run: RunTables) -> list[str]:
         f"The model read {last.tokens:,} tokens, up to epoch {last.epoch:.3g}. It learnt by SGD, "
         f"from a rate of {settings.learning_rate:g} with gradients clipped at {settings.clip:g}, "
         f"in batches of {settings.batch_size} × {settings.sequence_length} tokens, with {loss}.",
-        f"It was saved {len(manifest.checkpoints)} times."
+        f"The rate {_SCHEDULES[settings.schedule]}.",
+        f"The model was saved {len(manifest.checkpoints)} times."
         + ("" if manifest.finished else " Its training is unfinished."),
     ]
 

@@ -177,6 +177,14 @@ def test_a_finished_run_is_left_as_it_is(corpus, run_copy, cli):
     assert contents(run_copy) == before
 
 
+def test_a_run_goes_on_after_its_preset_has_changed(corpus, run_copy, cli, monkeypatch):
+    before, same = contents(run_copy), ("precompute", corpus, "--out", run_copy, "--preset", "tiny")
+    monkeypatch.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], tokens=800_000, layers=2))
+    assert cli(*same).status == 0
+    assert cli(*same, "--tokens", 800_000).refused("holds a different run")
+    assert contents(run_copy) == before
+
+
 def test_a_different_run_is_never_overwritten(corpus, small_corpus, run_copy, tmp_path, cli):
     before = contents(run_copy)
     (tmp_path / "study.toml").write_text('anchors = [["king", "queen"]]')
