@@ -28,11 +28,14 @@ class Bench:
     def __init__(self, corpus, preset, tokens, device):
         self.settings = replace(PRESETS[preset], tokens=tokens, epochs=None)
         self.dataset, self.device = prepare_dataset(corpus, self.settings, read_study()), device
-        self.shape = self.settings.batch_size, self.settings.sequence_length
 
-    def loop(self, kind):
+    @property
+    def shape(self):
+        return self.settings.batch_size, self.settings.sequence_length
+
+    def loop(self, kind, may_use_bf16=True):
         """Warmed up by a step that changes no weight."""
-        bf16 = kind is Trainer and has_fast_bf16(self.device)
+        bf16 = may_use_bf16 and kind is Trainer and has_fast_bf16(self.device)
         loop = kind(self.settings, self.dataset.vocabulary, self.device, bf16)
         loop.step(self.dataset.batch(0, *self.shape), 0, 0).item()
         loop.start_epoch()
@@ -49,9 +52,9 @@ class Bench:
         loss.item()  # a GPU may still be at work
         return time.perf_counter() - started
 
-    def speed(self, kind, steps):
+    def speed(self, kind, steps, may_use_bf16=True):
         tokens = steps * self.shape[0] * self.shape[1]
-        return tokens / self.run(self.loop(kind), tokens)
+        return tokens / self.run(self.loop(kind, may_use_bf16), tokens)
 
     def flops_per_token(self):
         """Of the products, forwards and back."""
@@ -123,6 +126,18 @@ def main():
     print(f"  40 epochs of 80M tokens would take {PAPER_TOKENS / own_paper / 3600:,.1f} hours")
 
     race(laptop, tokens)
+    if device.type == "cpu":
+        one_core(Bench(options.corpus, "quick", 6 * tokens, device))
+
+
+def one_core(quick):
+    """`quick` trains on one thread, and the textbook loop gets one too."""
+    limit_threads(1)
+    textbook = quick.speed(Textbook, 100)
+    print(f"quick on one core: {textbook:,.0f} tokens/s for the textbook loop, with memory kept")
+    for bf16 in sorted({False, has_fast_bf16(quick.device)}):
+        own = quick.speed(Trainer, 2_000, bf16)
+        print(f"  {'with' if bf16 else 'no'} bf16: {own:,.0f} tokens/s, ratio {own / textbook:.1f}")
 
 
 def race(laptop, tokens):
