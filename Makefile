@@ -78,3 +78,5 @@ node_modules: package-lock.json
 lock: install-dev  ## the versions and hashes that the Dockerfile and the Pages workflow install
 	echo "setuptools>=77" | $(BIN)/uv pip compile --quiet --no-header --no-annotate --generate-hashes \
 		--python-version 3.11 --python-platform linux --upgrade pyproject.toml - -o deploy/requirements.txt
+
+include demo.mk

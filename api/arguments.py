@@ -233,7 +233,10 @@ def _slim(command: _Parser) -> None:
     add = command.add_argument
     add("run", type=Path, metavar="RUN")
     add("--out", required=True, type=Path, metavar="RUN", help="a new folder")
-    add("--results-only", action="store_true", help="keep the tables, and no weights at all")
+    less = command.add_mutually_exclusive_group().add_argument
+    text = "keep the tables, and of the last checkpoint what measuring the study's words needs"
+    less("--study-weights", action="store_true", help=text)
+    less("--results-only", action="store_true", help="keep the tables, and no weights at all")
 
 
 def _clean(command: _Parser) -> None:

@@ -81,7 +81,7 @@ def export(
     vectors = run.vectors(checkpoint, method, steps, chosen)
     output.write(output.word2vec(vectors), form, out)
     if len(vectors) < len(run.vocabulary.real_words):
-        logger.warning("This checkpoint is slimmed. The last one has every word.")
+        logger.warning("This checkpoint is slimmed, and so lacks most words.")
 
 
 def _chosen(

@@ -17,11 +17,14 @@ def verify(run: Path | None) -> None:
     print(f"All {len(folder.manifest.files)} files match the manifest. The run is {state}.")
 
 
-def slim(run: Path, out: Path, results_only: bool) -> None:
+def slim(run: Path, out: Path, study_weights: bool, results_only: bool) -> None:
     """Copy a run with all its results but few of its weights, for publishing."""
     from birth_of_bias.backend.runs.copies import write_slim_copy
 
-    write_slim_copy(load_run(run), out, results_only)
+    if results_only:
+        write_slim_copy(load_run(run), out, "none")
+    else:
+        write_slim_copy(load_run(run), out, "study" if study_weights else "debiased")
     logger.info("Wrote %s: %s.", out, size_of(out))
 
 

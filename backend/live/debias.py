@@ -102,7 +102,8 @@ def experiment(
     words, k = check_request(words, method, scope, k), check_steps(method, k)
     scope = scope or ERASERS[method].scopes[0]
     run.check_debiasing(words, method, scope)
-    hashes = [run.manifest.files.get(name) for name in (VOCABULARY, weights_file(checkpoint))]
+    names = run.folder.listed(VOCABULARY), weights_file(checkpoint)
+    hashes = [run.manifest.files.get(name) for name in names]
     weights = [*hashes, run.study.key, run.manifest.settings.max_templates]
 
     @cache

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import compress, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
@@ -19,37 +19,56 @@ from birth_of_bias.backend.store.results import Result
 from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.study.vocabulary import BY_WORD, MIN_COUNT, Vocabulary
 
+Weights = Literal["debiased", "study", "none"]
+
+_COMMONEST_WORDS = 2_000  # three quarters of an English text
+
 
 def write_clean_copy(run: Run, out: Path, min_count: int = MIN_COUNT) -> int:
     """Keeps all but the corpus's rare words and file names. Returns how many words it left out."""
     vocabulary = _shareable(run, min_count)
     hidden = set(run.public_vocabulary.words) - set(vocabulary.words)
-    _write_copy(run, out, vocabulary, run.manifest.files.keys(), hidden=hidden)
+    _write_copy(run, out, vocabulary, run.folder.names, hidden=hidden)
     return len(run.vocabulary.words) - len(vocabulary.words)
 
 
-def write_slim_copy(run: Run, out: Path, results_only: bool = False) -> None:
-    """A clean copy with the last weights whole, and at debiased checkpoints what the lab needs.
+def write_slim_copy(run: Run, out: Path, weights: Weights = "debiased") -> None:
+    """A clean copy with all tables, and with fewer weights.
 
-    With `results_only` it keeps the tables alone, and the words that they name.
+    "debiased" keeps the last checkpoint whole, and at debiased checkpoints what the lab needs.
+    "study" keeps what a later measure of the studies' words needs, at the last checkpoint alone.
+    "none" keeps no weights, and of the vocabulary only the studies' words.
     """
     if not run.manifest.finished:
         raise UserError(f"{run.folder.path} is unfinished. Finish it before slimming it.")
-    names, vocabulary = run.manifest.files.keys(), _shareable(run, MIN_COUNT)
-    if results_only:
-        studied = [word for word in vocabulary.real_words if word in run.studied_words]
-        tables = [name for name in names if not name.endswith(".safetensors")]
-        _write_copy(run, out, vocabulary.reduced(studied), tables)
-        return
-    *earlier, _ = run.manifest.checkpoints
+    vocabulary, (*earlier, last) = _shareable(run, MIN_COUNT), run.manifest.checkpoints
+    names = {name for name in run.folder.names if not name.endswith(".safetensors")}
     words = set(run.studied_words)
+    if weights == "none":
+        studied = [word for word in vocabulary.real_words if word in words]
+        _write_copy(run, out, vocabulary.reduced(studied), names)
+        return
     for study in run.manifest.studies.values():
         words.update(reference_words(study, vocabulary))
-    dropped = {weights_file(entry.checkpoint) for entry in earlier if not entry.debiased}
-    cut = {weights_file(entry.checkpoint): words for entry in earlier}
-    if words.issuperset(vocabulary.real_words):
-        cut = {}
-    _write_copy(run, out, vocabulary, names - dropped, cut)
+    if weights == "study":
+        if last.checkpoint not in run.checkpoints_with_weights:
+            raise UserError(f"{run.folder.path} holds no weights. Slim the run that it came from.")
+        words.update(_words_for_new_prompts(run, vocabulary))
+        cut = {weights_file(last.checkpoint): words}
+        names |= cut.keys()
+    else:
+        cut = {weights_file(entry.checkpoint): words for entry in earlier}
+        dropped = {weights_file(entry.checkpoint) for entry in earlier if not entry.debiased}
+        names = set(run.folder.names) - dropped
+    _write_copy(run, out, vocabulary, names, {} if words >= {*vocabulary.real_words} else cut)
+
+
+def _words_for_new_prompts(run: Run, vocabulary: Vocabulary) -> list[str]:
+    """The commonest, and those that begin with a measured word, such as "Nurse" and "nurses"."""
+    studies = run.manifest.studies.values()
+    stems = tuple(word.casefold() for study in studies for word in study.target_words)
+    forms = [word for word in vocabulary.real_words if word.casefold().startswith(stems)]
+    return [*vocabulary.real_words[:_COMMONEST_WORDS], *forms]
 
 
 def _shareable(run: Run, min_count: int) -> Vocabulary:
@@ -84,7 +103,7 @@ def _write_copy(
     copy, files = RunFolder.create(out, start), {}
     for name in sorted(names):
         files[name] = vocabulary.encode() if name == VOCABULARY else run.folder.read(name)
-        if name.endswith(".gz") and hidden:
+        if name.endswith(".next_words.json.gz") and hidden:
             files[name] = _without_next_words(run, name, hidden)
         if name.endswith(".safetensors") and (name in cut or vocabulary != run.vocabulary):
             tensors = run.folder.decode(name, safetensors.numpy.load)

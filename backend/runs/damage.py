@@ -35,8 +35,9 @@ def misfits(run: Run) -> Iterator[str]:
             for name, declared in STORED[file].items():
                 keys = [column.name for column in declared.columns if column.seeds == "key"]
                 if not _fits(run, keys, tables.get(name, {})):
+                    listed = run.folder.listed(place.name(run.study_key))
                     yield (
-                        f"{run.folder.path / place.name(run.study_key)} is damaged: "
+                        f"{run.folder.path / listed} is damaged: "
                         f"its table `{name}` and the run's study do not fit together."
                     )
 

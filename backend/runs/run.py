@@ -120,6 +120,8 @@ class Run(RunTables):
             held = self.folder.tensor(weights_file(other), "word_ids")
             if held is None or np.isin(ids, held).all():
                 raise LacksWeights(problem, other)
+        if apart:
+            raise UserError(f"{problem} No checkpoint of this slimmed run has all that it needs.")
         raise UserError("This run was slimmed to its results, and has no weights.")
 
     @cached_property
@@ -241,7 +243,7 @@ class Run(RunTables):
     def _debiaser(self, checkpoint: int, words: Sequence[str], method: str) -> Debiaser:
         coverage, model = self.coverage, self.model(checkpoint)
         if not all(map(model.knows, sum(coverage.direction_pairs, ()))):
-            raise UserError("This slimmed checkpoint lacks the direction pairs. The last has them.")
+            raise UserError("This slimmed checkpoint lacks the direction pairs.")
         if unknown := [word for word in words if word not in self.vocabulary]:
             raise UserError(f"'{unknown[0]}' is not in the model's vocabulary.")
         needed = list(words)

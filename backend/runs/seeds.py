@@ -18,7 +18,7 @@ class Seeds:
     def __init__(self, runs: Sequence[Run]) -> None:
         self.runs = list(runs)
         # The one to show where seeds do not combine, and to debias live.
-        self.lead = max(runs, key=lambda run: len(run.checkpoints_with_weights))
+        self.lead = max(runs, key=_how_much_is_held)
         self.study, self.coverage = self.lead.study, self.lead.coverage
         for index, run in enumerate(self.runs):
             if reason := _obstacle(self.runs[:index], run):
@@ -75,6 +75,11 @@ def differ_only_in(first: Run, second: Run, *settings: str) -> bool:
         if run.manifest.trained and run.manifest.corpus
     ]
     return len(recipes) == 2 and recipes[0] == recipes[1]
+
+
+def _how_much_is_held(run: Run) -> tuple[int, int]:
+    """Checkpoints with weights, and then those with every word's scores."""
+    return len(run.checkpoints_with_weights), len(run.stored.places(File.VOCABULARY))
 
 
 def _obstacle(group: Sequence[Run], run: Run) -> str | None:

@@ -1,7 +1,12 @@
-"""A run's files on disk: checked against the manifest when read, and written atomically."""
+"""A run's files on disk: checked against the manifest when read, and written atomically.
 
+A file whose name ends in ".gz" is packed as it is written, and unpacked as it is read.
+"""
+
+import gzip
 import hashlib
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -13,10 +18,11 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from birth_of_bias.backend.errors import DamagedRun, Locked, UserError, first_problem
-from birth_of_bias.backend.store.manifest import Manifest, decode_manifest, encode_manifest
+from birth_of_bias.backend.store.manifest import FORMAT, Manifest, decode_manifest, encode_manifest
+from birth_of_bias.backend.store.migrations import listed_name, todays_name
 
 MANIFEST = "manifest.json"
-VOCABULARY = "vocabulary.json"
+VOCABULARY = "vocabulary.json.gz"
 RESUME = "resume"
 
 T = TypeVar("T")
@@ -24,6 +30,8 @@ T = TypeVar("T")
 _LOCK = ".lock"
 _PARTIAL = ".partial"
 _STAGED = ".new"
+_GZIP_LEVEL = 6
+_LARGEST_UNPACKED = 500_000_000  # bytes. A stranger's small file might unpack without end.
 
 
 def weights_file(checkpoint: int) -> str:
@@ -46,7 +54,16 @@ class RunFolder:
         return cls(path)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.manifest.files
+        return self.listed(name) in self.manifest.files
+
+    @property
+    def names(self) -> list[str]:
+        """Of all its files, as a new run would name them."""
+        return list(map(todays_name, self.manifest.files))
+
+    def listed(self, name: str) -> str:
+        """A file's name in the manifest and on disk, which may differ in an older run."""
+        return listed_name(name, self.manifest.files)
 
     @property
     def resume_files(self) -> list[str]:
@@ -54,6 +71,13 @@ class RunFolder:
         return [name for name in self.manifest.files if name.startswith(f"{RESUME}/")]
 
     def read(self, name: str) -> bytes:
+        data = self._checked(name := self.listed(name))
+        if not name.endswith(".gz"):
+            return data
+        with self.decoding(name):
+            return _unpacked(data)
+
+    def _checked(self, name: str) -> bytes:
         path = self.path / name
         if name not in self or not (path.is_file() or self._is_staged(name)):
             raise DamagedRun(f"{path} is missing. Restore it from a copy of the run.")
@@ -89,7 +113,7 @@ class RunFolder:
             SafetensorError,
         ) as error:
             reason = first_problem(error) if isinstance(error, ValidationError) else repr(error)
-            raise DamagedRun(f"{self.path / name} is damaged: {reason}") from None
+            raise DamagedRun(f"{self.path / self.listed(name)} is damaged: {reason}") from None
 
     def commit(
         self, files: Mapping[str, bytes], remove: Iterable[str] = (), **changes: Any
@@ -99,13 +123,17 @@ class RunFolder:
         A kill at any moment leaves a whole run. New content for a listed file waits beside it
         until the manifest has the new hash, and `read` finds it there.
         """
-        removed, replaced = set(remove) - set(files), [name for name in files if name in self]
+        removed = {self.listed(name) for name in (*remove, *files)} - set(files)
+        replaced = [name for name in files if name in self.manifest.files]
         hashes = {name: sha for name, sha in self.manifest.files.items() if name not in removed}
         self.settle(replaced)
-        for name, data in files.items():
+        for name, content in files.items():
+            data = gzip.compress(content, _GZIP_LEVEL, mtime=0) if name.endswith(".gz") else content
             write_atomically(self._inside(name + _STAGED if name in replaced else name), data)
             hashes[name] = _hash(data)
-        manifest = replace(self.manifest, files=dict(sorted(hashes.items())), **changes)
+        manifest = replace(
+            self.manifest, format=FORMAT, files=dict(sorted(hashes.items())), **changes
+        )
         write_atomically(self.path / MANIFEST, encode_manifest(manifest))
         self.manifest = manifest
         self.settle(replaced)
@@ -134,9 +162,9 @@ class RunFolder:
     def problems(self, *prefixes: str) -> dict[str, str]:
         """What is wrong with each missing or damaged file whose name has one of the prefixes."""
         found = {}
-        for name in (name for name in self.manifest.files if name.startswith(prefixes or "")):
+        for name in (name for name in self.names if name.startswith(prefixes or "")):
             try:
-                self.read(name)
+                self._checked(self.listed(name))
             except DamagedRun as error:
                 found[name] = str(error)
         return found
@@ -144,6 +172,17 @@ class RunFolder:
 
 def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _unpacked(data: bytes) -> bytes:
+    unpacker = zlib.decompressobj(wbits=31)  # 31 asks for gzip. `gzip.decompress` has no limit.
+    try:
+        content = unpacker.decompress(data, _LARGEST_UNPACKED)
+    except zlib.error as error:
+        raise ValueError(f"it cannot be unpacked: {error}") from None
+    if not unpacker.eof:
+        raise ValueError("it cannot be unpacked: it is cut off, or too large")
+    return content
 
 
 def write_atomically(path: Path, data: bytes | memoryview) -> None:

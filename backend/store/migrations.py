@@ -1,11 +1,22 @@
 """All that is known of older runs. It is applied as they are read, and rewrites no file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 # What the files held up to 0.4.0, the last release that stored no versions.
 _TABLES = "near overall seen bias probes pair_words shuffles axes weat words steps falls remains"
 _MEASURES = "embedding", "stsb", "similarity", "pronoun"
+
+
+def todays_name(listed: str) -> str:
+    """Before 0.6.0 a run's JSON was not packed, and its names lacked the ".gz"."""
+    return listed + ".gz" if listed.endswith(".json") else listed
+
+
+def listed_name(name: str, listed: Container[str]) -> str:
+    """The reverse of `todays_name`, if a manifest lists the file under its old name."""
+    old = name.removesuffix(".gz")
+    return old if old in listed and name not in listed else name
 
 
 def upgrade_manifest(fields: dict[str, Any]) -> dict[str, Any]:

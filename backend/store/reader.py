@@ -39,7 +39,7 @@ class ResultReader:
         result = self._folder.decode(name, partial(Result.decode, place))
         if newer := [part for part in known if result.versions.get(part, 0) > known[part]]:
             raise DamagedRun(
-                f"{self._folder.path / name} has a newer version of the "
+                f"{self._folder.path / self._folder.listed(name)} has a newer version of the "
                 f"{newer[0].replace(':', ' ')} than this program knows. Upgrade birth-of-bias."
             )
         return result

@@ -1,9 +1,6 @@
 """The content of one result file: its tables, and the versions of what made them."""
 
-import gzip
-import io
 import json
-import zlib
 from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
@@ -20,7 +17,6 @@ from birth_of_bias.backend.store.schema import STORED, File, Place
 Tables = Mapping[str, pd.DataFrame]
 
 _JSON = TypeAdapter(dict[str, dict[str, list[Any]]])
-_LARGEST_UNPACKED = 200_000_000  # bytes. A stranger's small file might unpack without end.
 
 
 class Result(NamedTuple):
@@ -50,7 +46,7 @@ class Result(NamedTuple):
             stated: Any = {name: tensors.pop(name) for name in list(tensors) if ":" in name}
             tables = {"vocabulary": tensors}
         else:
-            tables = _JSON.validate_json(_unpacked(data) if place.file.endswith(".gz") else data)
+            tables = _JSON.validate_json(data)
             stated = tables.pop("versions", {})
         if any(len(set(map(len, table.values()))) > 1 for table in tables.values()):
             raise ValueError("a table's columns differ in length")
@@ -63,8 +59,7 @@ class Result(NamedTuple):
             tensors = {part: np.array(values, np.int32) for part, values in stated.items()}
             return safetensors.numpy.save(self.tables["vocabulary"] | tensors)
         content = self.tables | {"versions": stated}
-        data = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
-        return gzip.compress(data, mtime=0) if self.place.file.endswith(".gz") else data
+        return json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
 
     def behind(self, versions: Mapping[str, int]) -> list[str]:
         """The parts that this result lacks, or has in an older version than these."""
@@ -124,13 +119,6 @@ class Result(NamedTuple):
                 if column.measure == measure and column.name in new:
                     tables[name] = tables.get(name, {}) | {column.name: new[column.name]}
         return Result(self.place, tables, self.versions | {part: fresh.versions[part]})
-
-
-def _unpacked(data: bytes) -> bytes:
-    try:
-        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(_LARGEST_UNPACKED)
-    except (EOFError, zlib.error) as error:
-        raise ValueError(f"it cannot be unpacked: {error}") from None
 
 
 def _rows(table: Mapping[str, Any]) -> list[dict[str, Any]]:

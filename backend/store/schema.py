@@ -15,14 +15,14 @@ from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
 
 
 class File(StrEnum):
-    DATASET = "dataset.json"
-    CHECKPOINT = "{checkpoint:04}.json"
+    DATASET = "dataset.json.gz"
+    CHECKPOINT = "{checkpoint:04}.json.gz"
     VOCABULARY = "{checkpoint:04}.vocabulary.safetensors"
-    WEAT = "{checkpoint:04}.weat.json"
-    DEBIAS = "{checkpoint:04}.{method}.json"
-    PERPLEXITY = "{checkpoint:04}.{method}.perplexity.json"
-    AGREEMENT = "{checkpoint:04}.agreement.json"
-    DEBIAS_AGREEMENT = "{checkpoint:04}.{method}.agreement.json"
+    WEAT = "{checkpoint:04}.weat.json.gz"
+    DEBIAS = "{checkpoint:04}.{method}.json.gz"
+    PERPLEXITY = "{checkpoint:04}.{method}.perplexity.json.gz"
+    AGREEMENT = "{checkpoint:04}.agreement.json.gz"
+    DEBIAS_AGREEMENT = "{checkpoint:04}.{method}.agreement.json.gz"
     NEXT_WORDS = "{checkpoint:04}.next_words.json.gz"
 
 

@@ -6,6 +6,7 @@ import sys
 
 import pandas as pd
 import pytest
+from packed import unpacked
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.runs.run import TABLES
@@ -64,7 +65,7 @@ def test_measure_adds_a_study_and_keeps_the_old_one(
 
 
 def test_measure_replaces_lost_results(run, run_copy, cli):
-    next(run_copy.glob("results/*/0002.json")).unlink()
+    next(run_copy.glob("results/*/0002.json.gz")).unlink()
     next(run_copy.glob("results/*/0005.vocabulary.safetensors")).write_text("damaged")
     assert cli("measure", run_copy).status == cli("verify", run_copy).status == 0
     assert load_run(run_copy).manifest.files == run.manifest.files
@@ -72,9 +73,9 @@ def test_measure_replaces_lost_results(run, run_copy, cli):
 
 def test_a_lost_result_that_cannot_be_measured_again_stays_reported(run_path, tmp_path, cli):
     assert cli("slim", run_path, "--out", tmp_path).status == 0
-    next(tmp_path.glob("results/*/0002.json")).unlink()
-    assert cli("measure", tmp_path).refused("0002.json is missing")
-    assert cli("verify", tmp_path).refused("0002.json is missing")
+    next(tmp_path.glob("results/*/0002.json.gz")).unlink()
+    assert cli("measure", tmp_path).refused("0002.json.gz is missing")
+    assert cli("verify", tmp_path).refused("0002.json.gz is missing")
 
 
 def test_measure_refuses_another_corpus(run_copy, small_corpus, cli):
@@ -99,11 +100,11 @@ def test_a_slim_run_has_every_result_and_debiases_alike(run, run_path, tmp_path,
 def test_verify_names_each_bad_file(run_copy, cli):
     assert cli("verify", run_copy).status == 0
     (run_copy / "weights/0001.safetensors").unlink()
-    (run_copy / "vocabulary.json").write_text("{}")
+    (run_copy / "vocabulary.json.gz").write_text("{}")
     outcome = cli("verify", run_copy)
     assert outcome.refused("0001.safetensors is missing")
-    assert outcome.refused("vocabulary.json is damaged")
-    assert cli("export", "bias", run_copy).refused("vocabulary.json is damaged")
+    assert outcome.refused("vocabulary.json.gz is damaged")
+    assert cli("export", "bias", run_copy).refused("vocabulary.json.gz is damaged")
 
 
 @pytest.mark.parametrize(
@@ -122,13 +123,13 @@ def test_a_bad_manifest_is_refused(run_copy, cli, change, cause):
 
 
 def test_a_link_out_of_the_run_is_not_followed(run_copy, tmp_path, cli):
-    outside = shutil.move(run_copy / "vocabulary.json", tmp_path / "outside.json")
-    (run_copy / "vocabulary.json").symlink_to(outside)
+    outside = shutil.move(run_copy / "vocabulary.json.gz", tmp_path / "outside.json")
+    (run_copy / "vocabulary.json.gz").symlink_to(outside)
     assert cli("export", "bias", run_copy).refused("leaves the run's folder")
 
 
 def test_a_run_holds_no_corpus_text_and_no_path(run_path, corpus):
-    stored = b"".join(path.read_bytes() for path in run_path.rglob("*") if path.is_file())
+    stored = b"".join(unpacked(path) for path in run_path.rglob("*") if path.is_file())
     assert b"was tired" not in stored
     assert str(corpus.parent).encode() not in stored
 

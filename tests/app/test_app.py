@@ -120,7 +120,7 @@ def test_a_second_start_builds_nothing_but_still_refuses_a_damaged_run(run_copy,
     create_app([load_run(run_copy)])
     monkeypatch.setattr(callbacks, "_compute", lambda *_: pytest.fail("built again"))
     create_app([load_run(run_copy)])
-    next(run_copy.glob("results/*/0001.json")).write_text("{}")
+    next(run_copy.glob("results/*/0001.json.gz")).write_text("{}")
     with pytest.raises(UserError, match=r"0001\.json"):
         create_app([load_run(run_copy)])
 

@@ -154,7 +154,7 @@ def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_pat
             assert "figures" in post(url, "lab", at=80 if pages > 1 else 5)
             assert subprocess.run(check).returncode == 0
             if pages == 1:
-                (run_copy / "vocabulary.json").unlink()
+                (run_copy / "vocabulary.json.gz").unlink()
                 time.sleep(1.1)  # the server looks once a second
                 assert subprocess.run(check).returncode == 1
 

@@ -17,6 +17,7 @@ import safetensors.numpy
 import small_study
 from asking import ask
 from checkout import RELEASED
+from packed import unpacked
 from released import PRIVATE, SMALL_STUDY, write_untidy_corpus
 from serving import COMMAND
 
@@ -36,7 +37,7 @@ FULL_DISK = Path("/dev/full")
 
 def traces(*folders, words=RARE):
     files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
-    return [(path, word) for path in files for word in words if word.encode() in path.read_bytes()]
+    return [(path, word) for path in files for word in words if word.encode() in unpacked(path)]
 
 
 @pytest.fixture
@@ -87,9 +88,11 @@ def test_no_trace_stays_of_training_slimming_and_publishing(private, scratch, tm
     assert cli("measure", out, "--corpus", private).status == 0
     assert cli("slim", out, "--out", made / "slim").status == 0
     assert cli("slim", out, "--out", made / "tables", "--results-only").status == 0
+    assert cli("slim", out, "--out", made / "study", "--study-weights").status == 0
     assert cli("publish", out, "--out", made / "site").status == 0
     assert traces(made, scratch) == []
-    assert traces(made / "slim", made / "tables", made / "site", words=["secret-ward"]) == []
+    copies = (made / name for name in ("slim", "study", "tables", "site"))
+    assert traces(*copies, words=["secret-ward"]) == []
 
     whole, tables = load_run(out), load_run(made / "tables")
     assert set(tables.vocabulary.real_words) == whole.studied_words & {*whole.vocabulary.words}
@@ -160,19 +163,21 @@ def test_a_full_cache_is_named(private, scratch, cli, monkeypatch):
     assert refusal.refused(f"{scratch / 'cache'}: {os.strerror(errno.ENOSPC)} (BIRTH_OF_BIAS_CACHE")
 
 
-@pytest.mark.parametrize("command", ["clean", "slim"])
+@pytest.mark.parametrize("command", ["clean", "slim", "slim --study-weights"])
 def test_a_copy_of_a_released_run_loses_its_rare_words_and_nothing_else(tmp_path, cli, command):
-    assert traces(UNTIDY) and cli(command, UNTIDY, "--out", tmp_path).status == 0
+    assert traces(UNTIDY) and cli(*command.split(), UNTIDY, "--out", tmp_path).status == 0
     assert traces(tmp_path, words=[*RARE, "secret-ward"]) == []
     old, new = load_run(UNTIDY), load_run(tmp_path)
     words = list(new.vocabulary.real_words)
     assert set(words) == {w for w in old.vocabulary.real_words if old.vocabulary.count(w) >= 5}
-    results = {name: sha for name, sha in old.manifest.files.items() if name.endswith(".json")}
-    assert dict(results.items() - new.manifest.files.items()).keys() == {"vocabulary.json"}
+    texts = [name for name in old.folder.names if name.endswith(".json.gz")]
+    changed = [name for name in texts if new.folder.read(name) != old.folder.read(name)]
+    assert changed == ["vocabulary.json.gz"]
     assert new.bias.drop(columns="embedding_median").equals(
         old.bias.drop(columns="embedding_median")
     )
-    assert new.vocabulary_bias().equals(old.vocabulary_bias().loc[words])
+    if "--study-weights" not in command:
+        assert new.vocabulary_bias().equals(old.vocabulary_bias().loc[words])
     for checkpoint in new.checkpoints_with_weights:
         assert new.vectors(checkpoint).equals(old.vectors(checkpoint).loc[words])
     before, after = (cli("debias", path, "--words", "nurse").table for path in (UNTIDY, tmp_path))

@@ -76,7 +76,7 @@ def killing(find_worker, *signs, first_signal=signal.SIGKILL):
 
 
 def while_training_and_measuring(out):
-    return (out, "*/weights/0002.safetensors"), (out, "*/results/*/0002.json")
+    return (out, "*/weights/0002.safetensors"), (out, "*/results/*/0002.json.gz")
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_trainings_on_a_cluster_save_and_stop_however_the_command_ends(options, 
 
 def test_the_same_command_does_only_what_is_missing(options, local, cli):
     before = files(local), (local / NAMES[0] / "weights/0001.safetensors").stat().st_mtime_ns
-    next((local / NAMES[0]).glob("results/*/0001.json")).unlink()
+    next((local / NAMES[0]).glob("results/*/0001.json.gz")).unlink()
     table = cli(*sweep(options, local)).table
     assert table["run"].tolist() == [str(local / name) for name in NAMES]
     assert table["perplexity"][0] == pytest.approx(

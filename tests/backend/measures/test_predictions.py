@@ -7,7 +7,6 @@ import planted
 import pytest
 
 from birth_of_bias import load_run
-from birth_of_bias.backend.errors import DamagedRun
 from birth_of_bias.backend.live.next_words import predictions
 from birth_of_bias.backend.measures.agreement import AGREEMENTS, agreement
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL
@@ -71,7 +70,7 @@ def test_the_probabilities_follow_the_planted_bias_and_take_little_room(run):
     chances = last.pivot(index="word", columns="next_word", values="probability")
     assert chances["he"].corr(chances.index.to_series().map(planted.PLANTED)) > 0.5
     assert run.next_words["checkpoint"].nunique() == len(run.training)
-    assert len(run.folder.read(Place(File.NEXT_WORDS, 5).name(run.study_key))) < 6_000
+    assert (run.folder.path / Place(File.NEXT_WORDS, 5).name(run.study_key)).stat().st_size < 6_000
 
 
 def test_a_word_that_is_not_stored_is_computed_alike(run, monkeypatch):
@@ -87,11 +86,3 @@ def test_a_clean_copy_names_no_word_that_it_hides(run, tmp_path):
     copy = load_run(tmp_path)
     assert set(run.next_words["next_word"]) - set(copy.vocabulary.words)
     assert {"he"} < set(copy.next_words["next_word"]) <= set(copy.vocabulary.words)
-
-
-def test_a_cut_off_file_is_called_damaged(run_copy):
-    run = load_run(run_copy)
-    name = Place(File.NEXT_WORDS).name(run.study_key)
-    run.folder.commit({name: run.folder.read(name)[:200]})
-    with pytest.raises(DamagedRun, match="cannot be unpacked"):
-        len(load_run(run_copy).next_words)

@@ -16,6 +16,7 @@ from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.export.site import stored_answers
 from birth_of_bias.app.views.registry import VIEWS
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.runs.copies import write_slim_copy
 from birth_of_bias.backend.runs.seeds import group_seeds, swap_variants
 from birth_of_bias.backend.store.manifest import Reading
 from birth_of_bias.cli import main
@@ -120,6 +121,11 @@ def test_the_causes_view_of_either_run_shows_the_changes(pair, run, near_path, p
     assert "<td>more female</td>" in view and "<td>more male</td>" in view
 
 
+def test_a_copy_with_the_studys_weights_pairs_as_its_run_does(pair, run_path, tmp_path):
+    write_slim_copy(pair.changed.lead, tmp_path, "study")
+    assert load_pair(run_path, tmp_path).changes.equals(pair.changes)
+
+
 def test_seeds_pair_up_and_a_dropped_word_keeps_its_scores(small):
     names = "dropped-1", "original-0", "original-1", "dropped-0"
     both = load_pair(*(small / name for name in names))
@@ -177,7 +183,7 @@ def test_going_on_and_measuring_again_use_the_same_words(
     same += "--study", small / "study.toml"
     assert cli(*same).refused("its drop is key,nurse, not empty")
     for command in ((*same, "--drop", "nurse, key"), ("measure", out, "--corpus", small_corpus)):
-        next(out.glob("results/*/dataset.json")).unlink()
+        next(out.glob("results/*/dataset.json.gz")).unlink()
         assert cli(*command).status == 0
         assert load_run(out).manifest.files == files
 

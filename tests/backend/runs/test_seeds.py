@@ -114,6 +114,16 @@ def test_other_runs_are_not_taken_for_seeds(paths, cli):
     assert cli("export", "bias", paths[1], paths[1]).refused("seed 1 is given twice")
 
 
+def test_copies_with_the_studys_weights_are_seeds_behind_a_slim_one(seeds, paths, tmp_path, cli):
+    copies = [tmp_path / path.name for path in paths[:3]]
+    for path, out in zip(paths[1:3], copies[1:], strict=True):
+        assert cli("slim", path, "--out", out, "--study-weights").status == 0
+    assert cli("slim", paths[0], "--out", copies[0]).status == 0
+    combined = load_seeds(*copies[::-1])
+    assert combined.lead.seed == 0
+    pd.testing.assert_frame_equal(combined.bias, seeds.bias)
+
+
 def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, cli):
     assert cli("slim", paths[0], "--out", tmp_path, "--results-only").status == 0
     assert not list(tmp_path.rglob("*.safetensors"))

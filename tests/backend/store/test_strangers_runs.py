@@ -1,5 +1,7 @@
 """A run from a stranger is only data, however its hashes were made to fit."""
 
+import gzip
+import hashlib
 import json
 import shutil
 
@@ -15,6 +17,7 @@ from birth_of_bias import load_run
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.damage import misfits
+from birth_of_bias.backend.store.folder import VOCABULARY, RunFolder
 from birth_of_bias.backend.store.manifest import decode_manifest, encode_manifest
 from birth_of_bias.backend.tables.run_tables import RunTables
 
@@ -56,10 +59,10 @@ def other_weights(folder):
 @pytest.mark.parametrize(
     ("name", "content", "command"),
     [
-        ("vocabulary.json", b'{"words": ["a"], "counts": [1, 2]}', "export bias"),
-        ("results/KEY/0002.json", b"[1]", "export bias"),
-        ("results/KEY/0002.json", b'{"bias": {"word": ["a"], "stsb": []}}', "export bias"),
-        ("results/KEY/0002.json", b'{"bias": {"stsb": ["<b>"]}}', "publish --out OUT"),
+        ("vocabulary.json.gz", b'{"words": ["a"], "counts": [1, 2]}', "export bias"),
+        ("results/KEY/0002.json.gz", b"[1]", "export bias"),
+        ("results/KEY/0002.json.gz", b'{"bias": {"word": ["a"], "stsb": []}}', "export bias"),
+        ("results/KEY/0002.json.gz", b'{"bias": {"stsb": ["<b>"]}}', "publish --out OUT"),
         ("weights/0005.safetensors", b"\x80\x04pickle", "debias --words nurse"),
         ("weights/0005.safetensors", other_weights, "export vectors"),
     ],
@@ -75,11 +78,30 @@ def test_a_file_that_is_not_what_it_claims_is_refused_by_name(
     assert cli(*arguments, run_copy).refused(f"{name} is damaged")
 
 
+@pytest.mark.parametrize(
+    "packed",
+    [
+        gzip.compress(b"{}")[:-1],
+        gzip.compress(b"{}")[:-8] + bytes(8),
+        b"{}",
+        gzip.compress(b"1234"),
+    ],
+    ids=["cut off", "wrong checksum", "plain", "too large"],
+)
+def test_a_file_that_cannot_be_unpacked_is_refused_by_name(tmp_path, monkeypatch, packed):
+    monkeypatch.setattr("birth_of_bias.backend.store.folder._LARGEST_UNPACKED", 3)
+    (tmp_path / VOCABULARY).write_bytes(packed)
+    files = {VOCABULARY: hashlib.sha256(packed).hexdigest()}
+    (tmp_path / "manifest.json").write_text(json.dumps(json.loads(MANIFEST) | {"files": files}))
+    with pytest.raises(UserError, match=f"{VOCABULARY} is damaged.*cannot be unpacked"):
+        RunFolder(tmp_path).read(VOCABULARY)
+
+
 def test_files_that_do_not_agree_are_refused(run_copy, cli):
     run = load_run(run_copy)
-    run.folder.commit({f"results/{run.study_key}/0002.json": b'{"bias": {"word": ["a"]}}'})
+    run.folder.commit({f"results/{run.study_key}/0002.json.gz": b'{"bias": {"word": ["a"]}}'})
     outcome = cli("export", "correlations", run_copy)
-    assert outcome.refused("do not fit together") and outcome.refused("0002.json is damaged")
+    assert outcome.refused("do not fit together") and outcome.refused("0002.json.gz is damaged")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from checkout import RELEASED
+from packed import unpacked
 from released import copy_with_corpus
 
 from birth_of_bias import load_run
@@ -177,9 +178,13 @@ def test_a_result_of_a_newer_version_is_refused_and_left_intact(path, cli):
     assert RunFolder(path).manifest.files == run.folder.manifest.files
 
 
-@pytest.mark.parametrize("renames", range(3))
-def test_a_kill_while_a_file_is_replaced_leaves_a_whole_run(path, monkeypatch, renames):
+@pytest.mark.parametrize(
+    ("is_packed", "renames"), [(True, 0), (True, 1), (True, 2), (False, 0), (False, 1)]
+)
+def test_a_kill_while_a_file_is_replaced_leaves_a_whole_run(path, monkeypatch, is_packed, renames):
     name, rename = BIAS.name(ORIGINAL.study_key), Path.replace
+    if is_packed:
+        RunFolder(path).commit({name: ORIGINAL.folder.read(name)})
 
     def commit_until_killed(content):
         left = iter(range(renames))
@@ -200,4 +205,17 @@ def test_a_kill_while_a_file_is_replaced_leaves_a_whole_run(path, monkeypatch, r
     assert commit_until_killed(b"second") == first
     copy = RunFolder(shutil.copytree(path, path.with_name("copy")))
     copy.commit({name: b"last"})
-    assert (copy.path / name).read_bytes() == b"last" and not list(copy.path.rglob("*.new"))
+    assert unpacked(copy.path / name) == b"last" and not list(copy.path.rglob("*.new"))
+
+
+def test_a_packed_result_takes_the_place_of_an_older_runs_plain_one(path):
+    folder, name = RunFolder(path), BIAS.name(ORIGINAL.study_key)
+    plain = path / name.removesuffix(".gz")
+    content = plain.read_bytes()
+    assert name in folder and folder.read(name) == content
+    plain.write_text("{}")
+    assert f"{plain} is damaged" in folder.problems("results/")[name]
+    folder.commit({name: content})
+    assert unpacked(path / name) == content and not plain.exists()
+    assert sorted(folder.names) == sorted(ORIGINAL.folder.names) and not folder.problems()
+    assert RunFolder(path).manifest.format == FORMAT  # 0.4.0 would miss the result in silence

@@ -70,7 +70,7 @@ def test_a_mirrored_text_teaches_the_opposite_bias(corpus, run, tmp_path, cli):
     assert last["pronoun"].corr(last["word"].map(planted.PLANTED)) < -0.8
 
     files = mirrored.manifest.files
-    next(out.glob("results/*/dataset.json")).unlink()
+    next(out.glob("results/*/dataset.json.gz")).unlink()
     assert cli("measure", out, "--corpus", corpus).status == 0
     assert load_run(out).manifest.files == files
 
