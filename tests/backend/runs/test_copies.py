@@ -1,7 +1,5 @@
 """`slim --study-weights`: every table, and what a later measure needs of the last checkpoint."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,14 +11,13 @@ from birth_of_bias.backend.store.schema import File, Place
 LAST = 5
 
 
-@pytest.fixture(scope="module")
-def copy(run, tmp_path_factory):
+@pytest.fixture
+def copy(run, tmp_path, monkeypatch):
     """The planted text has few words, so here none is kept for being common."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("birth_of_bias.backend.runs.copies._COMMONEST_WORDS", 0)
-        patch.setattr("birth_of_bias.backend.erasure.topology._COMMONEST_WORDS", 0)
-        write_slim_copy(run, out := tmp_path_factory.mktemp("study-weights"), "study")
-    return load_run(out)
+    monkeypatch.setattr("birth_of_bias.backend.runs.copies._COMMONEST_WORDS", 0)
+    monkeypatch.setattr("birth_of_bias.backend.erasure.topology._COMMONEST_WORDS", 0)
+    write_slim_copy(run, tmp_path, "study")
+    return load_run(tmp_path)
 
 
 def test_it_has_every_table_and_part_of_the_last_weights(run, copy):
@@ -31,8 +28,8 @@ def test_it_has_every_table_and_part_of_the_last_weights(run, copy):
     assert len(vectors) < len(run.vectors()) and vectors.equals(run.vectors().loc[vectors.index])
 
 
-def test_it_is_measured_again_as_the_whole_run_was(run, copy, tmp_path, cli):
-    folder = load_run(shutil.copytree(copy.folder.path, tmp_path / "run")).folder
+def test_it_is_measured_again_as_the_whole_run_was(run, copy, cli):
+    folder = copy.folder
     places = [Place(file, LAST) for file in (File.CHECKPOINT, File.WEAT, File.AGREEMENT)]
     places.append(Place(File.DEBIAS, LAST, "balance"))
     lost = [place.name(run.study_key) for place in places if place in run.stored.places(place.file)]
