@@ -17,7 +17,7 @@ from birth_of_bias.backend.store.manifest import Settings
 from birth_of_bias.backend.study.coverage import Coverage
 
 # Measured on the demo, and rounded up: bytes of results for each word, and for the rest.
-_PER_WORD, _PER_CHECKPOINT, _PER_DEBIASED_WORD = 300, 6_000, 6_000
+_PER_WORD, _PER_CHECKPOINT, _PER_DEBIASED_WORD = 100, 3_000, 2_200
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def bytes_needed(
 ) -> float:
     """The disk space of a run whose checkpoints have `weights` bytes, less what `out` holds."""
     measured = len(coverage.targets) + len(coverage.pairs)
-    each = weights + 2 * words + _PER_WORD * measured + _PER_CHECKPOINT
+    each = weights + 4 * words + _PER_WORD * measured + _PER_CHECKPOINT
     debiased = min(checkpoints, preset.debiased_checkpoints)
     debiasing = debiased * len(coverage.targets) * _PER_DEBIASED_WORD
     resuming = 4 * weights  # in fp32, and the old one stays until the new one is whole
