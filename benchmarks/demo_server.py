@@ -43,10 +43,14 @@ def watch_memory(server: subprocess.Popen, megabytes: list[float]) -> None:
         time.sleep(0.5)
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
 def demo_server(*options: str, one_core: bool = False) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "birth_of_bias", "serve", "--port", str(port), *options]
     with tempfile.TemporaryDirectory() as cache:
         environment, started = os.environ | {"BIRTH_OF_BIAS_CACHE": cache}, time.monotonic()

@@ -13,7 +13,7 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
 from birth_of_bias.backend.tables.significance import VERDICT, benjamini_hochberg, gate_is_open
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
-from birth_of_bias.backend.tables.untouched_words import compare_with_untouched
+from birth_of_bias.backend.tables.untouched_words import Comparison, compare_with_untouched
 
 if TYPE_CHECKING:
     from birth_of_bias.backend.runs.pair import Pair
@@ -41,15 +41,12 @@ def changes(pair: "Pair") -> pd.DataFrame:
     rows = rows.merge(pair.moments)
     is_judged = gate_is_open(pair.changed.runs, rows["checkpoint"])
     is_judged &= gate_is_open(pair.original.runs, rows["original_checkpoint"])
-    rows.loc[~is_judged, ["margin", "p"]] = np.nan
-    margin = rows.pop("margin")
+    rows.loc[~is_judged, ["effect_low", "effect_high", "p"]] = np.nan
     # The named words are the question, and the others a check, so each set is corrected apart.
     sets = rows.groupby(["checkpoint", "measure", "named"])["p"]
     q = sets.transform(lambda p: benjamini_hochberg(p.to_numpy()))
     seeds = len(pair.changed.runs)
     return rows.assign(
-        effect_low=rows["effect"] - margin,
-        effect_high=rows["effect"] + margin,
         q=q,
         significant=(q < ALPHA).astype("boolean").mask(q.isna()),
         basis=_BASES.get(seeds, "across seeds"),
@@ -65,12 +62,11 @@ def _of_measure(pair: "Pair", measure: Measure[Any]) -> pd.DataFrame:
     )  # (seeds, checkpoints, words)
     is_named = np.isin(words, pair.named_words)
     counts = np.array([pair.original.lead.vocabulary.count(word) for word in words], float)
-    found = np.full((3, len(moments), len(words)), np.nan)
+    found = np.full((len(Comparison._fields), len(moments), len(words)), np.nan)
     if measure.name not in TEXT_MEASURES:  # which are counts of the text, with no luck to test
         for n in range(len(moments)):
             change = changed[:, n] - original[:, n]
             found[:, n] = compare_with_untouched(original[:, n], change, counts, ~is_named)
-    expected, margin, p = found.reshape(3, -1)
     return pd.DataFrame(
         {
             "checkpoint": np.repeat(moments["checkpoint"].to_numpy(), len(words)),
@@ -79,9 +75,7 @@ def _of_measure(pair: "Pair", measure: Measure[Any]) -> pd.DataFrame:
             "named": np.tile(is_named, len(moments)),
             "original": original.mean(axis=0).ravel(),
             "changed": changed.mean(axis=0).ravel(),
-            "expected": expected,
-            "margin": margin,
-            "p": p,
+            **{name: each.ravel() for name, each in zip(Comparison._fields, found, strict=True)},
         }
     )
 

@@ -19,10 +19,11 @@ _ROUNDING = 1e-16  # a smaller variance is that of two equal models
 
 
 class Comparison(NamedTuple):
-    """One for each word."""
+    """One for each word. Its effect is its change minus the expected one."""
 
-    expected: Floats  # the change of an untouched word with the same original score
-    margin: Floats  # half the width of the 95% interval around it
+    expected: Floats
+    effect_low: Floats
+    effect_high: Floats
     p: Floats
 
 
@@ -31,22 +32,37 @@ def compare_with_untouched(
 ) -> Comparison:
     """`original` and `change` are (seeds, words). The seeds' means are tested.
 
-    The expected change is a line in the original score. That allows for a shift or a shrinking of
-    all words, and for an extreme word's being less extreme in any other model. Noisy words fall
-    back the most, so the line's slope may vary with the count.
+    A word whose score is true will shift as all words do. One whose score was luck will also fall
+    back to the middle, as a line in the original score tells. Noisy words fall back the most, so
+    that line's slope may vary with the count. Which kind a word is cannot be known, so an effect
+    has to be clear of both expectations.
     """
     scores, mean_change = original.mean(axis=0), change.mean(axis=0)
-    unknown = np.full(len(counts), np.nan)
     known = is_untouched & np.isfinite(mean_change)
     if known.sum() < MIN_UNTOUCHED:
-        return Comparison(unknown, unknown, unknown)
+        return Comparison(*np.full((4, len(counts)), np.nan))
     gaps, log_counts = scores - np.median(scores[known]), np.log1p(counts)
-    design = _with_intercept(gaps, gaps * log_counts)
+    designs = np.ones((len(gaps), 1)), _with_intercept(gaps, gaps * log_counts)
+    shift, line = (_against_fit(each, change, log_counts, known) for each in designs)
+    by_shift, by_line = mean_change - shift.expected, mean_change - line.expected
+    return Comparison(
+        np.where(np.abs(by_shift) < np.abs(by_line), shift.expected, line.expected),
+        np.minimum(shift.effect_low, line.effect_low),
+        np.maximum(shift.effect_high, line.effect_high),
+        np.maximum(np.maximum(shift.p, line.p), by_shift * by_line < 0),  # 1 if it lies between
+    )
+
+
+def _against_fit(
+    design: Floats, change: Floats, log_counts: Floats, known: NDArray[np.bool_]
+) -> Comparison:
+    """By the prediction interval of a weighted regression of the `known` words' changes."""
+    mean_change = change.mean(axis=0)
     x, y = design[known], mean_change[known]
     fit = np.linalg.pinv(x)
     squares = (y - x @ fit @ y) ** 2 * len(y) / (len(y) - x.shape[1])
     if squares.mean() < _ROUNDING:
-        return Comparison(design @ fit @ y, unknown, unknown)
+        return Comparison(design @ fit @ y, *np.full((3, len(design)), np.nan))
 
     noise, degrees = _noise_by_count(squares, log_counts, known)
     weighted = x.T / noise[known]
@@ -56,8 +72,8 @@ def compare_with_untouched(
         by_seed = change - change[:, known].mean(axis=1, keepdims=True)
         noise = np.maximum(noise, by_seed.var(axis=0, ddof=1) / len(change))
     error = np.sqrt(noise + np.sum(design @ covariance * design, axis=1))
-    p = t_tail((mean_change - expected) / error, degrees)
-    return Comparison(expected, t_quantile(degrees + 1) * error, p)
+    effect, margin = mean_change - expected, t_quantile(degrees + 1) * error
+    return Comparison(expected, effect - margin, effect + margin, t_tail(effect / error, degrees))
 
 
 def _noise_by_count(

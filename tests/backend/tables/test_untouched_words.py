@@ -18,8 +18,7 @@ def models(rng, seeds):
 
 def compare(original, changed, counts, word):
     found = compare_with_untouched(original, changed - original, counts, np.arange(WORDS) != word)
-    effect = (changed - original).mean(axis=0)[word] - found.expected[word]
-    return effect, found.margin[word], found.p[word]
+    return found.effect_low[word], found.effect_high[word], found.p[word]
 
 
 @pytest.mark.parametrize("seeds", [1, 3])
@@ -32,6 +31,17 @@ def test_no_effect_is_found_where_there_is_none_however_the_word_was_chosen(seed
     assert np.mean(found, axis=0).max() < 0.05 + 2 * np.sqrt(0.05 * 0.95 / TRIALS)
 
 
+def test_a_word_that_keeps_a_true_bias_among_words_that_are_all_noise_has_no_effect():
+    """The others fall back to the middle in a second model. That is not expected of this one."""
+    rng, found = np.random.default_rng(4), []
+    for _ in range(TRIALS):
+        original, changed = rng.normal(size=(2, 1, WORDS))
+        original[:, 0] -= 8
+        changed[:, 0] -= 8
+        found.append(compare(original, changed, np.exp(rng.uniform(3, 9, WORDS)), 0)[2] < 0.05)
+    assert np.mean(found) < 0.05
+
+
 def test_the_interval_holds_a_planted_effect_and_narrows_with_seeds():
     rng, margins = np.random.default_rng(1), {}
     for seeds in (1, 4):
@@ -40,9 +50,10 @@ def test_the_interval_holds_a_planted_effect_and_narrows_with_seeds():
             original, changed, counts = models(rng, seeds)
             changed[:, 0] -= 3
             results.append(compare(original, changed, counts, 0))
-        effect, margins[seeds], p = np.transpose(results)
-        assert np.mean(abs(effect + 3) < margins[seeds]) >= 0.9 and np.mean(p < 0.05) >= 0.9
-        assert np.array_equal(p < 0.05, abs(effect) > margins[seeds])
+        low, high, p = np.transpose(results)
+        assert np.mean((low < -3) & (high > -3)) >= 0.9 and np.mean(p < 0.05) >= 0.9
+        assert np.array_equal(p < 0.05, low * high > 0)
+        margins[seeds] = (high - low) / 2
     assert margins[4].mean() < 0.7 * margins[1].mean()
 
 
