@@ -1,6 +1,8 @@
 """The command line: running a command, and turning mistakes into one-line messages."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import sys
@@ -14,6 +16,10 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Our matrices are small, and OpenBLAS's threads spend longer waiting for each other than they
+    # save. NumPy reads this when it is imported. Training runs on torch's own threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Python's last search for garbage takes a tenth of a second or two.
     options = vars(parser().parse_args(arguments))
     command = options.pop("command")
     can_resume = command in (making.precompute, making.sweep, making.measure, making.import_)
