@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,11 @@ from birth_of_bias.backend.erasure.registry import CONTROL, ERASERS, check_steps
 from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.limits import MANY_WORDS, MAX_WORDS
-from birth_of_bias.backend.live.lookup import model_knowing
+from birth_of_bias.backend.live.lookup import check_known
 from birth_of_bias.backend.measures.agreement import AGREEMENTS, agreement
-from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import anchor_gaps
 from birth_of_bias.backend.models.interface import Model
-from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY, weights_file
 from birth_of_bias.backend.store.schema import File
@@ -164,24 +162,14 @@ def _debiaser(
     before_step: Callable[[], None],
 ) -> Debiaser:
     coverage, reference = run.coverage, reference_words(run.study, run.vocabulary)
-    sentences = coverage.templates + coverage.prompts
-    if ERASERS[method].moves_words:
-        sentences += coverage.fitting_prompts
-    needed = run.study.grammar.tokens(sentences, words)
+    needed = run.study.grammar.tokens(coverage.templates + coverage.prompts, words)
     needed += [word for word in run.study.all_words() if word in run.vocabulary]
+    check_known(run, needed)
     optional = run.study.grammar.tokens(sum(coverage.agreement, ()), words)
-    model = model_knowing(run, checkpoint, dict.fromkeys(needed + reference), optional)
-    if isinstance(model, LstmModel):
-        model = replace(model, mapper=partial(_map_in_steps, before_step))
-    known = run.known_moves(checkpoint, model, words, method)
+    mapper = partial(_map_in_steps, before_step)
+    debiaser = run.debiaser(checkpoint, words, method, needed + reference, optional, mapper)
     inspect = partial(agreement, coverage=coverage, words=words)
-    population = _population(run, checkpoint)
-    return Debiaser(model, coverage, words, population, reference, inspect, read_anchors, known)
-
-
-@lru_cache(maxsize=3)  # Requests share it, and with it the medians that it has found.
-def _population(run: Run, checkpoint: int) -> Population:
-    return run.population(checkpoint)
+    return replace(debiaser, reference=reference, inspect=inspect, read_anchors=read_anchors)
 
 
 def _map_in_steps(

@@ -36,11 +36,13 @@ def find_word(vocabulary: Vocabulary, text: str) -> str:
     raise UnknownWord(word, vocabulary)
 
 
-def model_knowing(
-    run: Run, checkpoint: int, words: Collection[str], if_held: Collection[str] = ()
-) -> StoredModel:
-    """A model of these words alone. Refuses one that the vocabulary or the checkpoint lacks."""
+def check_known(run: Run, words: Collection[str]) -> None:
     for word in words:
         if word not in run.vocabulary:
             raise UnknownWord(word, run.public_vocabulary)
-    return run.model(checkpoint, words=words, if_held=if_held)
+
+
+def model_knowing(run: Run, checkpoint: int, words: Collection[str]) -> StoredModel:
+    """A model of these words alone. Refuses one that the vocabulary or the checkpoint lacks."""
+    check_known(run, words)
+    return run.model(checkpoint, words=words)

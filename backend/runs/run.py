@@ -1,8 +1,9 @@
 """A run as its readers see it: tidy tables, and the models of its checkpoints."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
 
 StoredModel = LstmModel | VectorModel
+Mapper = Callable[..., Iterable[Any]]  # `map`, or a function that takes its place
 
 NO_DIRECTION = "This run cannot be debiased: its vocabulary has no direction pair."
 
@@ -78,10 +80,12 @@ class Run(RunTables):
         place: Callable[[Floats], Array] = np.asarray,
         words: Collection[str] | None = None,
         if_held: Collection[str] = (),
+        mapper: Mapper = map,
     ) -> StoredModel:
         """With `words` it knows those alone, which saves memory and makes erasing much quicker.
 
         It then also knows the words `if_held`, unless the checkpoint was slimmed of them.
+        A model that reads sentences passes its batches of them through `mapper`.
         """
         tensors = self.tensors(checkpoint, words or ())
         with self.folder.decoding(weights_file(checkpoint)):
@@ -89,7 +93,7 @@ class Run(RunTables):
                 tensors = self.vocabulary.cut_down(tensors, [*words, *if_held])
             if not self.manifest.weights_read_sentences:
                 return VectorModel.from_tensors(tensors, self.vocabulary)
-            return LstmModel.from_tensors(tensors, self.vocabulary, place)
+            return replace(LstmModel.from_tensors(tensors, self.vocabulary, place), mapper=mapper)
 
     def population(self, checkpoint: int) -> Population:
         """A slimmed checkpoint has one typical vector for all words. Without it, 0 stands in."""
@@ -99,6 +103,11 @@ class Run(RunTables):
             return Population.read_by(lambda: self.folder.tensor(name, "embedding")[2:])
         origin = np.zeros((1, tensors["embedding"].shape[1]))
         return Population.of(tensors.get("typical_embedding", origin))
+
+    @cached_property
+    def _kept_population(self) -> Callable[[int], Population]:
+        """Requests share a population, and with it the medians that it has found."""
+        return lru_cache(maxsize=3)(self.population)
 
     def tensors(self, checkpoint: int, needed: Collection[str] = ()) -> dict[str, NDArray[Any]]:
         """A checkpoint's weights as stored. Refuses one that was slimmed of any needed word."""
@@ -172,8 +181,7 @@ class Run(RunTables):
         With `words`, it changes only those. `balance` changes the study's words by default.
         """
         number = self.find_checkpoint(checkpoint)
-        model: Model = self.model(number)
-        held = [word for word in self.vocabulary.real_words if model.knows(word)]
+        every_word = self.vocabulary.real_words
         if words is not None and not (words and method):
             raise UserError("To debias only some words, name one or more, and a method.")
         if method:
@@ -183,11 +191,15 @@ class Run(RunTables):
             self.check_debiasing(chosen, method, scope)
             if scope == "selected":
                 chosen = chosen or list(self.coverage.targets)
-            *_, last = self._debiaser(number, chosen, method).stages(method, scope, [steps])
+            debiaser = self.debiaser(number, chosen, method, if_held=every_word)
+            *_, last = debiaser.stages(method, scope, [steps])
             model = last.make_model()
             if last.moves and not last.moves.balanced.all():
                 failed = ", ".join(np.array(chosen)[~last.moves.balanced])
                 logger.warning("These cannot be balanced, and get their best move: %s.", failed)
+        else:
+            model = self.model(number)
+        held = [word for word in every_word if model.knows(word)]
         return pd.DataFrame(model.word_vectors(held), index=pd.Index(held, name="word"))
 
     def eraser(
@@ -205,7 +217,7 @@ class Run(RunTables):
                 "`export debias_moves` each word's move."
             )
         self.check_debiasing([], method, "all")
-        debiaser = self._debiaser(number, [], method)
+        debiaser = self.debiaser(number, [], method)
         last = debiaser.fit(method, steps)[-1].eraser
         assert not isinstance(last, Moves)
         return as_affine(last, debiaser.model.word_vectors([]).shape[1])
@@ -222,7 +234,31 @@ class Run(RunTables):
                 f"'{anchors[0]}' is an anchor, and the scope 'selected' leaves anchors alone."
             )
 
-    def known_moves(
+    def debiaser(
+        self,
+        checkpoint: int,
+        words: Sequence[str],
+        method: str,
+        to_read: Collection[str] = (),
+        if_held: Collection[str] = (),
+        mapper: Mapper = map,
+    ) -> Debiaser:
+        """Its model knows the words, what it takes to fit the method, and the tokens `to_read`."""
+        coverage = self.coverage
+        needed = [*words, *to_read, *sum(coverage.direction_pairs, ())]
+        if ERASERS[method].moves_words:
+            needed += [word for pair in coverage.pairs for word in pair.words]
+            needed += self.study.grammar.tokens(coverage.fitting_prompts, words)
+            needed += self.study.pronouns
+        if unknown := [word for word in needed if word not in self.vocabulary]:
+            raise UserError(f"'{unknown[0]}' is not in the model's vocabulary.")
+        model = self.model(checkpoint, words=dict.fromkeys(needed), if_held=if_held, mapper=mapper)
+        known = self._known_moves(checkpoint, model, words, method)
+        return Debiaser(
+            model, coverage, words, self._kept_population(checkpoint), known_moves=known
+        )
+
+    def _known_moves(
         self, checkpoint: int, model: Model, words: Sequence[str], method: str
     ) -> dict[str, list[Moves]]:
         """For `Debiaser`: where the run lacks the layers to fit a method, the moves it stored."""
@@ -237,21 +273,6 @@ class Run(RunTables):
         if numbers := ", ".join(map(str, stored["checkpoint"].unique())):
             raise UserError(f"{problem} It has the moves of the study's words at: {numbers}.")
         raise UserError(f"{problem} Its `import` command adds the moves of the study's words.")
-
-    def _debiaser(self, checkpoint: int, words: Sequence[str], method: str) -> Debiaser:
-        coverage, model = self.coverage, self.model(checkpoint)
-        if not all(map(model.knows, sum(coverage.direction_pairs, ()))):
-            raise UserError("This slimmed checkpoint lacks the direction pairs. The last has them.")
-        if unknown := [word for word in words if word not in self.vocabulary]:
-            raise UserError(f"'{unknown[0]}' is not in the model's vocabulary.")
-        needed = list(words)
-        if ERASERS[method].moves_words:
-            needed += [word for pair in coverage.pairs for word in pair.words]
-            needed += self.study.grammar.tokens(coverage.fitting_prompts, words)
-            needed += self.study.pronouns
-        self.tensors(checkpoint, needed)  # It refuses a checkpoint that was slimmed of any.
-        known = self.known_moves(checkpoint, model, words, method)
-        return Debiaser(model, coverage, words, self.population(checkpoint), known_moves=known)
 
     def vocabulary_bias(self, measure: str = "embedding") -> pd.DataFrame:
         """Every word's score by a measure that is kept for any word: words × checkpoints."""
