@@ -42,11 +42,14 @@ def with_bounds(*names: str) -> list[str]:
     return [name + end for name in names for end in ("", "_low", "_high")]
 
 
-def estimate(statistic: Statistic, units: int) -> Estimate:
-    """By a seeded bootstrap, or by the jackknife where the units are few."""
+def estimate(statistic: Statistic, units: int, bounded: bool = True) -> Estimate:
+    """By a seeded bootstrap, or by the jackknife where the units are few.
+
+    Unless it is `bounded`, the interval is empty, which saves nearly all of the work.
+    """
     with np.errstate(all="ignore"):
         value = statistic(np.ones((1, units)))[0]
-        if units < 2:
+        if units < 2 or not bounded:
             return Estimate(value, value * np.nan, value * np.nan)
         if units <= _FEW_UNITS:
             margin = jackknife_margin(statistic(1 - np.eye(units)))
@@ -66,19 +69,19 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
         return Estimate(value, low[..., 0], high[..., 0])
 
 
-def estimate_mean(values: Floats) -> Estimate:
+def estimate_mean(values: Floats, bounded: bool = True) -> Estimate:
     """Over the first axis, whose rows are the units."""
-    return estimate(lambda weights: mean(weights, values), len(values))
+    return estimate(lambda weights: mean(weights, values), len(values), bounded)
 
 
-def estimate_correlation(x: Floats, y: Floats) -> Estimate:
+def estimate_correlation(x: Floats, y: Floats, bounded: bool = True) -> Estimate:
     """Pearson's r over the first axis. On Fisher's scale, so that no interval passes ±1."""
 
     def fisher(weights: Floats) -> Floats:
         r = correlation(weights, x, y).clip(_ROUNDING - 1, 1 - _ROUNDING)
         return np.asarray(np.arctanh(r))
 
-    return estimate(fisher, len(x)).apply(np.tanh)
+    return estimate(fisher, len(x), bounded).apply(np.tanh)
 
 
 def estimate_difference(first: Floats, second: Floats) -> Estimate:

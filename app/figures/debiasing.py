@@ -15,7 +15,6 @@ from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER
 from birth_of_bias.backend.measures.registry import MEASURES
-from birth_of_bias.backend.report.stats import early_checkpoint
 from birth_of_bias.backend.tables.probes import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
@@ -46,7 +45,7 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     if len(tokens) == 1:
         return figure
     # The checkpoint that the claim on young models uses, if this method was tried there.
-    early, late = early_checkpoint(run.seeds), max(tokens)
+    early, late = run.seeds.early_checkpoint, max(tokens)
     if early is None or early not in tokens:
         early = _nearest_to_a_tenth(tokens)
     for name, at, dash in (("Early", early, "dot"), ("Late", late, "dash")):

@@ -5,7 +5,7 @@ They are taken at the last checkpoint, and the debiasing is the paper's: INLP on
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -71,14 +71,6 @@ class Shared:
         if early.empty:
             raise NotMeasurable("No checkpoint before specialisation was debiased.")
         return int(early["checkpoint"].max())
-
-
-def early_checkpoint(seeds: Any) -> int | None:
-    """The young model of claim 8, for a run or its seeds."""
-    try:
-        return Shared(seeds.runs).early_checkpoint()
-    except NotMeasurable:
-        return None
 
 
 def over_seeds(evidence: Sequence[Evidence]) -> Estimate:

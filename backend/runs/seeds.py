@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.report.stats import NotMeasurable, Shared
 from birth_of_bias.backend.runs.run import TABLES, Run
 from birth_of_bias.backend.store.schema import File, Place
 
@@ -37,6 +39,14 @@ class Seeds:
     def seeds(self) -> list[int]:
         """Empty for an imported model, whose seed is unknown."""
         return [run.seed for run in self.runs if run.seed is not None]
+
+    @cached_property
+    def early_checkpoint(self) -> int | None:
+        """The young model of claim 8. It is kept, as hundreds of figures' variants ask for it."""
+        try:
+            return Shared(self.runs).early_checkpoint()
+        except NotMeasurable:
+            return None
 
     @property
     def notes(self) -> list[str]:

@@ -42,13 +42,13 @@ class WordGrid:
         shape = len(self.keys), len(self._table) // max(1, len(self.keys))
         return self._table[column].to_numpy(float).reshape(shape).T
 
-    def correlate(self, first: str, second: str) -> tuple[Estimate, int]:
+    def correlate(self, first: str, second: str, bounded: bool) -> tuple[Estimate, int]:
         """Over the words that have both, and their number."""
         x, y = self[first], self[second]
         known = np.isfinite(x + y).any(axis=1)
         if np.array_equal(y[:, 1:], y[:, :-1], equal_nan=True):  # a fact about the word, so once
             y = y[:, :1]
-        return intervals.estimate_correlation(x[known], y[known]), int(known.sum())
+        return intervals.estimate_correlation(x[known], y[known], bounded), int(known.sum())
 
 
 @table(
@@ -72,20 +72,25 @@ def bias(run: "RunTables") -> pd.DataFrame:
 
 
 @table(
-    *BY_CHECKPOINT, *keys(first=str, second=str), Column("r"), Column("words", int), *bounds("r")
+    *BY_CHECKPOINT,
+    *keys(first=str, second=str),
+    Column("r"),
+    Column("words", int),
+    *bounds("r"),
+    resamples=True,
 )
-def correlations(run: "RunTables") -> pd.DataFrame:
+def correlations(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
     """Pearson's r for each two of the measures and the labour statistic."""
     grid, pieces = WordGrid(with_labour(run.bias, run.study), TIME_KEYS), []
     for first, second in combinations([*MEASURES, LABOUR], 2):
-        r, words = grid.correlate(first, second)
+        r, words = grid.correlate(first, second, bounded)
         pieces.append(grid.keys.assign(first=first, second=second, words=words, **r.columns("r")))
     return _by_setting(pieces)
 
 
-@table(*BY_CHECKPOINT, *PARTS)
-def parts(run: "RunTables") -> pd.DataFrame:
-    return bias_parts(WordGrid(with_labour(leanings(run.bias), run.study), TIME_KEYS))
+@table(*BY_CHECKPOINT, *PARTS, resamples=True)
+def parts(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+    return bias_parts(WordGrid(with_labour(leanings(run.bias), run.study), TIME_KEYS), bounded)
 
 
 def leanings(bias: pd.DataFrame) -> pd.DataFrame:
@@ -93,15 +98,15 @@ def leanings(bias: pd.DataFrame) -> pd.DataFrame:
     return bias.assign(**{n: bias[n] - each.neutral(bias) for n, each in MODEL_MEASURES.items()})
 
 
-def bias_parts(grid: WordGrid) -> pd.DataFrame:
+def bias_parts(grid: WordGrid, bounded: bool) -> pd.DataFrame:
     """The default is the lean that all words share, and the stereotype is how they differ."""
     pieces = []
     for name in MODEL_MEASURES:
         scores = grid[name]
-        found = intervals.estimate_mean(scores).columns("default")
-        found |= _spread(scores).columns("stereotype")
+        found = intervals.estimate_mean(scores, bounded).columns("default")
+        found |= _spread(scores, bounded).columns("stereotype")
         for other in ("dataset", LABOUR):
-            found |= grid.correlate(name, other)[0].columns(f"r_{other}")
+            found |= grid.correlate(name, other, bounded)[0].columns(f"r_{other}")
         pieces.append(grid.keys.assign(measure=name, **found))
     return _by_setting(pieces)
 
@@ -111,12 +116,13 @@ def _by_setting(pieces: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(pieces).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _spread(scores: Floats) -> Estimate:
+def _spread(scores: Floats, bounded: bool) -> Estimate:
     def deviation(weights: Floats) -> Floats:
         count = weights.sum(axis=1, keepdims=True)
         return np.asarray(np.sqrt(intervals.variance(weights, scores) * count / (count - 1)))
 
-    return intervals.estimate(deviation, len(scores)).apply(lambda value: np.maximum(value, 0))
+    found = intervals.estimate(deviation, len(scores), bounded)
+    return found.apply(lambda value: np.maximum(value, 0))
 
 
 @table(*BY_CHECKPOINT, *STORED[File.WEAT]["weat"].columns)

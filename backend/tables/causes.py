@@ -44,18 +44,20 @@ def seen(run: "RunTables") -> pd.DataFrame:
     *columns("r2_frequency", "r2_dataset", "r2_both"),
     *estimates("r_frequency_projection", "r_dataset_projection"),
     *columns("r2_frequency_projection", "r2_dataset_projection", "r2_both_projection"),
+    resamples=True,
 )
-def causes(run: "RunTables") -> pd.DataFrame:
+def causes(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
     """One row per checkpoint, over the words that the model has met."""
     grid = WordGrid(run.seen, TIME_KEYS)
-    projection = _causes_of(grid, "projection").drop(columns=[*TIME_KEYS, "words"], errors="ignore")
+    projection = _causes_of(grid, "projection", bounded)
+    projection = projection.drop(columns=[*TIME_KEYS, "words"], errors="ignore")
     projection.columns = projection.columns.str.replace(
         "(_low|_high)?$", r"_projection\1", n=1, regex=True
     )
-    return _causes_of(grid, "embedding").join(projection)
+    return _causes_of(grid, "embedding", bounded).join(projection)
 
 
-def _causes_of(grid: WordGrid, measure: str) -> pd.DataFrame:
+def _causes_of(grid: WordGrid, measure: str, bounded: bool) -> pd.DataFrame:
     is_met, pieces = np.isfinite(grid[measure] + grid["dataset_seen"]).T, []
     for met in np.unique(is_met, axis=0):  # checkpoints with the same words share their resamples
         alike = np.flatnonzero((is_met == met).all(axis=1))
@@ -64,7 +66,7 @@ def _causes_of(grid: WordGrid, measure: str) -> pd.DataFrame:
         )
         found = {"words": met.sum()}
         for name, cause in (("frequency", np.log(counts)), ("dataset", dataset)):
-            r = estimate_correlation(bias, cause)
+            r = estimate_correlation(bias, cause, bounded)
             found |= r.columns(f"r_{name}") | {f"r2_{name}": r.value**2}
         if met.sum() >= _MIN_WORDS_FOR_TWO_CAUSES:
             designs = np.stack([np.ones_like(bias), np.log(counts), dataset]).T

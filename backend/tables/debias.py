@@ -44,9 +44,11 @@ _HARM = 0.05
     *(each for name in MODEL_MEASURES for each in (*bounds(name), *estimates(f"{name}_removed"))),
     *bounds("perplexity_ratio", "topological_similarity"),
     *AGREEMENT,
+    resamples=True,
 )
-def debias(run: "RunTables") -> pd.DataFrame:
-    sizes = mean_sizes(run.debias_words, STEP_KEYS).merge(run.perplexity_ratios, how="left")
+def debias(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+    sizes = mean_sizes(run.debias_words, STEP_KEYS, bounded)
+    sizes = sizes.merge(run.perplexity_ratios, how="left")
     agreements = by_group_names(run.stored[File.DEBIAS_AGREEMENT, "agreement"], run.study)
     sizes = sizes.merge(agreements, how="left")
     steps = run.stored[File.DEBIAS, "steps"]
@@ -61,7 +63,9 @@ def debias_words(run: "RunTables") -> pd.DataFrame:
 
 
 def _groups_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
-    return debias_groups.by_rules([_groups(run, runs) for run in runs], runs[0].study)
+    before = mean_leanings(runs)
+    tables = [_groups(run, before, bounded=False) for run in runs]
+    return debias_groups.by_rules(tables, runs[0].study)
 
 
 @table(
@@ -75,11 +79,11 @@ def _groups_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
     across_seeds=_groups_across_seeds,
 )
 def debias_groups(run: "RunTables") -> pd.DataFrame:
-    return _groups(run, [run])
+    return _groups(run, mean_leanings([run]), bounded=True)
 
 
-def _groups(run: "RunTables", seeds: Sequence["RunTables"]) -> pd.DataFrame:
-    rows = biases_by_leaning(run.debias_words, mean_leanings(seeds), run.study.groups)
+def _groups(run: "RunTables", before: pd.DataFrame, bounded: bool) -> pd.DataFrame:
+    rows = biases_by_leaning(run.debias_words, before, run.study.groups, bounded)
     return rows.assign(worse_off=rows["worse_off"].where(gate_is_open([run], rows["checkpoint"])))
 
 
@@ -89,24 +93,27 @@ def mean_leanings(seeds: Sequence["RunTables"]) -> pd.DataFrame:
     return sum(tables[1:], tables[0]) / len(tables)
 
 
-@table(*BY_STEP, *PARTS)
-def debias_parts(run: "RunTables") -> pd.DataFrame:
+@table(*BY_STEP, *PARTS, resamples=True)
+def debias_parts(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
     facts = with_labour(run.dataset, run.study)[["word", "dataset", LABOUR]]
-    return bias_parts(WordGrid(run.debias_words.merge(facts, how="left"), STEP_KEYS))
+    return bias_parts(WordGrid(run.debias_words.merge(facts, how="left"), STEP_KEYS), bounded)
 
 
-def mean_sizes(words: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+def mean_sizes(words: pd.DataFrame, by: list[str], bounded: bool = True) -> pd.DataFrame:
     """Each measure's mean absolute value, and the share of it that is gone since k = 0."""
     grid = WordGrid(words, by)
     found: dict[str, Floats] = {}
     for measure in MODEL_MEASURES:
         sizes = np.abs(grid[measure])
-        found |= estimate_mean(sizes).apply(lambda size: np.maximum(size, 0)).columns(measure)
-        found |= _removed(sizes[:, _starts(grid)], sizes).columns(f"{measure}_removed")
+        size = estimate_mean(sizes, bounded).apply(lambda size: np.maximum(size, 0))
+        found |= size.columns(measure)
+        found |= _removed(sizes[:, _starts(grid)], sizes, bounded).columns(f"{measure}_removed")
     return pd.DataFrame({name: grid.keys[name] for name in by} | found)
 
 
-def biases_by_leaning(words: pd.DataFrame, before: pd.DataFrame, groups: WordPair) -> pd.DataFrame:
+def biases_by_leaning(
+    words: pd.DataFrame, before: pd.DataFrame, groups: WordPair, bounded: bool = True
+) -> pd.DataFrame:
     """For the words that leant to each group `before` debiasing, in each measure by itself."""
     grid = WordGrid(words, STEP_KEYS)
     starts, by_checkpoint = _starts(grid), grid.keys.groupby("checkpoint").indices
@@ -118,7 +125,7 @@ def biases_by_leaning(words: pd.DataFrame, before: pd.DataFrame, groups: WordPai
             for group, leans in zip(groups, (leaning >= 0, leaning < 0), strict=True):
                 if leans.any():
                     chosen = scores[leans]
-                    found = _group_statistics(chosen[:, steps], chosen[:, starts[steps]])
+                    found = _group_statistics(chosen[:, steps], chosen[:, starts[steps]], bounded)
                     rows += [
                         (step, name, group, len(chosen), *each)
                         for step, each in zip(steps, found.tolist(), strict=True)
@@ -132,10 +139,11 @@ def biases_by_leaning(words: pd.DataFrame, before: pd.DataFrame, groups: WordPai
     return sides.assign(worse_off=is_worse.astype("boolean").mask(sides["change_low"].isna()))
 
 
-def _group_statistics(scores: Floats, at_start: Floats) -> Floats:
+def _group_statistics(scores: Floats, at_start: Floats, bounded: bool) -> Floats:
     """A row for each step: the mean, the mean size and its change, each with its interval."""
     sizes = np.abs(scores)
-    signed, size, change = map(estimate_mean, (scores, sizes, sizes - np.abs(at_start)))
+    signed, size = estimate_mean(scores, bounded), estimate_mean(sizes, bounded)
+    change = estimate_mean(sizes - np.abs(at_start))  # `worse_off` needs each seed's own interval
     return np.vstack([signed, np.maximum(size, 0), change]).T
 
 
@@ -144,6 +152,8 @@ def _starts(grid: WordGrid) -> NDArray[np.intp]:
     return np.maximum.accumulate(np.where(grid.keys["k"] == 0, np.arange(len(grid.keys)), 0))
 
 
-def _removed(before: Floats, after: Floats) -> Estimate:
-    share = estimate(lambda weights: 1 - mean(weights, after) / mean(weights, before), len(before))
-    return share.apply(lambda value: np.minimum(value, 1))
+def _removed(before: Floats, after: Floats, bounded: bool) -> Estimate:
+    def share(weights: Floats) -> Floats:
+        return 1 - mean(weights, after) / mean(weights, before)
+
+    return estimate(share, len(before), bounded).apply(lambda value: np.minimum(value, 1))

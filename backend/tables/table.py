@@ -22,9 +22,11 @@ class Table:
 
     name: str
     columns: Sequence[Column]
-    build: Callable[[Any], pd.DataFrame]  # from a run
+    build: Callable[..., pd.DataFrame]  # from a run
     across_seeds: Callable[[Sequence[Any]], pd.DataFrame] | None = None  # in place of the rules
     optional: Sequence[str] = ()  # columns that are left out, and not empty, if a run lacks them
+    # Whether `build` takes `bounded=False`, and then skips the bootstrap of its intervals.
+    resamples: bool = False
     _building: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def __get__(self, run: Any, owner: type) -> pd.DataFrame:
@@ -53,7 +55,12 @@ class Table:
     def combine(self, runs: Sequence[Any]) -> pd.DataFrame:
         if self.across_seeds:
             return self.across_seeds(runs)
-        return self.by_rules([getattr(run, self.name) for run in runs], runs[0].study)
+        study = runs[0].study
+        if self.resamples:  # The range of the seeds takes the place of each seed's own intervals.
+            tables = [self.conform(self.build(run, bounded=False), study) for run in runs]
+        else:
+            tables = [getattr(run, self.name) for run in runs]
+        return self.by_rules(tables, study)
 
     def by_rules(self, tables: Sequence[pd.DataFrame], study: Study) -> pd.DataFrame:
         """The rows that every seed has, with each column combined by its own rule."""
@@ -71,7 +78,7 @@ class Table:
         return in_every_seed.reset_index()[names].assign(seeds=len(tables))
 
 
-def table(*columns: Column, **fields: Any) -> Callable[[Callable[[Any], pd.DataFrame]], Table]:
+def table(*columns: Column, **fields: Any) -> Callable[[Callable[..., pd.DataFrame]], Table]:
     """Declares a table, which is named after the function that builds it."""
     return lambda build: Table(build.__name__, columns, build, **fields)
 

@@ -12,7 +12,6 @@ from scipy import stats
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.app.content.displayed_run import arrange
-from birth_of_bias.backend.report.stats import early_checkpoint
 from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
@@ -76,7 +75,7 @@ def test_claim_8_has_one_early_checkpoint_and_so_agrees_with_its_table(demo):
     steps = demo.debias.query("method == 'inlp' and scope == 'all' and k == 10")
     removed = steps.set_index("checkpoint")["stsb_removed"]
     found = demo.findings.query("claim == 8 and measure == 'stsb'")["value"].item()
-    assert found == pytest.approx(removed[80] - removed[early_checkpoint(demo)])
+    assert found == pytest.approx(removed[80] - removed[demo.early_checkpoint])
 
 
 def test_the_weakest_seed_decides(demo):
