@@ -3,10 +3,12 @@
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.figures import debiasing
 from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.backend.store.schema import File
 
 
 def has_agreement(run: DisplayedRun) -> bool:
-    return bool(run.seeds.lead.debias["agreement"].notna().any())
+    stored = run.seeds.lead.stored[File.DEBIAS_AGREEMENT, "agreement"]
+    return bool(stored["agreement"].notna().any())
 
 
 def by_step(run: DisplayedRun, scope: str, method: str) -> Spec:

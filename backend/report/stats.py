@@ -14,6 +14,7 @@ from birth_of_bias.backend import intervals
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.intervals import Estimate, Statistic, correlation, estimate, mean
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables import debias, probes
 from birth_of_bias.backend.tables.between_seeds import mean_with_two_errors
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
@@ -118,7 +119,8 @@ def fall(run: RunTables, measure: str, shared: Shared) -> Evidence:
 
 
 def early_cost(run: RunTables, measure: str, shared: Shared) -> Evidence:
-    steps = _last(_inlp(run, run.debias))
+    costs = run.stored[File.DEBIAS, "steps"].merge(run.perplexity_ratios, how="left")
+    steps = _last(_inlp(run, costs))
     return Evidence(_from_row(steps[steps["k"] == _CHEAP_STEPS], measure))
 
 
