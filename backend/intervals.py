@@ -95,20 +95,18 @@ def estimate_difference(first: Floats, second: Floats) -> Estimate:
 
 
 def mean(weights: Floats, values: Floats) -> Floats:
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ values)
+    return np.asarray(_shares(weights) @ values)
 
 
-def variance(weights: Floats, values: Floats, means: Floats | None = None) -> Floats:
-    squares = mean(weights, values**2)
-    spread = squares - (mean(weights, values) if means is None else means) ** 2
-    spread[spread <= _ROUNDING * squares] = 0
-    return spread
+def variance(weights: Floats, values: Floats) -> Floats:
+    return _mean_and_variance(_shares(weights), values)[1]
 
 
 def correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
-    mean_x, mean_y = mean(weights, x), mean(weights, y)
-    covariance = mean(weights, x * y) - mean_x * mean_y
-    scale = np.sqrt(variance(weights, x, mean_x) * variance(weights, y, mean_y))
+    shares = _shares(weights)  # once, as for many words it takes as long as a product does
+    (mean_x, variance_x), (mean_y, variance_y) = (_mean_and_variance(shares, v) for v in (x, y))
+    covariance = shares @ (x * y) - mean_x * mean_y
+    scale = np.sqrt(variance_x * variance_y)
     if np.count_nonzero(weights, axis=1).min() < _MIN_UNITS_TO_CORRELATE:
         scale *= np.nan
     scale[scale == 0] = np.nan
@@ -140,6 +138,17 @@ def t_quantile(units: float | Floats) -> Floats:
 
 def t_tail(t: Floats, degrees: float | Floats) -> Floats:
     return np.asarray(2 * special.stdtr(degrees, -np.abs(t)))
+
+
+def _shares(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _mean_and_variance(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
+    means, squares = shares @ values, shares @ values**2
+    spread = squares - means**2
+    spread[spread <= _ROUNDING * squares] = 0
+    return means, spread
 
 
 def _low_quantile(draws: Floats, share: float) -> Floats:

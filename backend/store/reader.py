@@ -87,7 +87,8 @@ def _array(table: dict[str, Any], column: Column, rows: int) -> Any:
         return np.full(rows, np.nan)
     if column.type is str:
         return np.array(list(map(str, values)), object)
-    return np.array(values, float if None in values else column.type).reshape(rows)
+    is_float = column.type is float or None in values  # None becomes NaN
+    return np.array(values, float if is_float else column.type).reshape(rows)
 
 
 def _frame(columns: list[Column], pieces: list[list[Any]]) -> pd.DataFrame:
