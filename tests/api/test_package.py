@@ -1,5 +1,6 @@
-"""The package's own names, with torch and without."""
+"""The package's own names, with torch and without, and what a command loads."""
 
+import os
 import subprocess
 import sys
 
@@ -18,3 +19,16 @@ def test_all_names_can_be_imported_without_torch_and_the_recorder_says_what_it_n
 
 def test_with_torch_the_recorder_is_among_them():
     assert "Recorder" in birth_of_bias.__all__
+
+
+def test_an_export_loads_no_slow_library_and_gives_blas_one_thread():
+    code = (
+        "import sys, threadpoolctl; from birth_of_bias.cli import main;"
+        "main(['export', 'probes', '--columns', 'unit', '--checkpoint', '0']);"
+        "print([n for n in ('sklearn', 'scipy.stats', 'dash', 'torch') if n in sys.modules]);"
+        "pools = threadpoolctl.ThreadpoolController().select(internal_api='openblas').info();"
+        "print([each for each in pools if each['num_threads'] > 1])"
+    )
+    environment = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, env=environment)
+    assert done.stdout.splitlines()[-2:] == [b"[]", b"[]"]

@@ -46,6 +46,16 @@ def test_the_nearest_checkpoint_with_the_weights_is_named(demo):
         assert refusal.value.nearest == nearest
 
 
+def test_a_slimmed_checkpoint_exports_the_vectors_that_it_has_and_refuses_others(demo):
+    run = demo.lead
+    held = run.checkpoints_with_weights[4]
+    matrix, offset = run.eraser(held, "mean")
+    expected = run.vectors(held) @ matrix + offset
+    np.testing.assert_allclose(run.vectors(held, "mean"), expected, atol=1e-5)
+    with pytest.raises(LacksWeights, match="ballerina"):
+        run.vectors(held, "mean", words=["ballerina"])
+
+
 def test_neighbours_are_those_of_scikit_learn(run):
     vectors = run.vectors()
     search = NearestNeighbors(n_neighbors=11, metric="cosine").fit(vectors.to_numpy())

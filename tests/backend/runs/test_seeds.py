@@ -51,6 +51,12 @@ def test_a_figure_is_the_mean_and_its_band_the_range(seeds):
         np.testing.assert_allclose(combined.T, [values.mean(0), values.min(0), values.max(0)])
 
 
+@pytest.mark.parametrize("name", [name for name, table in TABLES.items() if table.resamples])
+def test_skipping_each_seeds_bootstrap_changes_nothing(seeds, name):
+    in_full = TABLES[name].by_rules([getattr(run, name) for run in seeds.runs], seeds.study)
+    pd.testing.assert_frame_equal(getattr(seeds, name), in_full, check_exact=True)
+
+
 def test_axes_are_never_averaged(seeds, paths, cli):
     assert "unit" not in seeds.probes
     for seed, rows in seeds.axes.groupby("seed"):
