@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The install links each file by name, so it is stale once a folder's listing changes.
 FOLDERS := $(shell find api app assets backend precompute -type d -not -name __pycache__)
 
-.PHONY: run check test lint lock bench-class bench bench-dashboard install install-train install-transformers install-dask install-dev
+.PHONY: run check test lint lock bench-class bench-commands bench bench-dashboard install install-train install-transformers install-dask install-dev
 
 run: install  ## the dashboard; ARGS="runs/mine --port 8000" goes to `serve`
 	$(BIN)/birth-of-bias serve $(ARGS)
@@ -39,6 +39,9 @@ bench: install-dev  ## CORPUS is a text file such as the demo's
 
 bench-class: install-dev
 	$(BIN)/python benchmarks/classroom.py
+
+bench-commands: install-dev  ## with CORPUS, also on a study of ten times the words
+	$(BIN)/python benchmarks/commands.py $(if $(CORPUS),--corpus $(CORPUS) --run runs/many-words)
 
 bench-dashboard: install-dev
 	$(BIN)/python benchmarks/dashboard.py

@@ -22,6 +22,7 @@ from birth_of_bias.app.export.pdf import find_browser
 @dataclass
 class Server:
     url: str
+    pid: int
     seconds: float  # to start
     megabytes: list[float]  # twice a second, of all its processes
 
@@ -62,7 +63,8 @@ def demo_server(*options: str, one_core: bool = False) -> Iterator[Server]:
             threading.Thread(
                 target=sys.stderr.writelines, args=[server.stderr], daemon=True
             ).start()
-            yield Server(f"http://127.0.0.1:{port}/", time.monotonic() - started, megabytes)
+            url = f"http://127.0.0.1:{port}/"
+            yield Server(url, server.pid, time.monotonic() - started, megabytes)
         finally:
             server.terminate()
             server.wait()
