@@ -1,6 +1,7 @@
 """Tables, vectors and erasers as files. Text is UTF-8, whatever the terminal's encoding."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from birth_of_bias.backend.erasure.method import Affine
 from birth_of_bias.backend.errors import UserError
 
 _BINARY = ("parquet", "pdf", "safetensors")
-_FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
+_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 # After the \\ that ends a row, "[" and "*" would be read as part of it.
 _LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
@@ -73,7 +74,10 @@ def print_text(text: str) -> None:
 
 def csv(table: pd.DataFrame) -> bytes:
     # A spreadsheet would run a word such as "=" as a formula. The apostrophe keeps it text.
-    text = table.replace(_FORMULA_START, "'", regex=True)
+    # A long table repeats few words, so each is looked at once.
+    columns = (column for _, column in table.select_dtypes(["str", "object"]).items())
+    words = {value for column in columns for value in column.unique() if isinstance(value, str)}
+    text = table.replace({word: f"'{word}" for word in words if _FORMULA_START.match(word)})
     return text.to_csv(index=False, float_format="%.8g", lineterminator="\n").encode()
 
 

@@ -2,7 +2,7 @@
 
 Each command is a new process, and each view gets a new server with an empty cache. They are timed
 on the demo and, with --run, on another run. With --corpus too, that run is made first: it has a
-study of ten times the default's words. It needs Linux or macOS.
+study of ten times the default's words. It needs Linux.
 """
 
 import argparse
