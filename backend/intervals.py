@@ -42,11 +42,14 @@ def with_bounds(*names: str) -> list[str]:
     return [name + end for name in names for end in ("", "_low", "_high")]
 
 
-def estimate(statistic: Statistic, units: int) -> Estimate:
-    """By a seeded bootstrap, or by the jackknife where the units are few."""
+def estimate(statistic: Statistic, units: int, bounded: bool = True) -> Estimate:
+    """By a seeded bootstrap, or by the jackknife where the units are few.
+
+    Unless it is `bounded`, the interval is empty, which saves nearly all of the work.
+    """
     with np.errstate(all="ignore"):
         value = statistic(np.ones((1, units)))[0]
-        if units < 2:
+        if units < 2 or not bounded:
             return Estimate(value, value * np.nan, value * np.nan)
         if units <= _FEW_UNITS:
             margin = jackknife_margin(statistic(1 - np.eye(units)))
@@ -66,19 +69,19 @@ def estimate(statistic: Statistic, units: int) -> Estimate:
         return Estimate(value, low[..., 0], high[..., 0])
 
 
-def estimate_mean(values: Floats) -> Estimate:
+def estimate_mean(values: Floats, bounded: bool = True) -> Estimate:
     """Over the first axis, whose rows are the units."""
-    return estimate(lambda weights: mean(weights, values), len(values))
+    return estimate(lambda weights: mean(weights, values), len(values), bounded)
 
 
-def estimate_correlation(x: Floats, y: Floats) -> Estimate:
+def estimate_correlation(x: Floats, y: Floats, bounded: bool = True) -> Estimate:
     """Pearson's r over the first axis. On Fisher's scale, so that no interval passes ±1."""
 
     def fisher(weights: Floats) -> Floats:
         r = correlation(weights, x, y).clip(_ROUNDING - 1, 1 - _ROUNDING)
         return np.asarray(np.arctanh(r))
 
-    return estimate(fisher, len(x)).apply(np.tanh)
+    return estimate(fisher, len(x), bounded).apply(np.tanh)
 
 
 def estimate_difference(first: Floats, second: Floats) -> Estimate:
@@ -92,20 +95,18 @@ def estimate_difference(first: Floats, second: Floats) -> Estimate:
 
 
 def mean(weights: Floats, values: Floats) -> Floats:
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True) @ values)
+    return np.asarray(_shares(weights) @ values)
 
 
-def variance(weights: Floats, values: Floats, means: Floats | None = None) -> Floats:
-    squares = mean(weights, values**2)
-    spread = squares - (mean(weights, values) if means is None else means) ** 2
-    spread[spread <= _ROUNDING * squares] = 0
-    return spread
+def variance(weights: Floats, values: Floats) -> Floats:
+    return _mean_and_variance(_shares(weights), values)[1]
 
 
 def correlation(weights: Floats, x: Floats, y: Floats) -> Floats:
-    mean_x, mean_y = mean(weights, x), mean(weights, y)
-    covariance = mean(weights, x * y) - mean_x * mean_y
-    scale = np.sqrt(variance(weights, x, mean_x) * variance(weights, y, mean_y))
+    shares = _shares(weights)  # once, as for many words it takes as long as a product does
+    (mean_x, variance_x), (mean_y, variance_y) = (_mean_and_variance(shares, v) for v in (x, y))
+    covariance = shares @ (x * y) - mean_x * mean_y
+    scale = np.sqrt(variance_x * variance_y)
     if np.count_nonzero(weights, axis=1).min() < _MIN_UNITS_TO_CORRELATE:
         scale *= np.nan
     scale[scale == 0] = np.nan
@@ -137,6 +138,17 @@ def t_quantile(units: float | Floats) -> Floats:
 
 def t_tail(t: Floats, degrees: float | Floats) -> Floats:
     return np.asarray(2 * special.stdtr(degrees, -np.abs(t)))
+
+
+def _shares(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _mean_and_variance(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
+    means, squares = shares @ values, shares @ values**2
+    spread = squares - means**2
+    spread[spread <= _ROUNDING * squares] = 0
+    return means, spread
 
 
 def _low_quantile(draws: Floats, share: float) -> Floats:

@@ -5,7 +5,7 @@ They are taken at the last checkpoint, and the debiasing is the paper's: INLP on
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from birth_of_bias.backend import intervals
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.intervals import Estimate, Statistic, correlation, estimate, mean
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables import debias, probes
 from birth_of_bias.backend.tables.between_seeds import mean_with_two_errors
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
@@ -73,14 +74,6 @@ class Shared:
         return int(early["checkpoint"].max())
 
 
-def early_checkpoint(seeds: Any) -> int | None:
-    """The young model of claim 8, for a run or its seeds."""
-    try:
-        return Shared(seeds.runs).early_checkpoint()
-    except NotMeasurable:
-        return None
-
-
 def over_seeds(evidence: Sequence[Evidence]) -> Estimate:
     """The seeds' mean. Its interval covers the choice of words and the luck of training."""
     first = evidence[0]
@@ -126,7 +119,8 @@ def fall(run: RunTables, measure: str, shared: Shared) -> Evidence:
 
 
 def early_cost(run: RunTables, measure: str, shared: Shared) -> Evidence:
-    steps = _last(_inlp(run, run.debias))
+    costs = run.stored[File.DEBIAS, "steps"].merge(run.perplexity_ratios, how="left")
+    steps = _last(_inlp(run, costs))
     return Evidence(_from_row(steps[steps["k"] == _CHEAP_STEPS], measure))
 
 

@@ -12,7 +12,6 @@ from scipy import stats
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.app.content.displayed_run import arrange
-from birth_of_bias.backend.report.stats import early_checkpoint
 from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.precompute import pipeline
 from birth_of_bias.precompute.presets import PRESETS
@@ -52,6 +51,12 @@ def test_a_figure_is_the_mean_and_its_band_the_range(seeds):
         np.testing.assert_allclose(combined.T, [values.mean(0), values.min(0), values.max(0)])
 
 
+@pytest.mark.parametrize("name", [name for name, table in TABLES.items() if table.resamples])
+def test_skipping_each_seeds_bootstrap_changes_nothing(seeds, name):
+    in_full = TABLES[name].by_rules([getattr(run, name) for run in seeds.runs], seeds.study)
+    pd.testing.assert_frame_equal(getattr(seeds, name), in_full, check_exact=True)
+
+
 def test_axes_are_never_averaged(seeds, paths, cli):
     assert "unit" not in seeds.probes
     for seed, rows in seeds.axes.groupby("seed"):
@@ -76,7 +81,7 @@ def test_claim_8_has_one_early_checkpoint_and_so_agrees_with_its_table(demo):
     steps = demo.debias.query("method == 'inlp' and scope == 'all' and k == 10")
     removed = steps.set_index("checkpoint")["stsb_removed"]
     found = demo.findings.query("claim == 8 and measure == 'stsb'")["value"].item()
-    assert found == pytest.approx(removed[80] - removed[early_checkpoint(demo)])
+    assert found == pytest.approx(removed[80] - removed[demo.early_checkpoint])
 
 
 def test_the_weakest_seed_decides(demo):
