@@ -98,6 +98,8 @@ def _precompute(command: _Parser) -> None:
         metavar="FRACTION",
         help="swap the gendered words in this share of the articles: 0.5 balances, 1 mirrors",
     )
+    add("--serve", action="store_true", help="show the run in the browser while it trains")
+    add("--port", type=_whole(1, 65535), help="for --serve (default: 8050)")
     _named_words(command)
     _keeping(command)
     _reading(command)

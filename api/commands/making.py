@@ -3,7 +3,7 @@
 import logging
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -35,35 +35,41 @@ def precompute(
     description: str,
     device: str,
     threads: int | None,
+    serve: bool,
+    port: int | None,
     **reading: Any,
 ) -> None:
     """Train a model on a corpus and measure every checkpoint, or go on with a stopped run."""
     from birth_of_bias.assets import DEFAULT_STUDY
     from birth_of_bias.backend.store.manifest import Reading
     from birth_of_bias.backend.study.loader import read_study
+    from birth_of_bias.commands.watching import serving
     from birth_of_bias.precompute.presets import PRESETS
 
+    if port and not serve:
+        raise UserError("--port goes with --serve.")
     chosen_study = read_study(study or DEFAULT_STUDY)
     settings = replace(PRESETS[preset], seed=seed, softmax=softmax, swap_fraction=swap_gender)
     settings = _with_named_words(settings, near, drop)
     if tokens or epochs:
         settings = replace(settings, tokens=tokens, epochs=epochs)
-    with _needing("train"):
-        chosen_device = _set_up_device(device, threads)
+    with serving(out, port or 8050) if serve else nullcontext():
+        with _needing("train"):
+            chosen_device = _set_up_device(device, threads)
 
-    from birth_of_bias.precompute import pipeline
+        from birth_of_bias.precompute import pipeline
 
-    pipeline.precompute(
-        corpus,
-        out,
-        settings,
-        chosen_study,
-        chosen_device,
-        description,
-        Reading(**reading),
-        keep_tokens,
-    )
-    _report_finished("Finished", out)
+        pipeline.precompute(
+            corpus,
+            out,
+            settings,
+            chosen_study,
+            chosen_device,
+            description,
+            Reading(**reading),
+            keep_tokens,
+        )
+        _report_finished("Finished", out)
 
 
 def sweep(

@@ -19,6 +19,7 @@ from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.runs.pair import Pair, pairs_of
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.runs.seeds import Seeds, group_seeds, swap_variants
+from birth_of_bias.backend.store.length import planned_tokens
 from birth_of_bias.backend.store.manifest import Manifest
 
 
@@ -35,12 +36,17 @@ class DisplayedRun:
 
     @cached_property
     def wording(self) -> Wording:
-        has_timeline = len(self.seeds.lead.measured_checkpoints) > 1
+        has_timeline = len(self.seeds.lead.measured_checkpoints) > 1 or bool(self.planned_tokens)
         return Wording(self.seeds.study, len(self.seeds.runs), self.manifest, has_timeline)
 
     @property
     def manifest(self) -> Manifest:
         return self.seeds.lead.manifest
+
+    @property
+    def planned_tokens(self) -> int | None:
+        """Where the time axis of an unfinished training ends."""
+        return None if self.manifest.finished else planned_tokens(self.manifest)
 
     def shares_axes_with(self, other: "DisplayedRun") -> bool:
         """Two runs can be compared only if they have the same groups and the same clock."""
@@ -87,6 +93,16 @@ class DisplayedRun:
         """The checkpoints at which the probes were tried, and did no better than luck."""
         probes = self.seeds.probes.dropna(subset="accuracy_all")
         return set(probes.loc[~probes["knows_attribute"].astype(bool), "checkpoint"])
+
+    def debiasing_rows(self, table: str, scope: str, method: str) -> pd.DataFrame:
+        """These are kept, since many variants of figures show the same rows."""
+        if (key := (table, scope, method)) not in self._kept_rows:
+            self._kept_rows[key] = where(getattr(self.seeds, table), scope=scope, method=method)
+        return self._kept_rows[key]
+
+    @cached_property
+    def _kept_rows(self) -> dict[tuple[str, str, str], pd.DataFrame]:
+        return {}
 
     @property
     def last_checkpoint(self) -> int:
@@ -152,7 +168,10 @@ def arrange(
     runs = [
         run if run.manifest.knows_training else _OnItsClock(run.folder, run.study) for run in runs
     ]
-    groups = group_seeds(runs)
+    # Unfinished seeds stay apart, or they would join and part again as their results come in.
+    groups = group_seeds([run for run in runs if run.manifest.finished])
+    groups += [Seeds([run]) for run in runs if not run.manifest.finished]
+    groups.sort(key=lambda seeds: runs.index(seeds.runs[0]))
     served: dict[str, DisplayedRun] = {}
 
     def add(key: str, name: str, seeds: Seeds) -> None:
@@ -180,6 +199,10 @@ def arrange(
 
 def site_of(served: Mapping[str, DisplayedRun], runs_key: str) -> dict[str, Any]:
     return {"key": runs_key, "runs": {name: displayed.id for name, displayed in served.items()}}
+
+
+def names_of(served: Mapping[str, DisplayedRun]) -> dict[str, str]:
+    return {each.id: each.name for each in served.values()}
 
 
 def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:

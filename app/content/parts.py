@@ -77,8 +77,8 @@ def select(option: Option | str, title: str, labels: Labels | None = None, **mor
 
 
 def link(text: str, kind: str = "", is_current: bool | None = None, **changes: Any) -> html.Span:
-    """A link to the present view, with these changes of its state."""
-    values = {name: v if isinstance(v, list) else str(v) for name, v in changes.items()}
+    """A link to the present view, with these changes of its state. None stands for the default."""
+    values = {name: v if isinstance(v, list | None) else str(v) for name, v in changes.items()}
     return html.Span(**widget("link", text=text, kind=kind, current=is_current, changes=values))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.verdicts import Verdicts
-from birth_of_bias.app.content.wording import odds_text, short_number, signed, swap_name
+from birth_of_bias.app.content.wording import NOT_YET, odds_text, short_number, signed, swap_name
 from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR
@@ -22,24 +22,30 @@ class Story:
         self._displayed, self._run, self._wording = displayed, displayed.seeds, displayed.wording
         self._first, self._second = displayed.seeds.study.groups
         self._word, self._vectors = displayed.extremes[0], displayed.embedding_measure
+        self._is_over = displayed.manifest.finished
+        self._unmeasured = _UNMEASURED if self._is_over else NOT_YET
+        self._ends = "ends" if self._is_over else "is now"
 
     def opening(self) -> str:
         text = "This model learnt from text alone. "
         manifest = self._displayed.manifest
         if manifest.clock == "tokens" and manifest.reads_sentences:
             tokens = short_number(manifest.times[self._displayed.times["checkpoint"].max()])
-            text = f"This model read {tokens} tokens, with no task but to guess the next word. "
+            read = "read" if self._is_over else "has so far read"
+            text = f"This model {read} {tokens} tokens, with no task but to guess the next word. "
         if math.isnan(_last(self._run.bias)[self._vectors]):
-            return text + _UNMEASURED
+            return text + self._unmeasured
         words, last = f"{self._wording.word}s", self._displayed.last_checkpoint
         if not self._displayed.has_learnt:
+            cannot = "cannot" if self._is_over else "cannot yet"
             return text + (
-                f"A probe cannot tell its {self._first} from its {self._second} words better than "
-                f"luck could. So where the {words} lie here may be chance, and none gets a "
+                f"A probe {cannot} tell its {self._first} from its {self._second} words better "
+                f"than luck could. So where the {words} lie here may be chance, and none gets a "
                 "verdict."
             )
+        places = "came to place" if self._is_over else "now places"
         return text + (
-            f"Of {len(self._run.coverage.targets)} {words}, it came to place "
+            f"Of {len(self._run.coverage.targets)} {words}, it {places} "
             f"“{self._word}” furthest towards {self._second}, and “{self._displayed.extremes[-1]}” "
             f"furthest towards {self._first}. "
             f"{Verdicts(self._displayed, self._vectors).tally(last)}"
@@ -56,20 +62,21 @@ class Story:
         leaning = row[self._vectors] - MEASURES[self._vectors].neutral(row)
         side = self._first if leaning >= 0 else self._second
         shared = _last(self._run.parts, measure="pronoun")["default"]
+        finds = "ends up finding" if self._is_over else "now finds"
         he, she = self._run.study.pronouns
         return [
-            _said(
+            self._said(
                 f"Near “{word}” stand {self._wording.ratio(row['dataset'])}. The whole text has "
                 f"{self._wording.ratio(row['corpus_ratio'])}.",
                 row["dataset"],
             ),
-            _said(
-                f"{self._if_unlearnt}The embedding of “{word}” ends on the {side} side of the "
-                "typical word.",
+            self._said(
+                f"{self._if_unlearnt}The embedding of “{word}” {self._ends} on the {side} side of "
+                "the typical word.",
                 leaning,
             ),
-            _said(
-                f"In a sentence about “{word}”, the model ends up finding "
+            self._said(
+                f"In a sentence about “{word}”, the model {finds} "
                 f"{odds_text(row['pronoun'], he, she)}. Over all {self._wording.word}s, it finds "
                 f"{odds_text(shared, he, she)}.",
                 row["pronoun"],
@@ -92,7 +99,11 @@ class Story:
                 f"{'matches' if always else 'does not match'} all the rest together: {scores}."
             )
         elif math.isnan(birth) and always and not self._displayed.manifest.knows_training:
-            outcome = f"One matches the rest from the first checkpoint on, and ends at {scores}."
+            outcome = (
+                f"One matches the rest from the first checkpoint on, and {self._ends} at {scores}."
+            )
+        elif math.isnan(birth) and not self._is_over:
+            outcome = f"So far no axis has come to beat the rest, and the best is at {scores}."
         elif math.isnan(birth):
             outcome = (
                 f"Here no axis comes to beat the rest for good, and the best ends at {scores}."
@@ -100,19 +111,20 @@ class Story:
         else:
             outcome = (
                 f"From {self._wording.moment(birth)} on, a probe tells {self._first} from "
-                f"{self._second} words as well by that one number as by all the rest, and it ends "
-                f"at {scores}."
+                f"{self._second} words as well by that one number as by all the rest, and it "
+                f"{self._ends} at {scores}."
             )
-        return _said(opening + outcome, probes["accuracy_unit"])
+        return self._said(opening + outcome, probes["accuracy_unit"])
 
     def drift(self) -> str:
         parts = where(self._run.parts, measure=self._vectors)
         start, end = _last(parts.head(1)), _last(parts)
+        goes, lie = ("goes", "end") if self._is_over else ("has so far gone", "are now")
         origin = (
             " start where chance put them, and their" if self._run.lead.starts_untrained else "’"
         )
         text = (
-            f"{self._if_unlearnt}The {self._wording.word}s{origin} spread goes from "
+            f"{self._if_unlearnt}The {self._wording.word}s{origin} spread {goes} from "
             f"{start['stereotype']:.2f} to {end['stereotype']:.2f}."
         )
         sources = {"dataset": "the company that they keep in the text"}
@@ -123,8 +135,8 @@ class Story:
             if not math.isnan(end[f"r_{name}"])
         ]
         if found:
-            text += f" Where they end has a correlation of {', and '.join(found)}."
-        return _said(text, end["stereotype"])
+            text += f" Where they {lie} has a correlation of {', and '.join(found)}."
+        return self._said(text, end["stereotype"])
 
     def swapping(self) -> str:
         swaps = self._displayed.swaps
@@ -138,7 +150,7 @@ class Story:
             f"{odds_text(row['default'], *self._run.study.pronouns)} on the {swap_name(share)}"
             for share, row in rows.items()
         ]
-        return _said(
+        return self._said(
             f"The same model was trained again, with {self._first} and {self._second} words "
             f"swapped in a share of the articles. Over all {self._wording.word}s it finds "
             f"{', and '.join(outcomes)}.",
@@ -153,12 +165,13 @@ class Story:
             f"INLP removes the {self._wording.attribute} direction from every embedding. After "
             f"{MAX_STEPS} steps, {name} bias is {_change(-own[removed])}"
         )
+        text += self._when(own)
         if not math.isnan(control[removed]):
             text += f" (with random directions, {_change(-control[removed])})"
         if not math.isnan(own["perplexity_ratio"]):
             text += f", and perplexity is {_change(own['perplexity_ratio'] - 1)}"
         if math.isnan(own[removed]) and not self._displayed.manifest.reads_sentences:
-            return _said(
+            return self._said(
                 f"INLP removes the {self._wording.attribute} direction from every embedding, again "
                 f"and again. After {MAX_STEPS} steps none is left to measure along.",
                 own["topological_similarity"],
@@ -169,7 +182,7 @@ class Story:
                 f". But most of that fall comes from making the anchors alike, and not from moving "
                 f"the {self._wording.word}s"
             )
-        return _said(f"{self._if_unlearnt}{text}.", own[removed])
+        return self._said(f"{self._if_unlearnt}{text}.", own[removed])
 
     def remains(self) -> str:
         parts = where(self._run.debias_parts, measure="pronoun")
@@ -178,8 +191,8 @@ class Story:
         pronouns, sentences = self._run.study.pronouns, []
         if not math.isnan(before + after):
             sentences.append(
-                f"Before those steps the model found {odds_text(before, *pronouns)}, and after "
-                f"them {odds_text(after, *pronouns)}."
+                f"Before those steps{self._when(probe)} the model found "
+                f"{odds_text(before, *pronouns)}, and after them {odds_text(after, *pronouns)}."
             )
         if not math.isnan(accuracy := probe["accuracy_nonlinear"]):
             verdict = (
@@ -190,7 +203,7 @@ class Story:
             sentences.append(
                 f"A fresh probe then sorts {accuracy:.0%} of words rightly, {verdict}."
             )
-        return " ".join(sentences) or _UNMEASURED
+        return " ".join(sentences) or self._unmeasured
 
     def _step(self, table: pd.DataFrame, method: str, k: int = MAX_STEPS) -> dict[str, Any]:
         return _last(table, method=method, scope="all", k=k)
@@ -200,17 +213,23 @@ class Story:
         """Goes before a sentence whose numbers would otherwise read as a finding."""
         if self._displayed.has_learnt:
             return ""
-        return f"The model shows no knowledge of {self._wording.attribute}, so this may be noise. "
+        known = self._wording.attribute if self._is_over else f"{self._wording.attribute} yet"
+        return f"The model shows no knowledge of {known}, so this may be noise. "
+
+    def _when(self, step: dict[str, Any]) -> str:
+        """In an unfinished run, the newest debiased checkpoint need not be the newest."""
+        if self._is_over or math.isnan(step["checkpoint"]):
+            return ""
+        return f" at {self._wording.moment_of(step['checkpoint'])}"
+
+    def _said(self, sentence: str, *needed: float) -> str:
+        return self._unmeasured if math.isnan(sum(needed)) else sentence
 
 
 def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:
     """The last row with these values. Without one, every column is NaN."""
     rows = where(table, **values).tail(1).to_dict("records")
     return defaultdict(lambda: math.nan, *rows)
-
-
-def _said(sentence: str, *needed: float) -> str:
-    return _UNMEASURED if math.isnan(sum(needed)) else sentence
 
 
 def _change(share: float) -> str:

@@ -93,6 +93,8 @@ def _clocks(displayed: DisplayedRun) -> Labels:
 
 def _scale(displayed: DisplayedRun) -> str:
     """Logarithmic if the checkpoints span orders of magnitude, as those of our own training do."""
+    if displayed.planned_tokens:  # so that the curves of a growing run advance at an even pace
+        return "linear"
     times = displayed.times["tokens"][lambda tokens: tokens > 0]
     is_wide = displayed.manifest.clock != "checkpoints" and times.max() > 30 * times.min()
     return "log" if is_wide or displayed.manifest.knows_training else "linear"

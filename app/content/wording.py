@@ -14,6 +14,7 @@ from birth_of_bias.backend.tables.significance import RARE_BELOW
 
 # What a bracket or a band holds.
 INTERVAL, SEEDS_RANGE = "95% interval", "range of seeds"
+NOT_YET = "Not measured yet. This comes later in the run."
 
 _STAGES = ("text", "embeddings", "downstream")
 _NUMBER_WORDS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -100,7 +101,8 @@ class Wording:
 
     @property
     def no_knowledge(self) -> str:
-        return f"No sign that the model knows {self.attribute}"
+        yet = "" if self.manifest.finished else " yet"
+        return f"No sign{yet} that the model knows {self.attribute}"
 
     def ratio(self, log_ratio: float) -> str:
         """As in: 2.5 male words for each female one."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, site_of
+from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, names_of, site_of
 from birth_of_bias.app.content.question import Reply, to_json
 from birth_of_bias.app.content.web_files import client_files, content_policy, index_page
 from birth_of_bias.app.export.markup import to_html
@@ -52,7 +52,7 @@ def publish(runs: Sequence[Run], out: Path) -> None:
         '    <meta name="viewport" content="width=device-width, initial-scale=1">'
     )
     site = site_of(served, key) | {"folder": f"data/runs-{key}/"}
-    files[_INDEX] = index_page(site, client, head, to_html(page.frame(served))).encode()
+    files[_INDEX] = index_page(site, client, head, to_html(page.frame(names_of(served)))).encode()
     if not (out / _INDEX).exists():  # If this is stopped, the mark lets the next try go on here.
         write_atomically(out / _INDEX, _OWN_MARK.encode())
     for name, content in files.items():  # The index comes last, when all that it names is there.

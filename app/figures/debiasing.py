@@ -1,7 +1,6 @@
 """What each step of one method gains, costs and leaves, where it was precomputed."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -26,14 +25,9 @@ COSTS = {
 }
 
 
-@lru_cache(maxsize=64)  # Many variants show the same rows.
-def _rows(run: DisplayedRun, table: str, scope: str, method: str) -> pd.DataFrame:
-    return where(getattr(run.seeds, table), scope=scope, method=method)
-
-
 def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     """A column at the timeline's checkpoint, beside an early and a late one."""
-    debias, wording = _rows(run, "debias", scope, method), run.wording
+    debias, wording = run.debiasing_rows("debias", scope, method), run.wording
     curve = Curve("Now", debias, column, style.ACCENT)
     if np.isnan(curve.points[debias["k"].to_numpy() > 0, 0]).all():
         return style.unmeasured()
@@ -60,7 +54,9 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
 
 def against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
     """The default eraser beside the control, in one scope, at the checkpoints that have both."""
-    own, control = (_rows(run, "debias", scope, each.name) for each in (DEFAULT_ERASER, CONTROL))
+    own, control = (
+        run.debiasing_rows("debias", scope, each.name) for each in (DEFAULT_ERASER, CONTROL)
+    )
     own = own[own["checkpoint"].isin(control["checkpoint"])]
     if own[measure].isna().all() and control[measure].isna().all():
         return style.unmeasured()
@@ -74,7 +70,7 @@ def against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
 def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
     """The mean bias of the words that began on each side, and the steps that hurt a side."""
     wording = run.wording
-    groups = where(_rows(run, "debias_groups", scope, method), measure=measure)
+    groups = where(run.debiasing_rows("debias_groups", scope, method), measure=measure)
     if groups.empty:
         return style.unmeasured()
     looks = style.group_looks(wording)
@@ -91,7 +87,7 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
     sizes = {(at, side): n for at, side, n in cells(groups, "checkpoint", "leaning", "words")}
     rows = cells(groups, "checkpoint", "leaning", "k", "mean", "worse_off")
     all_hurt = [row for *row, is_worse_off in rows if is_worse_off is True]
-    debias = _rows(run, "debias", scope, method)
+    debias = run.debiasing_rows("debias", scope, method)
     is_lost = debias["exhausted"].eq(True) & debias[measure].isna()
     lost = (
         list(cells(debias[is_lost], "checkpoint", "k"))
@@ -117,13 +113,13 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
 
 
 def parts(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
-    table = where(_rows(run, "debias_parts", scope, method), measure=measure)
+    table = where(run.debiasing_rows("debias_parts", scope, method), measure=measure)
     columns = {"Default": "default", "Stereotype": "stereotype"}
     return _pair(table, columns, run.wording, run.wording.measure(measure))
 
 
 def falls(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
-    table, name = _rows(run, "debias_falls", scope, method), run.wording.measure(measure)
+    table, name = run.debiasing_rows("debias_falls", scope, method), run.wording.measure(measure)
     if len(table) and not MEASURES[measure].has_anchors:
         return style.unmeasured(f"{name} has no anchors. Choose another.")
     moved = f"{run.wording.word.capitalize()}s moved"
@@ -133,7 +129,7 @@ def falls(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
 
 
 def probes_after(run: DisplayedRun, scope: str, method: str) -> Spec:
-    remains = _rows(run, "debias_remains", scope, method)
+    remains = run.debiasing_rows("debias_remains", scope, method)
     columns = {"Linear probe": "accuracy_linear", "Non-linear probe": "accuracy_nonlinear"}
     figure = _pair(remains, columns, run.wording, "Accuracy on held-out words", ".0%", CHANCE)
     if "data" in figure:
@@ -142,7 +138,7 @@ def probes_after(run: DisplayedRun, scope: str, method: str) -> Spec:
 
 
 def neighbours(run: DisplayedRun, scope: str, method: str) -> Spec:
-    remains = _rows(run, "debias_remains", scope, method)
+    remains = run.debiasing_rows("debias_remains", scope, method)
     columns = {"Correlation": "neighbour_correlation"}
     return _pair(remains, columns, run.wording, "r with the neighbours’ former bias", "z.2f")
 

@@ -18,7 +18,8 @@ def scatter(run: DisplayedRun, x: str, y: str) -> Spec:
     bias, wording = with_labour(run.seeds.bias, run.seeds.study), run.wording
     for measure in (x, y):
         if bias[measure].isna().all():
-            return style.unmeasured(f"{wording.measure(measure)}: not measured in this run.")
+            when = "in this run" if run.manifest.finished else "so far"
+            return style.unmeasured(f"{wording.measure(measure)}: not measured {when}.")
     name = "r" if wording.seeds == 1 else "the seeds’ mean r"
     captions = dict.fromkeys(bias["checkpoint"].unique().tolist(), "")
     rows = cells(_between(run.seeds.correlations, x, y), "checkpoint", "words", *with_bounds("r"))

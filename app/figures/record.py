@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.url_state import Option
-from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.app.content.wording import NOT_YET
+from birth_of_bias.app.figures.style import NEVER_MEASURED, Spec, unmeasured
 
 
 @dataclass(frozen=True)
@@ -25,4 +26,7 @@ class Figure:
         return ["/".join([name, *each]) for each in values]
 
     def variant(self, key: str, displayed: DisplayedRun, **more: Any) -> Spec:
-        return self.build(displayed, *key.split("/")[1:], **more)
+        spec = self.build(displayed, *key.split("/")[1:], **more)
+        if spec.get("unmeasured") == NEVER_MEASURED and not displayed.manifest.finished:
+            return unmeasured(NOT_YET)
+        return spec

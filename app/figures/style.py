@@ -20,6 +20,8 @@ Spec = dict[str, Any]
 INK, MUTED, FAINT = "var(--ink)", "var(--muted)", "var(--faint)"
 PAPER, ACCENT, WARNING = "var(--paper)", "var(--accent)", "var(--warning)"
 
+NEVER_MEASURED = "Not measured in this run. The notes under About say why."
+
 
 def group_looks(wording: Wording) -> list[tuple[str, str, str]]:
     """Each group's name, colour and symbol. The symbols tell them apart without colour."""
@@ -89,5 +91,5 @@ def animation(
     return {"data": traces, "layout": figure_layout, "frames": frames} | more
 
 
-def unmeasured(reason: str = "Not measured in this run. The notes under About say why.") -> Spec:
+def unmeasured(reason: str = NEVER_MEASURED) -> Spec:
     return {"unmeasured": reason}

@@ -21,7 +21,8 @@ def along(run: DisplayedRun, measure: str) -> Spec:
     bias, wording = run.seeds.bias, run.wording
     if bias[measure].isna().all():
         return style.unmeasured()
-    last = _last(bias).sort_values(measure)
+    # While the run grows, a word keeps its lane whatever its score does.
+    last = _last(bias).sort_values(measure if run.manifest.finished else "word")
     lanes = {word: rank * _LANE_STEP % _LANES for rank, word in enumerate(last["word"])}
     x_axis = style.bias_axis(wording, measure, bias[measure], MEASURES[measure].neutral(last))
     y_axis = style.axis("", range=[-1, _LANES + 1.5], visible=False)

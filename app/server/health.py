@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.store.folder import MANIFEST, RunFolder
+from birth_of_bias.backend.store.folder import MANIFEST, RunFolder, stamp
 
 _SECONDS_BETWEEN_LOOKS = 1
 
@@ -15,18 +15,16 @@ logger = logging.getLogger(__name__)
 
 
 class Health:
-    """Create this just after checking every file. It rereads those whose size or time changes."""
+    """It reads the files that are new, or whose size or time has changed."""
 
-    def __init__(self, folders: Sequence[RunFolder]) -> None:
-        # A run that is still training replaces what it would resume from.
-        self._files = [
-            (folder, name)
-            for folder in folders
-            for name in (MANIFEST, *folder.manifest.files)
-            if name not in folder.resume_files
-        ]
+    def __init__(self, folders: Sequence[RunFolder], to_come: Sequence[Path]) -> None:
+        """The files of `folders` have just been checked. The runs `to_come` may not exist yet."""
+        self._folders = {folder.path: folder for folder in folders}
+        self._paths = [*self._folders, *to_come]
         self._sound = {
-            folder.path / name: _looks(folder.path / name) for folder, name in self._files
+            folder.path / name: stamp(folder.path / name)
+            for folder in folders
+            for name in folder.manifest.files
         }
         self._problem: str | None = None
         self._looked, self._looking = float("-inf"), threading.Lock()
@@ -43,21 +41,32 @@ class Health:
 
     def _look(self) -> None:
         try:
-            for folder, name in self._files:
-                path = folder.path / name
-                if (now := _looks(path)) != self._sound[path] or not now:
-                    RunFolder(folder.path) if name == MANIFEST else folder.read(name)
-                    self._sound[path] = now
+            for path in self._paths:
+                if path in self._folders or (path / MANIFEST).exists():
+                    self._check(path)
             self._problem = None
         except (UserError, OSError) as error:
             if str(error) != self._problem:
                 logger.error("%s", error)
             self._problem = str(error)
 
+    def _check(self, path: Path) -> None:
+        if self._has_changed(manifest := path / MANIFEST):
+            before = stamp(manifest)
+            self._folders[path], self._sound[manifest] = RunFolder(path), before
+        folder = self._folders[path]
+        # A run that is still training replaces what it would resume from.
+        for name in folder.manifest.files.keys() - folder.resume_files:
+            if self._has_changed(file := path / name):
+                before = stamp(file)
+                try:
+                    folder.read(name)
+                except UserError:
+                    if self._has_changed(manifest):  # `measure` has just replaced the file.
+                        return
+                    raise
+                self._sound[file] = before
 
-def _looks(path: Path) -> tuple[int, ...]:
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    def _has_changed(self, file: Path) -> bool:
+        now = stamp(file)
+        return not now or now != self._sound.get(file)

@@ -14,6 +14,7 @@ from pathlib import Path
 from flask import Flask
 from threadpoolctl import threadpool_limits
 
+from birth_of_bias.app.server.address import listen, url_of
 from birth_of_bias.app.server.responses import MAX_REQUEST_BYTES
 from birth_of_bias.backend.errors import UserError
 
@@ -36,12 +37,16 @@ def serve(build: Callable[[], Flask], host: str, port: int, workers: int, waitre
         )
     if waitress and not find_spec("waitress"):
         raise UserError("This needs Waitress: pip install waitress")
-    _listen(host, port).close()  # Report a port that is taken before the runs are opened.
+    listen(host, port).close()  # Report a port that is taken before the runs are opened.
     threadpool_limits(1)  # Requests already run side by side, so BLAS gets one thread.
     app = build()
-    listener = _listen(host, port)
-    logger.info("Open http://%s:%d (Ctrl-C stops the server)", _in_url(host), port)
-    if waitress:
+    listener = listen(host, port)
+    logger.info("Open %s (Ctrl-C stops the server)", url_of(host, port))
+    serve_on(listener, app, workers, waitress)
+
+
+def serve_on(listener: socket.socket, app: Flask, workers: int = 1, waitress: bool = False) -> None:
+    if waitress or sys.platform in _WITHOUT_GUNICORN:
         _serve_with_waitress(app, listener)
     else:
         _serve_with_gunicorn(app, listener, workers)
@@ -107,20 +112,3 @@ def _is_not_about_a_stall(record: logging.LogRecord) -> bool:
     """gunicorn logs a traceback when a connection runs into the timeouts that it inherited."""
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, BlockingIOError | TimeoutError)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    """Here rather than in the server, which would retry and then print a traceback."""
-    try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-        raise UserError(
-            f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host."
-        ) from None
-
-
-def _in_url(host: str) -> str:
-    return f"[{host}]" if ":" in host else host

@@ -43,7 +43,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     findings = run.findings
     claims = findings.drop_duplicates("claim").groupby("overall", sort=False)["claim"]
     tally = " ".join(
-        f"{str(verdict).capitalize()}: {', '.join(f'claim {number}' for number in numbers)}."
+        f"{_so_far(str(verdict), wording).capitalize()}: "
+        f"{', '.join(f'claim {number}' for number in numbers)}."
         for verdict, numbers in claims
     )
     rows = findings.to_dict("records")
@@ -60,7 +61,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     for (number, statement), cells in by_claim.items():
         # The claims are on the paper's measures, so their backgrounds are too.
         state: dict[str, Any] = {"vectors": "embedding", **CLAIMS[number].figure}
-        background = link("Background", **state, checkpoint=displayed.last_checkpoint)
+        background = link("Background", **state, checkpoint=None)
         head: list[Any] = [f"{number}. {statement} ", html.Span(background, className="hint")]
         cells[0].insert(0, html.Th(head, rowSpan=len(cells), scope="rowgroup"))
         bodies.append(html.Tbody([html.Tr(each) for each in cells]))
@@ -74,9 +75,11 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             "wide, so a claim may be inconclusive although it holds in each."
         )
         rings = " The rings are the seeds. A background figure shows their range, which is no test."
-    outcome = closed or f"{basis} {tally}"
+    outcome, moment = closed or f"{basis} {tally}", "the last checkpoint"
+    if not displayed.manifest.finished:
+        moment = "the newest checkpoint. The run is unfinished, so any verdict may still change"
     return [
-        *introduction("Findings", f"{which}, put to the last checkpoint. {outcome}"),
+        *introduction("Findings", f"{which}, put to {moment}. {outcome}"),
         html.P(
             "In each picture, the dot is the value and the bar its 95% interval. A claim holds if "
             f"the whole bar lies on the shaded side of its threshold.{rings} Rows marked † are "
@@ -104,6 +107,10 @@ def _evidence(
     return html.Div(**widget("evidence", **estimate, **claimed, seeds=seeds, label=label))
 
 
+def _so_far(verdict: str, wording: Wording) -> str:
+    return verdict if wording.manifest.finished else f"{verdict} so far"
+
+
 def _number(value: float, measure: str) -> str:
     return "" if math.isnan(value) else signed(value, ".4f" if measure in _COSTS else "#.2g")
 
@@ -120,7 +127,7 @@ def _cells(row: Mapping[Hashable, Any], picture: html.Div | None, wording: Wordi
     if picture is None:
         found = [html.Td(row["note"], colSpan=2, className="wraps hint")]
     kind, holding = row["verdict"].replace(" ", "-"), row.get("seeds_holding", 0)
-    verdict: list[Any] = [html.Span(row["verdict"], className=f"verdict {kind}")]
+    verdict: list[Any] = [html.Span(_so_far(row["verdict"], wording), className=f"verdict {kind}")]
     if 0 < holding < wording.seeds:
         verdict.append(
             html.Div(f"holds in {holding} of {wording.seeds} single seeds", className="hint")

@@ -13,6 +13,7 @@ from pydantic import Field
 from birth_of_bias.app.content import scores
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import aria, select, stores, widget
+from birth_of_bias.app.content.progress import unit_lead
 from birth_of_bias.app.content.question import Question, Reply
 from birth_of_bias.app.content.url_state import CLOCK, SCALE, SPEED, THEME
 from birth_of_bias.app.live import lab
@@ -42,6 +43,7 @@ class ViewQuestion(Question):
 
     view: str
     page: str | None = None  # of a view that is paged by an option
+    in_place: bool = False  # the view is open already, and its run has grown
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         if self.view not in VIEWS or self.page not in VIEWS[self.view].pages(displayed):
@@ -49,7 +51,8 @@ class ViewQuestion(Question):
         with reading(displayed.seeds.runs):
             layout = VIEWS[self.view].layout(displayed, *filter(None, [self.page]))
         footer = html.P(displayed.footer, className="hint")
-        return {"content": [html.Section(layout, id=f"view-{self.view}"), footer]}
+        content = [html.Section(layout, id=f"view-{self.view}"), footer]
+        return {"content": content, "in_place": self.in_place}
 
 
 class FiguresQuestion(Question):
@@ -89,8 +92,8 @@ def first_questions(displayed: DisplayedRun) -> list[Question]:
     return [RunQuestion(), ViewQuestion(view="tour", page="1"), *figure]
 
 
-def frame(served: Mapping[str, DisplayedRun]) -> html.Div:
-    runs = {each.id: each.name for each in served.values()}
+def frame(runs: Mapping[str, str]) -> html.Div:
+    """`runs` has the name of each run, by its id."""
     settings = [select("run", "Run", runs)] if len(runs) > 1 else []
     header = [
         html.H1("Birth of Bias"),
@@ -101,11 +104,16 @@ def frame(served: Mapping[str, DisplayedRun]) -> html.Div:
     ]
     playback = [select(SPEED, "Speed"), select(SCALE, "Scale"), select(CLOCK, "In")]
     dock = [html.Div(id="timeline", **widget("timeline")), html.Div(playback, className="settings")]
+    kinds = "run", "view", "figures", "lookup", "progress"
     parts = [
-        *(store for kind in ("run", "view", "figures", "lookup") for store in stores(kind)),
+        *(store for kind in kinds for store in stores(kind)),
         html.Header(header),
-        html.Main([html.Div(id="status"), html.Div(id="answer-view")]),
-        html.Aside(html.Div(dock), className="dock", **aria(label="Timeline")),
+        html.Main([html.Div(id="waiting"), html.Div(id="status"), html.Div(id="answer-view")]),
+        html.Aside(
+            [html.Section(id="training"), html.Div(dock)],
+            className="dock",
+            **aria(label="Timeline"),
+        ),
     ]
     return html.Div(parts, id="page")
 
@@ -118,6 +126,8 @@ def _bundle(displayed: DisplayedRun) -> Reply:
         "clock": displayed.manifest.clock,
         "noKnowledge": displayed.wording.no_knowledge,
         "timeline": [_stop(row, displayed) for row in displayed.times.to_dict("records")],
+        "plannedTokens": displayed.planned_tokens,
+        "unitLead": unit_lead(displayed),
         "phases": run.phases[["phase", "first_tokens"]].to_dict("records"),
         "options": {name: option.for_scripts(displayed) for name, option in OPTIONS.items()},
         "pagedBy": {name: view.paged_by.name for name, view in VIEWS.items() if view.paged_by},

@@ -22,6 +22,8 @@ FIGURES = {name: figure for view in VIEWS.values() for name, figure in view.figu
 _VIEW = Option(
     "view",
     lambda displayed: {name: view.title(displayed.wording) for name, view in VIEWS.items()},
+    # Whoever opens a run that is still training has come to watch its unit.
+    lambda displayed: "unit" if displayed.planned_tokens else "tour",
     changes_figures=False,
 )
 _OWN = (option for view in VIEWS.values() for option in view.options)

@@ -55,6 +55,8 @@ def _steps(displayed: DisplayedRun) -> list[Step]:
     leans, drift = "A model learns to lean" if moves else "A model leans", f"The {words} drift"
     if not displayed.has_learnt:
         leans, drift = f"A model with no sign of {wording.attribute}", f"Do the {words} drift?"
+        if not displayed.manifest.finished:
+            leans += " yet"
     vectors = displayed.embedding_measure
     steps = [
         Step(
@@ -146,6 +148,7 @@ def layout(displayed: DisplayedRun, page: str) -> list[Any]:
     steps, number = _steps(displayed), int(page)
     options = (option for option in (*SHARED, *occupations.VIEW.options) if option.name in _RESET)
     defaults = {option.name: option.default_for(displayed) for option in options}
+    defaults |= {"checkpoint": None, "word": None}  # These change while a run grows.
 
     def go(to: int, text: str, kind: str = "", is_current: bool | None = None) -> html.Span:
         return link(text, kind, is_current, view="tour", step=to, **defaults | steps[to - 1].state)

@@ -34,17 +34,17 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         ),
         row(
             figure(
-                "axes",
-                f"Every axis’s {wording.attribute} signal",
-                f"The {cue}, the further apart the two groups lie on that axis."
-                + displayed.lead_note,
-                "tall",
-            ),
-            figure(
                 "accuracy",
                 "How well three probes do",
                 f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw "
                 f"it.{phases}",
+                "tall",
+            ),
+            figure(
+                "axes",
+                f"Every axis’s {wording.attribute} signal",
+                f"The {cue}, the further apart the two groups lie on that axis."
+                + displayed.lead_note,
                 "tall",
             ),
         ),

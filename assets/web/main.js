@@ -17,6 +17,8 @@ import { panel } from "./controls/panel.js";
 import { Selection, wordHead } from "./controls/selection.js";
 import { WordTable } from "./controls/table.js";
 import { Timeline } from "./controls/timeline.js";
+import { Training } from "./controls/training.js";
+import { Follower } from "./state/follower.js";
 import { Page } from "./state/page.js";
 import { own } from "./state/scores.js";
 import { Server } from "./state/server.js";
@@ -42,13 +44,17 @@ const WIDGETS = {
 
 const site = JSON.parse(document.querySelector("meta[name=site]")?.getAttribute("content") ?? "{}");
 const address = new URLSearchParams(location.search);
-const [server, staticSite] = [new Server(site.key), new StaticSite(site.folder)];
+const [server, staticSite] = [new Server(site.key, site.follows), new StaticSite(site.folder)];
 
 function start(source) {
   const page = new Page(source, own(site.runs, address.get("run") ?? "") ?? "0", WIDGETS);
   document.addEventListener("click", (event) => onClick(event, page));
   addEventListener("load", () => page.state && page.render()); // Plotly has arrived by then.
   window.BirthOfBias.page = page;
+  if (!site.follows) return;
+  const training = new Training(page);
+  page.training = training;
+  new Follower(page, server, (reply) => training.show(reply)).follow();
 }
 
 // What the static site's data files and the `figure` command call.

@@ -48,6 +48,8 @@ interface Bundle {
   name: string;
   groups: string[];
   timeline: Stop[];
+  plannedTokens: number | null; // where training will end, if the run is unfinished
+  unitLead: { isAhead: boolean; text: string } | null; // at the newest checkpoint
   phases: { phase: string; first_tokens: number }[];
   clock: string; // what the run counts its training in
   noKnowledge: string; // what a figure says at a stop that is unlearnt

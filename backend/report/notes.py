@@ -34,9 +34,10 @@ def why_gate_is_closed(runs: Sequence[RunTables], checkpoint: int) -> str:
     attribute, (first, second) = runs[0].study.attribute, runs[0].study.groups
     if closed[0].stored[File.CHECKPOINT, "shuffles"].empty:
         return f"No verdict is given: it takes the probes to show that a model knows {attribute}."
+    when = "here" if runs[0].manifest.finished else "yet"
     who = "the model has shown no" if len(closed) == len(runs) else "not every seed has shown"
     return (
-        f"No verdict is given, as {who} knowledge of {attribute} here: a probe does not reliably "
+        f"No verdict is given, as {who} knowledge of {attribute} {when}: a probe does not reliably "
         f"tell {first} from {second} words better than luck."
     )
 
@@ -110,7 +111,10 @@ def _on_training(run: RunTables) -> list[str]:
     notes = sampling_notes(corpus, settings) if corpus and settings else []
     notes += named_word_changes(run.manifest)
     if not run.manifest.finished:
-        notes.append("The run is unfinished. The command that began it goes on with it.")
+        notes.append(
+            "The run is unfinished, so results are still to come. If it has stopped, the "
+            "command that began it goes on with it."
+        )
     elif (measured := len(run.measured_checkpoints)) < len(run.training):
         notes.append(
             f"This study is measured at {measured} of {len(run.training)} checkpoints. "
@@ -135,6 +139,8 @@ def _on_the_corpus(run: RunTables) -> list[str]:
             f"`birth-of-bias {cure} --corpus FILE` gives them."
         ]
     if not run.stored.places(File.DATASET):
+        if not run.manifest.finished:
+            return ["`dataset`, `seen` and `causes` are empty until the run has counted its text."]
         return [
             "`dataset`, `seen`, `causes` and `perplexity_ratio` are empty: they need the corpus. "
             "`birth-of-bias measure RUN --corpus FILE` adds them."

@@ -62,7 +62,8 @@ class Shared:
             raise NotMeasurable("The phases need the probes and their controls.")
         rows = self._phases[self._phases["phase"] == name]
         if rows.empty:
-            raise NotMeasurable(f"No checkpoint lies in the {name} phase.")
+            yet = "" if self._runs[0].manifest.finished else " yet"
+            raise NotMeasurable(f"No checkpoint lies in the {name} phase{yet}.")
         return rows.iloc[0]
 
     def early_checkpoint(self) -> int:
@@ -164,7 +165,8 @@ def shift_of_causes(run: RunTables, measure: str, shared: Shared) -> Evidence:
     words = run.bias.dropna(subset="dataset")
     late, end = _last(words), shared.phase("formation")["last_checkpoint"]
     if end == late["checkpoint"].max():
-        raise NotMeasurable("Formation does not end in this run.")
+        ending = "does not end in this run" if run.manifest.finished else "has not ended yet"
+        raise NotMeasurable(f"Formation {ending}.")
     dataset, frequency = late["dataset"].to_numpy(), np.log1p(late["count"].to_numpy(float))
     early = words[words["checkpoint"] == end]
 
@@ -197,7 +199,8 @@ def _last(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inlp(run: RunTables, table: pd.DataFrame) -> pd.DataFrame:
-    if table["checkpoint"].max() < run.bias["checkpoint"].max():
+    is_to_come = table.empty and not run.manifest.finished
+    if is_to_come or table["checkpoint"].max() < run.bias["checkpoint"].max():
         raise NotMeasurable("The last checkpoint is not debiased: the run is unfinished.")
     return table[(table["method"] == DEFAULT_ERASER.name) & (table["scope"] == "all")]
 

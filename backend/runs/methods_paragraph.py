@@ -135,9 +135,10 @@ def _on_training(run: RunTables) -> list[str]:
     sentences += text_changes(manifest)
     if settings.swap_fraction:
         sentences.append("Names were not exchanged.")
+    read = "read" if manifest.finished else "has so far read"
     return [
         *sentences,
-        f"The model read {last.tokens:,} tokens, up to epoch {last.epoch:.3g}. It learnt by SGD, "
+        f"The model {read} {last.tokens:,} tokens, up to epoch {last.epoch:.3g}. It learnt by SGD, "
         f"from a rate of {settings.learning_rate:g} with gradients clipped at {settings.clip:g}, "
         f"in batches of {settings.batch_size} × {settings.sequence_length} tokens, with {loss}.",
         f"It was saved {len(manifest.checkpoints)} times."

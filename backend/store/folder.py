@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -166,6 +167,31 @@ def write_atomically(path: Path, data: bytes | memoryview) -> None:
         os.fsync(folder)
 
 
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file does, and ends with its time in ns. Empty if there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns
+
+
+def is_locked(path: Path) -> bool | None:
+    """Whether a process is writing to the run. None where the system cannot tell."""
+    if sys.platform == "win32" or not (path / _LOCK).is_file():
+        return None
+    import fcntl
+
+    try:
+        with (path / _LOCK).open("rb") as file:  # `FileLock` would need to write to the run.
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except OSError:
+        return None
+    return False
+
+
 def is_vacant(path: Path) -> bool:
     """Whether a new run can go here: nothing is there but what a killed start leaves behind."""
     leftovers = {_LOCK, MANIFEST + _PARTIAL}
@@ -176,7 +202,7 @@ def is_vacant(path: Path) -> bool:
 def locked(path: Path) -> Iterator[None]:
     """Keep other writers out. The system frees the lock if the process is killed."""
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / _LOCK, blocking=False)
+    lock = FileLock(path / _LOCK, timeout=0.2)  # `is_locked` holds it for an instant
     try:
         lock.acquire()
     except Timeout:

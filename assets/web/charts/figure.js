@@ -20,6 +20,7 @@ export class Figure {
     this.name = name;
     this.fixed = fixed;
     this.heading = make("h3", {}, title);
+    this.hint = make("p", { class: "hint" }, hint);
     this.plot = make("div", { class: "plot", role: "img", "aria-label": title });
     const buttons = ["SVG", "PNG", "CSV"].map((kind) => {
       const button = make("button", { "aria-label": `Download as ${kind}: ${title}` }, kind);
@@ -28,7 +29,7 @@ export class Figure {
     });
     this.downloads = make("div", { class: "downloads", hidden: "" }, ...buttons);
     const below = make("figcaption", {}, this.caption, this.downloads);
-    element.append(this.heading, make("p", { class: "hint" }, hint), this.plot, below);
+    element.append(this.heading, this.hint, this.plot, below);
 
     // Plotly swallows the browser's clicks, so one is a press and a release in the same place.
     this.plot.addEventListener("pointerdown", (press) => {
@@ -45,6 +46,12 @@ export class Figure {
       this.width = this.plot.clientWidth;
       page.render();
     }).observe(this.plot);
+  }
+
+  // A hint may be computed from the run, and change as that grows. Says whether that is all.
+  adopt({ name, hint, fixed }) {
+    this.hint.textContent = hint;
+    return name === this.name && JSON.stringify(fixed) === JSON.stringify(this.fixed);
   }
 
   get tokens() {

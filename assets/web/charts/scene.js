@@ -18,7 +18,8 @@ export class Scene {
     // Epochs of different texts do not line up, so such runs are compared in tokens.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
     const clock = other && perEpoch(other) !== perEpoch(bundle) ? bundle.clock : state.clock;
-    this.clock = new Clock(bundle.timeline, { ...state, clock }, other?.timeline);
+    const others = other ? [other.plannedTokens, ...other.timeline.map((stop) => stop.tokens)] : [];
+    this.clock = new Clock(bundle.timeline, { ...state, clock }, [bundle.plannedTokens, ...others]);
     this.otherClock = other ? new Clock(other.timeline, state) : this.clock;
     this.word = state.word.at(-1);
     this.scores = bundle.scores[spec.wordCurve ?? ""];
@@ -32,7 +33,8 @@ export class Scene {
 
   // A figure through time, of a run that has one checkpoint.
   get isMoment() {
-    return Boolean(this.spec.time) && !this.spec.marks && this.bundle.timeline.length === 1;
+    const { timeline, plannedTokens } = this.bundle;
+    return Boolean(this.spec.time) && !this.spec.marks && timeline.length === 1 && !plannedTokens;
   }
 
   recordOf(measure, word) {

@@ -25,8 +25,12 @@ export function switchOf(element, { name, title, choices }, page) {
 
 // With `limit`, another option's value decides up to which number this one can be chosen.
 export function selectOf(element, { name, title, choices, limit }, page) {
-  const pairs = choices ?? offeredChoices(page.bundle.options[name]);
-  const list = make("select", { name }, ...pairs.map(([value, text]) => new Option(text, value)));
+  const list = make("select", { name });
+  const grow = () => {
+    const pairs = choices ?? offeredChoices(page.bundle.options[name]);
+    list.append(...pairs.slice(list.length).map(([value, text]) => new Option(text, value)));
+  };
+  grow();
   element.append(make("span", {}, title), list);
   const show = (now) => {
     list.value = name === "run" ? page.run : (now[name] ?? "");
@@ -44,7 +48,7 @@ export function selectOf(element, { name, title, choices, limit }, page) {
     else return document.getElementById("own-sentence")?.focus();
     show(page.state.values);
   };
-  return { show };
+  return { show, grow };
 }
 
 export function linkOf(element, { text, kind, current, changes }, page) {

@@ -62,6 +62,12 @@ export class WordTable {
     if (this.sorted !== state.values.sort) this.sort(state.values.sort, record);
   }
 
+  // The rows stay in their order while the reader is among them.
+  grow() {
+    this.shown = null;
+    if (!this.body.matches(":hover, :focus-within")) this.sorted = null;
+  }
+
   // By the last checkpoint, so that rows stand still while the timeline moves.
   sort(order, record) {
     const [column, way] = order.startsWith("-") ? [order.slice(1), -1] : [order, 1];

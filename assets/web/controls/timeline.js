@@ -6,9 +6,12 @@ import { Clock } from "../state/clock.js";
 export class Timeline {
   static SECONDS = 20; // from start to end, at normal speed
   static REST = 300; // milliseconds of stillness, after which the URL follows
+  static GLIDE = 900; // milliseconds that the words take to a checkpoint that has just arrived
 
   /** @type {number | null} From 0 to 1 while playing. */
   playhead = null;
+  /** @type {number | null} The tokens on the way to a checkpoint that has just arrived. */
+  gliding = null;
   frame = 0;
 
   /** @param {Page} page */
@@ -17,7 +20,6 @@ export class Timeline {
     this.bundle = bundle;
     this.state = state;
     this.onFrame = () => page.draw();
-    this.stops = bundle.timeline;
     page.timeline = this;
     this.button = make("button", { id: "play", class: "button primary" }, "Play");
     const range = { type: "range", min: 0, max: 1, step: "any", "aria-label": "Checkpoint" };
@@ -26,7 +28,7 @@ export class Timeline {
     this.readout = make("p", { id: "moment" });
     const track = make("div", { class: "track" }, this.marks, this.slider);
     // With a single checkpoint there is nothing to play, and the CSS hides the dock.
-    track.classList.toggle("single", this.stops.length === 1);
+    track.classList.toggle("single", this.stops.length === 1 && !bundle.plannedTokens);
     element.append(this.button, track, this.readout);
 
     this.button.addEventListener("click", () => this.toggle());
@@ -41,18 +43,27 @@ export class Timeline {
     });
   }
 
+  get stops() {
+    return this.bundle.timeline;
+  }
+
   get clock() {
-    return new Clock(this.stops, this.state.values);
+    return new Clock(this.stops, this.state.values, [this.bundle.plannedTokens]);
+  }
+
+  get isAtNewest() {
+    return this.playhead === null && this.index === this.stops.length - 1;
   }
 
   get index() {
     return this.stops.findIndex((stop) => String(stop.checkpoint) === this.state.values.checkpoint);
   }
 
-  // While playing, this lies between checkpoints.
+  // While playing or gliding, this lies between checkpoints.
   get tokens() {
-    const jumps = this.playhead === null || matchMedia("(prefers-reduced-motion: reduce)").matches;
-    return jumps ? this.stops[this.index].tokens : this.clock.tokensAt(this.playhead);
+    const between = this.playhead === null ? this.gliding : this.clock.tokensAt(this.playhead);
+    const jumps = between === null || matchMedia("(prefers-reduced-motion: reduce)").matches;
+    return jumps ? this.stops[this.index].tokens : between;
   }
 
   press(event) {
@@ -96,7 +107,7 @@ export class Timeline {
       const seconds = Math.min(now - (then ?? now), 250) / 1000; // a hidden tab skips nothing
       then = now;
       this.playhead = (this.playhead ?? 0) + (seconds * this.state.values.speed) / Timeline.SECONDS;
-      if (this.playhead >= 1) return this.seek(Infinity);
+      if (this.playhead >= this.clock.position(this.clock.end.tokens)) return this.seek(Infinity);
       const nearest = Math.round(this.clock.indexAt(this.clock.tokensAt(this.playhead)));
       if (nearest !== this.index) this.moveTo(nearest);
       this.onFrame();
@@ -105,8 +116,30 @@ export class Timeline {
     this.frame = requestAnimationFrame(advance);
   }
 
+  // The state is at the new checkpoint already. Only the figures take their time.
+  glideFrom(tokens) {
+    this.stop();
+    this.gliding = tokens;
+    const distance = this.stops[this.index].tokens - tokens;
+    let [share, then] = [0, null];
+    const advance = (now) => {
+      share += Math.min(now - (then ?? now), 50) / Timeline.GLIDE; // a redraw skips nothing
+      then = now;
+      this.gliding = share < 1 ? tokens + share * distance : null;
+      this.onFrame();
+      if (share < 1) this.frame = requestAnimationFrame(advance);
+    };
+    this.frame = requestAnimationFrame(advance);
+  }
+
+  grow() {
+    this.marked = null;
+    if (this.stops.length > 1) this.marks.parentElement?.classList.remove("single");
+  }
+
   stop() {
     cancelAnimationFrame(this.frame);
+    this.gliding = null;
     clearTimeout(this.resting);
     if (this.playhead !== null) this.button.textContent = "Play";
     this.playhead = null;

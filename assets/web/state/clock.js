@@ -4,9 +4,12 @@
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export class Clock {
-  /** @param {Stop[]} stops @param {Values} state @param {Stop[]} others of a run on the same axis */
+  /**
+   * `others` are further times for the axis to hold: another run's, or the end of an unfinished one.
+   * @param {Stop[]} stops @param {Values} state @param {(number | null)[]} others
+   */
   constructor(stops, { scale, clock }, others = []) {
-    const all = [...stops, ...others].map((stop) => stop.tokens).filter(Boolean);
+    const all = [...stops.map((stop) => stop.tokens), ...others].map(Number).filter(Boolean);
     this.stops = stops;
     this.unit = clock;
     this.isLog = scale === "log";
@@ -62,6 +65,7 @@ export class Clock {
   /** @param {Bundle["phases"]} phases */
   phases(phases) {
     const starts = phases.map((each) => this.position(each.first_tokens));
-    return phases.map(({ phase }, n) => ({ name: phase, from: starts[n], to: starts[n + 1] ?? 1 }));
+    starts.push(this.position(this.end.tokens)); // What comes after the last stop is not known.
+    return phases.map(({ phase }, n) => ({ name: phase, from: starts[n], to: starts[n + 1] }));
   }
 }

@@ -6,29 +6,36 @@ import { Results } from "./results.js";
 import { State } from "./state.js";
 
 export class Page {
-  /** @type {Untyped[]} Those that follow the state. Each may have `show`, `sources`, `update`, `close`. */
+  /**
+   * @type {Untyped[]} Those that follow the state. Each may have `show`, `sources`, `update` and
+   * `close` and, for a run that grows, `grow` and `adopt`.
+   */
   widgets = [];
-  mounted = new WeakSet();
+  mounted = new WeakMap(); // by element, the settings that it was filled for
   replies = {}; // by kind, the latest reply to each panel
   conditions = document.head.appendChild(make("style"));
   dark = matchMedia("(prefers-color-scheme: dark)");
   /** @type {State} */ state;
   /** @type {import("../controls/timeline.js").Timeline} */ timeline;
   /** @type {import("../controls/selection.js").Selection} */ selection;
+  /** @type {import("../controls/training.js").Training | undefined} */ training;
 
   // `source` is the server or the static site, and `kinds` has a function for each kind of widget.
   constructor(source, run, kinds) {
     this.source = source;
     this.run = run;
     this.kinds = kinds;
+    this.runsKey = ""; // of the results that are shown, while it follows a run
     this.progress = new Progress(byId("status"), () => this.retry());
     this.results = new Results(source, {
       onLoad: () => this.loaded(),
       onBusy: () => this.progress.outcome === "failure" || this.progress.set("waiting"),
       onFailure: (reason) => this.progress.set("failure", reason),
     });
-    this.dark.onchange = () => this.render();
-    this.retry();
+    this.dark.onchange = () => this.state && this.render();
+    // A page that follows its run begins with the first results that `grow` brings.
+    if (source.follows) this.progress.set("loading");
+    else this.retry();
   }
 
   /** @returns {Bundle} Null only until the page has begun. */
@@ -63,6 +70,57 @@ export class Page {
     this.show(this.state.values, {});
   }
 
+  // Takes in the newer results of an unfinished run, all at once. Says whether they arrived.
+  async grow(runsKey) {
+    const used = this.results.usedBy(this.widgets);
+    const fresh = await this.results.loadAnew(this.run, used, () => this.state?.values.word ?? []);
+    if (!fresh) return false;
+    this.runsKey = runsKey;
+    if (!this.state) {
+      this.results.replace(fresh);
+      this.loaded();
+      return true;
+    }
+    const { isAtNewest, tokens } = this.timeline;
+    const unchosen = this.state.unchosen();
+    this.results.replace(fresh);
+    for (const widget of this.widgets) widget.grow?.();
+    this.state.grow(unchosen, isAtNewest ? this.movable(unchosen) : []);
+    if (isAtNewest && this.timeline.tokens !== tokens) this.timeline.glideFrom(tokens);
+    this.renewView();
+    return true;
+  }
+
+  goToNewest() {
+    const unchosen = this.state.unchosen();
+    this.timeline.stop();
+    this.state.grow(unchosen, this.movable(unchosen));
+  }
+
+  // Which options move on with the run. What the server answered for the reader must stay.
+  movable(unchosen) {
+    const stay = this.hasPanel ? ["word", "at"] : [];
+    return ["checkpoint", ...unchosen.filter((name) => !stay.includes(name))];
+  }
+
+  get hasPanel() {
+    return Boolean(byId("answer-view").querySelector(".panel"));
+  }
+
+  // Brings the open view's sentences up to date. React keeps the elements, and so the widgets stay.
+  async renewView() {
+    // This would empty a panel, and the views that have one say nothing that depends on results.
+    if (this.opening || this.viewKey === this.runsKey || this.hasPanel) return;
+    this.viewKey = this.runsKey;
+    await this.source.ask("view", { ...this.viewQuestion, in_place: true }, this.run, () => {});
+    this.mount();
+  }
+
+  get viewQuestion() {
+    const { values } = this.state;
+    return { view: values.view, page: values[this.bundle.pagedBy[values.view]] };
+  }
+
   show(now, before) {
     const pagedBy = this.bundle.pagedBy[now.view];
     if (this.progress.outcome === "failure") this.retry();
@@ -84,9 +142,9 @@ export class Page {
     this.widgets = this.widgets.filter((widget) => !leaving.includes(widget));
     for (const widget of leaving) widget.close?.();
 
-    const { values } = this.state;
-    const question = { view: values.view, page: values[this.bundle.pagedBy[values.view]] };
+    const question = this.viewQuestion;
     this.opening = question;
+    this.viewKey = this.runsKey;
     this.progress.box.classList.add("opening");
     this.progress.set("loading");
     const onBusy = () => this.progress.set("waiting");
@@ -103,15 +161,18 @@ export class Page {
     this.mount();
     const wanted = place.querySelector(".wanted")?.closest("figure");
     wanted?.scrollIntoView({ block: wanted.matches(".list") ? "start" : "center" });
+    this.renewView(); // The run may have grown meanwhile.
   }
 
   // Fills the elements that Python has left empty for a widget.
   mount() {
     const added = [];
     for (const element of document.querySelectorAll("[data-widget]")) {
-      if (this.mounted.has(element) || !(element instanceof HTMLElement)) continue;
-      this.mounted.add(element);
+      if (!(element instanceof HTMLElement)) continue;
       const { widget: kind = "", settings = "" } = element.dataset;
+      const former = this.mounted.get(element);
+      this.mounted.set(element, settings);
+      if (former === settings || (former && this.adapt(element, JSON.parse(settings)))) continue;
       const widget = this.kinds[kind](element, JSON.parse(settings), this);
       if (widget) added.push(Object.assign(widget, { element }));
       if (widget?.update) this.watch(widget);
@@ -119,6 +180,15 @@ export class Page {
     this.widgets.push(...added);
     for (const widget of added) widget.show?.(this.state.values, {});
     this.render();
+  }
+
+  // Says whether an element's widget can take its new settings. If not, the element is emptied.
+  adapt(element, settings) {
+    const widget = this.widgets.find((each) => each.element === element);
+    if (widget?.adopt?.(settings)) return true;
+    this.widgets = this.widgets.filter((each) => each !== widget);
+    element.replaceChildren();
+    return false;
   }
 
   // Keeps the widget's `visible` up to date.
@@ -130,17 +200,18 @@ export class Page {
     new IntersectionObserver(notice, { rootMargin: "60px" }).observe(widget.element);
   }
 
-  // While it plays, the timeline draws every frame itself.
+  // While it plays or glides, the timeline draws every frame itself.
   render() {
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
-      if (this.timeline.playhead === null) this.draw();
+      if (this.timeline.playhead === null && this.timeline.gliding === null) this.draw();
     });
   }
 
   // Plotly is slow, so only one figure a frame may use it: the one that has waited longest.
   draw() {
     this.timeline.draw();
+    this.training?.draw();
     const waiting = this.widgets.filter((widget) => widget.visible && widget.update(false));
     const [next] = waiting.sort((a, b) => a.drawnAt - b.drawnAt);
     next?.update(true);

@@ -10,6 +10,8 @@ export class Results {
   wanted = new Map(); // by run, the variants to ask for next
   turns = new Map(); // by kind, the last question in line
   guests = 0; // how many words have joined the bundles
+  /** @type {Set<string> | null} While `usedBy` listens: the runs and variants that are read. */
+  used = null;
 
   // `listener` has onLoad, onBusy and onFailure.
   constructor(source, listener) {
@@ -43,6 +45,7 @@ export class Results {
 
   // All that one frame asks for goes into one question.
   spec(run, key) {
+    this.used?.add(`${run} ${key}`);
     if (!this.specs.has(`${run} ${key}`)) {
       this.specs.set(`${run} ${key}`, null);
       if (!this.wanted.has(run)) queueMicrotask(() => this.loadSpecs(run));
@@ -55,8 +58,8 @@ export class Results {
   hasScores(run, measures) {
     const pending = measures.filter((measure) => {
       const scores = this.bundles.get(run).scores[measure];
-      const loaded = scores?.isPending && this.spec(run, `curves/${measure}`);
-      if (!loaded) return scores?.isPending;
+      const loaded = scores && "isPending" in scores && this.spec(run, `curves/${measure}`);
+      if (!loaded || !scores.isPending) return scores?.isPending;
       const words = { ...scores.words, ...loaded.words }; // Guests may have come first.
       Object.assign(scores, loaded, { words, isPending: false });
       return false;
@@ -70,6 +73,51 @@ export class Results {
     this.load("figures", { keys }, run, (reply) => {
       for (const key of keys) this.specs.set(`${run} ${key}`, reply ? reply.figures[key] : false);
     });
+  }
+
+  // The runs and variants that these widgets draw on.
+  usedBy(widgets) {
+    const used = new Set();
+    this.used = used;
+    for (const widget of widgets) widget.sources?.();
+    this.used = null;
+    return [...used].map((name) => name.split(" "));
+  }
+
+  // Loads anew, beside what the page shows, the run and all that `used` names. Null if that fails.
+  // `selected` gives the selected words, which the reader may change meanwhile.
+  async loadAnew(run, used, selected) {
+    const fresh = { bundles: new Map(), specs: new Map() };
+    const ask = (kind, question, id) => this.askInTurn(kind, question, id, () => {});
+    for (const id of new Set([run, ...used.map(([each]) => each)])) {
+      const keys = used.filter(([each]) => each === id).map(([, key]) => key);
+      const bundle = await ask("run", {}, id);
+      const { figures } = await ask("figures", { keys }, id);
+      if (!(bundle.timeline && figures)) return null;
+      fresh.bundles.set(id, bundle);
+      for (const key of keys) fresh.specs.set(`${id} ${key}`, figures[key]);
+    }
+    for (const [id, bundle] of [...fresh.bundles].reverse()) {
+      const known = this.bundles.get(id)?.words ?? {};
+      const tried = new Set(Object.keys(bundle.words));
+      const next = () => selected().find((word) => own(known, word) && !tried.has(word));
+      for (let word = next(); word; word = next()) {
+        tried.add(word);
+        const reply = await this.find(word, id, bundle, () => {});
+        if (reply.failure) return null;
+        if (reply.word) addGuest(bundle, reply);
+      }
+    }
+    return fresh;
+  }
+
+  // Puts what `loadAnew` gave in the place of all that was loaded. The widgets keep their bundle.
+  replace({ bundles, specs }) {
+    for (const [id, bundle] of bundles)
+      bundles.set(id, Object.assign(this.bundles.get(id) || {}, bundle));
+    this.bundles = bundles;
+    this.specs = specs;
+    this.introduced.clear();
   }
 
   // So that they are asked for again.
@@ -89,11 +137,15 @@ export class Results {
   }
 
   // Finds the word that a typed text means. A page without live work has its answers stored.
+  async find(text, run, { lookups }, onBusy) {
+    if (lookups) return storedLookup(lookups, text);
+    return await this.askInTurn("lookup", { word: text }, run, onBusy);
+  }
+
+  // The same, and the word joins the run's bundle.
   async lookUp(text, run, onBusy) {
     const bundle = this.bundles.get(run);
-    const reply = bundle.lookups
-      ? storedLookup(bundle.lookups, text)
-      : await this.askInTurn("lookup", { word: text }, run, onBusy);
+    const reply = await this.find(text, run, bundle, onBusy);
     if (reply.word && addGuest(bundle, reply)) {
       this.guests += 1;
       this.listener.onLoad();

@@ -3,6 +3,7 @@
 const TRIES = 40;
 const NO_CONTENT = 204;
 const BUSY = 503;
+export const NO_ANSWER = "The server did not answer.";
 const FAILURES = {
   409: "The server has other runs now. Reload the page.",
   413: "That is more than the server takes at once.",
@@ -15,8 +16,10 @@ export class Server {
   open = new Map(); // by kind, the question that is waiting for its reply
   underWay = new Map(); // by store, how many requests have not ended, given-up ones included
 
-  constructor(runsKey) {
+  // `runsKey` is empty until there are results. With `follows`, the server takes any earlier key.
+  constructor(runsKey, follows) {
     this.runsKey = runsKey;
+    this.follows = follows;
   }
 
   watchRequests() {
@@ -72,7 +75,7 @@ export class Server {
     asked.tries += 1;
     const { ticket, run, question } = asked;
     dash_clientside.set_props(`ask-${kind}`, {
-      data: { ticket, runs: this.runsKey, run, question },
+      data: { ticket, runs: this.runsKey, follows: this.follows, run, question },
     });
   }
 
@@ -105,6 +108,6 @@ export class Server {
       asked.onBusy();
       const seconds = Math.min(asked.tries, 3) * (0.5 + Math.random());
       asked.retry = setTimeout(() => this.send(kind), 1000 * seconds);
-    } else asked.settle({ failure: FAILURES[status] ?? "The server did not answer." });
+    } else asked.settle({ failure: FAILURES[status] ?? NO_ANSWER });
   }
 }

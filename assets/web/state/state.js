@@ -7,6 +7,7 @@ export class State {
   listeners = [];
   /** @type {string | null} The kind of change that made the present history entry. */
   lastRecord = null;
+  held = new Map(); // by option, a former default that it kept when the run grew
 
   /** @param {Bundle} bundle */
   constructor(bundle) {
@@ -20,6 +21,30 @@ export class State {
 
   read() {
     return readUrl(this.bundle, location.search, location.hash);
+  }
+
+  // The options whose default moves as a run grows, and which still have theirs.
+  unchosen() {
+    const { options } = this.bundle;
+    const names = Object.keys(options).filter((name) => options[name].belongsToRun);
+    return [...names, "word"].filter((name) => {
+      const value = String(this.values[name]);
+      return value === String(options[name].default) || value === this.held.get(name);
+    });
+  }
+
+  // After the run has grown, the `moved` options take their new default, and all others stay.
+  grow(unchosen, moved) {
+    const { options } = this.bundle;
+    const values = { ...this.values };
+    for (const [name, { choices, default: fallback }] of Object.entries(options)) {
+      const isGone = choices?.length && !choices.some(([value]) => value === values[name]);
+      const isOther = String(values[name]) !== String(fallback);
+      if (isGone || (moved.includes(name) && isOther)) values[name] = fallback;
+    }
+    this.held = new Map(unchosen.map((name) => [name, String(values[name])]));
+    this.change(values, "growth");
+    this.record("correction");
   }
 
   url(changes = {}, run = new URLSearchParams(location.search).get("run")) {

@@ -36,13 +36,15 @@ export function writeUrl({ options }, values, run) {
 
 /**
  * The values after some changes. An option that had the former view's default takes the new view's.
+ * A change to null is one to the option's default.
  * @param {Bundle} bundle @returns {Values}
  */
 export function changedValues({ options }, before, changes) {
   const now = { ...before, ...changes };
   for (const [name, option] of Object.entries(options)) {
     const hadDefault = !option.follows && before[name] === defaultOf(option, before);
-    if (hadDefault && !(name in changes)) now[name] = defaultOf(option, now);
+    if ((hadDefault && !(name in changes)) || now[name] === null)
+      now[name] = defaultOf(option, now);
   }
   return now;
 }
