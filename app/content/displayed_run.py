@@ -112,6 +112,16 @@ class DisplayedRun:
     def has_learnt(self) -> bool:
         return self.last_checkpoint not in self.unlearnt
 
+    @property
+    def is_too_early(self) -> bool:
+        """A phase need only last to the newest checkpoint, so early in a run luck can make one."""
+        return not (self.manifest.finished or self.has_learnt)
+
+    @property
+    def phases(self) -> pd.DataFrame:
+        phases = self.seeds.phases
+        return where(phases, phase="formation") if self.is_too_early else phases
+
     def no_verdict(self, measure: str, checkpoint: int) -> str:
         """What to say of a score that was not tested."""
         if measure in TEXT_MEASURES:

@@ -93,7 +93,9 @@ class Story:
         scores = f"{probes['accuracy_unit']:.0%} against {probes['accuracy_rest']:.0%}"
         birth = _last(self._run.phases, phase="specialisation")["first_tokens"]
         always = _last(self._run.lead.all_phases, phase="specialisation")["first_checkpoint"] == 0
-        if not self._wording.has_timeline:
+        if self._displayed.is_too_early:
+            outcome = f"It is too early to tell. {self._wording.no_knowledge}."
+        elif not self._wording.has_timeline:
             outcome = (
                 f"At telling {self._first} from {self._second} words, the best one "
                 f"{'matches' if always else 'does not match'} all the rest together: {scores}."

@@ -42,7 +42,7 @@ def accuracy(run: DisplayedRun) -> Spec:
             f"all axes {every}."
         )
     y_axis = style.axis(_ACCURACY, CHANCE, 1, curves[1].extent, curves[2].extent, tickformat=".0%")
-    across = [0, probes["tokens"].max()]
+    across = [0, run.planned_tokens or probes["tokens"].max()]
     chance = style.guide("Chance", across, [CHANCE] * 2, legendrank=2000)
     return training_curves(curves, y_axis, captions, [chance]) | {"phases": True}
 
@@ -109,7 +109,8 @@ def axes(run: DisplayedRun) -> Spec:
         return _axes_at_once(sizes.iloc[:, 0], captions)
     y_axis = style.axis("Axis", range=[-3, len(sizes) + 2], zeroline=False, showgrid=False)
     figure_layout = style.layout(style.time_axis(), y_axis)
-    for born in phases.query("phase == 'specialisation'")["first_tokens"]:
+    births = phases.query("phase == 'specialisation'")["first_tokens"]
+    for born in [] if run.is_too_early else births:
         tail = {"ax": -60, "ay": -40 if best < len(sizes) / 2 else 40, "arrowcolor": style.INK}
         note = {"text": f"The unit: axis {best}", "x": born, "y": best, "bgcolor": style.PAPER}
         figure_layout["annotations"] = [note | tail]

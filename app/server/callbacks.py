@@ -127,7 +127,7 @@ def _snapshot_for(request: Request, served: Served) -> Snapshot:
     """Never an older one than the page has heard of, even if it heard from another worker."""
     snapshot, is_following = served.snapshot, request.follows == served.key
     # While a page loads one snapshot of a growing run, taking the next would double the work.
-    if snapshot.is_final or request.runs != snapshot.key:
+    if snapshot.is_final or not snapshot.runs or request.runs != snapshot.key:
         snapshot = served.look()
     if request.runs != snapshot.key and not is_following:
         raise Conflict(_OTHER_RUNS)

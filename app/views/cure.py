@@ -41,7 +41,8 @@ def _note(displayed: DisplayedRun, name: str) -> html.P:
         text += displayed.lead_note
     if where(displayed.seeds.debias, method=name).empty:
         of_one_seed = " The others lack it, so choose that seed under Run to see its figures."
-        text += of_one_seed if len(moves) else " It is not precomputed in this run."
+        so_far = "in this run" if run.manifest.finished else "yet"
+        text += of_one_seed if len(moves) else f" It is not precomputed {so_far}."
     parts: list[Any] = [text]
     if displayed.is_live and run.checkpoints_with_weights:
         parts += [" ", link("Try it in the lab", view="live", measure="pronoun")]

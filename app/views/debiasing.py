@@ -33,6 +33,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     )
     if wording.has_timeline:
         lead += " The figures show the debiased checkpoint nearest to the timeline."
+    if not displayed.manifest.finished:
+        lead += " Only a few checkpoints are debiased, and that may come late in the run."
     span = "the range of the seeds" if wording.seeds > 1 else "95% intervals"
     choices = [switch(METHOD, "Method, for the figures below")]
     if len(displayed.measures("embeddings")) > 1:

@@ -128,7 +128,7 @@ def _bundle(displayed: DisplayedRun) -> Reply:
         "timeline": [_stop(row, displayed) for row in displayed.times.to_dict("records")],
         "plannedTokens": displayed.planned_tokens,
         "unitLead": unit_lead(displayed),
-        "phases": run.phases[["phase", "first_tokens"]].to_dict("records"),
+        "phases": displayed.phases[["phase", "first_tokens"]].to_dict("records"),
         "options": {name: option.for_scripts(displayed) for name, option in OPTIONS.items()},
         "pagedBy": {name: view.paged_by.name for name, view in VIEWS.items() if view.paged_by},
         "figures": {

@@ -30,7 +30,7 @@ def visit(browser, url):
         if url.removesuffix("index.html") not in sent.url and not sent.url.startswith("blob:"):
             problems.append(sent.url)
 
-    def open_page(address="", width=1440, may_fail=False, **options):
+    def open_page(address="", width=1440, may_fail=False, until="#answer-view h2", **options):
         """With `may_fail`, the browser and Dash may log a request that failed."""
         expected = ("Failed to load", "Error: Callback failed", "{message: Callback error")
 
@@ -44,7 +44,7 @@ def visit(browser, url):
         page.on("console", note_line)
         page.on("request", note_request)
         page.goto(url + address)
-        expect(page.locator("#answer-view h2")).to_be_attached(timeout=120_000)
+        expect(page.locator(until)).to_be_attached(timeout=120_000)
         return page
 
     yield open_page

@@ -35,15 +35,21 @@ def site_in(index):
 
 
 def request_for(index, kind, place="0", **changes):
-    question = QUESTIONS[kind] | changes
-    asked = {"ticket": 1, "runs": site_in(index)["key"], "run": place, "question": question}
+    question = QUESTIONS.get(kind, {}) | changes
+    site = site_in(index)
+    keys = {"runs": site["key"], "follows": site.get("follows")}
+    asked = {"ticket": 1, **keys, "run": place, "question": question}
+    inputs = [{"id": f"ask-{kind}", "property": "data", "value": asked}]
+    if kind == "progress":  # Its one output is in no list.
+        output = {"id": "reply-progress", "property": "data"}
+        return {"output": "reply-progress.data", "outputs": output, "inputs": inputs}
     outputs = [(f"reply-{kind}", "data")]
     if kind not in ("run", "figures", "lookup"):
         outputs.append((f"answer-{kind}", "children"))
     return {
         "output": f"..{'...'.join(map('.'.join, outputs))}..",
         "outputs": [{"id": name, "property": part} for name, part in outputs],
-        "inputs": [{"id": f"ask-{kind}", "property": "data", "value": asked}],
+        "inputs": inputs,
     }
 
 

@@ -63,7 +63,7 @@ test("ticks are round numbers, decades on a log scale, and fractions only of epo
 });
 
 test("a longer run on the same axis leaves this one short of the end", () => {
-  const clock = new Clock(stopsAt([0, 100]), { scale: "linear" }, stopsAt([0, 400]));
+  const clock = new Clock(stopsAt([0, 100]), { scale: "linear" }, [0, 400]);
   assert.equal(clock.position(100), 0.25);
 });
 

@@ -44,9 +44,15 @@ export function plotlyLayout(scene, width, height, font) {
     dragmode: false,
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
-    annotations: spec.layout.annotations?.map((note) => ({ ...note, x: clock.position(note.x) })),
+    annotations: spec.layout.annotations?.map((note) => placedNote(note, clock)),
     ...(spec.phases && shadedPhases(clock.phases(scene.bundle.phases))),
   };
+}
+
+// Its text stands left of what it points at, unless there is no room there.
+function placedNote(note, clock) {
+  const x = clock.position(note.x);
+  return { ...note, x, ax: x < 0.3 ? -note.ax : note.ax };
 }
 
 function shadedPhases(phases) {

@@ -16,6 +16,8 @@ export function plotlyTraces(scene, tokens) {
   return scene.series(tokens).flatMap(({ meta, ...trace }) => {
     if (scene.spec.time) {
       trace.x = trace.x.map((time) => (time === null ? null : scene.clock.position(time)));
+      // Plotly would stretch a heat map's only column over half the axis, so it gets two edges.
+      if (trace.z && trace.x.length === 1) trace.x.push(trace.x[0] + 0.01);
       if (!trace.hoverinfo) trace.hovertemplate ??= "%{y}";
     }
     trace.legendgroup = trace.name;

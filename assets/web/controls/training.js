@@ -27,7 +27,7 @@ export class Training {
 
   // `reply` is the server's, to the question of progress.
   show({ failure, stage = "lost", share = this.bar.value, text }) {
-    const { state, bundle } = this.page;
+    const { state } = this.page; // There is none until the first results have come.
     setText(this.text, failure === NO_ANSWER ? `${failure} ${IF_STOPPED}` : (failure ?? text));
     this.bar.value = share;
     assign(byId("training"), { "data-stage": stage });
@@ -35,7 +35,7 @@ export class Training {
     else if (!byId("waiting").hasChildNodes())
       byId("waiting").append(make("h2", {}, "No results yet"), make("p", {}, WAITING_LEAD));
 
-    const lead = state && bundle.unitLead;
+    const lead = state?.bundle.unitLead;
     if (lead) {
       if (!this.lead.isConnected)
         this.unit.append(stateLink(this.page, { view: "unit" }, this.lead));

@@ -113,6 +113,7 @@ export class Page {
     if (this.opening || this.viewKey === this.runsKey || this.hasPanel) return;
     this.viewKey = this.runsKey;
     await this.source.ask("view", { ...this.viewQuestion, in_place: true }, this.run, () => {});
+    this.widgets = this.widgets.filter((widget) => widget.element.isConnected);
     this.mount();
   }
 
