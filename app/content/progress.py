@@ -27,14 +27,15 @@ def progress_of(manifest: Manifest | None, is_running: bool) -> Progress:
         return Progress("finished", 1, "The run has finished.")
     if imported := manifest.imported:
         done, planned = len(manifest.checkpoints), imported.checkpoints
-        verb, command, count = "Importing", "import", f"{done} of {planned} checkpoints"
+        verb, count = "Importing", f"{done} of {planned} checkpoints"
     else:
         done, planned = _tokens_read(manifest), planned_tokens(manifest) or 0
-        verb, command = "Training", "precompute"
-        count = f"{short_number(done)} of {short_number(planned)} tokens"
+        verb, count = "Training", f"{short_number(done)} of {short_number(planned)} tokens"
     share = done / planned if done < planned else 1
     if not is_running:
-        text = f"Stopped at {count}. To go on, run the same {command} command again."
+        text = f"Stopped at {count}. To go on, run the same command again."
+        if share == 1:  # A sweep leaves a run alone until its turn to be measured.
+            text = f"{verb} has ended, but results are missing. If it was stopped, run it again."
         return Progress("stopped", share, text)
     if share == 1:
         return Progress("measuring", 1, f"{verb} has ended. The last results are being measured.")

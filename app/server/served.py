@@ -59,7 +59,10 @@ class Served:
         """That of the run which the page waits for or, once there is none, of the one it shows."""
         own = self._watched[int(run_id.removesuffix("-alone"))]
         watched = next((each for each in self._watched if each.is_awaited), own)
-        return progress_of(watched.manifest, watched.is_running)
+        progress = progress_of(watched.manifest, watched.is_running)
+        if watched is own:
+            return progress
+        return progress._replace(text=f"Waiting for {watched.path.resolve().name}. {progress.text}")
 
     def _take_snapshot(self) -> Snapshot:
         runs = [each.run for each in self._watched if each.run and not each.is_awaited]

@@ -98,7 +98,7 @@ def test_it_tells_a_stopped_run_by_its_lock_and_otherwise_by_its_silence(growing
 
     assert stage() == "training"
     growing.stop()
-    assert stage() == "stopped" and "run the same precompute command" in runs.progress("0").text
+    assert stage() == "stopped" and "run the same command" in runs.progress("0").text
     growing.resume()
     assert stage() == "training"
     (growing.path / ".lock").unlink()
@@ -168,9 +168,9 @@ def test_seeds_are_shown_as_one_only_once_they_have_finished(growing, run_path, 
     other = Growing(run_path, tmp_path / "other")
     other.add(settings=replace(other.folder.manifest.settings, seed=1))
     runs = served_of(growing.path, other.path)
-    for each in (growing, other):
-        assert not runs.look().runs
-        each.advance()
+    growing.advance()
+    assert not runs.look().runs and runs.progress("0").text.startswith("Waiting for other.")
+    other.advance()
     assert [each.name for each in runs.look().runs.values()] == ["growing", "other"]
     growing.finish()
     other.finish()

@@ -78,7 +78,7 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
     tab(page, "Debiasing")
     expect(figure(page, "tradeoff")).to_contain_text("comes later")
     growing.stop()
-    expect(progress).to_contain_text("run the same precompute command again")
+    expect(progress).to_contain_text("run the same command again")
     growing.resume()
     expect(progress).to_contain_text("Training:")
 
