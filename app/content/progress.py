@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any, Literal, NamedTuple
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.wording import short_number
 from birth_of_bias.backend.store.folder import RESUME
 from birth_of_bias.backend.store.length import planned_tokens
@@ -43,20 +43,21 @@ def progress_of(manifest: Manifest | None, is_running: bool) -> Progress:
 
 
 def unit_lead(displayed: DisplayedRun) -> dict[str, Any] | None:
-    """The unit against the rest, at the newest checkpoint. It is ahead in its last phase."""
-    probes = displayed.seeds.probes.dropna(subset="accuracy_unit")
-    if probes.empty:
+    """The unit against the rest, by the phase that the newest checkpoint is in."""
+    probes, phases = displayed.seeds.probes.dropna(subset="accuracy_unit"), displayed.seeds.phases
+    if probes.empty or phases.empty:
         return None
-    wording, (unit, rest) = displayed.wording, probes.iloc[-1][["accuracy_unit", "accuracy_rest"]]
+    wording, yet = displayed.wording, "" if displayed.manifest.finished else " yet"
+    unit, rest = probes.iloc[-1][["accuracy_unit", "accuracy_rest"]]
+    phase, since = phases.iloc[-1][["phase", "first_tokens"]]
     scores = f"{unit:.0%} against {rest:.0%}"
-    births = where(displayed.seeds.phases, phase="specialisation")["first_tokens"]
-    if not displayed.has_learnt:
-        return {"isAhead": False, "text": f"{wording.no_knowledge}."}
-    if births.empty:
-        verb = "is not ahead of the rest" + ("" if displayed.manifest.finished else " yet")
-        return {"isAhead": False, "text": f"The {wording.unit} {verb}: {scores}."}
+    if phase == "formation" or not displayed.has_learnt:
+        return {"isAhead": False, "text": f"No {wording.unit} has formed{yet}."}
+    if phase == "consolidation":
+        text = f"The {wording.unit} has formed, and is behind the rest: {scores}."
+        return {"isAhead": False, "text": text}
     verb = "overtook" if unit > rest else "caught up with"
-    text = f"The {wording.unit} {verb} the rest at {wording.moment(births.iloc[0])}: now {scores}."
+    text = f"The {wording.unit} {verb} the rest at {wording.moment(since)}: now {scores}."
     return {"isAhead": True, "text": text}
 
 

@@ -31,7 +31,7 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
     # The waiting page turns into the unit's view, whose axis already reaches to the end.
     growing.advance()
     shows(page, "accuracy", 0)
-    expect(page.locator("#unit-lead")).to_have_text("No sign yet that the model knows gender.")
+    expect(page.locator("#unit-lead")).to_have_text("No gender unit has formed yet.")
     expect(page.locator(".tick").last).to_have_text("1M")
 
     # At the newest checkpoint it follows. The text changes around what the reader is using.
