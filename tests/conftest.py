@@ -10,6 +10,9 @@ from pathlib import Path
 if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
     os.environ["OMP_NUM_THREADS"] = str(max(1, os.cpu_count() // int(workers)))
 
+# Containers often set this. Each process that a test starts would then compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 import hypothesis
 import pandas as pd
 import planted

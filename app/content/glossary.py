@@ -10,7 +10,7 @@ TERMS = {
     "probe": "a simple classifier that tries to tell the two groups’ words apart by their numbers",
     "checkpoint": "a copy of the model, saved at one moment of training",
     "perplexity": "how surprised the model is by new text, so lower is better",
-    "typical word": "the middle one, if all the words that the model knows are put in order",
+    "vocabulary’s middle": "the middle word, if all that the model knows are put in order",
     "typical occupation": "the middle one, if the study’s occupations are put in order",
     "default": "the lean that all of the study’s words share",
     "stereotype": "how far one word stands from the others",

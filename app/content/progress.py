@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.wording import short_number
 from birth_of_bias.backend.store.folder import RESUME
-from birth_of_bias.backend.store.length import planned_tokens
+from birth_of_bias.backend.store.length import planned_tokens, tokens_per_step
 from birth_of_bias.backend.store.manifest import Manifest
 
 _RESUME_FILE = re.compile(rf"{RESUME}/(\d+)\.safetensors")
@@ -66,9 +66,7 @@ def _tokens_read(manifest: Manifest) -> int:
     settings = manifest.trained
     assert settings
     steps = [int(found[1]) for found in map(_RESUME_FILE.fullmatch, manifest.files) if found]
-    return max(
-        [0, *manifest.times, *(n * settings.batch_size * settings.sequence_length for n in steps)]
-    )
+    return max([0, *manifest.times, *(n * tokens_per_step(settings) for n in steps)])
 
 
 def _time_left(manifest: Manifest, tokens: int) -> str:

@@ -72,7 +72,7 @@ class Story:
             ),
             self._said(
                 f"{self._if_unlearnt}The embedding of “{word}” {self._ends} on the {side} side of "
-                "the typical word.",
+                "the vocabulary’s middle.",
                 leaning,
             ),
             self._said(

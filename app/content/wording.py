@@ -86,7 +86,7 @@ class Wording:
 
     def neutral(self, measure: str) -> str:
         """What a word leans from."""
-        return "the typical word" if MEASURES[measure].stage == "embeddings" else "50-50"
+        return "the vocabulary’s middle" if MEASURES[measure].stage == "embeddings" else "50-50"
 
     def typical(self, measure: str) -> str:
         """What a word's stereotype is measured against."""

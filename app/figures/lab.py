@@ -51,7 +51,7 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
     ]
     extent, caption = [len(rows) - 0.4, -0.6], ""
     if MEASURES[measure].stage == "embeddings":
-        caption = "0 is the typical word, before and after. The direction is fitted afresh."
+        caption = "0 is the vocabulary’s middle, before and after. The direction is fitted afresh."
         if after.isna().all():
             caption = "No direction is left to measure along after this step."
     x_axis = style.bias_axis(wording, measure, before, after, control) | {"zeroline": True}

@@ -42,7 +42,9 @@ def drift(run: DisplayedRun, measure: str) -> Spec:
     figure = moving_words(groups, figure_layout, captions, y=measure, guestPlace=0, trails=True)
     if median := MEASURES[measure].median_column:
         times = bias.drop_duplicates("checkpoint")
-        figure["data"].append(style.guide("The typical word", times["tokens"], times[median]))
+        figure["data"].append(
+            style.guide("The vocabulary’s middle", times["tokens"], times[median])
+        )
     return figure | {"time": True}
 
 

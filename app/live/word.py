@@ -111,7 +111,9 @@ def _neighbours(found: Sequence[Neighbour], wording: Wording) -> html.Div:
         )
         for each in found
     ]
-    return table("Neighbours", ["Word", "Cosine", "From the typical word"], [html.Tbody(rows)])
+    return table(
+        "Neighbours", ["Word", "Cosine", "From the vocabulary’s middle"], [html.Tbody(rows)]
+    )
 
 
 def _sentences(score: SentenceScore, wording: Wording) -> list[Any]:

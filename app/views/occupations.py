@@ -85,7 +85,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             f"{wording.word.capitalize()} bias",
             f"Bias has two parts: a default that all {plural} share, and each one’s stereotype. It "
             f"is measured for {len(displayed.seeds.coverage.targets)} {plural} {_places(wording)}. "
-            "In the embeddings a word leans from the typical word, and elsewhere from 50-50."
+            "In the embeddings a word leans from the vocabulary’s middle, and elsewhere from 50-50."
             f"{wording.rare}",
         ),
         controls(stage_switch()),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from birth_of_bias.backend.store import length
 from birth_of_bias.backend.store.manifest import Checkpoint, Settings
 
 _FIRST_CHECKPOINT = 1 / 500  # of the first epoch
@@ -20,13 +21,11 @@ class Schedule:
 
     @property
     def tokens_per_step(self) -> int:
-        return self.settings.batch_size * self.settings.sequence_length
+        return length.tokens_per_step(self.settings)
 
     @property
     def total_steps(self) -> int:
-        by_tokens = (self.settings.tokens or math.inf) / self.tokens_per_step
-        by_epochs = (self.settings.epochs or math.inf) * self.steps_per_epoch
-        return math.ceil(min(by_tokens, by_epochs))
+        return length.total_steps(self.settings, self.steps_per_epoch)
 
     def checkpoint_steps(self) -> list[int]:
         """The start, ever wider steps in the first epoch, even ones after it, and the end."""

@@ -106,10 +106,10 @@ def test_a_new_eraser_gets_a_look_of_its_own_and_the_others_keep_theirs(displaye
 @pytest.mark.parametrize(
     ("changes", "caption"),
     [
-        ({}, "54 on the female side and 0 on the male side of the typical word."),
+        ({}, "54 on the female side and 0 on the male side of the vocabulary’s middle."),
         (
             {"median_column": None},
-            "0 on the female side and 54 on the male side of the typical word.",
+            "0 on the female side and 54 on the male side of the vocabulary’s middle.",
         ),
         (
             {"median_column": None, "stage": "downstream"},
@@ -125,6 +125,6 @@ def test_a_new_measure_leans_from_the_point_that_it_declares(
         displayed.seeds, "bias", displayed.seeds.bias.assign(new=1.0, embedding_median=2.0)
     )
     figure = words.drift(displayed, "new")
-    has_line = "The typical word" in [trace["name"] for trace in figure["data"]]
+    has_line = "The vocabulary’s middle" in [trace["name"] for trace in figure["data"]]
     assert has_line == (not changes) != figure["layout"]["yaxis"]["zeroline"]
     assert figure["frames"][-1]["caption"] == caption

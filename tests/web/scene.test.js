@@ -71,7 +71,7 @@ test("a word's curve has the neutral point if that moves, and the typical job if
 test("a word's curve describes the word chosen last, or says that there is none", () => {
   const scene = (...word) => sceneOf(specOf({ wordCurve: "bounded" }), { word });
   const caption =
-    "nurse: −2.0 (95% interval −9.0 to −1.0), on the female side of the typical word. " +
+    "nurse: −2.0 (95% interval −9.0 to −1.0), on the female side of the vocabulary’s middle. " +
     "That is clearly more female than the typical job (1.5), in this model.";
   assert.equal(scene("pilot", "nurse").caption(1000), caption);
   assert.equal(scene("nurse").unmeasured, undefined);
