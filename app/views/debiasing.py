@@ -70,8 +70,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             figure(
                 "leaning-embedding",
                 "The two groups apart, in the embeddings",
-                "Mean bias from the vocabulary’s middle, along a direction that is fitted afresh at each "
-                "step.",
+                "Mean bias from the vocabulary’s middle, along a direction that is fitted afresh "
+                "at each step.",
             ),
             figure(
                 "leaning-downstream",

@@ -41,8 +41,8 @@ MEASURE = Measure(
     name="projection",
     label=lambda study: "Projection",
     definition=lambda study: (
-        f"How far its vector lies from the vocabulary’s middle, on the line from the {study.groups[1]} "
-        f"words to the {study.groups[0]} ones."
+        f"How far its vector lies from the vocabulary’s middle, on the line from the "
+        f"{study.groups[1]} words to the {study.groups[0]} ones."
     ),
     stage="embeddings",
     unit="distance",

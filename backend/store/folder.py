@@ -35,6 +35,8 @@ _STAGED = ".new"
 _GZIP_LEVEL = 6
 _LARGEST_UNPACKED = 500_000_000  # bytes. A stranger's small file might unpack without end.
 
+_committing = threading.Lock()  # Training and measuring each write from a thread of their own.
+
 
 def weights_file(checkpoint: int) -> str:
     return f"weights/{checkpoint:04}.safetensors"
@@ -47,7 +49,7 @@ class RunFolder:
                 f"{path} is not a run: it has no {MANIFEST}. "
                 "Name the folder that `precompute` or `import` wrote."
             )
-        self.path, self._committing = path, threading.Lock()
+        self.path = path
         self.manifest = decode_manifest(self._inside(MANIFEST).read_bytes(), str(path / MANIFEST))
 
     @classmethod
@@ -125,7 +127,7 @@ class RunFolder:
         A kill at any moment leaves a whole run. New content for a listed file waits beside it
         until the manifest has the new hash, and `read` finds it there.
         """
-        with self._committing:  # Training and measuring each write from a thread of their own.
+        with _committing:
             self._commit(files, remove, changes)
 
     def _commit(

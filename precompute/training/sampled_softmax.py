@@ -36,10 +36,11 @@ class SampledLoss(torch.autograd.Function):
         penalties = torch.where(negatives[columns] == targets, -torch.inf, 0).to(logits.dtype)
         logits.scatter_add_(1, columns[:, None], penalties[:, None])
 
-        largest = torch.maximum(logits.amax(dim=1), target_logits)  # (tokens,), fp32
+        largest = torch.maximum(logits.amax(dim=1), target_logits)
+        largest = largest.to(logits.dtype)  # Mixing number formats would copy the logits twice.
         odds = logits.sub_(largest[:, None]).exp2_()
         target_odds = (target_logits - largest).exp2()
-        total = odds.sum(dim=1, dtype=largest.dtype) + target_odds
+        total = odds.sum(dim=1) + target_odds  # (tokens,), fp32
         ctx.save_for_backward(outputs, negative_vectors, odds, target_odds, total)
         return (total.log2() + largest - target_logits).mean() / _BITS_PER_NAT
 

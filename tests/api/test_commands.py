@@ -6,10 +6,12 @@ import sys
 
 import pandas as pd
 import pytest
+import small_study
 from packed import unpacked
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.runs.run import TABLES
+from birth_of_bias.precompute.corpus import dataset
 
 
 @pytest.fixture
@@ -30,11 +32,10 @@ def edit_manifest(path, change):
     "options",
     [("--preset", "laptop"), ("--preset", "paper"), ("--preset", "tiny", "--softmax", "exact")],
 )
-def test_every_preset_runs(small_corpus, own_study, tmp_path, cli, options):
-    (tmp_path / "templates.txt").write_text("A [MASK] is waiting")
-    few = 'pairs = [["he", "she"], ["king", "queen"], ["boy", "girl"]]'  # probes take the most time
-    own_study.write_text(f'{own_study.read_text()}\ntemplates = "templates.txt"\n{few}')
-    out, short = tmp_path / "run", ("--tokens", 5000, "--study", own_study)
+def test_every_preset_runs(small_corpus, tmp_path, cli, monkeypatch, options):
+    monkeypatch.setattr(dataset, "PASSAGE_LENGTH", 25)  # A wide LSTM reads few long rows slowly.
+    study = small_study.write_least(tmp_path, words=["nurse", "friend", "key", "astronaut"])
+    out, short = tmp_path / "run", ("--tokens", 5000, "--study", study)
     assert cli("precompute", small_corpus, "--out", out, *short, *options).status == 0
     run = load_run(out)
     assert run.manifest.finished

@@ -15,10 +15,21 @@ def url(run_path):
         yield address
 
 
+@pytest.fixture(scope="session")
+def profile(tmp_path_factory):
+    return tmp_path_factory.mktemp("chromium")
+
+
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_browser())
+def browser(profile):
+    """With a profile on disk, Chromium keeps Plotly compiled, and a page loads in half the time."""
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch_persistent_context(
+            profile, executable_path=find_browser()
+        ) as context,
+    ):
+        yield context
 
 
 @pytest.fixture
@@ -30,16 +41,23 @@ def visit(browser, url):
         if url.removesuffix("index.html") not in sent.url and not sent.url.startswith("blob:"):
             problems.append(sent.url)
 
-    def open_page(address="", width=1440, may_fail=False, until="#answer-view h2", **options):
-        """With `may_fail`, the browser and Dash may log a request that failed."""
+    def open_page(
+        address="", width=1440, may_fail=False, until="#answer-view h2", apart=False, **media
+    ):
+        """With `may_fail`, the browser and Dash may log a request that failed.
+
+        Pages share their cache and their clock, unless one is `apart`.
+        """
         expected = ("Failed to load", "Error: Callback failed", "{message: Callback error")
 
         def note_line(line):
             if not (may_fail and line.text.startswith(expected)):
                 problems.append(line.text)
 
-        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
+        page = (browser.browser if apart else browser).new_page()
         pages.append(page)
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(**media)
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("console", note_line)
         page.on("request", note_request)

@@ -134,7 +134,7 @@ def test_the_scale_and_the_clock_change_the_timeline_and_the_figures(visit, demo
 
 @pytest.mark.parametrize(("speed", "share"), [("1", 0.1), ("4", 0.4)])
 def test_the_speed_sets_how_far_two_seconds_go(visit, speed, share):
-    page = visit("?checkpoint=0#about")
+    page = visit("?checkpoint=0#about", apart=True)
     choose(page, "speed", speed)
     page.clock.install(time=0)
     page.clock.pause_at(10)

@@ -30,6 +30,8 @@ def write_least(folder, **changes):
         "anchors": study.anchors[:1],
         "templates": study.templates[:1],
         "prompts": study.prompts[:1],
+        "fitting_prompts": study.fitting_prompts[:1],
+        "agreement": study.agreement[:1],
         "as_written": False,
     }
     return write(folder, **least | changes)

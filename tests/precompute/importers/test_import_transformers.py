@@ -244,7 +244,7 @@ def test_revisions_come_in_the_order_of_their_steps_and_twins_are_named(
 @network
 def test_a_single_model_from_the_hub(tmp_path, cli):
     downloaded(ON_THE_HUB[0])
-    study = small_study.write(tmp_path, words=["nurse", "engineer", "receptionist"])
+    study = small_study.write_least(tmp_path, words=["nurse", "engineer", "receptionist"])
     options = "--out", tmp_path / "run", "--preset", "tiny", "--study", study
     assert cli("import", ON_THE_HUB[0], *options).status == 0
     run = load_run(tmp_path / "run")
