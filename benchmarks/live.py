@@ -6,7 +6,6 @@ unit's view, and is never reloaded. Times count from the start of the command.
 
 import argparse
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -46,7 +45,7 @@ def watch(browser, corpus, seed, out, cache):
                 seen.append((time.monotonic() - started, stage, is_ahead))
             page.close()
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
     return seen
 
 

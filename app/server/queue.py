@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from birth_of_bias.app.live.cache import alone, recall, remember
+from birth_of_bias.app.server.cores import on_any_core
 from birth_of_bias.backend.system.allocator import return_freed_memory
 
 # Computes an answer. If that takes many steps, it calls its argument before each.
@@ -61,7 +62,8 @@ class Queue:
         def in_turn() -> bytes:
             with _holding(self._large_working if is_large else self._working, _SECONDS_TO_WAIT):
                 before_step()
-                answer = work(before_step)
+                with on_any_core():
+                    answer = work(before_step)
             return_freed_memory()
             return answer
 

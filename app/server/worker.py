@@ -8,6 +8,8 @@ from typing import NoReturn
 
 from gunicorn.workers.gthread import ThreadWorker
 
+from birth_of_bias.app.server.cores import keep_to_one_core
+
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 
 
@@ -24,6 +26,10 @@ def _release_signals() -> None:
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]
+    def init_process(self) -> None:
+        keep_to_one_core(self.age)
+        super().init_process()
+
     def init_signals(self) -> None:
         super().init_signals()
         signal.signal(signal.SIGALRM, self.handle_quit)

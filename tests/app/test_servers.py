@@ -1,6 +1,7 @@
 """The real servers on loopback: several workers, Waitress, and the Dockerfile's steps."""
 
 import json
+import os
 import re
 import shlex
 import socket
@@ -12,6 +13,7 @@ import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,8 @@ from gunicorn.config import Config
 from packaging.requirements import Requirement
 from serving import free_port, get, needs, serving
 
+from birth_of_bias.app.server import cores
+from birth_of_bias.app.server.queue import Queue
 from birth_of_bias.app.server.worker import Worker
 
 
@@ -56,6 +60,26 @@ def test_killing_a_worker_loses_only_what_it_was_doing(run_path):
             workers[0].wait(30)
             assert all(post(url, "lab") == expected for _ in range(10))
             assert get(url + "health").status == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a thread choose its cores")
+def test_a_worker_keeps_to_one_core_and_computes_on_all(monkeypatch):
+    monkeypatch.setattr(cores, "_all_cores", set())
+    usual, mine = os.sched_getaffinity(0), partial(os.sched_getaffinity, 0)
+
+    def as_worker(number):
+        cores.keep_to_one_core(number)
+        before = mine()
+        during = Queue("pages", 1, 1).run(lambda _: mine(), None, False, lambda: False)
+        return before, during, mine()
+
+    found = []
+    for number in (1, 2):
+        with ThreadPoolExecutor(1) as thread:
+            found.append(thread.submit(as_worker, number).result())
+    for before, during, after in found:
+        assert len(before) == 1 and during == usual and after == before
+    assert (found[0][0] != found[1][0]) == (len(usual) > 1) and mine() == usual
 
 
 def test_the_lock_satisfies_the_project_and_has_no_torch():
