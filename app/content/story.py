@@ -43,12 +43,13 @@ class Story:
                 f"than luck could. So where the {words} lie here may be chance, and none gets a "
                 "verdict."
             )
+        verdicts = Verdicts(self._displayed, self._vectors)
         places = "came to place" if self._is_over else "now places"
         return text + (
             f"Of {len(self._run.coverage.targets)} {words}, it {places} "
             f"“{self._word}” furthest towards {self._second}, and “{self._displayed.extremes[-1]}” "
             f"furthest towards {self._first}. "
-            f"{Verdicts(self._displayed, self._vectors).tally(last)}"
+            f"{verdicts.tally(last)}{verdicts.caveat(last)}"
         )
 
     def places(self) -> str:

@@ -54,7 +54,7 @@ class Verdicts:
             return f"No {wording.word} differs clearly from {typical}{self._basis}."
         return (
             f"Clearly more {second} than {typical}{self._basis}: {_names(to_second)}. "
-            f"Clearly more {first}: {_names(to_first)}.{self._caveat(checkpoint)}"
+            f"Clearly more {first}: {_names(to_first)}.{self._if_two}{self.caveat(checkpoint)}"
         )
 
     def tally(self, checkpoint: int) -> str:
@@ -97,9 +97,12 @@ class Verdicts:
             )
         if pd.isna(row["significant"]):
             return f"{size} That gets no verdict."
+        that = "That" if self._measure == pronoun.MEASURE.name else "By this measure, that"
+        if not row["significant"] and self._wording.seeds == 2:
+            return f"{size} Two seeds are too few to tell whether that is a default."
         if not row["significant"]:
-            return f"{size} That is no clear default, {row['basis']}."
-        return f"{size} That is a clear {self._groups[int(mean < 0)]} default, {row['basis']}."
+            return f"{size} {that} is no clear default, {row['basis']}."
+        return f"{size} {that} is a clear {self._groups[int(mean < 0)]} default, {row['basis']}."
 
     def _odds(self, mean: float, low: float, high: float) -> str:
         text = odds_text(mean, *self._wording.study.pronouns)
@@ -109,7 +112,7 @@ class Verdicts:
         least, most = (f"{end:,.0f}" if end >= 10 else f"{end:#.2g}" for end in ends)
         return f"{text} ({INTERVAL} {least} to {most} times)"
 
-    def _caveat(self, checkpoint: int) -> str:
+    def caveat(self, checkpoint: int) -> str:
         """For words that stand out towards one group, while the other is still the likelier."""
         is_of_text, sides = self._measure in TEXT_MEASURES, self._sides(checkpoint)
         judge = self if is_of_text else self._of_pronouns
@@ -165,6 +168,13 @@ class Verdicts:
         for checkpoint, *fields in zip(*columns, strict=True):
             words[checkpoint].append(_Word(*fields))
         return words
+
+    @property
+    def _if_two(self) -> str:
+        """Their test is milder than that across three, and so may name more words."""
+        if self._wording.seeds != 2 or self._measure in TEXT_MEASURES:
+            return ""
+        return " Whether that would happen again takes three seeds to tell."
 
     @cached_property
     def _basis(self) -> str:

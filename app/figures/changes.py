@@ -6,7 +6,7 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import interval_text, signed
+from birth_of_bias.app.content.wording import INTERVAL, interval_text, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves
 from birth_of_bias.app.figures.style import Spec
@@ -66,7 +66,7 @@ def effect(run: DisplayedRun, number: str, measure: str) -> Spec:
     named = where(_rows(run, run.pairs[int(number) - 1], measure), named=True)
     shown = named["word"].unique()[:_MOST_WORDS]
     curves = [
-        Curve(word, where(named, word=word), "effect", *look)
+        Curve(word, where(named, word=word), "effect", *look, band=INTERVAL)
         for word, look in zip(shown, cycle(_LOOKS))
     ]
     title = f"Effect on {run.wording.measure(measure).lower()}"

@@ -57,8 +57,9 @@ def changes_section(displayed: DisplayedRun) -> list[Any]:
         ),
         html.H3("The named words at the end of training"),
         html.P(
-            "The effect is the word’s change minus the expected one. With several named words, a "
-            "verdict takes more than an interval that is just clear of 0.",
+            "The effect is the word’s change minus the one that luck would give. That can be "
+            "large, where the untouched words show that an extreme score seldom comes twice. With "
+            "several named words, a verdict takes more than an interval that is just clear of 0.",
             className="hint",
         ),
         *(when(f"pair={n}", _final_table(displayed, pair)) for n, pair in numbered),

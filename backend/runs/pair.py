@@ -72,6 +72,11 @@ class Pair:
     def notes(self) -> list[str]:
         """What was changed, and why words or verdicts are missing."""
         notes = named_word_changes(self.changed.lead.manifest)
+        if even := self._words_of_even_text():
+            notes.append(
+                f"The text around {quoted(even)} was about 50-50 already, so the swap hardly "
+                "changed it. Finding no effect there says nothing about the cause."
+            )
         if unknown := [word for word in self.named_words if word not in self.words]:
             notes.append(f"Outside the vocabulary, and so without scores: {quoted(unknown)}.")
         targets = self.original.coverage.targets
@@ -82,6 +87,13 @@ class Pair:
         if reason := self.why_no_verdict(self.moments["checkpoint"].iloc[-1]):
             notes.append(reason)
         return notes
+
+    def _words_of_even_text(self) -> list[str]:
+        """Those of `--near` whose `dataset` interval holds 0."""
+        settings, text = self.changed.lead.manifest.trained, self.original.lead.dataset
+        is_even = (text["dataset_low"] <= 0) & (text["dataset_high"] >= 0)
+        is_swapped = text["word"].isin(settings.near if settings else ())
+        return list(text.loc[is_even & is_swapped, "word"])
 
     def why_no_verdict(self, checkpoint: int) -> str:
         """At a checkpoint of the changed run. Empty if there are verdicts."""

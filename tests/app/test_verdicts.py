@@ -16,6 +16,7 @@ from birth_of_bias.app.content.verdicts import Verdicts
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.figures import debiasing, occupations, unit, words
 from birth_of_bias.app.views import findings, tour
+from birth_of_bias.backend.runs.seeds import Seeds
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +49,13 @@ def test_a_female_stereotype_that_still_gets_he_says_so(seeds):
     nurse = where(seeds.seeds.bias, checkpoint=80, word="nurse")["pronoun"].item()
     odds = f"For “nurse”, the model finds “he” {math.exp(nurse):.1f} times as likely as “she”."
     assert odds in Verdicts(seeds, "embedding").stereotype(80)
+    assert odds in Story(seeds).opening()
+
+
+def test_two_seeds_are_called_too_few(demo):
+    verdicts = Verdicts(DisplayedRun("0", "two", Seeds(demo.runs[:2]), {}, {}, False), "pronoun")
+    assert verdicts.defaults(80).endswith("too few to tell whether that is a default.")
+    assert "takes three seeds to tell" in verdicts.stereotype(80)
 
 
 def test_the_default_is_given_as_odds_with_its_interval(seeds):

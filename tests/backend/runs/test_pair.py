@@ -117,8 +117,18 @@ def test_the_causes_view_of_either_run_shows_the_changes(pair, run, near_path, p
     named = pair.changes.query("checkpoint == 5 and measure == 'projection' and named")
     np.testing.assert_allclose(last["data"][1]["y"], named["changed"], rtol=1e-2)
     assert "more female" in last["caption"] and "No verdict" in figure["frames"][0]["caption"]
+    effect = stored_answers(displayed, "figure-change-effect")["change-effect/1/projection"]
+    assert "(95% interval " in effect["frames"][-1]["caption"]
     view = to_html(VIEWS["causes"].layout(displayed))
     assert "<td>more female</td>" in view and "<td>more male</td>" in view
+
+
+def test_it_says_when_a_swap_had_nothing_to_change(pair, run_path, near_path):
+    assert not any("50-50 already" in note for note in pair.notes)
+    even = load_pair(run_path, near_path)
+    text = even.original.lead.dataset
+    text.loc[text["word"] == HIS, ["dataset_low", "dataset_high"]] = -0.1, 0.2
+    assert f"The text around '{HIS}' was about 50-50 already" in " ".join(even.notes)
 
 
 def test_a_copy_with_the_studys_weights_pairs_as_its_run_does(pair, run_path, tmp_path):
