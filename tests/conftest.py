@@ -30,6 +30,9 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+_LONGEST_FILES = ("test_servers.py", "test_sweep.py")
+
+
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     """A test is slow if it needs something that is built once, such as `run_path`."""
@@ -38,6 +41,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+    # A worker takes a whole file at a time. A long one at the end would leave the other idle.
+    items.sort(
+        key=lambda item: (item.path.name not in _LONGEST_FILES, item.path.parent.name != "browser")
+    )
 
 
 @pytest.fixture(scope="session")
