@@ -18,7 +18,7 @@ check: lint  ## the linters and the unit tests, in under a minute
 test: install-dev  ## ARGS goes to pytest
 	@test -n "$$CHROMIUM$$(command -v chromium || command -v chromium-browser)" \
 		|| $(BIN)/playwright install chromium
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install-dev node_modules
 	$(BIN)/ruff check .
@@ -33,7 +33,7 @@ bench: install-dev  ## CORPUS is a text file such as the demo's
 	$(BIN)/python benchmarks/training.py $(CORPUS)
 	$(BIN)/python benchmarks/downstream.py
 	$(BIN)/python benchmarks/tokenising.py $(CORPUS)
-	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --threads 2 --preset quick
+	$(BIN)/python benchmarks/live.py $(CORPUS)
 	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --threads 2 --tokens 3000000
 	$(BIN)/python benchmarks/scale.py $(CORPUS)
 

@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -45,6 +46,12 @@ def pytest_collection_modifyitems(items):
     items.sort(
         key=lambda item: (item.path.name not in _LONGEST_FILES, item.path.parent.name != "browser")
     )
+
+
+def pytest_collection_finish():
+    """Spares each search for garbage the million objects of torch and the other libraries."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
