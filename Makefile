@@ -34,7 +34,7 @@ bench: install-dev  ## CORPUS is a text file such as the demo's
 	$(BIN)/python benchmarks/downstream.py
 	$(BIN)/python benchmarks/tokenising.py $(CORPUS)
 	$(BIN)/python benchmarks/live.py $(CORPUS)
-	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --threads 2 --tokens 3000000
+	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --threads 2
 	$(BIN)/python benchmarks/scale.py $(CORPUS)
 
 bench-class: install-dev

@@ -30,7 +30,7 @@ from birth_of_bias.backend.runs.run import TABLES
 
 COMMAND = sys.executable, "-m", "birth_of_bias"
 WORDS, TEMPLATES = 540, 24
-# As many checkpoints as a default run has, which sets the size of the tables, but a small model.
+# The checkpoints of the default preset, which sets the size of the tables, but a small model.
 SMALL_MODEL = "layers=1 width=64 vocabulary_size=4000 batch_size=16 tokens=2000000"
 
 

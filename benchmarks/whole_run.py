@@ -12,8 +12,6 @@ from pathlib import Path
 from demo_server import demo_server, watch_memory
 
 from birth_of_bias import load_run
-from birth_of_bias.precompute.presets import PRESETS
-from birth_of_bias.precompute.training.schedule import Schedule
 
 
 def main():
@@ -21,7 +19,6 @@ def main():
         description=__doc__, epilog="Other options go to precompute.", allow_abbrev=False
     )
     parser.add_argument("corpus")
-    parser.add_argument("--corpus-tokens", type=int, default=53_400_000, help="the demo corpus's")
     options, for_precompute = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["BIRTH_OF_BIAS_CACHE"], out = scratch, Path(scratch, "run")
@@ -54,23 +51,10 @@ def main():
             f"{last['tokens'] / steps:,.0f} a second"
         )
         print(f"  {trained - started - steps:.0f} s of tokenising, saving and held-out perplexity")
-        print(
-            f"  {measuring:.0f} s of measuring {len(run.training)} checkpoints, "
-            f"{starting:.0f} s to serve"
-        )
+        print(f"  {measuring:.0f} s of measuring after training, {starting:.0f} s to serve")
         print(f"  at most {max(megabytes):,.0f} MB, perplexity {last['perplexity']:.1f}")
         print(f"  unit {probes['accuracy_unit']:.2f}, rest {probes['accuracy_rest']:.2f}")
         print(run.phases.to_string(index=False))
-        if run.manifest.settings.preset == "laptop":
-            # Steps grow with the tokens, and the rest with the checkpoints. Only the counting of
-            # co-occurrences grows with the corpus, by some seconds, and that is not scaled.
-            whole = Schedule(PRESETS["laptop"], options.corpus_tokens // (64 * 35))
-            training = whole.total_steps * whole.tokens_per_step / last["tokens"] * steps
-            more = max(1, len(whole.checkpoint_steps()) / len(run.training))
-            measuring, rest = measuring * more, (trained - started - steps) * more
-            print(f"  scaled to two epochs: {measuring:.0f} s of measuring for {training:.0f} s")
-            print(f"  of training, a share of {measuring / training:.2f} (target 0.33)")
-            print(f"  or {(measuring + rest) / training:.2f} with saving and held-out perplexity")
 
 
 if __name__ == "__main__":

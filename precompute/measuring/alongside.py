@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 
 from threadpoolctl import threadpool_limits
 
@@ -31,9 +32,9 @@ class Backlog:
         self._run = Run(folder)
         self._tried: set[Place] = set()  # A job may have no result to give.
 
-    def work_off(self, runner: plan.JobRunner) -> None:
+    def work_off(self, runner: plan.JobRunner, batches: int | None = None) -> None:
         """Each batch is stored as one, so a reader never finds half of a checkpoint's results."""
-        while jobs := self._next_batch():
+        for jobs in islice(iter(self._next_batch, []), batches):
             self._tried.update(job.place for job in jobs)
             self._store(outcome for _, outcome in runner(self._run, jobs))
             if self._lacks(Place(File.DATASET)):
@@ -90,4 +91,4 @@ def between_steps(backlog: Backlog) -> None:
         return plan.here(fresh.model, fresh, jobs)
 
     with threadpool_limits(1, "blas"):
-        backlog.work_off(here)
+        backlog.work_off(here, batches=2)  # Ctrl-C waits for this, so a backlog goes bit by bit.
