@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from serving import serving
@@ -9,9 +11,11 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
-def url(run_path):
+def url(run_path, build_once):
     """The real server with two workers, showing the demo and the planted run."""
-    with serving(*DEMO_RUNS, run_path, "--workers", "2") as address:
+    # The servers of pytest's workers share a cache, so each view is computed once.
+    shared = os.environ | {"BIRTH_OF_BIAS_CACHE": str(build_once("page-cache", lambda _: None))}
+    with serving(*DEMO_RUNS, run_path, "--workers", "2", env=shared) as address:
         yield address
 
 
