@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from pathlib import Path
 from birth_of_bias.app.server.address import listen, url_of
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.allocator import keep_memory_small
+from birth_of_bias.backend.system.workers import lower_priority
 
 _HOST = "127.0.0.1"
 # Training goes first. Beside a busy process, this still leaves the server a quarter of a core.
@@ -52,8 +52,7 @@ def _wait_for(server: BaseProcess, url: str) -> None:
 def _serve(run: Path, listener: socket.socket, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C while it starts needs no traceback.
     threading.Thread(target=_stop_with, args=[parent], daemon=True).start()
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
+    lower_priority(_NICENESS)
     os.environ["OMP_NUM_THREADS"] = "1"  # whatever training was given
     keep_memory_small()
 

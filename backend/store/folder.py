@@ -33,7 +33,7 @@ _LOCK = ".lock"
 _PARTIAL = ".partial"
 _STAGED = ".new"
 _GZIP_LEVEL = 6
-_LARGEST_UNPACKED = 500_000_000  # bytes. A stranger's small file might unpack without end.
+_LARGEST_UNPACKED = 200_000_000  # bytes. A stranger's small file might unpack without end.
 
 _committing = threading.Lock()  # Training and measuring each write from a thread of their own.
 

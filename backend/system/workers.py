@@ -103,9 +103,13 @@ class LocalWorkers(AbstractContextManager["LocalWorkers"]):
             return self._started[slot][1]
 
 
-def _work(pipe: Any, niceness: int) -> None:
+def lower_priority(niceness: int) -> None:
     if hasattr(os, "nice"):  # Windows lacks it.
         os.nice(niceness)
+
+
+def _work(pipe: Any, niceness: int) -> None:
+    lower_priority(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from birth_of_bias.backend.store.length import tokens_per_step
 from birth_of_bias.backend.store.manifest import Reading, Settings
 from birth_of_bias.precompute.corpus.cache import Corpus, Ints, TypeIds, blocks
 from birth_of_bias.precompute.corpus.swapping import Swap
@@ -138,7 +139,7 @@ def split(corpus: Corpus, settings: Settings) -> tuple[Text, Text]:
     is_held = _held_out(articles, settings)
     training = articles.text(~is_held)
     if settings.tokens is not None:
-        per_step = settings.batch_size * settings.sequence_length
+        per_step = tokens_per_step(settings)
         training = training.head(math.ceil(settings.tokens / per_step) * per_step + 1)
     if not corpus.reading.is_first_version:  # which read in the order of the files
         order = articles.lots(f"seed {settings.seed}")[~is_held][: len(training.starts)].argsort()
