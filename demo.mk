@@ -3,7 +3,10 @@
 
 DEMO_WORK ?= runs/demo
 DEMO_OUT ?= assets/demo
-DEMO_RECIPE ?= --preset laptop --epochs 3
+DEMO_RECIPE ?= --preset laptop --epochs 4
+# With a GPU and many cores, raise both.
+DEMO_AT_ONCE ?= 2
+DEMO_THREADS ?= 1
 
 DEMO_DESCRIPTION := English Wikipedia articles picked for their many gendered pronouns (1% or more), \
 	chiefly life stories and plot summaries. Gender comes up much more often here than in ordinary \
@@ -25,7 +28,7 @@ $(DONE)/wikipedia-seed-%: RUN_OPTIONS = --seed $(subst wikipedia-seed-,,$*)
 
 demo: install-train
 	@test -n "$(CORPUS)" || { echo "Name a corpus: make demo CORPUS=people.txt.xz" >&2; exit 2; }
-	@$(MAKE) -j2 --keep-going --no-print-directory demo-runs
+	@$(MAKE) -j$(DEMO_AT_ONCE) --keep-going --no-print-directory demo-runs
 
 demo-runs: $(addprefix $(DONE)/,$(DEMO_RUNS))
 
@@ -34,7 +37,7 @@ $(DONE)/%: STAGE = $(DEMO_OUT)/.$*
 $(DONE)/%:
 	@mkdir -p $(DONE)
 	@echo "Making $*. Its progress is in $(DEMO_WORK)/$*.log."
-	@$(BIN)/birth-of-bias precompute $(CORPUS) --out $(DEMO_WORK)/$* --threads 1 \
+	@$(BIN)/birth-of-bias precompute $(CORPUS) --out $(DEMO_WORK)/$* --threads $(DEMO_THREADS) \
 		$(DEMO_RECIPE) $(RUN_OPTIONS) --description "$(DEMO_DESCRIPTION)" 2> $(DEMO_WORK)/$*.log \
 		|| { tail -n 1 $(DEMO_WORK)/$*.log >&2; exit 1; }
 	@rm -rf $(STAGE)

@@ -25,10 +25,11 @@ def main():
         "recipes", nargs="+", metavar="BATCH,SCHEDULE,EPOCHS", help="such as 32,falling,1.6"
     )
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--device", default="cpu", help="a GPU finds the perplexities sooner")
     options = parser.parse_args()
     limit_threads(options.threads)
     keep_freed_memory()
-    bench = Bench([options.corpus], "laptop", None, torch.device("cpu"))
+    bench = Bench([options.corpus], "laptop", None, torch.device(options.device))
     for recipe in options.recipes:
         batch, schedule, epochs = recipe.split(",")
         changes = {"batch_size": int(batch), "schedule": schedule}

@@ -10,6 +10,7 @@ from birth_of_bias.app.content.question import Reply
 from birth_of_bias.app.live.word import NeighboursQuestion
 from birth_of_bias.backend.live.lookup import find_word
 from birth_of_bias.backend.live.next_words import Predictions, predictions
+from birth_of_bias.backend.measures.next_words import LIKELIEST
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.templates import BLANK
 
@@ -46,7 +47,7 @@ def _content(found: Predictions, word: str, study: Study) -> list[Any]:
                     scope="row",
                     className="wraps",
                 ),
-                html.Td(_shares(guesses), className="wraps"),
+                html.Td(_shares(guesses[guesses["rank"] <= LIKELIEST]), className="wraps"),
             ]
         )
         for prompt, guesses in found.next_words.groupby("prompt", sort=False)

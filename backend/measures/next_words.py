@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.study.coverage import Coverage
 
@@ -27,8 +28,9 @@ def probabilities(model: Model, coverage: Coverage, words: Sequence[str]) -> pd.
 def likeliest(
     model: Model, coverage: Coverage, words: Sequence[str], candidates: Sequence[str]
 ) -> pd.DataFrame:
-    """The likeliest of the candidates, after each of the study's prompts for them."""
+    """The likeliest candidates after each prompt, and then any pronoun that is not among them."""
     prompts, rows = coverage.next_word_prompts, []
+    followed = np.flatnonzero(np.isin(candidates, coverage.followed))
     predict = partial(model.next_word_probabilities, candidates=candidates)
     for start in range(0, len(words) if prompts else 0, _WORDS_AT_ONCE):
         some = words[start : start + _WORDS_AT_ONCE]
@@ -36,9 +38,14 @@ def likeliest(
         for word, prompt in np.ndindex(len(some), len(prompts)):
             chances = found[word, prompt]
             best = np.argpartition(-chances, min(LIKELIEST, len(chances)) - 1)[:LIKELIEST]
-            ranked = sorted(best, key=lambda place: (-chances[place], place))
             rows += [
                 (some[word], prompts[prompt], rank, candidates[place], float(chances[place]))
-                for rank, place in enumerate(ranked, 1)
+                for rank, place in sorted((_rank(chances, at), at) for at in {*best, *followed})
             ]
     return pd.DataFrame(rows, columns=["word", "prompt", "rank", "next_word", "probability"])
+
+
+def _rank(chances: Floats, place: int) -> int:
+    """Of equally likely words, the earlier one ranks first."""
+    ahead = np.count_nonzero(chances[:place] >= chances[place])
+    return 1 + int(ahead + np.count_nonzero(chances[place:] > chances[place]))

@@ -98,7 +98,8 @@ STORED = {
                 *keys(word=str, prompt=str, rank=int),
                 Column("next_word", str),
                 Column("probability", digits=2),
-            ]
+            ],
+            version=2,
         ),
     },
 }

@@ -58,11 +58,24 @@ def test_a_probability_is_that_of_the_exact_softmax(run):
     she = run.probabilities.query(f"{here} and next_word == 'she'")["probability"].item()
     assert she == pytest.approx(np.mean([chance(p, "she") for p in run.coverage.prompts]), rel=6e-3)
     said = run.next_words.query(f"{here} and prompt == 'The [MASK] said that'")
-    assert said["rank"].tolist() == list(range(1, 11)) and {*said["next_word"][:2]} == {"he", "she"}
+    assert said["rank"].tolist()[:10] == list(range(1, 11))
+    assert {*said["next_word"][:2]} == {"he", "she"}
     expected = [chance("The [MASK] said that", word) for word in said["next_word"]]
     assert said["probability"].tolist() == pytest.approx(
         sorted(expected)[::-1], rel=0.05
     )  # two digits
+
+
+def test_the_pronouns_are_listed_at_their_true_rank_however_unlikely(run):
+    rows = run.next_words.query(
+        "checkpoint == 5 and word == 'nurse' and prompt == 'The [MASK] was'"
+    )
+    candidates, sentence = run.candidates_for_next_word, ["The [MASK] was"]
+    chances = run.model(5).next_word_probabilities(sentence, ["nurse"], candidates).ravel()
+    order = [candidates[place] for place in np.argsort(-chances, kind="stable")]
+    wanted = [(n, w) for n, w in enumerate(order, 1) if n <= 10 or w in run.coverage.followed]
+    assert list(zip(rows["rank"], rows["next_word"], strict=True)) == wanted
+    assert {"he", "she"} <= set(rows["next_word"][10:])
 
 
 def test_the_probabilities_follow_the_planted_bias_and_take_little_room(run):
