@@ -2,9 +2,12 @@
 FROM python:3.11-slim-bookworm AS build
 COPY deploy/requirements.txt /src/requirements.txt
 RUN python3 -m venv /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir --require-hashes -r /src/requirements.txt
+    && /opt/venv/bin/pip install --no-cache-dir --no-compile --require-hashes -r /src/requirements.txt
 COPY . /src
+# The server cannot write bytecode. Importing compiles just the part of the libraries that it uses.
 RUN /opt/venv/bin/pip install --no-cache-dir --no-deps --no-build-isolation /src \
+    && env -u PYTHONDONTWRITEBYTECODE /opt/venv/bin/python -c \
+    "import birth_of_bias.app.server.launch, birth_of_bias.app.server.worker, scipy.stats, sklearn.svm" \
     && cp /src/deploy/start /opt/start \
     && chmod -R a+rX /opt
 

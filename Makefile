@@ -16,7 +16,7 @@ check: lint  ## the linters and the unit tests, in under a minute
 	$(BIN)/pytest -q -n 2 -m "not slow and not browser and not network" $(ARGS)
 
 test: install-dev  ## ARGS goes to pytest
-	@test -n "$$CHROMIUM$$(command -v chromium || command -v chromium-browser)" \
+	@test -n "$$CHROMIUM$$(command -v chromium-headless-shell || command -v chromium || command -v chromium-browser)" \
 		|| $(BIN)/playwright install chromium
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 

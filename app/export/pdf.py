@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from playwright.sync_api import Page
 
 _PIXELS_PER_CM = 48  # which prints the page's 12-pixel text at 7 points
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# The shell is Chromium without its windows, and starts sooner.
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 logger = logging.getLogger(__name__)
 

@@ -30,7 +30,7 @@ def browser(profile):
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch_persistent_context(
-            profile, executable_path=find_browser()
+            profile, executable_path=find_browser(), args=["--disable-gpu"]
         ) as context,
     ):
         yield context
