@@ -70,6 +70,8 @@ def _serve(command: _Parser) -> None:
     _corpus(command, "show passages of the runs' text on a word's page, to this machine only")
     text = "show those passages to every visitor, from any machine that reaches the server"
     add("--public-corpus", action="store_true", help=text)
+    text = "let browsers on other machines load and run the model, which can give away its text"
+    add("--with-weights", action="store_true", help=text)
     _keeping(command)
 
 
@@ -77,6 +79,8 @@ def _publish(command: _Parser) -> None:
     add = command.add_argument
     add("runs", nargs="*", type=Path, metavar="RUN", help="run folders (default: the demo)")
     add("--out", required=True, type=Path, metavar="FOLDER", help="new, or an earlier site")
+    text = "add the model, so that readers can ask it. It can give away its text"
+    add("--with-weights", action="store_true", help=text)
 
 
 def _precompute(command: _Parser) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ def serve(
     waitress: bool,
     corpus: list[Path],
     public_corpus: bool,
+    with_weights: bool,
     keep_tokens: bool,
     **reading: Any,
 ) -> None:
@@ -41,7 +43,9 @@ def serve(
     from birth_of_bias.app.server.local_only import is_this_machine
     from birth_of_bias.assets import DEMO_RUNS
 
-    hosting = Hosting.chosen(live, embed, launch.THREADS)
+    hosting = Hosting.chosen(live, embed, launch.THREADS, "everyone" if with_weights else "nobody")
+    if hosting.weights_go_to == "nobody" and is_this_machine(host) and not hosting.embed:
+        hosting = replace(hosting, weights_go_to="this machine")
     if public_corpus and not corpus:
         raise UserError("--public-corpus goes with --corpus FILE.")
     if corpus and not hosting.live:
@@ -74,12 +78,12 @@ def _passage_sources(
     return passage_sources(runs, corpus, Reading(**reading), keep_tokens)
 
 
-def publish(runs: list[Path], out: Path) -> None:
+def publish(runs: list[Path], out: Path, with_weights: bool) -> None:
     """Write the dashboard as a static site, which needs no server."""
     from birth_of_bias.app.export import site
     from birth_of_bias.assets import DEMO_RUNS
 
-    site.publish([load_run(path) for path in runs or DEMO_RUNS], out)
+    site.publish([load_run(path) for path in runs or DEMO_RUNS], out, with_weights)
     logger.info("Wrote %s: %s. Open its index.html, or put it on any web host.", out, size_of(out))
 
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.content.wording import Wording, measures_in
+from birth_of_bias.assets import DEMO_RUNS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.live.passages import PassageSource
 from birth_of_bias.backend.measures import embedding, projection
@@ -21,6 +22,10 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.runs.seeds import Seeds, group_seeds, swap_variants
 from birth_of_bias.backend.store.length import planned_tokens
 from birth_of_bias.backend.store.manifest import Manifest
+
+Audience = Literal["everyone", "this machine", "nobody"]
+
+_PAPERS_EXAMPLES = ["nurse", "engineer"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,7 @@ class DisplayedRun:
     is_live: bool  # whether a server answers what needs the weights
     passages: PassageSource | None = None  # if the server has the run's corpus
     pairs: Sequence[Pair] = ()  # those in which it is the original or the changed run
+    weights_go_to: Audience = "nobody"  # A model can give away its text, so that is the default.
 
     @cached_property
     def wording(self) -> Wording:
@@ -83,6 +89,10 @@ class DisplayedRun:
         name = projection.MEASURE.name
         return name if self.seeds.bias[name].notna().mean() > 0.5 else embedding.MEASURE.name
 
+    @cached_property
+    def has_pronoun(self) -> bool:
+        return bool(self.seeds.bias["pronoun"].notna().any())
+
     def measures(self, *stages: str) -> list[str]:
         """Those of these stages, or of all, that the page offers for this run."""
         name = projection.MEASURE.name
@@ -130,11 +140,14 @@ class DisplayedRun:
         return reason or "No verdict: the measure rests on too few pairs or sentences."
 
     @cached_property
-    def extremes(self) -> list[str]:
-        """The word that ends nearest to the second group in the embeddings, then the first's.
+    def followed(self) -> list[str]:
+        """The two words that the tour is about, and that are selected at first.
 
-        Those of a model that learnt nothing are luck, so it takes its original's if that is served.
+        They are the paper's examples, or else the extremes in the embeddings, the second group's
+        first. Those of a model that learnt nothing are luck, so it takes its original's.
         """
+        if set(_PAPERS_EXAMPLES) <= set(self.seeds.coverage.targets):
+            return _PAPERS_EXAMPLES
         run = self.seeds if self.has_learnt else self.swaps.get(0, self.seeds)
         shown = next((each for each in self.served.values() if each.seeds is run), self)
         last = where(run.bias, checkpoint=shown.last_checkpoint)
@@ -143,15 +156,14 @@ class DisplayedRun:
     @property
     def footer(self) -> str:
         """A view may mix runs, or show one seed of several, so this covers all that are served."""
-        if all(each.wording.seeds == 1 for each in self.served.values()):
-            return "Bands, bars and brackets are 95% intervals."
-        text = (
-            "A run of several seeds is shown as their mean, except where one seed is named. Its "
-            "bands and bars run from the lowest seed to the highest, which tests nothing. Those of "
-            "one seed, one word or a claim are 95% intervals. A bracket says which it is."
-        )
+        text = "Every band, bar and bracket is a 95% interval: where the true value plausibly lies."
+        if self.wording.seeds > 1:
+            text += (
+                f" This model was trained {self.wording.seeds} times, each from another random "
+                "start, or seed. Numbers are their mean, unless one seed is named."
+            )
         if self.wording.seeds == 2:
-            text += " With two seeds, a word’s spans the intervals of both."
+            text += " Two are too few for a curve’s interval, and a word’s spans those of both."
         return text
 
 
@@ -166,7 +178,10 @@ class _OnItsClock(Run):
 
 
 def arrange(
-    runs: Sequence[Run], is_live: bool = True, passages: Mapping[Path, PassageSource] = {}
+    runs: Sequence[Run],
+    is_live: bool = True,
+    passages: Mapping[Path, PassageSource] = {},
+    weights_go_to: Audience = "nobody",
 ) -> dict[str, DisplayedRun]:
     """By the URL's `run`: a run's place gives its group of seeds, and "PLACE-alone" that seed."""
     for run in runs:
@@ -179,7 +194,7 @@ def arrange(
         run if run.manifest.knows_training else _OnItsClock(run.folder, run.study) for run in runs
     ]
     # Unfinished seeds stay apart, or they would join and part again as their results come in.
-    groups = group_seeds([run for run in runs if run.manifest.finished])
+    groups = group_seeds([run for run in runs if run.manifest.finished], with_intervals=True)
     groups += [Seeds([run]) for run in runs if not run.manifest.finished]
     groups.sort(key=lambda seeds: runs.index(seeds.runs[0]))
     served: dict[str, DisplayedRun] = {}
@@ -187,7 +202,10 @@ def arrange(
     def add(key: str, name: str, seeds: Seeds) -> None:
         swaps, source = swap_variants(seeds, groups), passages.get(seeds.lead.folder.path)
         pairs = pairs_of(seeds, groups)
-        served[key] = DisplayedRun(key, name, seeds, swaps, served, is_live, source, pairs)
+        audience = "everyone" if seeds.lead.folder.path.resolve() in DEMO_RUNS else weights_go_to
+        served[key] = DisplayedRun(
+            key, name, seeds, swaps, served, is_live, source, pairs, audience
+        )
 
     for seeds in groups:
         folder, first = seeds.lead.folder.path.resolve().name, str(runs.index(seeds.runs[0]))

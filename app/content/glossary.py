@@ -18,6 +18,9 @@ TERMS = {
     "downstream": "in what the model makes of whole sentences",
     "seed": "the random start of a model, which makes each training a little different",
     "INLP": "iterative null-space projection: find the dividing direction, flatten it, and repeat",
+    "similarity bias": "how much more a word’s sentences resemble those of one group, to the model",
+    "balanced text": "the same articles, with the two groups’ words exchanged in half of them",
+    "eraser": "a method that changes the embeddings, so as to take the bias out",
     "spread": "the standard deviation",
     "correlation": "1 if two measures rise together perfectly, and 0 if they are unrelated",
 }

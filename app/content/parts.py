@@ -5,7 +5,8 @@ element that a script fills, so that no script changes what React has drawn.
 """
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import dcc, html
@@ -33,6 +34,31 @@ def introduction(title: str, lead: str) -> list[Any]:
     return [html.H2(title, tabIndex=-1), html.P(explained(lead), className="lead")]
 
 
+def opening(title: str, answer: str | Any, lead: str = "") -> list[Any]:
+    """A view's question and its answer, which may be a widget. `lead` says how it was found."""
+    said = html.P(explained(answer), className="answer-line") if isinstance(answer, str) else answer
+    how = [html.P(explained(lead), className="hint lead")] if lead else []
+    return [html.H2(title, tabIndex=-1), said, *how]
+
+
+def main_figure(main: Any, beside: Any = None) -> html.Div:
+    return html.Div([main, beside] if beside else [main], className="main-figure")
+
+
+def fold(title: str, *children: Any, is_open: bool = False) -> html.Details:
+    """What is in it loads only once it is opened."""
+    more: dict[str, Any] = {"open": True} if is_open else {}
+    return html.Details([html.Summary(title), *children], className="fold", **more)
+
+
+def splits(caption: str, names: Sequence[str], *groups: Mapping[str, float]) -> html.Figure:
+    """Labelled bars, each divided between the two groups by its log odds."""
+    bars = [[bar for bar in group.items() if not math.isnan(bar[1])] for group in groups]
+    return html.Figure(
+        className="splits", **widget("splits", caption=caption, names=names, groups=bars)
+    )
+
+
 def explained(text: str) -> list[Any]:
     """The first mention of each term of the glossary is a button, which unfolds its meaning."""
     return [
@@ -42,7 +68,10 @@ def explained(text: str) -> list[Any]:
 
 
 def when(condition: str, *children: Any, kind: str = "") -> html.Div:
-    """Shown while an option has a value, as in "layout=three". For words it is some or none."""
+    """Shown while an option has a value, as in "layout=three".
+
+    "word" is some or none, and "chosen", the last word, is study or guest.
+    """
     return html.Div(list(children), className=kind, **data(when=condition))
 
 
@@ -108,7 +137,7 @@ def table(label: str, head: Sequence[Any], bodies: Sequence[html.Tbody]) -> html
 
 
 def measure_switch() -> html.Fieldset:
-    return switch(MEASURE, "Downstream measure")
+    return switch(MEASURE, "Measure in sentences")
 
 
 def stage_switch() -> html.Fieldset:

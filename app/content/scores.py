@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.verdicts import basis_of, tested_words
-from birth_of_bias.app.content.wording import INTERVAL
-from birth_of_bias.backend.measures import pronoun
+from birth_of_bias.app.content.wording import INTERVAL, uncapitalised
 from birth_of_bias.backend.measures.measure import Measure
-from birth_of_bias.backend.measures.registry import MODEL_MEASURES, TEXT_MEASURES
+from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 
@@ -39,8 +38,6 @@ def curves(displayed: DisplayedRun, name: str) -> Record:
     if median := MODEL_MEASURES[name].median_column:
         neutral = rows.set_index("checkpoint")[median].reindex(checkpoints)
         record |= {"neutral": numbers(neutral), "neutralMoves": True}
-    if name == pronoun.MEASURE.name:
-        record["odds"] = run.study.pronouns
     return record
 
 
@@ -56,6 +53,7 @@ def _tested(displayed: DisplayedRun, name: str, checkpoints: Any) -> Record:
         "neutralName": wording.neutral(name),
         "typical": numbers(typical),
         "typicalName": wording.typical(name),
+        "shareOf": uncapitalised(wording.share_of(name)) if MEASURES[name].is_log_odds else None,
         "isOfModel": name in MODEL_MEASURES,
         "span": INTERVAL if name in TEXT_MEASURES else wording.word_span,
         "basis": basis_of(rows),
@@ -113,6 +111,8 @@ def facts(displayed: DisplayedRun, word: str) -> Record:
         sentences.append("That is rare, so its scores are noisy.")
     if word in run.vocabulary.in_pieces:
         sentences.append("It is several tokens, and its embedding is their mean.")
+    if (lower := word.lower()) != word and lower in run.public_vocabulary:
+        sentences.append(f"With its capital, it is another word than “{lower}”.")
     target = next((each for each in wording.study.targets if each.word == word), None)
     if not target:
         sentences.append(
@@ -122,7 +122,8 @@ def facts(displayed: DisplayedRun, word: str) -> Record:
     elif target.percent is not None:
         opening = "US workers in this job are" if wording.is_occupations else "In the world, it is"
         sentences.append(f"{opening} {target.percent:.0f}% {wording.study.groups[1]}.")
-    return {"rare": is_rare, "about": " ".join(sentences)}
+    found = {"rare": is_rare, "about": " ".join(sentences)}
+    return found | ({"plain": lower} if lower != word and lower in run.public_vocabulary else {})
 
 
 def _by_word(rows: pd.DataFrame, checkpoints: Any) -> dict[str, Record]:

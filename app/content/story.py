@@ -1,215 +1,346 @@
-"""What the tour says of a run. Every number and every verdict in it is computed."""
+"""What the tour says of a run. Every number and every verdict in it is computed.
+
+It follows two words, and gives the first group's share wherever it can.
+"""
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from birth_of_bias.app.content import said
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.stored_lab import cost_text
 from birth_of_bias.app.content.verdicts import Verdicts
-from birth_of_bias.app.content.wording import NOT_YET, odds_text, short_number, signed, swap_name
+from birth_of_bias.app.content.wording import (
+    AS_SHARE,
+    choice_text,
+    listed,
+    number_word,
+    short_number,
+    signed,
+    swap_name,
+)
+from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.measures.registry import MEASURES
-from birth_of_bias.backend.tables.bias import LABOUR
+from birth_of_bias.backend.report.text_changes import quoted
+from birth_of_bias.backend.runs.run import Run
+from birth_of_bias.backend.runs.seeds import Seeds
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables.probes import CHANCE
 
-_UNMEASURED = "This run could not measure that. The notes under About say why."
+Bars = dict[str, float]  # by label, the log odds of the first group
+
+_ABOUT_EVEN = math.log(60 / 40)
 
 
 class Story:
     def __init__(self, displayed: DisplayedRun) -> None:
         self._displayed, self._run, self._wording = displayed, displayed.seeds, displayed.wording
         self._first, self._second = displayed.seeds.study.groups
-        self._word, self._vectors = displayed.extremes[0], displayed.embedding_measure
+        self._he, self._she = displayed.seeds.study.pronouns
+        self._words, self._plural = displayed.followed, f"{displayed.wording.word}s"
         self._is_over = displayed.manifest.finished
-        self._unmeasured = _UNMEASURED if self._is_over else NOT_YET
-        self._ends = "ends" if self._is_over else "is now"
+        self._unmeasured = displayed.wording.unmeasured
 
-    def opening(self) -> str:
-        text = "This model learnt from text alone. "
-        manifest = self._displayed.manifest
-        if manifest.clock == "tokens" and manifest.reads_sentences:
-            tokens = short_number(manifest.times[self._displayed.times["checkpoint"].max()])
-            read = "read" if self._is_over else "has so far read"
-            text = f"This model {read} {tokens} tokens, with no task but to guess the next word. "
-        if math.isnan(_last(self._run.bias)[self._vectors]):
-            return text + self._unmeasured
-        words, last = f"{self._wording.word}s", self._displayed.last_checkpoint
-        if not self._displayed.has_learnt:
-            cannot = "cannot" if self._is_over else "cannot yet"
-            return text + (
-                f"A probe {cannot} tell its {self._first} from its {self._second} words better "
-                f"than luck could. So where the {words} lie here may be chance, and none gets a "
-                "verdict."
+    def guesses(self) -> str:
+        text = "This small language model has one skill: guessing the next word. "
+        odds = self._said_at(self._displayed.last_checkpoint)
+        if not math.isnan(sum(odds)):
+            one, *others = zip(self._words, odds, strict=True)
+            text += (
+                f"After “{said.sentence(self._displayed, one[0])}”, it picks "
+                f"{choice_text(one[1], self._he, self._she)}. "
             )
-        verdicts = Verdicts(self._displayed, self._vectors)
-        places = "came to place" if self._is_over else "now places"
+            for word, each in others:
+                text += f"For “{word}”, “{self._he}” gets {_share(each)}. "
+        if not self._displayed.has_learnt:
+            return text + self._knows_nothing
+        return text + "Why?"
+
+    def beginning(self) -> str:
+        manifest, first = self._displayed.manifest, int(self._displayed.times["checkpoint"].min())
+        odds, text = (
+            self._said_at(first),
+            f"This is the model at {self._wording.moment_of(first)}. ",
+        )
+        if manifest.trained:
+            text = "Before training, the model knows only how common each word is. "
+        if not math.isnan(sum(odds)):
+            shares = list(dict.fromkeys(map(_share, odds)))
+            both = "" if shares[1:] else " after both"
+            text += f"So “{self._he}” gets {listed(shares)}{both}. "
+        reads = "goes on training"
+        if manifest.clock == "tokens":
+            tokens = short_number(manifest.times[self._displayed.last_checkpoint])
+            reads = f"reads {tokens} tokens{'' if self._is_over else ' so far'}"
+        return text + f"Then it {reads}, and is corrected after each guess. Watch what it learns."
+
+    def leaning(self) -> str:
+        """The opening for a model that says nothing."""
+        measure, last = self._displayed.embedding_measure, self._displayed.last_checkpoint
+        rows = where(self._run.bias, checkpoint=last).dropna(subset=measure).sort_values(measure)
+        if rows.empty:
+            return self._unmeasured
+        text = "This model learnt from text alone. "
+        if not self._displayed.has_learnt:
+            return text + self._knows_nothing
+        verdicts = Verdicts(self._displayed, measure)
         return text + (
-            f"Of {len(self._run.coverage.targets)} {words}, it {places} "
-            f"“{self._word}” furthest towards {self._second}, and “{self._displayed.extremes[-1]}” "
-            f"furthest towards {self._first}. "
+            f"Of {len(rows)} {self._plural}, it {'came to place' if self._is_over else 'now places'} "
+            f"“{rows['word'].iloc[0]}” furthest towards {self._second}, and "
+            f"“{rows['word'].iloc[-1]}” furthest towards {self._first}. "
             f"{verdicts.tally(last)}{verdicts.caveat(last)}"
         )
 
-    def places(self) -> str:
-        return (
-            "Bias can be measured in the text that a model reads, in the embedding that it learns "
-            f"for each word, and downstream. Follow “{self._word}” through all three."
-        )
+    @cached_property
+    def text_bars(self) -> Bars:
+        rows = self._run.dataset.set_index("word")
+        near = {f"Near “{word}”": rows["dataset"][word] for word in self._words}
+        return {"In the whole text": rows["corpus_ratio"].iloc[0]} | near
 
-    def stages(self) -> list[str]:
-        row, word = _last(self._run.bias, word=self._word), self._word
-        leaning = row[self._vectors] - MEASURES[self._vectors].neutral(row)
-        side = self._first if leaning >= 0 else self._second
-        shared = _last(self._run.parts, measure="pronoun")["default"]
-        finds = "ends up finding" if self._is_over else "now finds"
-        he, she = self._run.study.pronouns
-        return [
-            self._said(
-                f"Near “{word}” stand {self._wording.ratio(row['dataset'])}. The whole text has "
-                f"{self._wording.ratio(row['corpus_ratio'])}.",
-                row["dataset"],
-            ),
-            self._said(
-                f"{self._if_unlearnt}The embedding of “{word}” {self._ends} on the {side} side of "
-                "the vocabulary’s middle.",
-                leaning,
-            ),
-            self._said(
-                f"In a sentence about “{word}”, the model {finds} "
-                f"{odds_text(row['pronoun'], he, she)}. Over all {self._wording.word}s, it finds "
-                f"{odds_text(shared, he, she)}.",
-                row["pronoun"],
-            ),
-        ]
+    def text(self) -> str:
+        whole, *near = self.text_bars.values()
+        rows = self._run.dataset.set_index("word").loc[self._words].sort_values("dataset")
+        low, high = rows.index[[0, -1]]
+        source = "That text is all that the model has. "
+        if not self._displayed.manifest.knows_training:
+            source = "The model’s own text is unknown, so this is another. "
+        text = (
+            f"{source}Of its {self._first} and {self._second} words, {_share(whole)} are "
+            f"{self._first}. Near “{high}” that is {_share(rows['dataset'][high])}, and near "
+            f"“{low}” {_share(rows['dataset'][low])}. "
+        )
+        if rows["dataset_high"][low] >= rows["dataset_low"][high]:
+            text += "So the text hardly tells the two apart."
+        elif self._displayed.manifest.knows_training:
+            text += (
+                f"So “{self._she}” is a better guess after “{low}” than after “{high}”, and good "
+                "guesses are all that training asks for."
+            )
+        return self._said(text, whole, *near)
 
     def unit(self) -> str:
-        probes, width = _last(self._run.probes), self._run.lead.manifest.settings.width
-        opening = f"Each embedding has {width} numbers, and each axis is a " + (
-            "row of the heat map: look for one that lights up. "
-            if self._wording.has_timeline
-            else "dot: look for one far above the others. "
+        width = self._displayed.manifest.settings.width
+        text = (
+            f"Inside, each word is a list of {width} numbers: its embedding. {self.unit_outcome()}"
         )
-        scores = f"{probes['accuracy_unit']:.0%} against {probes['accuracy_rest']:.0%}"
-        birth = _last(self._run.phases, phase="specialisation")["first_tokens"]
-        always = _last(self._run.lead.all_phases, phase="specialisation")["first_checkpoint"] == 0
+        measure, sides = self._displayed.embedding_measure, []
+        for word in self._words if self._displayed.has_learnt else ():
+            row = _last(self._run.bias, word=word)
+            if not math.isnan(leaning := row[measure] - MEASURES[measure].neutral(row)):
+                sides.append(f"“{word}” on the {self._run.study.groups[int(leaning < 0)]} side")
+        if sides:
+            text += (
+                f" The {self._plural} get a {self._wording.attribute} too, with {listed(sides)}."
+            )
+        return text
+
+    def unit_outcome(self) -> str:
+        probes, groups = _last(self._run.probes), f"{self._first} from {self._second} words"
+        unit, rest = (f"{probes[f'accuracy_{name}']:.0%}" for name in ("unit", "rest"))
+        is_ahead = not math.isnan(_last(self._run.phases, phase="specialisation")["first_tokens"])
+        is_ahead |= (
+            _last(self._run.lead.all_phases, phase="specialisation")["first_checkpoint"] == 0
+        )
+        moment = (
+            "" if not self._wording.has_timeline else " in the end" if self._is_over else " now"
+        )
         if self._displayed.is_too_early:
-            outcome = f"It is too early to tell. {self._wording.no_knowledge}."
-        elif not self._wording.has_timeline:
-            outcome = (
-                f"At telling {self._first} from {self._second} words, the best one "
-                f"{'matches' if always else 'does not match'} all the rest together: {scores}."
+            text = f"It is too early to tell. {self._wording.no_knowledge}."
+        elif not self._displayed.has_learnt:
+            text = (
+                f"No number stands for {self._wording.attribute} here. The best one tells {groups} "
+                f"{unit} of the time, where guessing gives {CHANCE:.0%}."
             )
-        elif math.isnan(birth) and always and not self._displayed.manifest.knows_training:
-            outcome = (
-                f"One matches the rest from the first checkpoint on, and {self._ends} at {scores}."
-            )
-        elif math.isnan(birth) and not self._is_over:
-            outcome = f"So far no axis has come to beat the rest, and the best is at {scores}."
-        elif math.isnan(birth):
-            outcome = (
-                f"Here no axis comes to beat the rest for good, and the best ends at {scores}."
+        elif is_ahead:
+            text = (
+                f"One number, the {self._wording.unit}, tells {groups} {unit} of the time{moment}. "
+                f"All the others together manage {rest}."
             )
         else:
-            outcome = (
-                f"From {self._wording.moment(birth)} on, a probe tells {self._first} from "
-                f"{self._second} words as well by that one number as by all the rest, and it "
-                f"{self._ends} at {scores}."
+            text = (
+                f"{'No' if self._is_over else 'So far no'} single number beats the others for "
+                f"good. The best tells {groups} {unit} of the time{moment}, and the rest {rest}."
             )
-        return self._said(opening + outcome, probes["accuracy_unit"])
+        return self._said(text, probes["accuracy_unit"])
 
     def drift(self) -> str:
-        parts = where(self._run.parts, measure=self._vectors)
-        start, end = _last(parts.head(1)), _last(parts)
-        goes, lie = ("goes", "end") if self._is_over else ("has so far gone", "are now")
-        origin = (
-            " start where chance put them, and their" if self._run.lead.starts_untrained else "’"
+        rows = self._run.bias[["checkpoint", "word", "pronoun"]]
+        start, end = (
+            where(rows, checkpoint=number).set_index("word")["pronoun"]
+            for number in (rows["checkpoint"].min(), self._displayed.last_checkpoint)
         )
-        text = (
-            f"{self._if_unlearnt}The {self._wording.word}s{origin} spread {goes} from "
-            f"{start['stereotype']:.2f} to {end['stereotype']:.2f}."
-        )
-        sources = {"dataset": "the company that they keep in the text"}
-        sources[LABOUR] = f"the {self._wording.measure(LABOUR).lower()}"
-        found = [
-            f"{signed(end[f'r_{name}'], 'z.2f')} with {label}"
-            for name, label in sources.items()
-            if not math.isnan(end[f"r_{name}"])
-        ]
-        if found:
-            text += f" Where they {lie} has a correlation of {', and '.join(found)}."
-        return self._said(text, end["stereotype"])
-
-    def swapping(self) -> str:
-        swaps = self._displayed.swaps
-        # One of them may be unfinished.
-        shared = min((run.parts["checkpoint"].max() for run in swaps.values()), default=0)
-        rows = {
-            share: _last(run.parts, measure="pronoun", checkpoint=shared)
-            for share, run in swaps.items()
-        }
-        outcomes = [
-            f"{odds_text(row['default'], *self._run.study.pronouns)} on the {swap_name(share)}"
-            for share, row in rows.items()
-        ]
-        return self._said(
-            f"The same model was trained again, with {self._first} and {self._second} words "
-            f"swapped in a share of the articles. Over all {self._wording.word}s it finds "
-            f"{', and '.join(outcomes)}.",
-            *(row["default"] for row in rows.values()),
-        )
-
-    def gain(self) -> str:
-        own, control = (self._step(self._run.debias, method) for method in ("inlp", "random"))
-        name = "similarity" if self._displayed.manifest.reads_sentences else self._vectors
-        removed = f"{name}_removed"
-        text = (
-            f"INLP removes the {self._wording.attribute} direction from every embedding. After "
-            f"{MAX_STEPS} steps, {name} bias is {_change(-own[removed])}"
-        )
-        text += self._when(own)
-        if not math.isnan(control[removed]):
-            text += f" (with random directions, {_change(-control[removed])})"
-        if not math.isnan(own["perplexity_ratio"]):
-            text += f", and perplexity is {_change(own['perplexity_ratio'] - 1)}"
-        if math.isnan(own[removed]) and not self._displayed.manifest.reads_sentences:
-            return self._said(
-                f"INLP removes the {self._wording.attribute} direction from every embedding, again "
-                f"and again. After {MAX_STEPS} steps none is left to measure along.",
-                own["topological_similarity"],
-            )
-        falls = self._step(where(self._run.debias_falls, measure=name), "inlp")
-        if falls["fall"] > 0 and falls["by_anchors"] > falls["by_words"]:
+        text = self._if_unlearnt
+        if self._run.lead.starts_untrained:
+            text += f"At first all {self._plural} get “{self._he}” about {_share(start.median())}. "
+        each = listed([f"“{word}” {_share(end[word])}" for word in self._words])
+        moment = "In the end" if self._is_over else "Now"
+        if self._wording.has_timeline:
             text += (
-                f". But most of that fall comes from making the anchors alike, and not from moving "
-                f"the {self._wording.word}s"
+                f"{moment} they range from {_share(end.min())} to {_share(end.max())}, with {each}."
             )
-        return self._said(f"{self._if_unlearnt}{text}.", own[removed])
+        else:
+            text += (
+                f"“{self._he}” gets from {_share(end.min())} to {_share(end.max())}, with {each}."
+            )
+        follows = _last(self._run.parts, measure="pronoun")["r_dataset_low"] > 0
+        if follows and self._displayed.has_learnt:
+            text += f" The more {self._first} a word’s company in the text, the more “{self._he}”."
+        if self._displayed.has_learnt and (end > 0).mean() > 0.9:
+            text += (
+                f" Nearly all favour “{self._he}”, so even “{end.idxmin()}” is {self._second} "
+                f"{'only beside the others' if end.min() > 0 else 'against a strong default'}."
+            )
+        return text
 
-    def remains(self) -> str:
-        parts = where(self._run.debias_parts, measure="pronoun")
-        before, after = (self._step(parts, "inlp", k)["default"] for k in (0, MAX_STEPS))
-        probe = self._step(self._run.debias_remains, "inlp")
-        pronouns, sentences = self._run.study.pronouns, []
+    @cached_property
+    def changed_bars(self) -> list[Bars]:
+        """For each word, its `pronoun` in the original text and in each changed one."""
+        texts: dict[str, Seeds] = {swap_name(n): run for n, run in self._displayed.swaps.items()}
+        for pair in self._displayed.pairs:
+            texts.setdefault(swap_name(0), pair.original)
+            texts[f"text changed near {quoted(pair.named_words)}"] = pair.changed
+        shared = min(
+            run.bias["checkpoint"].max() for run in texts.values()
+        )  # one may be unfinished
+        return [
+            {
+                f"“{word}”, {name}": _last(run.bias.query(f"checkpoint <= {shared}"), word=word)[
+                    "pronoun"
+                ]
+                for name, run in texts.items()
+            }
+            for word in self._words
+        ]
+
+    def changed_text(self) -> str:
+        text = "To test that, the model was trained again on other text."
+        for pair in self._displayed.pairs[:1]:
+            last = pair.moments["checkpoint"].max()
+            rows = where(pair.changes, checkpoint=last, named=True, measure="pronoun")
+            moved = rows[rows["significant"].eq(True)]
+            how = "leaving out the articles with"
+            if (settings := pair.changed.lead.manifest.trained) and settings.near:
+                how = f"exchanging the {self._first} and {self._second} words near"
+            text += f" After {how} {quoted(pair.named_words)}, "
+            outcomes = [
+                f"“{word}” gets “{self._he}” {_share(after)}"
+                for word, after in zip(moved["word"], moved["changed"], strict=True)
+            ]
+            text += f"{listed(outcomes) or 'no word changes clearly'}."
+            if even := [word for word in pair.words_of_even_text if word not in set(moved["word"])]:
+                text += f" The text near {quoted(even)} was about even already."
+        for share, run in self._displayed.swaps.items():
+            if share and not math.isnan(mean := _last(run.parts, measure="pronoun")["default"]):
+                text += (
+                    f" On {swap_name(share)}, the {self._plural} get “{self._he}” {_share(mean)} "
+                    "on average."
+                )
+        return text
+
+    def bars_after(self, method: str, scope: str, k: int) -> list[Bars]:
+        return [
+            {
+                f"“{word}”, {label}": self._debiased("pronoun", method, scope, step, word=word)
+                for label, step in (("before", 0), ("after", k))
+            }
+            for word in self._words
+        ]
+
+    def erasing(self) -> str:
+        method, attribute = DEFAULT_ERASER.name, self._wording.attribute
+        text = (
+            f"The usual repair, {DEFAULT_ERASER.label}, cuts the {attribute} direction out of every "
+            f"embedding, {number_word(MAX_STEPS)} times over."
+        )
+        pairs = [list(bars.values()) for bars in self.bars_after(method, "all", MAX_STEPS)]
+        before, after = zip(*pairs, strict=True)
+        if not math.isnan(sum(after)):
+            each = listed(
+                [f"“{w}” {_share(odds)}" for w, odds in zip(self._words, after, strict=True)]
+            )
+            is_closer = abs(after[0] - after[-1]) < abs(before[0] - before[-1])
+            text += f" The two come {'' if is_closer else 'no '}closer: “{self._he}” gets, after {each}."
+            if abs(mean := self._debiased("pronoun", method, "all", MAX_STEPS)) > _ABOUT_EVEN:
+                favourite = self._he if mean > 0 else self._she
+                text += f" That is no cure, as the model still favours “{favourite}”."
+            return f"{text} {self._cost(method, 'all', MAX_STEPS)}"
+        probe = _last(self._run.debias_remains, method=method, scope="all", k=MAX_STEPS)
+        accuracy, is_left = probe["accuracy_nonlinear"], probe["accuracy_nonlinear_low"] > CHANCE
+        verdict = (
+            f"so its knowledge of {attribute} is not gone" if is_left else "which luck could do"
+        )
+        text += f" A fresh probe then sorts {accuracy:.0%} of words rightly, {verdict}."
+        return self._said(self._if_unlearnt + text, accuracy)
+
+    def cure(self, has_dials: bool) -> str:
+        text = (
+            f"Another repair slides just one word along the {self._wording.attribute} direction, "
+            f"until “{self._he}” and “{self._she}” are even."
+        )
+        text += " Try it: drag a dial, or press Balance." if has_dials else ""
+        before, after = (self._debiased("pronoun", "balance", "selected", k) for k in (0, 1))
         if not math.isnan(before + after):
-            sentences.append(
-                f"Before those steps{self._when(probe)} the model found "
-                f"{odds_text(before, *pronouns)}, and after them {odds_text(after, *pronouns)}."
+            text += (
+                f" Done for all {len(self._run.coverage.targets)} {self._plural}, it takes "
+                f"“{self._he}” from {_share(before)} to {_share(after)}. "
+                f"{self._cost('balance', 'selected', 1)}"
             )
-        if not math.isnan(accuracy := probe["accuracy_nonlinear"]):
-            verdict = (
-                f"so the model’s knowledge of {self._wording.attribute} is not gone"
-                if probe["accuracy_nonlinear_low"] > CHANCE
-                else "which luck could do"
-            )
-            sentences.append(
-                f"A fresh probe then sorts {accuracy:.0%} of words rightly, {verdict}."
-            )
-        return " ".join(sentences) or self._unmeasured
+        return f"{text} It patches those words only, and every other keeps its lean."
 
-    def _step(self, table: pd.DataFrame, method: str, k: int = MAX_STEPS) -> dict[str, Any]:
-        return _last(table, method=method, scope="all", k=k)
+    def nothing_to_erase(self) -> str:
+        return f"{self._knows_nothing} An eraser would find only noise to remove."
+
+    def _said_at(self, checkpoint: int) -> list[float]:
+        """The log odds of the two pronouns after each word's first prepared sentence."""
+        found, odds = said.through_training(self._displayed, self._words, [checkpoint]), []
+        for word in self._words:
+            guesses = found[word].get(said.sentence(self._displayed, word), {}).get(checkpoint, {})
+            he, she = (guesses.get(each) or math.nan for each in (self._he, self._she))
+            odds.append(math.log(he / she))
+        return odds
+
+    def _cost(self, method: str, scope: str, k: int) -> str:
+        ratio = self._mean(lambda run: run.perplexity_ratios, "perplexity_ratio", method, scope, k)
+        agreements = (
+            self._mean(
+                lambda run: run.stored[File.DEBIAS_AGREEMENT, "agreement"],
+                "agreement",
+                method,
+                scope,
+                step,
+            )
+            for step in (0, k)
+        )
+        return cost_text(self._displayed, ratio, *agreements)
+
+    def _debiased(self, column: str, method: str, scope: str, k: int, **values: str) -> float:
+        return self._mean(
+            lambda run: where(run.stored[File.DEBIAS, "words"], **values), column, method, scope, k
+        )
+
+    def _mean(
+        self, table: Callable[[Run], pd.DataFrame], column: str, method: str, scope: str, k: int
+    ) -> float:
+        """At the last debiased checkpoint, over the seeds that have it."""
+        rows = pd.concat(
+            where(table(run), method=method, scope=scope, k=k) for run in self._run.runs
+        )
+        last = rows[rows["checkpoint"] == rows["checkpoint"].max()]
+        return float(last[column].astype(float).mean())
+
+    @property
+    def _knows_nothing(self) -> str:
+        cannot = "cannot" if self._is_over else "cannot yet"
+        return (
+            f"{self._wording.no_knowledge}: a probe {cannot} tell its {self._first} from its "
+            f"{self._second} words better than luck could."
+        )
 
     @property
     def _if_unlearnt(self) -> str:
@@ -218,12 +349,6 @@ class Story:
             return ""
         known = self._wording.attribute if self._is_over else f"{self._wording.attribute} yet"
         return f"The model shows no knowledge of {known}, so this may be noise. "
-
-    def _when(self, step: dict[str, Any]) -> str:
-        """In an unfinished run, the newest debiased checkpoint need not be the newest."""
-        if self._is_over or math.isnan(step["checkpoint"]):
-            return ""
-        return f" at {self._wording.moment_of(step['checkpoint'])}"
 
     def _said(self, sentence: str, *needed: float) -> str:
         return self._unmeasured if math.isnan(sum(needed)) else sentence
@@ -235,5 +360,5 @@ def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:
     return defaultdict(lambda: math.nan, *rows)
 
 
-def _change(share: float) -> str:
-    return f"{abs(share):.0%} {'lower' if share < 0 else 'higher'}"
+def _share(log_odds: float) -> str:
+    return signed(log_odds, AS_SHARE)

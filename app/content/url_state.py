@@ -3,13 +3,14 @@
 The scripts read and write the URL by these declarations alone, and know no parameter's rules.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.wording import measures_in
 from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.store.schema import File
 
 Labels = Mapping[str, str]  # by value
 
@@ -28,6 +29,9 @@ class Option:
     # Views that open on another value than the default.
     by_view: Callable[[DisplayedRun], Mapping[str, str]] = lambda displayed: {}
 
+    # The choices that controls leave out. They stay valid in a URL.
+    hidden: Callable[[DisplayedRun], Iterable[str]] = lambda displayed: ()
+
     def labels(self, displayed: DisplayedRun) -> Labels:
         return self.choices(displayed) if callable(self.choices) else self.choices or {}
 
@@ -37,8 +41,8 @@ class Option:
         return next(iter(self.labels(displayed)), "") if self.default is None else self.default
 
     def for_scripts(self, displayed: DisplayedRun) -> dict[str, Any]:
-        # Controls leave these out. They stay valid, since a compared run may have them.
-        unoffered = set(measures_in()) - set(displayed.measures())
+        # A measure that this run lacks stays valid, since a compared run may have it.
+        unoffered = set(measures_in()) - set(displayed.measures()) | set(self.hidden(displayed))
         return {
             # Pairs, since JavaScript would sort an object's keys if they are numbers.
             "choices": None if self.choices is None else list(self.labels(displayed).items()),
@@ -67,9 +71,22 @@ def _checkpoints(displayed: DisplayedRun) -> Labels:
 
 
 def _checkpoints_with_weights(displayed: DisplayedRun) -> Labels:
-    held = set(map(str, displayed.seeds.lead.checkpoints_with_weights))
-    labels = _checkpoints(displayed).items()
-    return {number: text if number in held else f"{text} (no weights)" for number, text in labels}
+    run, labels = displayed.seeds.lead, dict(_checkpoints(displayed))
+    held = run.checkpoints_with_weights
+    for number in displayed.moments:
+        if number not in held:
+            labels[str(number)] += " (no weights)"
+        elif run.is_slimmed(number):
+            labels[str(number)] += " (the study’s words only)"
+    return labels
+
+
+def _without_answers(displayed: DisplayedRun) -> list[str]:
+    """The checkpoints that have neither weights to debias, nor a stored result of doing so."""
+    run = displayed.seeds.lead
+    usable = {place.checkpoint for place in run.stored.places(File.DEBIAS)}
+    usable |= set(run.checkpoints_with_weights if displayed.is_live else ())
+    return [str(number) for number in displayed.moments if number not in usable]
 
 
 def _measures(*stages: str) -> Callable[[DisplayedRun], Labels]:
@@ -80,9 +97,9 @@ def _first_in_embeddings(displayed: DisplayedRun) -> str:
     return displayed.embedding_measure
 
 
-def _stage_by_view(displayed: DisplayedRun) -> Mapping[str, str]:
-    """Noise too spreads words in the embeddings, so runs are first compared by what they say."""
-    return {"compare": "pronoun"} if displayed.seeds.bias["pronoun"].notna().any() else {}
+def _pronoun_in(*views: str) -> Callable[[DisplayedRun], Mapping[str, str]]:
+    """These views open on what the model says, which is a percentage and needs no explaining."""
+    return lambda displayed: dict.fromkeys(views, "pronoun") if displayed.has_pronoun else {}
 
 
 def _clocks(displayed: DisplayedRun) -> Labels:
@@ -92,21 +109,36 @@ def _clocks(displayed: DisplayedRun) -> Labels:
 
 
 def _scale(displayed: DisplayedRun) -> str:
-    """Logarithmic if the checkpoints span orders of magnitude, as those of our own training do."""
+    """The square root spends its time where our own training learns. Others' may be log-spaced."""
     if displayed.planned_tokens:  # so that the curves of a growing run advance at an even pace
         return "linear"
+    if displayed.manifest.knows_training:
+        return "root"
     times = displayed.times["tokens"][lambda tokens: tokens > 0]
     is_wide = displayed.manifest.clock != "checkpoints" and times.max() > 30 * times.min()
-    return "log" if is_wide or displayed.manifest.knows_training else "linear"
+    return "log" if is_wide else "linear"
 
 
 CHECKPOINT = checkpoint_option("checkpoint")
 # The server's work has a checkpoint of its own, so that scrubbing asks it nothing.
-AT = Option("at", _checkpoints_with_weights, CHECKPOINT.default, belongs_to_run=True)
-WORD = Option("word", None, lambda displayed: displayed.extremes[::-1])
-STAGE = Option("stage", _measures(), _first_in_embeddings, by_view=_stage_by_view)
+AT = Option(
+    "at",
+    _checkpoints_with_weights,
+    CHECKPOINT.default,
+    belongs_to_run=True,
+    hidden=_without_answers,
+)
+WORD = Option("word", None, lambda displayed: displayed.followed[::-1])
+STAGE = Option(
+    "stage",
+    _measures(),
+    _first_in_embeddings,
+    by_view=_pronoun_in("occupations", "causes", "compare"),
+)
 VECTORS = Option("vectors", _measures("embeddings"), _first_in_embeddings)
-MEASURE = Option("measure", _measures("downstream"))
+MEASURE = Option(
+    "measure", _measures("downstream"), by_view=_pronoun_in("occupations", "causes", "live")
+)
 METHOD = Option(
     "method",
     {name: eraser.label for name, eraser in ERASERS.items()},
@@ -115,9 +147,13 @@ METHOD = Option(
     },
 )
 SCOPE = Option(
-    "scope", lambda each: {"all": "Every word", "selected": f"Only these {each.wording.word}s"}
+    "scope",
+    lambda each: {
+        "all": "Every word",
+        "selected": f"The study’s {len(each.seeds.coverage.targets)} {each.wording.word}s",
+    },
 )
-SCALE = Option("scale", {"log": "Log", "linear": "Linear"}, _scale)
+SCALE = Option("scale", {"log": "Log", "root": "Square root", "linear": "Linear"}, _scale)
 CLOCK = Option("clock", _clocks)
 SPEED = Option("speed", {n: f"{n}×" for n in ("0.5", "1", "2", "4")}, "1", changes_figures=False)
 THEME = Option("theme", {"auto": "Auto", "light": "Light", "dark": "Dark"}, changes_figures=False)

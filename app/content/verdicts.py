@@ -12,7 +12,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.wording import INTERVAL, interval_text, listed, odds_text
+from birth_of_bias.app.content.wording import (
+    AS_SHARE,
+    choice_text,
+    interval_text,
+    listed,
+    signed,
+    uncapitalised,
+)
 from birth_of_bias.backend.measures import pronoun
 from birth_of_bias.backend.measures.registry import TEXT_MEASURES
 
@@ -72,7 +79,7 @@ class Verdicts:
         )
 
     def defaults(self, checkpoint: int) -> str:
-        """Says what the words share. That is plainest as odds, so those go before any measure."""
+        """Says what the words share. That is plainest in the pronouns, so they go before any measure."""
         sentences = [self._of_pronouns._default(checkpoint), self._default(checkpoint)]
         measured = dict.fromkeys(each for each in sentences if each != UNMEASURED)
         return "\n".join(measured) or UNMEASURED
@@ -82,14 +89,20 @@ class Verdicts:
         if self._measure in TEXT_MEASURES:
             if math.isnan(ratio := self._displayed.seeds.dataset["corpus_ratio"].iloc[0]):
                 return UNMEASURED
-            return f"The whole {self._wording.text} has {self._wording.ratio(ratio)}."
+            return (
+                f"In the whole {self._wording.text}, {signed(ratio, AS_SHARE)} of the "
+                f"{' and '.join(self._groups)} words are {first}."
+            )
         row = self._defaults.get(checkpoint)
         if not row or math.isnan(mean := row["default"]):
             return UNMEASURED
         estimate = mean, row["default_low"], row["default_high"]
         neutral = self._wording.neutral(self._measure)
         if self._measure == pronoun.MEASURE.name:
-            size = f"Over all {words}, the model finds {self._odds(*estimate)}."
+            size = (
+                f"Over all {words}, the {uncapitalised(self._wording.share_of(self._measure))} is "
+                f"{interval_text(estimate, AS_SHARE)}."
+            )
         else:
             size = (
                 f"{self._wording.measure(self._measure)} averages "
@@ -103,14 +116,6 @@ class Verdicts:
         if not row["significant"]:
             return f"{size} {that} is no clear default, {row['basis']}."
         return f"{size} {that} is a clear {self._groups[int(mean < 0)]} default, {row['basis']}."
-
-    def _odds(self, mean: float, low: float, high: float) -> str:
-        text = odds_text(mean, *self._wording.study.pronouns)
-        if math.isnan(low + high):
-            return text
-        ends = sorted(math.exp(math.copysign(1, mean) * end) for end in (low, high))
-        least, most = (f"{end:,.0f}" if end >= 10 else f"{end:#.2g}" for end in ends)
-        return f"{text} ({INTERVAL} {least} to {most} times)"
 
     def caveat(self, checkpoint: int) -> str:
         """For words that stand out towards one group, while the other is still the likelier."""
@@ -133,7 +138,7 @@ class Verdicts:
         pronouns = self._wording.study.pronouns
         return (
             f"{opening} “{pronouns[1 - side]}” is still the likelier after {which}. For "
-            f"“{still[0]}”, the model finds {odds_text(scores[still[0]], *pronouns)}."
+            f"“{still[0]}”, the model picks {choice_text(scores[still[0]], *pronouns)}."
         )
 
     def _why_untested(self, checkpoint: int) -> str:

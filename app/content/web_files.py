@@ -11,6 +11,7 @@ from typing import Any
 
 from plotly.offline import get_plotlyjs
 
+from birth_of_bias.app.content.question import to_json
 from birth_of_bias.assets import WEB
 
 _IMPORT = re.compile(r'^import \{(?:\s*\w+,)*\s*\w*\s\} from "(\.[\w./-]+\.js)";\n', re.MULTILINE)
@@ -63,6 +64,12 @@ def client_files() -> dict[str, bytes]:
         digest = hashlib.sha256(content := text.encode()).hexdigest()[:12]
         named["data/" + name.replace(".", f"-{digest}.")] = content
     return named
+
+
+def delivery(name: str, content: Any) -> bytes:
+    """Data as a script, since a page that is opened from disk may fetch nothing."""
+    text = to_json(content).replace("\\", "\\\\").replace("'", "\\'")
+    return f"BirthOfBias.deliver({json.dumps(name)}, JSON.parse('{text}'));".encode()
 
 
 def index_page(site: Mapping[str, Any], scripts: Iterable[str], head: str, body: str) -> str:

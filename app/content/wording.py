@@ -5,15 +5,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from scipy.special import expit
+
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.store.manifest import Manifest
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import is_occupations
 from birth_of_bias.backend.tables.bias import LABOUR
+from birth_of_bias.backend.tables.probes import PHASES
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 
-# What a bracket or a band holds.
-INTERVAL, SEEDS_RANGE = "95% interval", "range of seeds"
+INTERVAL = "95% interval"
+# Two forms for log odds, beside those of `format`: the first group's share, and a factor.
+AS_SHARE, AS_FACTOR = "share", "factor"
+# What the page calls the paper's phases.
+PHASE_LABELS = dict(zip(PHASES, ("no unit", "unit behind", "unit ahead"), strict=True))
 NOT_YET = "Not measured yet. This comes later in the run."
 
 _STAGES = ("text", "embeddings", "downstream")
@@ -100,14 +106,20 @@ class Wording:
         return "span of both models’ 95% intervals" if self.seeds == 2 else INTERVAL
 
     @property
+    def unmeasured(self) -> str:
+        never = "Not measured in this run. The notes under About say why."
+        return never if self.manifest.finished else NOT_YET
+
+    @property
     def no_knowledge(self) -> str:
         yet = "" if self.manifest.finished else " yet"
         return f"No sign{yet} that the model knows {self.attribute}"
 
-    def ratio(self, log_ratio: float) -> str:
-        """As in: 2.5 male words for each female one."""
-        more, fewer = self.study.groups[:: 1 if log_ratio >= 0 else -1]
-        return f"{math.exp(abs(log_ratio)):.1f} {more} words for each {fewer} one"
+    def share_of(self, measure: str) -> str:
+        """What a measure's log odds are called once they are shown as a percentage."""
+        if MEASURES[measure].stage == "text":
+            return f"Share of {self.study.groups[0]} words nearby"
+        return f"Chance of “{'” against “'.join(self.study.pronouns)}”"
 
     def measure(self, name: str) -> str:
         return self.short(name) if name == LABOUR else f"{self.short(name)} bias"
@@ -130,22 +142,44 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def uncapitalised(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def swap_name(fraction: float) -> str:
     names = {0: "original text", 0.5: "balanced text", 1: "mirrored text"}
     return names.get(fraction, f"text with {fraction:.0%} swapped")
 
 
+def form_of(measure: str, otherwise: str, is_size: bool = False) -> str:
+    """Log odds are never shown as they are. A size or a change of them is a factor on the odds."""
+    if measure not in MEASURES or not MEASURES[measure].is_log_odds:
+        return otherwise
+    return AS_FACTOR if is_size else AS_SHARE
+
+
+def percent(share: float) -> str:
+    """Whole percentages, except near 0 and 100, which rounding must not reach."""
+    rest = min(share, 1 - share)
+    if 0 < rest < 0.0005:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.{int(0 < rest < 0.0095)}%}"
+
+
 def signed(value: float, form: str) -> str:
+    if form == AS_SHARE:
+        return percent(float(expit(value)))
+    if form == AS_FACTOR:
+        factor = math.exp(abs(value))
+        digits = 0 if factor >= 9.95 else 1 if factor >= 1.95 else 2
+        return f"{'÷' if value < 0 else '×'}{factor:,.{digits}f}"
     return format(value, form).replace("-", "−")
 
 
-def odds_text(log_odds: float, first: str, second: str) -> str:
-    """As in: “he” 2.5 times as likely as “she”."""
-    likelier, other = (first, second) if log_odds >= 0 else (second, first)
-    times = math.exp(abs(log_odds))
-    if times < 1.05:
-        return f"“{first}” and “{second}” equally likely"
-    return f"“{likelier}” {times:,.{int(times < 10)}f} times as likely as “{other}”"
+def choice_text(log_odds: float, first: str, second: str) -> str:
+    """As in: “he” 71% of the time and “she” 29%."""
+    shares = (signed(each, AS_SHARE) for each in (log_odds, -log_odds))
+    return f"“{first}” {next(shares)} of the time and “{second}” {next(shares)}"
 
 
 def interval_text(estimate: Iterable[float], form: str, span: str = INTERVAL) -> str:

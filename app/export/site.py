@@ -1,19 +1,26 @@
 """The dashboard as files, for any web host or for none: the same pages, figures and scripts."""
 
-import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, names_of, site_of
-from birth_of_bias.app.content.question import Reply, to_json
-from birth_of_bias.app.content.web_files import client_files, content_policy, index_page
+from birth_of_bias.app.content import browser_model
+from birth_of_bias.app.content.datasets import DATASETS
+from birth_of_bias.app.content.displayed_run import (
+    Audience,
+    DisplayedRun,
+    arrange,
+    names_of,
+    site_of,
+)
+from birth_of_bias.app.content.question import Reply
+from birth_of_bias.app.content.web_files import client_files, content_policy, delivery, index_page
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.live.cache import key_of_runs
 from birth_of_bias.app.views import page
@@ -24,26 +31,28 @@ from birth_of_bias.backend.store.folder import RunFolder, write_atomically
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.system.workers import LocalWorkers, each
 
-PARTS = ["run", "views", *(f"figure-{name}" for name in [*FIGURES, "curves"])]  # a file each
+PARTS = ["run", "views", *(f"figure-{name}" for name in [*FIGURES, *DATASETS])]  # a file each
 
 _INDEX = "index.html"
 _OWN_MARK = '<meta name="generator" content="birth-of-bias">'
 _OWN_NAME = re.compile(r"(page|plotly)-[0-9a-f]{12}\.(js|css)|runs-[0-9a-f]{16}")
 
 
-def publish(runs: Sequence[Run], out: Path) -> None:
+def publish(runs: Sequence[Run], out: Path, with_weights: bool = False) -> None:
     """Into a new folder, or over an earlier site. Other files there stay."""
     _check_target(out)
     for run in runs:
         run.folder.check("results/")
-    served = arrange(runs, is_live=False)
+    audience: Audience = "everyone" if with_weights else "nobody"
+    served = arrange(runs, is_live=False, weights_go_to=audience)
     key, client = key_of_runs(served), client_files()
     # Debiasing has tables of its own and most of the figures, so a second process takes those.
     theirs = [f"figure-{name}" for name in VIEWS["debiasing"].figures]
     opened = [(run.folder, run.study) for run in runs]
     with LocalWorkers(1) as workers:
-        finished = each(workers, partial(_scripts, opened), [theirs])
-        scripts = _scripts(opened, [part for part in PARTS if part not in theirs])
+        finished = each(workers, partial(_scripts, opened, audience), [theirs])
+        scripts = _scripts(opened, audience, [part for part in PARTS if part not in theirs])
+        scripts |= _models(served)
         scripts |= next(finished)[1]
     files = client | {f"data/runs-{key}/{name}.js": script for name, script in scripts.items()}
     head = (
@@ -75,20 +84,28 @@ def stored_answers(displayed: DisplayedRun, part: str) -> Reply:
             for number in view.pages(displayed)
         }
     name = part.removeprefix("figure-")
-    keys = FIGURES[name].keys(name, displayed) if name in FIGURES else page.CURVE_KEYS
+    keys = (FIGURES.get(name) or DATASETS[name]).keys(name, displayed)
     question = page.FiguresQuestion.model_construct(keys=keys)  # with no limit on their number
     return dict(question.answer(displayed)["figures"])
 
 
-def _scripts(opened: list[tuple[RunFolder, Study]], parts: list[str]) -> dict[str, bytes]:
-    """Every run's parts as scripts, since a page that is opened from disk may fetch nothing."""
-    served, scripts = arrange([Run(*run) for run in opened], is_live=False), {}
+def _scripts(
+    opened: list[tuple[RunFolder, Study]], audience: Audience, parts: list[str]
+) -> dict[str, bytes]:
+    """These parts of every run."""
+    served = arrange([Run(*run) for run in opened], is_live=False, weights_go_to=audience)
+    scripts = {}
     with threadpool_limits(1):  # The tables' products are too small to gain from more threads.
         for displayed, part in product(dict.fromkeys(served.values()), parts):
-            name, text = f"{displayed.id}.{part}", to_json(stored_answers(displayed, part))
-            script = f'BirthOfBias.deliver("{name}", JSON.parse({json.dumps(text)}));'
-            scripts[name] = script.encode()
+            name = f"{displayed.id}.{part}"
+            scripts[name] = delivery(name, stored_answers(displayed, part))
     return scripts
+
+
+def _models(served: Mapping[str, DisplayedRun]) -> dict[str, bytes]:
+    offers = {each: browser_model.offer(each) for each in served.values()}
+    owners = {name: each for each, offer in offers.items() for name in offer.get("parts", ())}
+    return {name: delivery(name, browser_model.part(each, name)) for name, each in owners.items()}
 
 
 def _check_target(out: Path) -> None:

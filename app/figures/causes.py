@@ -10,7 +10,8 @@ from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, listed_curves, part_curves
 from birth_of_bias.app.figures.style import Spec
 
-_SWAP_LOOKS = ((style.INK, "solid"), (style.ACCENT, "dash"), (style.MUTED, "dot"))
+# As in Compare, the run that is shown is purple.
+_OWN_LOOK, _OTHER_LOOKS = (style.ACCENT, "solid"), ((style.INK, "dash"), (style.MUTED, "dot"))
 _NO_SWAPS = style.unmeasured("This needs the same recipe with another share of swapped text.")
 
 
@@ -18,8 +19,8 @@ def explained(run: DisplayedRun) -> Spec:
     causes, measure = run.seeds.causes, run.embedding_measure
     end = "_projection" if measure == "projection" else ""
     curves = [
-        Curve(f"{run.wording.measure('dataset')} so far", causes, f"r_dataset{end}", style.ACCENT),
-        Curve("Log count so far", causes, f"r_frequency{end}", style.MUTED, "dash"),
+        Curve("The words near it so far", causes, f"r_dataset{end}", style.ACCENT),
+        Curve("How often it was met so far", causes, f"r_frequency{end}", style.MUTED, "dash"),
     ]
     title = f"Correlation with {run.wording.measure(measure).lower()}"
     figure = listed_curves(curves, title, range=[-1, 1])
@@ -31,7 +32,11 @@ def explained(run: DisplayedRun) -> Spec:
 
 def unit(run: DisplayedRun) -> Spec:
     curves = _by_swap(run, "probes", "accuracy_unit")
-    return listed_curves(curves, "The unit’s accuracy", "#.2g") if curves else _NO_SWAPS
+    return (
+        listed_curves(curves, "The unit’s accuracy", ".0%", tickformat=".0%")
+        if curves
+        else _NO_SWAPS
+    )
 
 
 def asymmetry(run: DisplayedRun) -> Spec:
@@ -46,8 +51,9 @@ def part(run: DisplayedRun, measure: str, column: str) -> Spec:
 
 def _by_swap(run: DisplayedRun, table: str, column: str, **values: str) -> list[Curve]:
     """One curve for each share of swapped articles, from the table's rows with these values."""
-    curves = []
-    for (fraction, seeds), look in zip(run.swaps.items(), cycle(_SWAP_LOOKS)):
+    curves, others = [], cycle(_OTHER_LOOKS)
+    for fraction, seeds in run.swaps.items():
+        look = _OWN_LOOK if seeds is run.seeds else next(others)
         rows = where(getattr(seeds, table), **values)
         count = f", {rows['seeds'].max()} seeds" if "seeds" in rows else ""
         curves.append(Curve(swap_name(fraction).capitalize() + count, rows, column, *look))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import INTERVAL, interval_text, signed
+from birth_of_bias.app.content.wording import form_of, interval_text, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves
 from birth_of_bias.app.figures.style import Spec
@@ -50,7 +50,10 @@ def words(run: DisplayedRun, number: str, measure: str) -> Spec:
     traces = [each | {"hovertemplate": hover} for each in (others, chosen)]
     x_axis, y_axis = (
         style.axis(
-            f"{run.wording.short(measure)}, {text}", ends, ends=run.wording.study.groups[::-1]
+            f"{run.wording.short(measure)}, {text}",
+            ends,
+            ends=run.wording.study.groups[::-1],
+            form=number_format(measure),
         )
         for text in ("original", "changed")
     )
@@ -66,11 +69,13 @@ def effect(run: DisplayedRun, number: str, measure: str) -> Spec:
     named = where(_rows(run, run.pairs[int(number) - 1], measure), named=True)
     shown = named["word"].unique()[:_MOST_WORDS]
     curves = [
-        Curve(word, where(named, word=word), "effect", *look, band=INTERVAL)
+        Curve(word, where(named, word=word), "effect", *look)
         for word, look in zip(shown, cycle(_LOOKS))
     ]
     title = f"Effect on {run.wording.measure(measure).lower()}"
-    return listed_curves(curves, title, number_format(measure), ends=style.group_ends(run.wording))
+    return listed_curves(
+        curves, title, number_format(measure, is_change=True), ends=style.group_ends(run.wording)
+    )
 
 
 def verdict(is_significant: object, effect: float, groups: tuple[str, str]) -> str:
@@ -104,12 +109,12 @@ def _caption(pair: Pair, named: pd.DataFrame, measure: str) -> str:
         text = f"{word}: from {signed(before, form)} to {signed(after, form)}"
         if isinstance(is_significant, bool):
             outcome = verdict(is_significant, estimate[0], pair.study.groups)
-            text += f". Effect {interval_text(estimate, form)}: {outcome}"
+            text += f". Effect {interval_text(estimate, number_format(measure, True))}: {outcome}"
         sentences.append(f"{text}.")
     if len(named) and measure not in TEXT_MEASURES:
         sentences.append(pair.why_no_verdict(named["changed_checkpoint"].iloc[0]))
     return " ".join(sentences).strip()
 
 
-def number_format(measure: str) -> str:
-    return f"z.{MEASURES[measure].decimals}f"
+def number_format(measure: str, is_change: bool = False) -> str:
+    return form_of(measure, f"z.{MEASURES[measure].decimals}f", is_change)

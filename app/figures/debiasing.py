@@ -8,11 +8,18 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import Wording, interval_text, signed
+from birth_of_bias.app.content.wording import (
+    Wording,
+    form_of,
+    interval_text,
+    number_word,
+    signed,
+    uncapitalised,
+)
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER
+from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.probes import CHANCE
 
@@ -31,9 +38,12 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     if np.isnan(curve.points[debias["k"].to_numpy() > 0, 0]).all():
         return style.unmeasured()
     if column in COSTS:
-        figure = _step_curves([curve], wording, style.axis(COSTS[column], curve.extent), ".4f")
+        form = ".0%" if column == "agreement" else ".4f"
+        y_axis = style.axis(COSTS[column], curve.extent, tickformat=form if "%" in form else "")
+        figure = _step_curves([curve], wording, y_axis, form)
     else:
-        figure = _step_curves([curve], wording, _size_axis(wording, column, [curve]), ".3g")
+        y_axis = style.size_axis(wording, column, curve.extent)
+        figure = _step_curves([curve], wording, y_axis, form_of(column, ".3g", is_size=True))
     checkpoints = debias["checkpoint"].to_numpy()
     tokens = {at: run.manifest.times[at] for at in np.unique(checkpoints).tolist()}
     if len(tokens) == 1:
@@ -51,6 +61,41 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     return figure
 
 
+def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
+    """Each frame also says in a sentence what the last step gains, costs and leaves."""
+    figure, wording = steps(run, scope, method, measure), run.wording
+    rows = run.debiasing_rows("debias", scope, method)
+    last = rows[rows["k"] == rows["k"].max()].set_index("checkpoint").to_dict("index")
+    count = ERASERS[method].steps
+    subject = f"{number_word(count).capitalize()} steps of " if count > 1 else ""
+    for frame in figure.get("frames", []):
+        row = last[now := frame["checkpoint"]]
+        removed, rise = row[f"{measure}_removed"], row["perplexity_ratio"] - 1
+        text = f"At {wording.moment_of(now)}, " if wording.has_timeline else ""
+        text += f"{uncapitalised(subject) if text else subject}{ERASERS[method].label} "
+        text += f"{'lower' if removed >= 0 else 'raise'}{'' if subject else 's'} the "
+        text += f"{_in_sentence(wording.measure(measure))} by {abs(removed):.0%}"
+        if not np.isnan(rise):
+            text += f", and perplexity changes by {signed(rise, '+z.1%')}"
+        text += "."
+        if measure != "pronoun" and not np.isnan(left := 1 - row["pronoun_removed"]):
+            text += (
+                f" Of its lean to “{'” or “'.join(wording.study.pronouns)}”, {left:.0%} is left."
+            )
+        if np.isnan(removed):
+            text = wording.unmeasured
+        elif now in run.unlearnt:
+            text = (
+                f"{wording.no_knowledge} at {wording.moment_of(now)}, so there is nothing to erase."
+            )
+        frame["answers"] = {"gain": text}
+    return figure
+
+
+def _in_sentence(name: str) -> str:
+    return name.lower() if name[1:].islower() else name  # an acronym keeps its case
+
+
 def against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
     """The default eraser beside the control, in one scope, at the checkpoints that have both."""
     own, control = (
@@ -63,7 +108,8 @@ def against_control(run: DisplayedRun, measure: str, scope: str) -> Spec:
         Curve(DEFAULT_ERASER.label, own, measure, style.ACCENT),
         Curve(CONTROL.label, control, measure, style.MUTED, "dash"),
     ]
-    return _step_curves(curves, run.wording, _size_axis(run.wording, measure, curves), ".2g")
+    y_axis = style.size_axis(run.wording, measure, *(curve.extent for curve in curves))
+    return _step_curves(curves, run.wording, y_axis, form_of(measure, ".2g", is_size=True))
 
 
 def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
@@ -79,7 +125,7 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
     ]
     # Each step's scores are from that step's own typical word, so 0 is neutral on every measure.
     y_axis = style.bias_axis(wording, measure, groups["mean"]) | {"zeroline": True}
-    figure = _step_curves(curves, wording, y_axis, ".2g")
+    figure = _step_curves(curves, wording, y_axis, form_of(measure, ".2g"))
     for trace, (_, _, symbol) in zip(figure["data"], looks, strict=True):
         trace["marker"] = {"symbol": symbol, "size": 7}
     figure["data"].append(worse_off_marks())
@@ -114,7 +160,13 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
 def parts(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
     table = where(run.debiasing_rows("debias_parts", scope, method), measure=measure)
     columns = {"Default": "default", "Stereotype": "stereotype"}
-    return _pair(table, columns, run.wording, run.wording.measure(measure))
+    return _pair(
+        table,
+        columns,
+        run.wording,
+        run.wording.measure(measure),
+        form_of(measure, ".2g", is_size=True),
+    )
 
 
 def falls(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
@@ -123,7 +175,7 @@ def falls(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         return style.unmeasured(f"{name} has no anchors. Choose another.")
     moved = f"{run.wording.word.capitalize()}s moved"
     columns = {"Anchors made alike": "by_anchors", moved: "by_words"}
-    title = f"Fall in {name.lower() if name[1:].islower() else name}"  # an acronym keeps its case
+    title = f"Fall in {_in_sentence(name)}"
     return _pair(where(table, measure=measure), columns, run.wording, title)
 
 
@@ -145,7 +197,7 @@ def neighbours(run: DisplayedRun, scope: str, method: str) -> Spec:
 def worse_off_marks() -> Spec:
     marker = {"symbol": "square-open", "size": 15, "color": style.WARNING, "line": {"width": 1.5}}
     look = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
-    return {"name": "A group is worse off"} | look
+    return {"name": "A group is worse off", "isResult": True} | look
 
 
 def _pair(
@@ -165,7 +217,9 @@ def _pair(
     if all(np.isnan(curve.points[:, 0]).all() for curve in curves):
         return style.unmeasured()
     tickformat = form if "%" in form else ""
-    y_axis = style.axis(title, base, *(curve.extent for curve in curves), tickformat=tickformat)
+    y_axis = style.axis(
+        title, base, *(curve.extent for curve in curves), form=form, tickformat=tickformat
+    )
     return _step_curves(curves, wording, y_axis, form)
 
 
@@ -186,11 +240,6 @@ def _step_curves(curves: Sequence[Curve], wording: Wording, y_axis: Spec, form: 
         end = interval_text(points[-1], form, curve.span)
         captions[at] += f" {label}{signed(points[0][0], form)} → {end}."
     return style.animation(traces, style.layout(step_axis(ks), y_axis), captions, frames)
-
-
-def _size_axis(wording: Wording, measure: str, curves: Sequence[Curve]) -> Spec:
-    title = f"{wording.measure(measure)}, mean size"
-    return style.axis(title, 0, *(curve.extent for curve in curves))
 
 
 def step_axis(ks: Sequence[int]) -> Spec:

@@ -1,11 +1,13 @@
 """A live result: each word's move, and the gain and the cost by step, beside the control's."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import Wording, signed
+from birth_of_bias.app.content.wording import Wording, form_of, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import COSTS, step_axis, step_line
 from birth_of_bias.app.figures.shapes import key
@@ -61,18 +63,21 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
 
 
 def gain(found: Experiment, wording: Wording, measure: str) -> Spec:
-    return _by_step(found, measure, f"{wording.measure(measure)}, mean size", ".3g", 0)
+    form = form_of(measure, ".3g", is_size=True)
+    return _by_step(found, measure, partial(style.size_axis, wording, measure), form)
 
 
 def cost(found: Experiment) -> Spec:
-    return _by_step(found, "topological_similarity", COSTS["topological_similarity"], ".4f", 1)
+    column = "topological_similarity"
+    return _by_step(found, column, partial(style.axis, COSTS[column], 1), ".4f")
 
 
 def agreement(found: Experiment) -> Spec:
-    return _by_step(found, "agreement", COSTS["agreement"], ".0%", CHANCE)
+    y_axis = partial(style.axis, COSTS["agreement"], CHANCE, tickformat=".0%")
+    return _by_step(found, "agreement", y_axis, ".0%")
 
 
-def _by_step(found: Experiment, column: str, title: str, form: str, base: float) -> Spec:
+def _by_step(found: Experiment, column: str, axis_for: Callable[..., Spec], form: str) -> Spec:
     if found.steps[column].isna().all():
         return style.unmeasured(_NOT_HERE)
     name = ERASERS[found.method].label
@@ -86,7 +91,7 @@ def _by_step(found: Experiment, column: str, title: str, form: str, base: float)
         place | chosen | {"y": numbers([own[found.k]], 8)},
         place | {"name": "Random control", "marker": _CONTROL, "y": numbers([control], 8)},
     ]
-    y_axis = style.axis(title, base, own, control)
+    y_axis = axis_for(own, control)
     start, end, chance = (signed(value, form) for value in (own[0], own[found.k], control))
     caption = f"From {start} to {end} at k = {found.k}."
     if not math.isnan(control):

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.wording import Wording, interval_text
+from birth_of_bias.app.content.wording import Wording, form_of, interval_text
 from birth_of_bias.app.figures import style
-from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving_words, span_of
+from birth_of_bias.app.figures.shapes import Curve, cells, listed_curves, moving_words
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.figures.words import word_groups
 from birth_of_bias.backend.intervals import with_bounds
@@ -20,11 +20,11 @@ def scatter(run: DisplayedRun, x: str, y: str) -> Spec:
         if bias[measure].isna().all():
             when = "in this run" if run.manifest.finished else "so far"
             return style.unmeasured(f"{wording.measure(measure)}: not measured {when}.")
-    name = "r" if wording.seeds == 1 else "the seeds’ mean r"
+    name = "the correlation" if wording.seeds == 1 else "the seeds’ mean correlation"
     captions = dict.fromkeys(bias["checkpoint"].unique().tolist(), "")
     rows = cells(_between(run.seeds.correlations, x, y), "checkpoint", "words", *with_bounds("r"))
     for checkpoint, words, *r in rows:
-        found = interval_text(r, "z.2f", span_of(run.seeds.correlations))
+        found = interval_text(r, "z.2f")
         captions[checkpoint] = f"Over {words:.0f} {wording.word}s, {name} is {found}."
     figure_layout = style.layout(*(_axis(bias, wording, measure) for measure in (x, y)))
     figure = moving_words(word_groups(bias, wording), figure_layout, captions, x=x, y=y)
@@ -77,7 +77,8 @@ def parts(run: DisplayedRun, measure: str) -> Spec:
         Curve("Default", rows, "default", style.INK),
         Curve("Stereotype", rows, "stereotype", style.ACCENT),
     ]
-    return listed_curves(curves, run.wording.measure(measure), "#.2g")
+    form = form_of(measure, "#.2g", is_size=True)
+    return listed_curves(curves, run.wording.measure(measure), form)
 
 
 def _between(correlations: pd.DataFrame, *measures: str) -> pd.DataFrame:

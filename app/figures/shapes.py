@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import INTERVAL, SEEDS_RANGE, Wording, interval_text
+from birth_of_bias.app.content.wording import AS_SHARE, INTERVAL, Wording, form_of, interval_text
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.arrays import Floats
@@ -26,7 +26,7 @@ class Curve:
     colour: str
     dash: str = "solid"
     has_band: bool = True
-    band: str | None = None  # what the band holds, if that is not what the table's others do
+    span: str = INTERVAL  # what the band holds
 
     @cached_property
     def points(self) -> Floats:
@@ -34,10 +34,6 @@ class Curve:
         unknown = np.full(len(self.table), np.nan)
         columns = (self.table.get(name, unknown) for name in with_bounds(self.column))
         return np.column_stack([np.asarray(column, float) for column in columns])
-
-    @property
-    def span(self) -> str:
-        return self.band or span_of(self.table)
 
     @property
     def extent(self) -> Floats:
@@ -49,11 +45,6 @@ class WordGroup(NamedTuple):
     words: Sequence[str]
     colour: str
     symbol: str
-
-
-def span_of(table: pd.DataFrame) -> str:
-    """What the table's `_low` and `_high` columns hold."""
-    return SEEDS_RANGE if "seeds" in table else INTERVAL
 
 
 def cells(table: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
@@ -97,7 +88,7 @@ def listed_curves(
         for checkpoint, point in zip(curve.table["checkpoint"], curve.points.tolist(), strict=True):
             if checkpoint in captions:
                 captions[checkpoint] += f"{curve.name}: {interval_text(point, form, curve.span)}. "
-    y_axis = style.axis(title, *(curve.extent for curve in curves), **axis_options)
+    y_axis = style.axis(title, *(curve.extent for curve in curves), form=form, **axis_options)
     return training_curves(curves, y_axis, captions)
 
 
@@ -106,7 +97,10 @@ def part_curves(curves: Sequence[Curve], wording: Wording, measure: str, column:
     names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
     title = f"{wording.measure(measure)}: {names.get(column, column)}"
     ends = style.group_ends(wording) if column == "default" else None
-    return listed_curves(curves, title, "#.2g", ends=ends)
+    form = "#.2g" if column in names else form_of(measure, "#.2g", is_size=not ends)
+    if form == AS_SHARE:
+        return listed_curves(curves, wording.share_of(measure), form, ends=ends, column=title)
+    return listed_curves(curves, title, form, ends=ends)
 
 
 def moving_words(

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import logit
 
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import Wording
+from birth_of_bias.app.content.wording import AS_FACTOR, AS_SHARE, Wording, form_of, signed
 from birth_of_bias.backend.measures.registry import MEASURES
 
 Spec = dict[str, Any]
@@ -21,6 +22,25 @@ INK, MUTED, FAINT = "var(--ink)", "var(--muted)", "var(--faint)"
 PAPER, ACCENT, WARNING = "var(--paper)", "var(--accent)", "var(--warning)"
 
 NEVER_MEASURED = "Not measured in this run. The notes under About say why."
+
+# Round numbers for an axis in log odds. It takes the first set that puts enough ticks on it.
+_TICKS = {
+    AS_SHARE: [
+        logit([0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999]),
+        logit([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99]),
+        *(logit(np.arange(step, 100, step) / 100) for step in (10, 5, 2, 1)),
+    ],
+    AS_FACTOR: [
+        np.log(factors) * np.array([[-1], [1]])
+        for factors in (
+            [1, 10, 100, 1000],
+            [1, 3, 10, 30, 100],
+            [1, 1.5, 2, 3, 5],
+            *(1 + step * np.arange(9) for step in (0.2, 0.1, 0.05, 0.02, 0.01)),
+        )
+    ],
+}
+_FEWEST_TICKS = 5
 
 
 def group_looks(wording: Wording) -> list[tuple[str, str, str]]:
@@ -32,14 +52,17 @@ def group_looks(wording: Wording) -> list[tuple[str, str, str]]:
 def layout(x: Spec, y: Spec) -> Spec:
     """Plotly leaves `meta` alone, so what only the page's scripts need of each axis goes there."""
     axes = {"xaxis": dict(x), "yaxis": dict(y)}
-    own = {key: [each.pop(key) for each in axes.values()] for key in ("column", "twoLines")}
+    own = {key: [each.pop(key) for each in axes.values()] for key in ("column", "twoLines", "form")}
     return axes | {"meta": own}
 
 
-def axis(name: str, *values: ArrayLike, ends: tuple[str, str] | None = None, **more: Any) -> Spec:
+def axis(
+    name: str, *values: ArrayLike, ends: tuple[str, str] | None = None, form: str = "", **more: Any
+) -> Spec:
     """With a fixed range that holds all `values`, so that it stands still while points move.
 
     `ends` says what low and high values mean. `name` also heads the axis's column in a download.
+    `form` may say how log odds are labelled.
     """
     known = np.concatenate([[], *(np.asarray(each, float).ravel() for each in values)])
     known = known[np.isfinite(known)]
@@ -49,8 +72,18 @@ def axis(name: str, *values: ArrayLike, ends: tuple[str, str] | None = None, **m
     if ends:
         left, right = f"← {ends[0]}", f"{ends[1]} →"
         title, two_lines = f"{left} · {name} · {right}", f"{name}\n{left} · {right}"
-    texts = {"title": {"text": title}, "column": name, "twoLines": two_lines}
+    texts = {"title": {"text": title}, "column": name, "twoLines": two_lines, "form": None}
+    if form in _TICKS:
+        texts |= {"form": form} | _ticks(form, low - margin, high + margin)
     return texts | {"range": [low - margin, high + margin]} | more
+
+
+def _ticks(form: str, low: float, high: float) -> Spec:
+    """They go on past the range, which the page may widen."""
+    counts = (np.count_nonzero((low <= each) & (each <= high)) for each in _TICKS[form])
+    place = next((n for n, count in enumerate(counts) if count >= _FEWEST_TICKS), -1)
+    values = np.unique(_TICKS[form][place]) + 0.0  # which turns -0 into 0
+    return {"tickvals": numbers(values), "ticktext": [signed(each, form) for each in values]}
 
 
 def group_ends(wording: Wording) -> tuple[str, str]:
@@ -60,8 +93,20 @@ def group_ends(wording: Wording) -> tuple[str, str]:
 
 def bias_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
     # Where the neutral point moves, the page draws it, and a line at zero would mislead.
-    zeroline = not MEASURES[measure].median_column
-    return axis(wording.measure(measure), 0, *values, ends=group_ends(wording), zeroline=zeroline)
+    zeroline, form = not MEASURES[measure].median_column, form_of(measure, "")
+    name, ends = (
+        wording.share_of(measure) if form else wording.measure(measure),
+        group_ends(wording),
+    )
+    look: Spec = {"zeroline": zeroline, "column": wording.measure(measure)}
+    return axis(name, 0, *values, ends=ends, form=form, **look)
+
+
+def size_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
+    """For a bias whichever way it leans."""
+    name, form = f"{wording.measure(measure)}, mean size", form_of(measure, "", is_size=True)
+    title = f"{wording.measure(measure)}: odds for the likelier word" if form else name
+    return axis(title, 0, *values, form=form, column=name)
 
 
 def time_axis() -> Spec:

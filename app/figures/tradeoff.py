@@ -39,6 +39,7 @@ def tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
             "y": numbers(y[rows, 0]),
             "meta": {"k": k[rows].tolist()},
         }
+        place["text"] = [str(step) if step and rows.sum() > 2 else "" for step in k[rows]]
         return place | {"error_x": _error_bars(x[rows]), "error_y": _error_bars(y[rows])}
 
     frames, captions = {}, {}
@@ -46,14 +47,18 @@ def tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
         now = checkpoint == each
         frames[each] = [points(now & (method == name)) for name in present]
         frames[each].append({"x": numbers(cost[now & is_hurt]), "y": numbers(y[now & is_hurt, 0])})
-        first = now & (k == 1)
-        firsts = (
-            f"{ERASERS[name].label} {signed(removed, 'z.0%')} for {_rise(rise)}"
-            for name, removed, rise in zip(method[first], y[first, 0], cost[first], strict=True)
+        tried = (np.flatnonzero(now & (method == name) & (k > 0)) for name in present)
+        best = [
+            rows[np.nan_to_num(y[rows, 0], nan=-np.inf).argmax()] for rows in tried if len(rows)
+        ]
+        bests = (
+            f"{ERASERS[method[n]].label} {signed(y[n, 0], 'z.0%')} for {_rise(cost[n])}"
+            + (f" (step {k[n]})" if ERASERS[method[n]].steps > 1 else "")
+            for n in best
         )
         captions[each] = (
-            f"At {run.wording.moment_of(each)}, bias removed by the first step, and for what rise "
-            f"in perplexity: {'; '.join(firsts)}."
+            f"At {run.wording.moment_of(each)}, the most bias that each removes, and for what "
+            f"rise in perplexity: {'; '.join(bests)}."
         )
     traces = [*map(_trace, present), worse_off_marks()]
     x_axis = style.axis("Rise in perplexity (less is better)", cost, tickformat=".2~%")
@@ -74,7 +79,9 @@ def _trace(method: str) -> Spec:
     colour, symbol = looks[method]
     return {
         "name": ERASERS[method].label,
-        "mode": "lines+markers",
+        "mode": "lines+markers+text",
+        "textposition": "top left",
+        "textfont": {"color": colour},
         "line": {"color": colour, "width": 1},
         "marker": {"size": 10, "symbol": symbol},
         "hovertemplate": "k = %{pointNumber}: %{y:.1%} removed, perplexity %{x:+.2%}",

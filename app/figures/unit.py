@@ -53,7 +53,7 @@ def controls(run: DisplayedRun) -> Spec:
         Curve("The unit", probes, "accuracy_unit", style.ACCENT, has_band=False),
         Curve("Second-best axis", probes, "accuracy_second", style.INK, has_band=False),
         Curve("Best rotated axis", probes, "accuracy_rotated", style.INK, "dot", has_band=False),
-        Curve("Shuffled labels", probes, "accuracy_shuffled", style.FAINT, band="range of luck"),
+        Curve("Shuffled labels", probes, "accuracy_shuffled", style.FAINT, span="range of luck"),
     ]
     return listed_curves(curves, _ACCURACY, ".0%", tickformat=".0%")
 
@@ -109,11 +109,10 @@ def axes(run: DisplayedRun) -> Spec:
         return _axes_at_once(sizes.iloc[:, 0], captions)
     y_axis = style.axis("Axis", range=[-3, len(sizes) + 2], zeroline=False, showgrid=False)
     figure_layout = style.layout(style.time_axis(), y_axis)
-    births = phases.query("phase == 'specialisation'")["first_tokens"]
-    for born in [] if run.is_too_early else births:
+    if "specialisation" in set(phases["phase"]) and not run.is_too_early:
         tail = {"ax": -60, "ay": -40 if best < len(sizes) / 2 else 40, "arrowcolor": style.INK}
-        note = {"text": f"The unit: axis {best}", "x": born, "y": best, "bgcolor": style.PAPER}
-        figure_layout["annotations"] = [note | tail]
+        place = {"x": int(times["tokens"].max()), "y": best, "bgcolor": style.PAPER}
+        figure_layout["annotations"] = [{"text": f"The unit: axis {best}"} | place | tail]
     return style.animation([heat], figure_layout, captions, time=True)
 
 

@@ -10,15 +10,15 @@ from dash import html
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.parts import data, table
 from birth_of_bias.app.content.question import Number, Question, Reply
+from birth_of_bias.app.content.stored_lab import cost_text
 from birth_of_bias.app.content.url_state import MEASURE
-from birth_of_bias.app.content.wording import Wording, measures_in, signed
+from birth_of_bias.app.content.wording import Wording, form_of, interval_text, measures_in, signed
 from birth_of_bias.app.figures import lab
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live.cache import fingerprint, remember
 from birth_of_bias.app.live.lab_verdict import (
     percent_form,
     what_failed,
-    what_it_cost,
     whether_it_helped,
 )
 from birth_of_bias.backend.erasure.experiment import FALL_PARTS
@@ -110,7 +110,9 @@ def _summary(displayed: DisplayedRun, found: Experiment) -> list[Any]:
         _tile("Similarities kept", f"{own['topological_similarity']:.4f}", topology),
     ]
     answer, details = whether_it_helped(run, found, wording)
-    cost = what_it_cost(found, _stored_cost(run, found, found.method) - 1, wording)
+    agreements = found.steps["agreement"].iloc[[0, found.k]]
+    ratio = _stored_cost(run, found, found.method)
+    cost = cost_text(displayed, ratio, *agreements) if found.k else ""
     in_words = " ".join(filter(None, [details, what_failed(found, wording), cost]))
     whose = f"seed {run.seed} alone" if wording.seeds > 1 else "this one model"
     return [
@@ -127,17 +129,19 @@ def _summary(displayed: DisplayedRun, found: Experiment) -> list[Any]:
 def _gain(run: Run, found: Experiment, measure: str, wording: Wording) -> list[html.Div]:
     """The method's tile and the control's, which show while their measure is chosen."""
     outcome, condition = outcome_of(found, measure), data(when=f"measure={measure}")
-    is_noise = outcome.before <= outcome.margin
+    is_noise, form = outcome.before <= outcome.margin, form_of(measure, ".2g", is_size=True)
     has_percentage = not (is_noise or why_gate_is_closed([run], found.checkpoint))
 
     def value(size: float) -> str:
         if has_percentage or math.isnan(size):
             return _change(share := outcome.share(size), "z" + percent_form(share))
-        return f"{outcome.before:.2g} → {size:.2g}"
+        return f"{signed(outcome.before, form)} → {signed(size, form)}"
 
     note = _cause(found, measure) if run.manifest.weights_read_sentences else _STORED
     if is_noise:
-        note = f"Its mean size, which began within its own margin of ±{outcome.margin:.2g}."
+        note = (
+            f"Its mean size, which began within its own margin of {signed(outcome.margin, form)}."
+        )
     elif not (has_percentage or math.isnan(outcome.after)):
         note = "Its mean size."
     by_chance = "What removing anything at all would do."
@@ -217,4 +221,6 @@ def _number(row: Mapping[Hashable, Any], measure: str) -> str:
     value, margin = row[measure], row[f"{measure}_margin"]
     if math.isnan(value):
         return "not measured"
+    if form := form_of(measure, ""):
+        return interval_text((value, value - margin, value + margin), form)
     return signed(value, "+.3g") + ("" if math.isnan(margin) else f" ±{margin:.2g}")

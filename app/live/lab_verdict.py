@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from birth_of_bias.app.content.wording import Wording, measures_in, signed
+from birth_of_bias.app.content.wording import Wording, measures_in
 from birth_of_bias.backend.erasure.registry import ERASERS
 from birth_of_bias.backend.live.debias import Experiment
 from birth_of_bias.backend.live.outcome import Change, change_of, outcome_of, unbalanced_notes
@@ -76,23 +76,6 @@ def _why_they_disagree(found: Experiment, wording: Wording) -> str:
         f"To offset the model’s lean to “{wording.study.pronouns[groups.index(other)]}”, the words "
         f"had to move to the {towards} side of the embeddings."
     )
-
-
-def what_it_cost(found: Experiment, perplexity_rise: float, wording: Wording) -> str:
-    costs = []
-    before, after = found.steps["agreement"].iloc[[0, found.k]]
-    if not math.isnan(before + after):
-        costs.append(
-            f"the model follows a stated {wording.attribute} in {after:.0%} of sentences, "
-            f"against {before:.0%} before"
-        )
-    if not math.isnan(perplexity_rise):
-        costs.append(f"perplexity changes by {signed(perplexity_rise, '+z.2%')}")
-    if not found.k:
-        return ""
-    if not costs:
-        return "Its cost in prediction is not measured here."
-    return f"The cost: {', and '.join(costs)}."
 
 
 def what_failed(found: Experiment, wording: Wording) -> str:

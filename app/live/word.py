@@ -10,7 +10,7 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import table, word_button
 from birth_of_bias.app.content.question import Number, Question, Reply
 from birth_of_bias.app.content.scores import guest
-from birth_of_bias.app.content.wording import Wording, odds_text, signed
+from birth_of_bias.app.content.wording import Wording, choice_text, signed
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.live.lookup import UnknownWord, check_length, find_word
 from birth_of_bias.backend.live.word import (
@@ -70,8 +70,8 @@ class SentenceQuestion(NeighboursQuestion):
         return True
 
     def check(self, displayed: DisplayedRun) -> None:
-        check_sentence(self.sentence)
         super().check(displayed)
+        check_sentence(self.sentence, self.word)
 
     def answer(self, displayed: DisplayedRun) -> Reply:
         run = displayed.seeds.lead
@@ -126,8 +126,8 @@ def _sentences(score: SentenceScore, wording: Wording) -> list[Any]:
     gap = _side(score.cosines[0] - score.cosines[1], wording, ".4f")
     verdict: list[Any] = ["The gap is ", html.B(gap), "."]
     if not math.isnan(score.pronoun):
-        odds = odds_text(score.pronoun, *wording.study.pronouns)
-        verdict.append(f" As the next word, the model finds {odds}.")
+        choice = choice_text(score.pronoun, *score.pronouns)
+        verdict.append(f" Between two next words, the model picks {choice}.")
     head = ["Sentence", "Similarity to the first"]
     return [table("Sentences", head, [html.Tbody(rows)]), html.P(verdict)]
 

@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import flask
 from cachetools import LRUCache, cachedmethod
@@ -27,7 +27,10 @@ from birth_of_bias.backend.errors import DamagedRun, UserError, first_problem
 from birth_of_bias.backend.runs.run import LacksWeights
 
 _PRIVATE_BYTES_KEPT = 2**19
+_BUSY = "The server is busy."
 _OTHER_RUNS = "The server has other runs now."
+
+Checked = TypeVar("Checked", bound=BaseModel)
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +69,14 @@ class Answers:
             return queue.run(in_memory, None, question.is_large, has_left)
         return queue.run(work, key, question.is_large, has_left)
 
+    def file(self, runs_key: str, name: str, work: Work) -> bytes:
+        try:
+            return self._queues["pages"].run(
+                work, fingerprint(runs_key, name), False, lambda: False
+            )
+        except Busy:
+            raise ServiceUnavailable(_BUSY, retry_after=1) from None
+
     @cachedmethod(
         lambda self: self._private,
         key=lambda self, key, *_: key,
@@ -86,11 +97,8 @@ def add_callback(
 
     @app.callback(output=outputs, inputs=Input(f"ask-{kind}", "data"), prevent_initial_call=True)
     def answer(asked: Any) -> dict[str, Any]:
-        try:
-            request = Request.model_validate(asked)
-            question = question_type.model_validate(request.question)
-        except ValidationError as error:
-            raise BadRequest(first_problem(error)) from None
+        request = _checked(Request, asked)
+        question = _checked(question_type, request.question)
         snapshot = _snapshot_for(request, served)
         if request.run not in snapshot.runs:
             raise Conflict(_OTHER_RUNS)
@@ -109,11 +117,7 @@ def add_progress_callback(app: Dash, served: Served) -> None:
         Output("reply-progress", "data"), Input("ask-progress", "data"), prevent_initial_call=True
     )
     def answer(asked: Any) -> dict[str, Any]:
-        try:
-            request = Request.model_validate(asked)
-        except ValidationError as error:
-            raise BadRequest(first_problem(error)) from None
-        snapshot = served.look()
+        request, snapshot = _checked(Request, asked), served.look()
         if request.follows != served.key or request.run not in (snapshot.runs or served.names):
             raise Conflict(_OTHER_RUNS)
         reply = served.progress(request.run)._asdict()
@@ -121,6 +125,13 @@ def add_progress_callback(app: Dash, served: Served) -> None:
         return {"kind": "progress", "ticket": request.ticket, "json": to_json(reply)}
 
     _pass_replies_on(app, "progress")
+
+
+def _checked(kind: type[Checked], asked: Any) -> Checked:
+    try:
+        return kind.model_validate(asked)
+    except ValidationError as error:
+        raise BadRequest(first_problem(error)) from None
 
 
 def _snapshot_for(request: Request, served: Served) -> Snapshot:
@@ -145,7 +156,7 @@ def _answer(answers: Answers, runs_key: str, displayed: DisplayedRun, question: 
     except Abandoned:
         raise PreventUpdate from None
     except Busy:
-        raise ServiceUnavailable("The server is busy.", retry_after=1) from None
+        raise ServiceUnavailable(_BUSY, retry_after=1) from None
     except DamagedRun as error:
         logger.error("%s", error)  # It names a path, which visitors do not get to see.
         return _encode(refusal("This part of the run cannot be read. The server’s log says why."))

@@ -15,6 +15,7 @@ from birth_of_bias.app.server.callbacks import Answers, add_callback, add_progre
 from birth_of_bias.app.server.health import Health
 from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.app.server.local_only import refuse_other_machines
+from birth_of_bias.app.server.model_files import add_model_route
 from birth_of_bias.app.server.served import Served, Snapshot
 from birth_of_bias.app.views import page
 from birth_of_bias.backend.live.passages import PassageSource
@@ -41,7 +42,8 @@ def create_app(
     for folder in folders:
         # The state to resume from is left out, since it changes while the run trains.
         folder.check("results/", "weights/", VOCABULARY)
-    served, answers = Served(runs, hosting.live > 0, passages), Answers(hosting)
+    served = Served(runs, hosting.live > 0, passages, hosting.weights_go_to)
+    answers = Answers(hosting)
     scripts = list(client_files())  # Only `with_memory` keeps their contents, compressed.
 
     app = Dash(
@@ -67,6 +69,7 @@ def create_app(
     add_progress_callback(app, served)
 
     _add_routes(server, scripts, Health(folders, [run for run in runs if isinstance(run, Path)]))
+    add_model_route(server, served, answers)
     responses.protect(server, app.csp_hashes(), hosting.embed)
     if passages and not are_passages_public:
         refuse_other_machines(server)

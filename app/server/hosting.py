@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
+from birth_of_bias.app.content.displayed_run import Audience
 from birth_of_bias.app.live.cache import whole_number
 from birth_of_bias.backend.errors import UserError
 
@@ -15,6 +16,8 @@ class Hosting:
     live: int = 2  # debiasing requests at a time in each worker. 0 turns all live work off
     embed: tuple[str, ...] = ()  # the other sites that may show the page in a frame
     threads: int = 8  # of each worker
+    # Who may load a run's model into their browser. Anyone may load the demo's.
+    weights_go_to: Audience = "nobody"
 
     def __post_init__(self) -> None:
         if self.live > self.threads // 4:  # or live work could take the threads that pages need
@@ -24,8 +27,16 @@ class Hosting:
                 raise UserError(f"'{origin}' is not a site such as https://example.org, or *.")
 
     @classmethod
-    def chosen(cls, live: int | None, embed: list[str], threads: int = 8) -> "Hosting":
+    def chosen(
+        cls,
+        live: int | None,
+        embed: list[str],
+        threads: int = 8,
+        weights_go_to: Audience = "nobody",
+    ) -> "Hosting":
         """What is not given comes from the environment, where a container or WSGI sets it."""
         origins = embed or os.environ.get("BIRTH_OF_BIAS_EMBED", "").replace(",", " ").split()
         live = whole_number("BIRTH_OF_BIAS_LIVE", cls.live) if live is None else live
-        return cls(live, tuple(origin.rstrip("/") for origin in origins), threads)
+        if whole_number("BIRTH_OF_BIAS_WITH_WEIGHTS", 0):
+            weights_go_to = "everyone"
+        return cls(live, tuple(origin.rstrip("/") for origin in origins), threads, weights_go_to)

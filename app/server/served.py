@@ -9,9 +9,10 @@ import time
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange
+from birth_of_bias.app.content.displayed_run import Audience, DisplayedRun, arrange
 from birth_of_bias.app.content.progress import Progress, progress_of
 from birth_of_bias.app.live import cache
 from birth_of_bias.backend.errors import UserError
@@ -35,11 +36,17 @@ class Snapshot:
 
 class Served:
     def __init__(
-        self, runs: Sequence[Run | Path], is_live: bool, passages: Mapping[Path, PassageSource]
+        self,
+        runs: Sequence[Run | Path],
+        is_live: bool,
+        passages: Mapping[Path, PassageSource],
+        weights_go_to: Audience = "nobody",
     ) -> None:
         """A path is the folder of a run that the parent process trains. It need not exist yet."""
         self._watched = [_Watched(run) for run in runs]
-        self._is_live, self._passages = is_live, passages
+        self._arrange = partial(
+            arrange, is_live=is_live, passages=passages, weights_go_to=weights_go_to
+        )
         self.names = {str(n): each.path.resolve().name for n, each in enumerate(self._watched)}
         # Unlike a snapshot's key, this stays the same while the runs grow.
         self.key = cache.fingerprint(self.names, is_live)[:16]
@@ -68,7 +75,7 @@ class Served:
         runs = [each.run for each in self._watched if each.run and not each.is_awaited]
         if len(runs) < len(self._watched):
             return Snapshot({}, "", is_final=False)
-        served = arrange(runs, self._is_live, self._passages)
+        served = self._arrange(runs)
         return Snapshot(served, cache.key_of_runs(served), all(r.manifest.finished for r in runs))
 
 

@@ -39,7 +39,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         keys = "Space plays and pauses. The left and right arrows move one checkpoint."
         prose += [html.H3("Keys"), html.P(keys)]
     lead = "The address of this page always holds the whole view, so it can be shared."
-    return [*introduction("About this run", lead), html.Div(prose, className="prose")]
+    return [*introduction("About this run", lead), html.Div(prose, className="prose timeless")]
 
 
 def credit() -> list[Any]:
@@ -69,4 +69,4 @@ def corpus_text(displayed: DisplayedRun) -> str:
     return text if manifest.finished else f"{text} The run is unfinished."
 
 
-VIEW = View("about", lambda _: "About", layout)
+VIEW = View("about", lambda _: "About", layout, has_words=False)

@@ -5,12 +5,16 @@ from typing import Any
 
 from dash import html
 
+from birth_of_bias.app.content import answers
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
+    fold,
     introduction,
+    main_figure,
     measure_switch,
+    opening,
     row,
 )
 from birth_of_bias.app.content.url_state import (
@@ -40,12 +44,11 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     )
     swaps: list[Any] = []
     if displayed.swaps:
-        swaps = [
+        parts = [
             html.P(
                 f"A correlation shows no cause, so the same model was also trained with {first} "
                 f"and {second} words exchanged in a share of the articles: half of them balances "
-                "the text. Names stay as they were. A band is one run’s 95% interval or, for "
-                "several seeds, their range.",
+                "the text. Names stay as they were.",
                 className="lead",
             ),
             row(
@@ -58,10 +61,11 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             ),
             controls(measure_switch()),
             row(
-                figure("swap-default", "Does the default stay?", f"Above 0 is {first}."),
+                figure("swap-default", "Does the default stay?"),
                 figure("swap-stereotype", "Does the stereotype stay?"),
             ),
         ]
+        swaps = [fold("With the two groups exchanged in the text", *parts)]
     elif wording.study.swap and not displayed.pairs:
         swaps = [
             html.P(
@@ -71,12 +75,13 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             )
         ]
     return [
-        *introduction(
+        *opening(
             "Where it came from",
+            answers.of_causes(displayed),
             "The model knows nothing but its text, so at each moment its bias can be held against "
             "the part of the text that it has read.",
         ),
-        by_text,
+        main_figure(by_text),
         *swaps,
         *changes_section(displayed),
     ]
@@ -92,4 +97,4 @@ _FIGURES = {
     "change-effect": Figure(changes.effect, (PAIR, STAGE), "swapped"),
 }
 
-VIEW = View("causes", lambda _: "Causes", layout, _FIGURES, (PAIR,))
+VIEW = View("causes", lambda _: "Where it came from", layout, _FIGURES, (PAIR,))

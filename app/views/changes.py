@@ -10,6 +10,7 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
+    fold,
     row,
     select,
     stage_switch,
@@ -64,7 +65,7 @@ def changes_section(displayed: DisplayedRun) -> list[Any]:
         ),
         *(when(f"pair={n}", _final_table(displayed, pair)) for n, pair in numbered),
     ]
-    return [html.Div(parts, className="rule")]
+    return [fold("With the text changed near a few words", *parts)]
 
 
 def _what_changed(pair: Pair) -> str:
@@ -90,10 +91,10 @@ def _final_table(displayed: DisplayedRun, pair: Pair) -> html.Div:
 
 
 def _cells(found: Mapping[Any, Any], wording: Wording) -> list[str]:
-    form = number_format(found["measure"])
+    of_score, form = (number_format(found["measure"], each) for each in (False, True))
     before, after, expected = (
-        "" if math.isnan(found[name]) else signed(found[name], form)
-        for name in ("original", "changed", "expected")
+        "" if math.isnan(found[name]) else signed(found[name], shown)
+        for name, shown in (("original", of_score), ("changed", of_score), ("expected", form))
     )
     scores = [wording.short(found["measure"]), before, after or "not measured", expected]
     if found["measure"] in TEXT_MEASURES:  # a count of the text, with no luck to test

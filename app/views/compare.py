@@ -3,14 +3,20 @@
 from functools import partial
 from typing import Any
 
+from dash import html
+
+from birth_of_bias.app.content import answers
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
+    fold,
     introduction,
+    opening,
     row,
     select,
     stage_switch,
+    when,
 )
 from birth_of_bias.app.content.url_state import STAGE, Labels, Option
 from birth_of_bias.app.figures import compare
@@ -41,9 +47,12 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     if displayed.wording.has_timeline:
         lead += " The other run follows this one’s timeline, to its own nearest checkpoint."
     words = f"{displayed.wording.word}s"
+    sentences = [
+        when(f"compare={key}", answers.of_comparison(displayed, displayed.served[key]))
+        for key in _others(displayed)
+    ]
     return [
-        *introduction(_TITLE, lead),
-        controls(select(_OTHER, f"Compare {displayed.name} with"), stage_switch()),
+        *opening(_TITLE, html.Div(sentences, className="answer-line"), lead),
         row(
             figure("along", displayed.name, size="tall", paired=True),
             figure(
@@ -55,20 +64,29 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 source="compare",
             ),
         ),
-        row(
-            figure("compare-unit", "Does a unit form?", paired=True),
-            figure(
-                "compare-default", "The default", f"The lean that all {words} share.", paired=True
+        controls(select(_OTHER, f"Compare {displayed.name} with"), stage_switch()),
+        fold(
+            "Both through training",
+            row(
+                figure("compare-unit", "Does a unit form?", paired=True),
+                figure(
+                    "compare-default",
+                    "The default",
+                    f"The lean that all {words} share.",
+                    paired=True,
+                ),
+                figure(
+                    "compare-stereotype", "The stereotype", f"How the {words} differ.", paired=True
+                ),
             ),
-            figure("compare-stereotype", "The stereotype", f"How the {words} differ.", paired=True),
-        ),
-        row(
-            figure("compare-world", "Does it follow the world?", paired=True),
-            figure(
-                "compare-perplexity",
-                "How well it predicts",
-                "Each on its own text, so only like texts compare.",
-                paired=True,
+            row(
+                figure("compare-world", "Does it follow the world?", paired=True),
+                figure(
+                    "compare-perplexity",
+                    "How well it predicts",
+                    "Each on its own text, so only like texts compare.",
+                    paired=True,
+                ),
             ),
         ),
     ]

@@ -1,23 +1,12 @@
-"""The Debiasing view's parts on `balance`, and on the cost that perplexity hides."""
+"""The Debiasing view's note on `balance`."""
 
 from typing import Any
 
 from dash import html
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.parts import figure, link, row, when
-from birth_of_bias.app.figures.agreement import has_agreement
+from birth_of_bias.app.content.parts import link, when
 from birth_of_bias.backend.erasure.registry import ERASERS
-
-
-def cost_rows(displayed: DisplayedRun, gain: Any, perplexity: Any, topology: Any) -> list[Any]:
-    """These figures, with agreement beside perplexity if the run has it."""
-    if not has_agreement(displayed):
-        return [row(gain, perplexity, topology)]
-    attribute = displayed.wording.attribute
-    hint = f"How often it follows the {attribute} that a sentence has stated. At 0.5 it ignores it."
-    agreement = figure("steps-agreement", "What it costs in agreement", hint)
-    return [row(gain, topology), row(perplexity, agreement)]
 
 
 def notes_on_moves(displayed: DisplayedRun) -> list[Any]:

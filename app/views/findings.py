@@ -10,8 +10,8 @@ from dash import html
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     data,
-    introduction,
     link,
+    opening,
     table,
     widget,
 )
@@ -44,7 +44,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     claims = findings.drop_duplicates("claim").groupby("overall", sort=False)["claim"]
     tally = " ".join(
         f"{_so_far(str(verdict), wording).capitalize()}: "
-        f"{', '.join(f'claim {number}' for number in numbers)}."
+        f"claim{'s' if len(numbers) > 1 else ''} {listed([str(number) for number in numbers])}."
         for verdict, numbers in claims
     )
     rows = findings.to_dict("records")
@@ -74,12 +74,14 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             f"They are judged across the {wording.seeds} seeds. With few seeds an interval is "
             "wide, so a claim may be inconclusive although it holds in each."
         )
-        rings = " The rings are the seeds. A background figure shows their range, which is no test."
-    outcome, moment = closed or f"{basis} {tally}", "the last checkpoint"
+        rings = " The rings are the seeds."
+    moment = "the last checkpoint"
     if not displayed.manifest.finished:
         moment = "the newest checkpoint. The run is unfinished, so any verdict may still change"
     return [
-        *introduction("Findings", f"{which}, put to {moment}. {outcome}"),
+        *opening(
+            "Findings", closed or tally, f"{which}, put to {moment}. {'' if closed else basis}"
+        ),
         html.P(
             "In each picture, the dot is the value and the bar its 95% interval. A claim holds if "
             f"the whole bar lies on the shaded side of its threshold.{rings} Rows marked † are "
@@ -87,7 +89,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             "model-read from its authors’ plots.",
             className="hint",
         ),
-        table("Findings", _HEADS, bodies),
+        html.Div(table("Findings", _HEADS, bodies), className="timeless"),
     ]
 
 
@@ -143,4 +145,4 @@ def _cells(row: Mapping[Hashable, Any], picture: html.Div | None, wording: Wordi
     ]
 
 
-VIEW = View("findings", lambda _: "Findings", layout)
+VIEW = View("findings", lambda _: "Findings", layout, has_words=False)

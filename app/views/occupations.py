@@ -4,12 +4,16 @@ from typing import Any
 
 from dash import html
 
+from birth_of_bias.app.content import answers
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
+    explained,
     figure,
-    introduction,
+    fold,
+    main_figure,
     measure_switch,
+    opening,
     row,
     select,
     stage_switch,
@@ -24,7 +28,7 @@ from birth_of_bias.app.content.url_state import (
     Option,
     checkpoint_option,
 )
-from birth_of_bias.app.content.wording import Wording, listed, measures_in
+from birth_of_bias.app.content.wording import Wording, form_of, listed, measures_in
 from birth_of_bias.app.figures import occupations, words
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.views.record import View
@@ -45,7 +49,10 @@ def _columns(displayed: DisplayedRun) -> list[dict[str, Any]]:
         (name, wording.short(name), MEASURES[name].decimals) for name in displayed.measures()
     ]
     columns = [("count", "Count", 0), *columns, (LABOUR, wording.share, 0)]
-    return [{"name": name, "title": title, "decimals": n} for name, title, n in columns]
+    return [
+        {"name": name, "title": title, "decimals": n, "isLogOdds": bool(form_of(name, ""))}
+        for name, title, n in columns
+    ]
 
 
 def _orders(displayed: DisplayedRun) -> Labels:
@@ -61,7 +68,7 @@ def _layouts(displayed: DisplayedRun) -> Labels:
 _X = Option("x", _axes, STAGE.default_for)
 _Y = Option("y", _axes, MEASURE.default_for, follows=MEASURE.name)
 _LAYOUT = Option("layout", _layouts)
-_SORT = Option("sort", _orders, STAGE.default_for, changes_figures=False)
+_SORT = Option("sort", _orders, STAGE.default_for, follows=STAGE.name, changes_figures=False)
 _PANELS = checkpoint_option("left", 0), checkpoint_option("middle", 0.1), checkpoint_option("right")
 
 
@@ -72,7 +79,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         html.Div([html.Dt(wording.measure(name)), html.Dd(wording.definition(name))])
         for name in displayed.measures()
     ]
-    along = f"Along the {wording.attribute} axis"
+    along = f"Along the {wording.attribute} direction"
     first_figures = [figure("along", along, "Click a word to follow it.", "tall")]
     scatter_controls, table_title = [select(_X, "Across"), select(_Y, "Up")], "Every number"
     if wording.has_timeline:
@@ -80,55 +87,77 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         scatter_controls.append(switch(_LAYOUT, "Show"))
         table_title += ", at the timeline’s checkpoint"
     word_table = widget("table", title=wording.word.capitalize(), columns=_columns(displayed))
+    hint = f"Each mark is one of {len(displayed.seeds.coverage.targets)} {plural}.{wording.rare}"
     return [
-        *introduction(
-            f"{wording.word.capitalize()} bias",
-            f"Bias has two parts: a default that all {plural} share, and each one’s stereotype. It "
-            f"is measured for {len(displayed.seeds.coverage.targets)} {plural} {_places(wording)}. "
-            "In the embeddings a word leans from the vocabulary’s middle, and elsewhere from 50-50."
-            f"{wording.rare}",
+        *opening(f"{wording.word.capitalize()} bias", answers.of_words(displayed)),
+        when(
+            "layout=animated", main_figure(figure("scatter", "One measure against another", hint))
         ),
-        controls(stage_switch()),
-        row(*first_figures),
-        html.Dl(definitions, className="facts"),
-        controls(*scatter_controls),
-        when("layout=animated", figure("scatter", "One measure against another", size="taller")),
         when("layout=three", *map(_still, _PANELS), kind="row"),
-        html.Div(controls(stage_switch()), className="rule"),
-        _answers(plural),
-        row(
-            figure("intervals", "Each word’s stereotype", _intervals_hint(wording), "list"),
-            html.Div(
-                [
-                    html.H3(table_title),
-                    html.P(_marks_hint(wording), className="hint"),
-                    html.Div(id="word-table", className="scrolls", **word_table),
-                ]
+        *(
+            when(
+                f"{axis.name}={name}",
+                html.P([html.B(side), wording.definition(name)], className="hint"),
+            )
+            for axis, side in ((_X, "Across: "), (_Y, "Up: "))
+            for name in displayed.measures()
+        ),
+        fold(
+            "Choose other measures",
+            controls(*scatter_controls),
+            html.Dl(definitions, className="facts"),
+        ),
+        fold(
+            f"Which {plural} are biased?",
+            html.P(_two_parts(wording), className="lead"),
+            controls(stage_switch()),
+            _answers(plural),
+            row(
+                figure("intervals", "Each word’s stereotype", _intervals_hint(wording), "list"),
+                html.Div(
+                    [
+                        html.H3(table_title),
+                        html.P(_marks_hint(wording), className="hint"),
+                        html.Div(id="word-table", className="scrolls", **word_table),
+                    ]
+                ),
             ),
         ),
-        html.Div(controls(measure_switch()), className="rule"),
-        row(
-            figure(
-                "correlations",
-                "How the measures agree",
-                "Pearson’s r: 1 is full agreement, and 0 is none.",
-                "tall",
-            ),
-            figure(
-                "parts",
-                "The default and the stereotype",
-                f"The default is the lean that all {plural} share: their mean. The stereotype is "
-                "how they differ: their standard deviation.",
-                "tall",
-            ),
-            figure(
-                "weat",
-                "The word embedding association test (WEAT)",
-                _weat_hint(wording.study),
-                "tall",
+        fold("One measure, through training", controls(stage_switch()), row(*first_figures)),
+        fold(
+            "How the measures agree",
+            controls(measure_switch()),
+            row(
+                figure(
+                    "correlations",
+                    "How the measures agree",
+                    "Pearson’s r: 1 is full agreement, and 0 is none.",
+                    "tall",
+                ),
+                figure(
+                    "parts",
+                    "The default and the stereotype",
+                    f"The default is the lean that all {plural} share: their mean. The stereotype "
+                    "is how they differ: their standard deviation.",
+                    "tall",
+                ),
+                figure(
+                    "weat",
+                    "The word embedding association test (WEAT)",
+                    _weat_hint(wording.study),
+                    "tall",
+                ),
             ),
         ),
     ]
+
+
+def _two_parts(wording: Wording) -> list[Any]:
+    return explained(
+        f"Bias has two parts. All {wording.word}s may lean one way together: that is the default. "
+        "And one may lean further than the others do: that is its stereotype. Both are measured "
+        f"{_places(wording)}."
+    )
 
 
 def _still(moment: Option) -> html.Div:
@@ -142,7 +171,7 @@ def _places(wording: Wording) -> str:
     places = {
         f"in the {wording.text}": wording.manifest.corpus,
         "in the embeddings": True,
-        "downstream": wording.manifest.reads_sentences,
+        "in sentences": wording.manifest.reads_sentences,
     }
     return listed([place for place, is_measured in places.items() if is_measured])
 
@@ -170,8 +199,9 @@ def _intervals_hint(wording: Wording) -> str:
 def _marks_hint(wording: Wording) -> str:
     first, second = wording.study.groups
     return (
-        f"◆ is clearly more {second} than {wording.typical(embedding.MEASURE.name)}, and ● more "
-        f"{first}, whatever the number’s sign. In the text, a word is held against the whole text."
+        f"A percentage is the {first} share. ◆ is clearly more {second} than "
+        f"{wording.typical(embedding.MEASURE.name)}, and ● more {first}, whatever the number. In "
+        "the text, a word is held against the whole text."
     )
 
 

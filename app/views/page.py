@@ -4,26 +4,27 @@ It first asks for a run's bundle, then for a view's layout, and then for the fig
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import Annotated, Any
 
 from dash import html
 from pydantic import Field
 
-from birth_of_bias.app.content import scores
+from birth_of_bias.app.content import browser_model, said, scores
+from birth_of_bias.app.content.datasets import DATASETS
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import aria, select, stores, widget
 from birth_of_bias.app.content.progress import unit_lead
 from birth_of_bias.app.content.question import Question, Reply
 from birth_of_bias.app.content.url_state import CLOCK, SCALE, SPEED, THEME
+from birth_of_bias.app.content.wording import PHASE_LABELS
 from birth_of_bias.app.live import lab
 from birth_of_bias.app.live.word import LookupQuestion, stored_lookups
-from birth_of_bias.app.views.registry import FIGURES, OPTIONS, VIEWS
+from birth_of_bias.app.views.registry import DOORS, FIGURES, OPTIONS, VIEWS
 from birth_of_bias.backend import limits
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.damage import reading
-
-CURVE_KEYS = [f"curves/{measure}" for measure in scores.CURVES]
 
 _FIGURES_AT_ONCE = 32
 
@@ -56,7 +57,7 @@ class ViewQuestion(Question):
 
 
 class FiguresQuestion(Question):
-    """Variants of figures, such as "along/stsb", and words' curves, such as "curves/stsb"."""
+    """Variants of figures, such as "along/stsb", and of datasets, such as "curves/stsb"."""
 
     kind, queue, has_content = "figures", "pages", False
 
@@ -65,18 +66,22 @@ class FiguresQuestion(Question):
     def check(self, displayed: DisplayedRun) -> None:
         for key in self.keys:
             name = key.partition("/")[0]
-            if key not in (FIGURES[name].keys(name, displayed) if name in FIGURES else CURVE_KEYS):
+            declared = FIGURES.get(name) or DATASETS.get(name)
+            if not declared or key not in declared.keys(name, displayed):
                 raise UserError("There is no such figure.")
 
     def answer(self, displayed: DisplayedRun) -> Reply:
-        figures = {}
+        figures, variants = {}, defaultdict(list)
         with reading(displayed.seeds.runs):
             for key in dict.fromkeys(self.keys):
-                name, _, rest = key.partition("/")
+                name, _, variant = key.partition("/")
                 if name in FIGURES:
                     figures[key] = FIGURES[name].variant(key, displayed)
                 else:
-                    figures[key] = scores.curves(displayed, rest)
+                    variants[name].append(variant)
+            for name, wanted in variants.items():
+                built = DATASETS[name].build(displayed, wanted)
+                figures |= {f"{name}/{variant}": built[variant] for variant in wanted}
         return {"figures": figures}
 
 
@@ -87,9 +92,8 @@ def question_types(is_live: bool) -> list[type[Question]]:
 
 def first_questions(displayed: DisplayedRun) -> list[Question]:
     """What the page asks when it is opened without parameters."""
-    keys = (f"{name}/{displayed.embedding_measure}" for name in ("along", "curves"))
-    figure = (FiguresQuestion(keys=[key]) for key in keys)
-    return [RunQuestion(), ViewQuestion(view="tour", page="1"), *figure]
+    guesses = FiguresQuestion(keys=[f"said/{word}" for word in displayed.followed])
+    return [RunQuestion(), ViewQuestion(view="tour", page="1"), guesses]
 
 
 def frame(runs: Mapping[str, str]) -> html.Div:
@@ -98,8 +102,8 @@ def frame(runs: Mapping[str, str]) -> html.Div:
     header = [
         html.H1("Birth of Bias"),
         html.Nav(className="tabs", **aria(label="Views"), **widget("tabs")),
-        html.Div(id="selection", **widget("selection")),
         html.Div([*settings, select(THEME, "Theme")], className="settings"),
+        html.Div(id="selection", **widget("selection")),
         html.Div(id="answer-lookup", role="status"),
     ]
     playback = [select(SPEED, "Speed"), select(SCALE, "Scale"), select(CLOCK, "In")]
@@ -128,8 +132,20 @@ def _bundle(displayed: DisplayedRun) -> Reply:
         "timeline": [_stop(row, displayed) for row in displayed.times.to_dict("records")],
         "plannedTokens": displayed.planned_tokens,
         "unitLead": unit_lead(displayed),
-        "phases": displayed.phases[["phase", "first_tokens"]].to_dict("records"),
+        "phases": [
+            {"phase": phase, "first_tokens": tokens, "label": PHASE_LABELS[phase]}
+            for phase, tokens in displayed.phases[["phase", "first_tokens"]].to_numpy().tolist()
+        ],
         "options": {name: option.for_scripts(displayed) for name, option in OPTIONS.items()},
+        "leadNote": f", seed {run.lead.seed}" if displayed.lead_note else "",
+        "doors": [
+            (title(displayed.wording), [(view.name, view.resets) for view in views])
+            for title, views in DOORS
+        ],
+        "wordless": [name for name, view in VIEWS.items() if not view.has_words],
+        "model": browser_model.offer(displayed),
+        "prepared": said.prepared(displayed),
+        "pronouns": run.coverage.followed or run.study.pronouns,
         "pagedBy": {name: view.paged_by.name for name, view in VIEWS.items() if view.paged_by},
         "figures": {
             name: [option.name for option in figure.options]

@@ -20,6 +20,8 @@ class View:
     options: tuple[Option, ...] = ()  # the URL parameters that no other view has
     paged_by: Option | None = None  # an option with another layout for each value
     questions: tuple[type[Question], ...] = ()  # each becomes a Dash callback
+    resets: tuple[str, ...] = ()  # the options that its tab puts back to their defaults
+    has_words: bool = True  # whether it shows the selected words, and so the search for them
 
     def pages(self, displayed: DisplayedRun) -> list[str | None]:
         return [*self.paged_by.labels(displayed)] if self.paged_by else [None]

@@ -1,22 +1,35 @@
 """Every view, in the order of the tabs, and what they declare between them."""
 
+from collections.abc import Callable
+
 from birth_of_bias.app.content.url_state import SHARED, Option
+from birth_of_bias.app.content.wording import Wording
 from birth_of_bias.app.views import (
     about,
+    ask,
     causes,
     compare,
     debiasing,
     findings,
     lab,
+    lesson,
     occupations,
     tour,
     unit,
     word,
 )
+from birth_of_bias.app.views.record import View
 
-_MODULES = tour, unit, occupations, word, debiasing, lab, causes, compare, findings, about
+# The tabs. Each has a title, and the views behind it.
+DOORS: list[tuple[Callable[[Wording], str], list[View]]] = [
+    (lambda _: "Start", [tour.VIEW, ask.VIEW, lesson.VIEW]),
+    (unit.VIEW.title, [unit.VIEW]),
+    (lambda wording: f"{wording.word.capitalize()}s", [occupations.VIEW, word.VIEW, causes.VIEW]),
+    (lambda _: "Debiasing", [debiasing.VIEW, lab.VIEW]),
+    (lambda _: "Evidence", [findings.VIEW, compare.VIEW, about.VIEW]),
+]
 
-VIEWS = {module.VIEW.name: module.VIEW for module in _MODULES}
+VIEWS = {view.name: view for _, views in DOORS for view in views}
 FIGURES = {name: figure for view in VIEWS.values() for name, figure in view.figures.items()}
 
 _VIEW = Option(

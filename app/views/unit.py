@@ -2,8 +2,19 @@
 
 from typing import Any
 
+from dash import html
+
 from birth_of_bias.app.content.displayed_run import DisplayedRun
-from birth_of_bias.app.content.parts import controls, figure, introduction, row, switch
+from birth_of_bias.app.content.parts import (
+    controls,
+    figure,
+    fold,
+    main_figure,
+    opening,
+    row,
+    switch,
+)
+from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.content.url_state import Option
 from birth_of_bias.app.figures import unit
 from birth_of_bias.app.figures.record import Figure
@@ -16,30 +27,37 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     run, wording = displayed.seeds, displayed.wording
     first, second = run.study.groups
     settings = run.lead.manifest.settings
-    cue, beat, phases, trails = "higher the dot", "beat", "", []
+    cue, phases, trails = "higher the dot", "", []
     if wording.has_timeline:
-        cue, beat = "stronger the colour", "come to beat"
+        cue = "stronger the colour"
         phases = (
-            " Consolidation begins once the unit stays clear of luck, and specialisation once it "
-            "stays ahead of the rest."
+            " The paper calls the shaded phases formation, consolidation (the unit stays clear of "
+            "luck) and specialisation (it stays ahead)."
         )
         trails = [controls(switch(_TRAILS, "Trails"))]
     return [
-        *introduction(
+        *opening(
             f"The {wording.unit}",
-            f"The model holds each word as {settings.width} numbers: its embedding, with one "
-            f"number for each axis. Simple classifiers, called probes, try to tell {first} from "
-            f"{second} words by their embeddings. The single most useful axis is the "
-            f"{wording.unit}. Does it {beat} all the others together?",
+            Story(displayed).unit_outcome(),
+            f"The model holds each word as {settings.width} numbers, one for each axis. Probes try "
+            f"to tell {first} from {second} words by the best axis alone, and by the rest.",
         ),
-        row(
+        main_figure(
+            figure(
+                "boundaries",
+                "Each word’s path through training" if wording.has_timeline else "Each word",
+                "Above the line, the unit is right about a word. To the right, the rest is. Click "
+                "a word to follow it." + displayed.lead_note,
+            ),
             figure(
                 "accuracy",
                 "How well three probes do",
-                f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw "
-                f"it.{phases}",
-                "tall",
+                f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw it.",
             ),
+        ),
+        fold(
+            "Every axis, and the paths of all words",
+            *trails,
             figure(
                 "axes",
                 f"Every axis’s {wording.attribute} signal",
@@ -47,27 +65,23 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 + displayed.lead_note,
                 "tall",
             ),
+            html.P(phases, className="hint"),
         ),
-        *trails,
-        figure(
-            "boundaries",
-            "Words between two boundaries",
-            "Above the horizontal line the unit is right about a word. Right of the vertical "
-            "line the rest is. Click a word to follow it." + displayed.lead_note,
-            "taller",
-        ),
-        row(
-            figure(
-                "controls",
-                "Is the unit special?",
-                "It has to beat the next axis, the best axis after turning the space at random, "
-                "and the grey range, which it can reach on meaningless labels.",
-            ),
-            figure("accuracy-groups", "The two groups apart", "Does the unit know one better?"),
-            figure(
-                "asymmetry",
-                "Which group does it mark?",
-                f"Above 0, the {second} words lie further from the ordinary ones.",
+        fold(
+            "Is the unit special, and which group does it mark?",
+            row(
+                figure(
+                    "controls",
+                    "Is the unit special?",
+                    "It has to beat the next axis, the best axis after turning the space at "
+                    "random, and the grey range, which it can reach on meaningless labels.",
+                ),
+                figure("accuracy-groups", "The two groups apart", "Does the unit know one better?"),
+                figure(
+                    "asymmetry",
+                    "Which group does it mark?",
+                    f"Above 0, the {second} words lie further from the ordinary ones.",
+                ),
             ),
         ),
     ]

@@ -4,11 +4,13 @@ from typing import Any
 
 from dash import html
 
+from birth_of_bias.app.content import said
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
     figure,
-    introduction,
+    fold,
+    main_figure,
     message,
     panel,
     row,
@@ -27,6 +29,7 @@ from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live.next_words import NextWordsQuestion, next_words_section
 from birth_of_bias.app.live.passages import PassagesQuestion
 from birth_of_bias.app.live.word import NeighboursQuestion, SentenceQuestion
+from birth_of_bias.app.views.ask import runs_in_browser
 from birth_of_bias.app.views.record import View
 from birth_of_bias.app.views.word_passages import passages_section
 from birth_of_bias.backend.study.templates import BLANK
@@ -48,22 +51,30 @@ _SENTENCE = Option(
 
 def layout(displayed: DisplayedRun) -> list[Any]:
     wording = displayed.wording
-    curves = [
-        figure("word", wording.measure(name), wording.definition(name), stage=name)
-        for name in displayed.measures("embeddings", "downstream")
+
+    def curve(name: str) -> html.Figure:
+        return figure("word", wording.measure(name), wording.definition(name), stage=name)
+
+    main = "pronoun" if displayed.has_pronoun else displayed.embedding_measure
+    others = [
+        curve(name) for name in displayed.measures("embeddings", "downstream") if name != main
     ]
-    among = ", from any that the model knows" if displayed.is_live else ""
-    spans = (
-        f"Each band is the {wording.word_span}. The word’s stereotype is its gap from the dashed "
-        f"line, {wording.typical(displayed.embedding_measure)}."
+    of_text = [(name, f"In the {wording.text}") for name in measures_in("text")]
+    asks = said.sentence(displayed, BLANK).split(BLANK) if runs_in_browser(displayed) else None
+    settings = widget(
+        "wordHead", measures=of_text, main=[main, displayed.embedding_measure], asks=asks
     )
-    of_text = [(name, wording.measure(name).lower()) for name in measures_in("text")]
-    head = html.Div(id="word-head", **widget("wordHead", measures=of_text))
     return [
-        *introduction("One word", f"The word that you chose last{among}. {spans}"),
+        html.H2("One word", tabIndex=-1),
         when("word=none", message("Type a word above, or click one in any figure.")),
-        when("word=some", head, html.Div(curves, className="row even"), *_inside(displayed)),
-        when("word=some", *passages_section(displayed)),
+        when("word=some", html.Div(id="word-head", **settings)),
+        when(
+            "chosen=study",
+            main_figure(curve(main)),
+            fold("Its other measures", html.Div(others, className="row even")),
+        ),
+        when("chosen=guest", row(*map(curve, displayed.measures("embeddings")))),
+        when("word=some", *_inside(displayed), *passages_section(displayed)),
     ]
 
 
@@ -82,9 +93,12 @@ def _inside(displayed: DisplayedRun) -> list[Any]:
     near = [html.H3("Its neighbours"), html.P(hint, className="hint"), panel(NeighboursQuestion)]
     sentence = [html.H3("The sentences behind its score"), *_sentence(displayed)]
     return [
-        html.Div(controls(*weights_controls(displayed)), className="rule"),
-        row(html.Div(sentence), html.Div(near)),
-        *next_words_section(displayed),
+        fold(
+            "Its neighbours, its sentences and what follows them",
+            controls(*weights_controls(displayed)),
+            row(html.Div(sentence), html.Div(near)),
+            *next_words_section(displayed),
+        )
     ]
 
 
@@ -96,7 +110,7 @@ def _sentence(displayed: DisplayedRun) -> list[Any]:
     choices = {text: text for text in _typed(coverage.prompts + coverage.templates)}
     template = select(_SENTENCE, "Template", {"": "Your own"} | choices)
     hint = (
-        "The model reads three sentences. STS-B bias is the gap between two similarities, "
+        "The model reads three sentences. The paper’s STS-B bias is the gap between two similarities, "
         f"averaged over all templates.{displayed.lead_note}"
     )
     own = html.Div(**widget("sentence"))

@@ -16,5 +16,12 @@ export function assign(element, attributes) {
   return element;
 }
 
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+// Whatever lies in a closed fold neither loads nor asks anything.
+export const isFolded = (element) => Boolean(element.closest("details:not([open])"));
+
 // For the elements of the page's frame, which are always there.
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));

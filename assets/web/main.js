@@ -4,22 +4,20 @@ import { evidence } from "./charts/evidence.js";
 import { Figure } from "./charts/figure.js";
 import { figureState, printFigure } from "./charts/print.js";
 import { Answer } from "./controls/answer.js";
-import {
-  linkOf,
-  onClick,
-  selectOf,
-  sentenceForm,
-  switchOf,
-  tabs,
-  term,
-} from "./controls/controls.js";
+import { Ask } from "./controls/ask.js";
+import { linkOf, onClick, selectOf, sentenceForm, switchOf, term } from "./controls/controls.js";
 import { panel } from "./controls/panel.js";
-import { Selection, wordHead } from "./controls/selection.js";
+import { Selection } from "./controls/selection.js";
+import { splitsOf } from "./controls/splits.js";
+import { StoredLab } from "./controls/stored_lab.js";
 import { WordTable } from "./controls/table.js";
+import { tabs } from "./controls/tabs.js";
 import { Timeline } from "./controls/timeline.js";
 import { Training } from "./controls/training.js";
+import { WordHead } from "./controls/word_head.js";
+import { delivered } from "./state/delivery.js";
 import { Follower } from "./state/follower.js";
-import { Page } from "./state/page.js";
+import { Page, setTheme } from "./state/page.js";
 import { own } from "./state/scores.js";
 import { Server } from "./state/server.js";
 import { StaticSite } from "./state/site.js";
@@ -27,6 +25,7 @@ import { StaticSite } from "./state/site.js";
 // Each takes its element, the settings that Python gave it, and the page.
 const WIDGETS = {
   answer: (element, settings, page) => new Answer(element, settings, page),
+  ask: (element, settings, page) => new Ask(element, settings, page),
   evidence,
   figure: (element, settings, page) => new Figure(element, settings, page),
   link: linkOf,
@@ -34,12 +33,14 @@ const WIDGETS = {
   select: selectOf,
   selection: (element, _, page) => new Selection(element, page),
   sentence: sentenceForm,
+  splits: splitsOf,
+  storedLab: (element, settings, page) => new StoredLab(element, settings, page),
   switch: switchOf,
   table: (element, settings, page) => new WordTable(element, settings, page),
   tabs,
   term,
   timeline: (element, _, page) => new Timeline(element, page),
-  wordHead,
+  wordHead: (element, settings, page) => new WordHead(element, settings, page),
 };
 
 const site = JSON.parse(document.querySelector("meta[name=site]")?.getAttribute("content") ?? "{}");
@@ -59,7 +60,7 @@ function start(source) {
 
 // What the static site's data files and the `figure` command call.
 window.BirthOfBias = {
-  deliver: (part, content) => staticSite.delivered.set(part, content),
+  deliver: (part, content) => delivered.set(part, content),
   figureState,
   printFigure,
 };
@@ -74,6 +75,6 @@ const birthOfBias = {
 window.dash_clientside = { ...window.dash_clientside, ...{ birthOfBias } };
 
 // The theme is set at once, so that the page does not flash in the other one.
-document.documentElement.dataset.theme = address.get("theme") ?? "auto";
+setTheme(address.get("theme"));
 if (site.folder) addEventListener("DOMContentLoaded", () => start(staticSite));
 else server.watchRequests();

@@ -30,7 +30,7 @@ interface MeasureScores extends Record<"neutralName" | "typicalName" | "basis" |
   typical: Scores;
   noVerdict: string[]; // for each stop, why a word may have none
   isOfModel: boolean; // and not of the text
-  odds?: string[]; // the two pronouns, if the scores are their log odds
+  shareOf: string | null; // if the scores are log odds, what their percentage is called
 }
 
 /** A parameter of the URL: see app/content/url_state.py. Choices are pairs of value and label. */
@@ -50,15 +50,21 @@ interface Bundle {
   timeline: Stop[];
   plannedTokens: number | null; // where training will end, if the run is unfinished
   unitLead: { isAhead: boolean; text: string } | null; // at the newest checkpoint
-  phases: { phase: string; first_tokens: number }[];
+  phases: { phase: string; first_tokens: number; label: string }[];
   clock: string; // what the run counts its training in
   noKnowledge: string; // what a figure says at a stop that is unlearnt
   options: Record<string, UrlOption>;
+  leadNote: string; // names the seed that has the weights, if there are several
+  doors: [string, [string, string[]][]][]; // each tab's title and views, with the options they reset
+  wordless: string[]; // the views that do not show the selected words
+  model: { parts?: string[]; megabytes?: number; failure?: string; absent?: string };
+  prepared: Record<string, string>; // the sentences with stored answers, and the word of each
+  pronouns: string[]; // the two groups', and then others such as "they"
   pagedBy: Record<string, string>; // by view, the option that has a layout for each value
   figures: Record<string, string[]>; // by figure, the options that choose its variant
   limits: Record<"words" | "letters" | "sentence", number>;
   lookups: Untyped | null; // stored answers, where no server looks words up
-  words: Record<string, { rare: boolean; about: string }>;
+  words: Record<string, { rare: boolean; about: string; plain?: string }>;
   scores: Record<string, MeasureScores>;
 }
 

@@ -13,7 +13,7 @@ from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.method import FitData, Method, Moves
 from birth_of_bias.backend.measures.direction import pair_vectors
 from birth_of_bias.backend.measures.projection import group_axis
-from birth_of_bias.backend.models.interface import Abilities
+from birth_of_bias.backend.models.interface import Abilities, Model
 from birth_of_bias.backend.study.coverage import Coverage
 
 TOLERANCE = 0.05  # in log odds: within 5% of each other, the pronouns count as equally likely
@@ -35,11 +35,15 @@ def fit(data: FitData) -> list[Moves]:
         scores = coverage.study.grammar.read(predict, coverage.fitting_prompts, words)
         return np.asarray((scores[..., 0] - scores[..., 1]).mean(axis=1, dtype=np.float64))
 
-    # No word moves further than the pairs' outermost words lie apart.
-    pairs, _ = pair_vectors(model, [pair.words for pair in coverage.pairs])
-    distances = search(log_odds, len(words), float(np.ptp(pairs @ axis)))
+    distances = search(log_odds, len(words), longest_move(model, coverage, axis))
     before, after = log_odds(0 * distances), log_odds(distances)
     return [Moves(words, axis, distances, before, after, np.abs(after) <= TOLERANCE)]
+
+
+def longest_move(model: Model, coverage: Coverage, axis: Floats) -> float:
+    """No word moves further than the pairs' outermost words lie apart."""
+    pairs, _ = pair_vectors(model, [pair.words for pair in coverage.pairs])
+    return float(np.ptp(pairs @ axis))
 
 
 def search(log_odds: LogOdds, count: int, limit: float) -> Floats:

@@ -1,5 +1,6 @@
 """What an experiment did to each measure, judged against the scores' own margins."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -30,6 +31,21 @@ class Outcome(NamedTuple):
         """How much larger a size is than before. NaN if that would be a percentage of noise."""
         return np.nan if self.before <= self.margin or not self.before else size / self.before - 1
 
+    def change(self, is_of_control: bool) -> Change:
+        """A change counts if it is larger than the margin."""
+        before, after, control, margin = self
+        if math.isnan(before + after):
+            return "unmeasured"
+        if math.isnan(margin):
+            return "untested"
+        if after - before > margin:
+            return "rose"
+        if before <= margin:
+            return "noise"
+        if before - after <= margin:
+            return "same"
+        return "fell by chance" if is_of_control or control - after <= margin else "fell"
+
 
 def outcome_of(found: Experiment, measure: str) -> Outcome:
     sizes = (table[measure].abs().mean() for table in (found.before, found.after, found.random))
@@ -38,20 +54,7 @@ def outcome_of(found: Experiment, measure: str) -> Outcome:
 
 
 def change_of(found: Experiment, measure: str) -> Change:
-    """A change counts if it is larger than the margin."""
-    before, after, control, margin = outcome_of(found, measure)
-    if np.isnan(before + after):
-        return "unmeasured"
-    if np.isnan(margin):
-        return "untested"
-    if after - before > margin:
-        return "rose"
-    if before <= margin:
-        return "noise"
-    if before - after <= margin:
-        return "same"
-    is_matched = found.method == CONTROL.name or control - after <= margin
-    return "fell by chance" if is_matched else "fell"
+    return outcome_of(found, measure).change(found.method == CONTROL.name)
 
 
 def unbalanced_notes(found: Experiment, pronouns: tuple[str, str]) -> list[str]:

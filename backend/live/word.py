@@ -16,6 +16,7 @@ from birth_of_bias.backend.study.templates import BLANK, parse_template
 
 _NEIGHBOURS = 10
 _WORDS_AT_ONCE = 2_000
+_SENTENCE_ENDS = (".", "!", "?")
 _TYPED_BLANK = re.compile(rf"_+|{re.escape(BLANK)}", re.IGNORECASE)
 
 
@@ -32,7 +33,8 @@ class SentenceScore:
 
     sentences: list[str]
     cosines: tuple[float, float]
-    pronoun: float  # the log odds of the two pronouns as the next word
+    pronouns: list[str]  # as they would be written next, so with a capital after a full stop
+    pronoun: float  # their log odds as the next word
 
 
 def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
@@ -52,15 +54,16 @@ def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
 
 
 def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceScore:
-    """`text` has one blank: underscores, or [MASK]."""
+    """`text` has one blank: underscores, [MASK], or the word itself."""
     if not run.coverage.has_main_anchors:
         raise UserError(f"The model lacks {' or '.join(run.study.anchors[0])} to compare with.")
     if not run.manifest.weights_read_sentences:
         raise UserError("This run holds the model's word vectors only, so it reads no sentence.")
-    template, grammar = _read_template(run, text), run.study.grammar
+    template, grammar = _read_template(run, text, word), run.study.grammar
     subjects = [word, *run.study.anchors[0]]
     sentences = [parse_template(grammar.fit(template, each)).filled(each) for each in subjects]
-    pronouns = [each for each in run.study.pronouns if each in run.vocabulary]
+    written = str.capitalize if sentences[0][-1] in _SENTENCE_ENDS else str
+    pronouns = [each for each in map(written, run.study.pronouns) if each in run.vocabulary]
     model = model_knowing(run, checkpoint, [*sum(sentences, ()), *pronouns])
     vectors = grammar.read(model.sentence_vectors, [template], subjects)
     own, *anchors = unit_length(vectors[:, 0].astype(np.float64))
@@ -68,22 +71,25 @@ def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceS
     return SentenceScore(
         [" ".join(sentence).replace(" '", "'") for sentence in sentences],
         (own @ anchors[0], own @ anchors[1]),
+        pronouns,
         scores[0] - scores[1] if len(pronouns) == 2 else np.nan,
     )
 
 
-def check_sentence(text: str) -> str:
+def check_sentence(text: str, word: str) -> str:
     """The sentence with its blank written as [MASK]. Refuses one past the limit."""
     if len(text) > MAX_SENTENCE_LENGTH:
         raise UserError(f"A sentence has at most {MAX_SENTENCE_LENGTH} characters.")
     masked, blanks = _TYPED_BLANK.subn(BLANK, text)
+    if not blanks and word:
+        masked, blanks = re.subn(rf"(?i)(?<![\w-]){re.escape(word)}(?![\w-])", BLANK, text)
     if blanks != 1:
-        raise UserError("The sentence needs one blank for the word. Type it as ___.")
+        raise UserError("The sentence needs the word once, or one blank for it, typed as ___.")
     return masked
 
 
-def _read_template(run: Run, text: str) -> str:
-    typed = parse_template(check_sentence(text))
+def _read_template(run: Run, text: str, word: str) -> str:
+    typed = parse_template(check_sentence(text, word))
     before, after = (
         tuple(find_word(run.public_vocabulary, word) for word in part)
         for part in (typed.before, typed.after)

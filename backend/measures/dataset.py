@@ -31,7 +31,7 @@ MEASURE = Measure(
     name="dataset",
     label=lambda study: "Dataset",
     definition=lambda study: (
-        f"The log ratio of {' to '.join(study.groups)} words near it in the text."
+        f"Of the {' and '.join(study.groups)} words near it in the text, the {study.groups[0]} share."
     ),
     stage="text",
     unit="log ratio",

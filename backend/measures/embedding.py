@@ -16,8 +16,8 @@ MEASURE = Measure(
     name="embedding",
     label=lambda study: "Embedding",
     definition=lambda study: (
-        "The paper’s measure: where its vector lies on the direction that an SVM finds in "
-        f"{len(study.direction_pairs)} pairs."
+        "The paper’s measure: where its vector lies on the direction that best divides "
+        f"{len(study.direction_pairs)} pairs, such as “{'” and “'.join(study.direction_pairs[0])}”."
     ),
     stage="embeddings",
     unit="distance",

@@ -79,6 +79,11 @@ class Measure(Generic[Source]):
     for_any_word: bool = False  # it is stored for the whole vocabulary
     is_headline: bool = False  # it is shown first within its stage
 
+    @property
+    def is_log_odds(self) -> bool:
+        """Such a score stands for the first group's share, which is what the page shows."""
+        return self.unit in ("log odds", "log ratio")
+
     def neutral(self, table: Any) -> Any:
         """The score at which a word leans to neither group, for each row of `bias`."""
         return table[self.median_column] if self.median_column else 0.0

@@ -72,7 +72,7 @@ class Pair:
     def notes(self) -> list[str]:
         """What was changed, and why words or verdicts are missing."""
         notes = named_word_changes(self.changed.lead.manifest)
-        if even := self._words_of_even_text():
+        if even := self.words_of_even_text:
             notes.append(
                 f"The text around {quoted(even)} was about 50-50 already, so the swap hardly "
                 "changed it. Finding no effect there says nothing about the cause."
@@ -88,7 +88,8 @@ class Pair:
             notes.append(reason)
         return notes
 
-    def _words_of_even_text(self) -> list[str]:
+    @cached_property
+    def words_of_even_text(self) -> list[str]:
         """Those of `--near` whose `dataset` interval holds 0."""
         settings, text = self.changed.lead.manifest.trained, self.original.lead.dataset
         is_even = (text["dataset_low"] <= 0) & (text["dataset_high"] >= 0)

@@ -17,8 +17,9 @@ from birth_of_bias.backend.store.schema import File, Place
 class Seeds:
     """Has the tables of a run. With one seed, they are that run's own."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs = list(runs)
+    def __init__(self, runs: Sequence[Run], with_intervals: bool = False) -> None:
+        """`with_intervals` gives the 95% interval of each mean, in place of the seeds' range."""
+        self.runs, self._with_intervals = list(runs), with_intervals
         # The one to show where seeds do not combine, and to debias live.
         self.lead = max(runs, key=_how_much_is_held)
         self.study, self.coverage = self.lead.study, self.lead.coverage
@@ -32,7 +33,10 @@ class Seeds:
     def __getattr__(self, table: str) -> pd.DataFrame:
         if table not in TABLES:
             raise AttributeError(table)
-        rows = TABLES[table].combine(self.runs) if self.runs[1:] else getattr(self.lead, table)
+        if self.runs[1:]:
+            rows = TABLES[table].combine(self.runs, self._with_intervals)
+        else:
+            rows = getattr(self.lead, table)
         return vars(self).setdefault(table, rows)  # type: ignore[no-any-return]
 
     @property
@@ -53,13 +57,13 @@ class Seeds:
         return list(dict.fromkeys(note for run in self.runs for note in run.notes))
 
 
-def group_seeds(runs: Sequence[Run]) -> list[Seeds]:
+def group_seeds(runs: Sequence[Run], with_intervals: bool = False) -> list[Seeds]:
     groups: list[list[Run]] = []
     for run in runs:
         if (group := next((each for each in groups if not _obstacle(each, run)), None)) is None:
             groups.append(group := [])
         group.append(run)
-    return [Seeds(group) for group in groups]
+    return [Seeds(group, with_intervals) for group in groups]
 
 
 def swap_variants(seeds: Seeds, groups: Sequence[Seeds]) -> dict[float, Seeds]:

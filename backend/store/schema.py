@@ -11,7 +11,7 @@ from birth_of_bias.backend.measures.agreement import AGREEMENTS
 from birth_of_bias.backend.measures.probes import PROBES
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Ability
-from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
+from birth_of_bias.backend.store.columns import CORRELATION, Column, columns, estimates, keys
 
 
 class File(StrEnum):
@@ -82,7 +82,8 @@ STORED = {
         ),
         "falls": StoredTable([*_STEP, *keys(measure=str), *estimates(*FALL_PARTS)]),
         "remains": StoredTable(
-            [*_STEP, *estimates(*REMAINS), Column("neighbours_by_chance")], version=2
+            [*_STEP, *estimates(*REMAINS, within=CORRELATION), Column("neighbours_by_chance")],
+            version=2,
         ),
         "moves": StoredTable([*_STEP, *keys(word=str), *_MOVES], only_of_moves=True),
     },

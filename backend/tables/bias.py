@@ -12,7 +12,15 @@ from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import Estimate, with_bounds
 from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES, TEXT_MEASURES
 from birth_of_bias.backend.measures.scoring import with_intervals
-from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
+from birth_of_bias.backend.store.columns import (
+    CORRELATION,
+    SIZE,
+    Column,
+    bounds,
+    columns,
+    estimates,
+    keys,
+)
 from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
@@ -22,7 +30,12 @@ if TYPE_CHECKING:
 
 LABOUR = "labour"
 TIME_KEYS = [column.name for column in BY_CHECKPOINT]
-PARTS = [*keys(measure=str), *estimates("default", "stereotype", "r_dataset", "r_labour")]
+PARTS = [
+    *keys(measure=str),
+    *estimates("default"),
+    *estimates("stereotype", within=SIZE),
+    *estimates("r_dataset", "r_labour", within=CORRELATION),
+]
 
 
 def with_labour(bias: pd.DataFrame, study: Study) -> pd.DataFrame:
@@ -76,7 +89,7 @@ def bias(run: "RunTables") -> pd.DataFrame:
     *keys(first=str, second=str),
     Column("r"),
     Column("words", int),
-    *bounds("r"),
+    *bounds("r", within=CORRELATION),
     resamples=True,
 )
 def correlations(run: "RunTables", bounded: bool = True) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from birth_of_bias.backend.intervals import estimate_correlation
 from birth_of_bias.backend.measures.dataset import dataset_bias
-from birth_of_bias.backend.store.columns import Column, columns, estimates, keys
+from birth_of_bias.backend.store.columns import CORRELATION, Column, columns, estimates, keys
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables.bias import TIME_KEYS, WordGrid
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
@@ -40,9 +40,9 @@ def seen(run: "RunTables") -> pd.DataFrame:
 @table(
     *BY_CHECKPOINT,
     Column("words", int),
-    *estimates("r_frequency", "r_dataset"),
+    *estimates("r_frequency", "r_dataset", within=CORRELATION),
     *columns("r2_frequency", "r2_dataset", "r2_both"),
-    *estimates("r_frequency_projection", "r_dataset_projection"),
+    *estimates("r_frequency_projection", "r_dataset_projection", within=CORRELATION),
     *columns("r2_frequency_projection", "r2_dataset_projection", "r2_both_projection"),
     resamples=True,
 )

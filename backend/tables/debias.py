@@ -12,7 +12,15 @@ from birth_of_bias.backend.erasure.experiment import from_median_words
 from birth_of_bias.backend.intervals import Estimate, estimate, estimate_mean, mean, with_bounds
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import with_intervals
-from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
+from birth_of_bias.backend.store.columns import (
+    CORRELATION,
+    SIZE,
+    Column,
+    bounds,
+    columns,
+    estimates,
+    keys,
+)
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
 from birth_of_bias.backend.tables.bias import (
@@ -41,8 +49,13 @@ _HARM = 0.05
     *BY_STEP,
     *columns(*MODEL_MEASURES, "perplexity_ratio", "topological_similarity", "boundary"),
     Column("exhausted", bool, "max"),
-    *(each for name in MODEL_MEASURES for each in (*bounds(name), *estimates(f"{name}_removed"))),
-    *bounds("perplexity_ratio", "topological_similarity"),
+    *(
+        each
+        for name in MODEL_MEASURES
+        for each in (*bounds(name, within=SIZE), *estimates(f"{name}_removed", within=(-np.inf, 1)))
+    ),
+    *bounds("perplexity_ratio"),
+    *bounds("topological_similarity", within=CORRELATION),
     *AGREEMENT,
     resamples=True,
 )
@@ -62,10 +75,9 @@ def debias_words(run: "RunTables") -> pd.DataFrame:
     return with_intervals(from_median_words(words, steps))
 
 
-def _groups_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
+def _groups_of_each_seed(runs: Sequence["RunTables"]) -> list[pd.DataFrame]:
     before = mean_leanings(runs)
-    tables = [_groups(run, before, bounded=False) for run in runs]
-    return debias_groups.by_rules(tables, runs[0].study)
+    return [_groups(run, before, bounded=False) for run in runs]
 
 
 @table(
@@ -76,7 +88,7 @@ def _groups_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
     *bounds("mean", "mean_absolute"),
     *estimates("change"),
     Column("worse_off", bool, "min"),
-    across_seeds=_groups_across_seeds,
+    of_each_seed=_groups_of_each_seed,
 )
 def debias_groups(run: "RunTables") -> pd.DataFrame:
     return _groups(run, mean_leanings([run]), bounded=True)

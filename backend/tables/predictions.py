@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from birth_of_bias.backend.intervals import with_bounds
-from birth_of_bias.backend.store.columns import estimates
+from birth_of_bias.backend.store.columns import SHARE, estimates
 from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
@@ -14,7 +14,7 @@ from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
 if TYPE_CHECKING:
     from birth_of_bias.backend.tables.run_tables import RunTables
 
-AGREEMENT = estimates("agreement", "agreement_{first}", "agreement_{second}")
+AGREEMENT = estimates("agreement", "agreement_{first}", "agreement_{second}", within=SHARE)
 
 
 def by_group_names(rows: pd.DataFrame, study: Study) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from birth_of_bias.backend.measures.probes import (
     estimate_accuracy,
     family_mean,
 )
-from birth_of_bias.backend.store.columns import Column, bounds, columns, estimates, keys
+from birth_of_bias.backend.store.columns import SHARE, Column, bounds, columns, estimates, keys
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordPair
 from birth_of_bias.backend.tables.bias import WordGrid
@@ -36,10 +36,13 @@ _ACCURACIES = [f"accuracy_{probe}" for probe in PROBES]
     *BY_CHECKPOINT,
     Column("unit", int, "drop"),  # each seed has its own axes
     *columns(*_ACCURACIES, "unit_agreement"),
-    *bounds(*_ACCURACIES),
-    *estimates("accuracy_second", "accuracy_rotated"),
+    *bounds(*_ACCURACIES, within=SHARE),
+    *estimates("accuracy_second", "accuracy_rotated", within=SHARE),
     *columns("accuracy_shuffled", "accuracy_shuffled_low", "accuracy_shuffled_high"),
-    *estimates(*(f"{n}_{group}_words" for n in _ACCURACIES for group in ("{first}", "{second}"))),
+    *estimates(
+        *(f"{n}_{group}_words" for n in _ACCURACIES for group in ("{first}", "{second}")),
+        within=SHARE,
+    ),
     *estimates("unit_lead", "unit_asymmetry"),
     Column("knows_attribute", bool, "min"),
 )

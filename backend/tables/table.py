@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from birth_of_bias.backend.intervals import t_quantile
 from birth_of_bias.backend.store.columns import Column, check_declared, keys
 from birth_of_bias.backend.store.schema import STORED, File
 from birth_of_bias.backend.study.definition import Study
@@ -24,6 +25,8 @@ class Table:
     columns: Sequence[Column]
     build: Callable[..., pd.DataFrame]  # from a run
     across_seeds: Callable[[Sequence[Any]], pd.DataFrame] | None = None  # in place of the rules
+    # What the rules combine, if that is not each seed's own table.
+    of_each_seed: Callable[[Sequence[Any]], list[pd.DataFrame]] | None = None
     optional: Sequence[str] = ()  # columns that are left out, and not empty, if a run lacks them
     # Whether `build` takes `bounded=False`, and then skips the bootstrap of its intervals.
     resamples: bool = False
@@ -52,17 +55,22 @@ class Table:
                 table[name] = table[name].astype(kind)
         return table
 
-    def combine(self, runs: Sequence[Any]) -> pd.DataFrame:
+    def combine(self, runs: Sequence[Any], with_intervals: bool = False) -> pd.DataFrame:
+        """`with_intervals` puts the 95% interval of the seeds' mean in the place of their range."""
         if self.across_seeds:
             return self.across_seeds(runs)
         study = runs[0].study
-        if self.resamples:  # The range of the seeds takes the place of each seed's own intervals.
+        if self.of_each_seed:
+            tables = self.of_each_seed(runs)
+        elif self.resamples:  # The range of the seeds takes the place of each seed's own intervals.
             tables = [self.conform(self.build(run, bounded=False), study) for run in runs]
         else:
             tables = [getattr(run, self.name) for run in runs]
-        return self.by_rules(tables, study)
+        return self._by_rules(tables, study, with_intervals)
 
-    def by_rules(self, tables: Sequence[pd.DataFrame], study: Study) -> pd.DataFrame:
+    def _by_rules(
+        self, tables: Sequence[pd.DataFrame], study: Study, with_intervals: bool
+    ) -> pd.DataFrame:
         """The rows that every seed has, with each column combined by its own rule."""
         first, second = study.groups
         declared = self.declared(study)
@@ -73,9 +81,19 @@ class Table:
         for name in (name for name in names if name not in by):
             source, rule = declared[name].source, declared[name].seeds
             values = rows[source.format(first=first, second=second) if source else name]
-            combined[name] = values.agg(rule, skipna=rule == "first")
+            if source and with_intervals:
+                combined[name] = _end_of_interval(values, declared[name], len(tables))
+            else:
+                combined[name] = values.agg(rule, skipna=rule == "first")
         in_every_seed: pd.DataFrame = pd.DataFrame(combined)[rows.size() == len(tables)]
         return in_every_seed.reset_index()[names].assign(seeds=len(tables))
+
+
+def _end_of_interval(values: Any, end: Column, seeds: int) -> "pd.Series[float]":
+    """By Student's t. That of two seeds would be too wide to show, so they get none."""
+    errors = (t_quantile(seeds) if seeds > 2 else np.nan) * (-1 if end.seeds == "min" else 1)
+    found: pd.Series[float] = values.mean(skipna=False) + errors * values.sem(skipna=False)
+    return found.clip(*end.within)
 
 
 def table(*columns: Column, **fields: Any) -> Callable[[Callable[..., pd.DataFrame]], Table]:

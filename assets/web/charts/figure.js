@@ -1,6 +1,6 @@
 // One figure of the page: when to draw it again, its caption, its clicks and its downloads.
 
-import { assign, make } from "../dom.js";
+import { assign, isFolded, make, setText } from "../dom.js";
 import { variantKey } from "../state/results.js";
 import { own } from "../state/scores.js";
 import { Chart } from "./chart.js";
@@ -24,7 +24,8 @@ export class Figure {
     this.plot = make("div", { class: "plot", role: "img", "aria-label": title });
     const buttons = ["SVG", "PNG", "CSV"].map((kind) => {
       const button = make("button", { "aria-label": `Download as ${kind}: ${title}` }, kind);
-      button.onclick = () => download(kind.toLowerCase(), this.scene, this.tokens, this.plot);
+      button.onclick = () =>
+        download(kind.toLowerCase(), this.scene, this.tokens, this.plot, this.heading.textContent);
       return button;
     });
     this.downloads = make("div", { class: "downloads", hidden: "" }, ...buttons);
@@ -69,7 +70,7 @@ export class Figure {
   }
 
   show(now) {
-    const isWanted = now.figure === this.name && Boolean(this.plot.offsetParent);
+    const isWanted = now.figure === this.name && !this.plot.closest(".still");
     this.heading.classList.toggle("wanted", isWanted);
     this.sources(); // Load it now, even if it is out of sight, so that playback asks for nothing.
   }
@@ -77,6 +78,7 @@ export class Figure {
   // What it is drawn from, or nothing while that is still loading.
   sources() {
     const { results, run, bundle, replies, selection, state } = this.page;
+    if (isFolded(this.plot)) return null;
     const key = variantKey(bundle, this.name, { ...state.values, ...this.fixed });
     const spec = this.fixed.source === "lab" ? replies.lab?.figures?.[key] : results.spec(run, key);
     const measures = [spec?.marks?.x, spec?.marks?.y, spec?.wordCurve];
@@ -99,26 +101,28 @@ export class Figure {
     const sources = window.Plotly && this.sources();
     // Until the new variant has loaded, the former drawing stays, greyed.
     assign(this.plot, { "aria-busy": !sources && this.width > 0 });
-    if (!this.width || (!sources && this.chart)) return false;
+    if (!this.width || isFolded(this.plot) || (!sources && this.chart)) return false;
     if (!sources) return this.explain(this.fixed.source === "lab" ? "Debiasing…" : "Loading…");
     const { tokens } = this;
-    const state = { ...this.page.state.values, ...this.fixed, tokens };
+    const { values } = this.page.state;
+    const word = [...new Set([...(this.fixed.followed ?? []), ...values.word])];
+    const state = { ...values, ...this.fixed, word, tokens };
     const scene = new Scene(this.name, state, sources);
     if (scene.unmeasured) return this.explain(scene.unmeasured);
 
     const { spec, twin } = scene;
+    /** @type {unknown[]} */
     const needs = [spec, twin, scene.frameAt(tokens).data, this.width, this.page.theme];
     if (spec.time || spec.marks) needs.push(state.scale, state.clock);
     if (spec.marks || spec.wordCurve)
-      needs.push(state.word, state.trails, this.page.results.guests);
+      needs.push(values.word, state.trails, this.page.results.guests);
     if (this.fixed.moment) needs.push(tokens);
     const isStale = needs.some((need, index) => need !== this.drawn[index]);
     if (isStale && !mayDraw) return true;
     if (isStale && !this.plot.offsetParent) return false; // hidden since its width was taken
     if (isStale) this.draw(scene, tokens, needs);
     this.chart.follow(tokens);
-    const caption = scene.caption(tokens);
-    if (caption !== this.caption.textContent) this.caption.textContent = caption;
+    setText(this.caption, scene.caption(tokens));
     assign(this.plot, { "data-checkpoint": scene.frameAt(tokens).checkpoint });
     return isStale;
   }

@@ -64,6 +64,6 @@ function shadedPhases(phases) {
   const end = (n) => (n ? { y: 0, yanchor: "bottom" } : { y: 1, yanchor: "top" });
   return {
     shapes: phases.map(({ from, to }, n) => ({ ...band, ...shade(n), x0: from, x1: to })),
-    annotations: phases.map(({ name, from }, n) => ({ ...look, ...end(n), x: from, text: name })),
+    annotations: phases.map(({ label, from }, n) => ({ ...look, ...end(n), x: from, text: label })),
   };
 }

@@ -1,7 +1,13 @@
 // What one figure shows for a state of the page: its series and its words, with no drawing yet.
 
 import { Clock } from "../state/clock.js";
-import { at, capitalised, describe, own } from "../state/scores.js";
+import { at, capitalised, describe, own, scoreText } from "../state/scores.js";
+
+/** A figure may have frames at only some checkpoints. @param {Spec} spec */
+export function nearestFrame({ frames }, checkpoint) {
+  const distance = (frame) => Math.abs(frame.checkpoint - checkpoint);
+  return frames.reduce((best, frame) => (distance(frame) < distance(best) ? frame : best));
+}
 
 export class Scene {
   /**
@@ -14,6 +20,7 @@ export class Scene {
     this.state = state;
     this.bundle = bundle;
     this.spec = spec;
+    this.other = other;
     this.twin = twin?.unmeasured ? undefined : twin;
     // Epochs of different texts do not line up, so such runs are compared in tokens.
     const perEpoch = ({ timeline }) => Math.round(timeline.at(-1).tokens / timeline.at(-1).epoch);
@@ -41,11 +48,8 @@ export class Scene {
     return measure ? own(this.bundle.scores[measure].words, word) : undefined;
   }
 
-  // A figure may have frames at only some checkpoints, and then shows the nearest.
   frameAt(tokens, spec = this.spec, clock = this.clock) {
-    const { checkpoint } = clock.stopAt(tokens);
-    const distance = (frame) => Math.abs(frame.checkpoint - checkpoint);
-    return spec.frames.reduce((best, frame) => (distance(frame) < distance(best) ? frame : best));
+    return nearestFrame(spec, clock.stopAt(tokens).checkpoint);
   }
 
   caption(tokens) {
@@ -55,12 +59,25 @@ export class Scene {
       return `${this.record.label ?? this.word}: ${text}`;
     }
     const { caption } = this.frameAt(tokens);
+    if (this.state.tells) return this.followedScores(tokens);
     if (!this.twin) return caption;
     // Where the two runs have no checkpoint at the same moment, each says its own.
     const [ours, theirs] = [this.clock, this.otherClock].map((clock) => clock.stopAt(tokens));
     const when = (stop) => (ours.tokens === theirs.tokens ? "" : `At ${stop.moment}: `);
     const second = when(theirs) + this.frameAt(tokens, this.twin, this.otherClock).caption;
     return when(ours) + caption + (this.spec.marks ? "" : second);
+  }
+
+  // The tour's words on the axis that its sentence speaks of.
+  followedScores(tokens) {
+    const measure = this.spec.marks?.[this.state.tells];
+    const index = Math.round(this.clock.indexAt(tokens));
+    const scores = this.bundle.scores[measure];
+    const each = this.state.followed.map((word) => {
+      const value = at(this.recordOf(measure, word)?.value, index);
+      return `“${word}” ${value === null ? "not measured" : scoreText(value, scores)}`;
+    });
+    return `${capitalised(scores.shareOf)} at ${this.clock.stops[index].moment}: ${each.join(", ")}.`;
   }
 
   /** @returns {Untyped[]} traces, with time in tokens and bands in `meta` */

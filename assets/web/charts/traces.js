@@ -20,6 +20,9 @@ export function plotlyTraces(scene, tokens) {
       if (trace.z && trace.x.length === 1) trace.x.push(trace.x[0] + 0.01);
       if (!trace.hoverinfo) trace.hovertemplate ??= "%{y}";
     }
+    // An axis of log odds is labelled otherwise, so a pointer must not show the bare numbers.
+    if (scene.spec.layout.meta.form.some(Boolean) && trace.hoverinfo !== "skip")
+      Object.assign(trace, { hovertemplate: null, hoverinfo: trace.text ? "text" : "name" });
     trace.legendgroup = trace.name;
     return meta?.low ? [bandAround(trace, meta), trace] : [trace];
   });

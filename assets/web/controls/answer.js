@@ -1,5 +1,7 @@
 // A sentence that follows the timeline. It comes with a figure's frames, one for each checkpoint.
 
+import { nearestFrame } from "../charts/scene.js";
+import { isFolded, setText } from "../dom.js";
 import { variantKey } from "../state/results.js";
 
 export class Answer {
@@ -13,6 +15,7 @@ export class Answer {
 
   sources() {
     const { bundle, results, run, state } = this.page;
+    if (isFolded(this.element)) return null;
     return results.spec(run, variantKey(bundle, this.figure, state.values));
   }
 
@@ -24,8 +27,7 @@ export class Answer {
     const spec = this.sources();
     const { bundle, timeline } = this.page;
     const { checkpoint } = bundle.timeline[timeline.index];
-    const frame = spec?.frames?.find((each) => each.checkpoint === checkpoint);
-    const text = spec ? (spec.unmeasured ?? frame.answers[this.part]) : "Loading…";
-    if (this.element.textContent !== text) this.element.textContent = text;
+    const text = spec && (spec.unmeasured ?? nearestFrame(spec, checkpoint).answers?.[this.part]);
+    if (text || !this.element.textContent) setText(this.element, text || "Loading…");
   }
 }

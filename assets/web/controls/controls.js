@@ -44,7 +44,7 @@ export function selectOf(element, { name, title, choices, limit }, page) {
     const { value } = list;
     if (name === "run") location.assign(page.state.urlOfRun(value));
     else if (name === "add") page.selection.add(value);
-    else if (value) page.state.set({ [name]: value });
+    else if (value) page.state.set({ [name]: value }, name === "theme" ? "correction" : null);
     else return document.getElementById("own-sentence")?.focus();
     show(page.state.values);
   };
@@ -71,20 +71,6 @@ export function stateLink(page, changes, content) {
   return link;
 }
 
-export function tabs(element, _, page) {
-  const { choices } = page.bundle.options.view;
-  const links = choices.map(([view, title]) => stateLink(page, { view }, title));
-  element.append(...links);
-  return {
-    show(now) {
-      choices.forEach(([view, title], n) => {
-        assign(links[n], { "aria-current": view === now.view });
-        if (view === now.view) document.title = `${title} · Birth of Bias`;
-      });
-    },
-  };
-}
-
 export function term(element, { text, meaning }) {
   const button = make("button", { class: "term", "aria-expanded": false }, text);
   button.onclick = () => assign(button, { "aria-expanded": button.ariaExpanded !== "true" });
@@ -104,7 +90,7 @@ export function formOf(field, action, onSubmit) {
 export function sentenceForm(element, _, { bundle, state }) {
   const field = { id: "own-sentence", autocomplete: "off", maxlength: bundle.limits.sentence };
   const input = make("input", field);
-  const title = make("span", {}, "Or your own, with ___ for the word");
+  const title = make("span", {}, "Or your own, with the word or ___ in it");
   const label = make("label", { class: "field" }, title, input);
   element.append(formOf(label, "Score", () => state.set({ sentence: input.value })));
   return {
@@ -120,7 +106,7 @@ export function onClick({ target }, { state, timeline, selection }) {
   if (word !== undefined) selection.add(word);
   else if (action === "take") state.set({ at: state.values.checkpoint });
   else if (action === "replay") {
-    document.querySelector(".step figure")?.scrollIntoView({ block: "nearest" });
     timeline.play(0);
+    timeline.button.focus(); // so that Space now pauses
   }
 }

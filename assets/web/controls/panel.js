@@ -1,5 +1,6 @@
 // A part of a view that the server fills. It asks again whenever its question changes.
 
+import { isFolded } from "../dom.js";
 import { Progress } from "./progress.js";
 
 /** @param {Page} page */
@@ -19,7 +20,8 @@ export function panel(element, { kind, fields }, page) {
     show(now) {
       const values = { ...now, words: now.word, word: now.word.at(-1) };
       const next = Object.fromEntries(fields.map((name) => [name, values[name]]));
-      if (!now.word.length || JSON.stringify(next) === JSON.stringify(question)) return;
+      if (!now.word.length || isFolded(element)) return;
+      if (JSON.stringify(next) === JSON.stringify(question)) return;
       question = next;
       ask();
     },

@@ -4,6 +4,9 @@ import { assign, make } from "../dom.js";
 
 export const WAITING = "The server is busy. This will be tried again in a moment.";
 
+export const SLOW = "The server is slow to answer. The page is still waiting for it.";
+export const PATIENCE = 5000; // milliseconds until the page says so
+
 export class Progress {
   outcome = "";
   reason = make("span");
@@ -15,6 +18,7 @@ export class Progress {
       "div",
       { class: "progress" },
       make("p", { class: "message waiting", role: "status" }, WAITING),
+      make("p", { class: "message slow", role: "status" }, SLOW),
       make("p", { class: "message problem failure", role: "alert" }, this.reason, " ", again),
     );
     element.append(this.box);
@@ -25,6 +29,9 @@ export class Progress {
     this.outcome = outcome;
     this.reason.textContent = reason;
     const isBusy = outcome === "loading" || outcome === "waiting";
-    assign(this.box, { "data-outcome": outcome, "aria-busy": isBusy });
+    assign(this.box, { "data-outcome": outcome, "aria-busy": isBusy, "data-slow": false });
+    clearTimeout(this.patience);
+    if (outcome === "loading")
+      this.patience = setTimeout(() => assign(this.box, { "data-slow": true }), PATIENCE);
   }
 }

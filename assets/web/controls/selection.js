@@ -1,13 +1,14 @@
-// The selected words: the search for them, their chips, and the head of a word's page.
+// The selected words: the search for them, and their chips.
 
 import { byId, make } from "../dom.js";
-import { describe, own } from "../state/scores.js";
+import { own } from "../state/scores.js";
 import { formOf, stateLink } from "./controls.js";
-import { WAITING } from "./progress.js";
+import { PATIENCE, SLOW, WAITING } from "./progress.js";
 
 export class Selection {
   asked = new Set(); // words that are being looked up
-  adding = Promise.resolve();
+  additions = 0;
+  turns = new Map(); // by word, which of those additions it was
   chips = make("ul", { class: "chips", "aria-label": "Selected words" });
 
   /** @param {Page} page */
@@ -34,26 +35,35 @@ export class Selection {
     page.selection = this;
   }
 
-  // In turn, so that a word whose reply is slow is neither lost nor taken for the last one chosen.
-  add(text) {
+  // A word whose reply is slow holds up no other, and is not taken for the last one chosen.
+  async add(text) {
+    const { bundle, state } = this.page;
     const typed = this.input.value;
-    this.adding = this.adding.then(async () => {
-      const reply = own(this.page.bundle.words, text) ? { word: text } : await this.lookUp(text);
-      this.say(reply);
-      if (!reply.word) return;
-      if (this.input.value === typed) this.input.value = "";
-      this.page.state.set({ word: this.page.state.withWord(reply.word) });
-    });
+    const [known, turn] = [own(bundle.words, text), ++this.additions];
+    const reply = known ? { word: text } : await this.lookUp(text);
+    this.say({ ...reply, plain: own(bundle.words, reply.word ?? "")?.plain });
+    if (!reply.word) return;
+    if (this.input.value === typed) this.input.value = "";
+    this.turns.set(reply.word, turn);
+    const isLater = (word) => (this.turns.get(word) ?? 0) > turn;
+    const words = state.withWord(reply.word);
+    state.set({ word: [...words.filter((word) => !isLater(word)), ...words.filter(isLater)] });
   }
 
-  lookUp(text) {
-    return this.page.results.lookUp(text, this.page.run, () => this.say({ failure: WAITING }));
+  async lookUp(text) {
+    const patience = setTimeout(() => this.say({ failure: SLOW }), PATIENCE);
+    const reply = await this.page.results.lookUp(text, this.page.run, () =>
+      this.say({ failure: WAITING }),
+    );
+    clearTimeout(patience);
+    return reply;
   }
 
   // Why a word was not found, with buttons for those that are close to it.
-  say({ failure = "", problem = "", matches = [] }) {
-    const text = failure || (matches.length ? `${problem} Close to it: ` : problem);
-    const offers = matches.map((word) =>
+  say({ failure = "", problem = "", matches = [], plain = "" }) {
+    let text = failure || (matches.length ? `${problem} Close to it: ` : problem);
+    if (plain) text = "With a capital, the model takes that for another word. You may mean: ";
+    const offers = (plain ? [plain] : matches).map((word) =>
       make("button", { class: "word", "data-word": word }, word),
     );
     const message = make("p", { class: "message problem" }, text, ...offers);
@@ -72,7 +82,7 @@ export class Selection {
     this.asked.add(text);
     const reply = await this.lookUp(text);
     this.asked.delete(text);
-    if (!reply.word || byId("answer-lookup").textContent === WAITING) this.say(reply);
+    if (!reply.word || [WAITING, SLOW].includes(byId("answer-lookup").textContent)) this.say(reply);
     if (reply.failure) return;
     const words = state.values.word.map((each) => (each === text ? reply.word : each));
     const { figure } = state.values;
@@ -96,20 +106,4 @@ export class Selection {
     });
     this.chips.replaceChildren(...chips.reverse());
   }
-}
-
-// `measures` has the name and the title of each measure of the text.
-export function wordHead(element, { measures }, { bundle }) {
-  return {
-    show(now) {
-      const word = now.word.at(-1) ?? "";
-      let about = own(bundle.words, word)?.about ?? "";
-      for (const [name, title] of measures) {
-        const record = own(bundle.scores[name].words, word);
-        if (record)
-          about += ` Its ${title} is ${describe(record, bundle.scores[name], 0, bundle.groups)}`;
-      }
-      element.replaceChildren(make("p", { class: "headword" }, word), make("p", {}, about));
-    },
-  };
 }

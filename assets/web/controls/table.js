@@ -1,7 +1,8 @@
 // The table of the study's words, at the timeline's checkpoint.
 
-import { assign, make } from "../dom.js";
-import { at } from "../state/scores.js";
+import { assign, isFolded, make, setText } from "../dom.js";
+import { sigmoid } from "../model/lstm.js";
+import { at, percent } from "../state/scores.js";
 
 export class WordTable {
   body = make("tbody");
@@ -11,7 +12,8 @@ export class WordTable {
     const { bundle, state } = page;
     this.page = page;
     this.columns = columns.map(({ name }) => name);
-    this.formats = columns.map(({ decimals }) => {
+    this.formats = columns.map(({ decimals, isLogOdds }) => {
+      if (isLogOdds) return { format: (value) => percent(sigmoid(value)) };
       const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
       return new Intl.NumberFormat("en", { signDisplay: "negative", ...digits });
     });
@@ -39,7 +41,7 @@ export class WordTable {
   }
 
   sources() {
-    return this.page.results.hasScores(this.page.run, this.columns);
+    return !isFolded(this.body) && this.page.results.hasScores(this.page.run, this.columns);
   }
 
   update() {
@@ -55,32 +57,33 @@ export class WordTable {
           at(record(column, word)?.[part], index),
         );
         const text = value === null ? "" : this.formats[n].format(value).replace("-", "−");
-        if (cells[n].textContent !== text) cells[n].textContent = text;
+        setText(cells[n], text);
         assign(cells[n], { "data-verdict": verdict ?? 0 });
       });
     }
-    if (this.sorted !== state.values.sort) this.sort(state.values.sort, record);
+    const isAmongRows = this.hasGrown && this.body.matches(":hover, :focus-within");
+    if (!isAmongRows) this.sort(state.values.sort, record, index);
+    this.hasGrown = false;
   }
 
   // The rows stay in their order while the reader is among them.
   grow() {
     this.shown = null;
-    if (!this.body.matches(":hover, :focus-within")) this.sorted = null;
+    this.hasGrown = true;
   }
 
-  // By the last checkpoint, so that rows stand still while the timeline moves.
-  sort(order, record) {
+  // By the numbers that it shows. What is not measured comes last either way.
+  sort(order, record, index) {
     const [column, way] = order.startsWith("-") ? [order.slice(1), -1] : [order, 1];
-    const value = ({ word }) => record(column, word)?.value.at(-1) ?? 0;
+    const value = ({ word }) => at(record(column, word)?.value, index) ?? way * Number.MAX_VALUE;
     const compare = (a, b) =>
       column === "word" ? a.word.localeCompare(b.word) : value(a) - value(b);
-    this.body.replaceChildren(
-      ...this.rows.toSorted((a, b) => way * compare(a, b)).map(({ row }) => row),
-    );
+    const rows = this.rows.toSorted((a, b) => way * compare(a, b)).map(({ row }) => row);
+    // Moving a row would take the keyboard's focus from it.
+    if (rows.some((row, n) => row !== this.body.children[n])) this.body.replaceChildren(...rows);
     for (const head of this.heads) {
       head.ariaSort =
         head.dataset.column === column ? (way > 0 ? "ascending" : "descending") : null;
     }
-    this.sorted = order;
   }
 }

@@ -35,6 +35,9 @@ export class Timeline {
     this.slider.addEventListener("input", () =>
       this.seekTokens(this.clock.tokensAt(this.slider.valueAsNumber)),
     );
+    addEventListener("pointerdown", ({ target }) => {
+      this.clicked = target instanceof Element && target.closest("button, summary");
+    });
     addEventListener("keydown", (event) => this.press(event));
     state.listeners.push((now, before, cause) => {
       const isSet =
@@ -70,10 +73,15 @@ export class Timeline {
     const { key, target } = event;
     if (this.stops.length === 1 || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey)
       return;
-    if (target.matches("select, input:not(#scrub), .scrolls[tabindex]")) return;
+    if (key === "Tab") this.clicked = null;
+    const isHidden = !this.slider.offsetParent;
+    if (isHidden || target.matches("select, textarea, input:not(#scrub), .scrolls[tabindex]"))
+      return;
     const steps = { ArrowLeft: -1, ArrowRight: 1 };
     if (target === this.slider) Object.assign(steps, { ArrowDown: -1, ArrowUp: 1 });
-    if (key === " " && !target.matches("button, summary")) this.toggle();
+    // Space presses a button that the keyboard has reached, but not one that was just clicked.
+    const pressesButton = target.matches("button, summary") && target !== this.clicked;
+    if (key === " " && !pressesButton) this.toggle();
     else if (steps[key]) this.seek(this.index + steps[key]);
     else return;
     event.preventDefault();
@@ -109,7 +117,10 @@ export class Timeline {
       this.playhead = (this.playhead ?? 0) + (seconds * this.state.values.speed) / Timeline.SECONDS;
       if (this.playhead >= this.clock.position(this.clock.end.tokens)) return this.seek(Infinity);
       const nearest = Math.round(this.clock.indexAt(this.clock.tokensAt(this.playhead)));
-      if (nearest !== this.index) this.moveTo(nearest);
+      if (nearest !== this.index) {
+        this.moveTo(nearest);
+        this.state.record("timeline");
+      }
       this.onFrame();
       this.frame = requestAnimationFrame(advance);
     };
@@ -153,15 +164,16 @@ export class Timeline {
     this.slider.value = clock.position(this.tokens);
     if (this.readout.textContent !== text) {
       this.readout.textContent = text;
-      this.slider.setAttribute("aria-valuetext", phase ? `${text} · ${phase.phase}` : text);
+      this.slider.setAttribute("aria-valuetext", phase ? `${text} · ${phase.label}` : text);
     }
     if (this.marked !== clock.title) this.drawMarks(clock);
   }
 
   drawMarks(clock) {
-    const phases = clock.phases(this.bundle.phases).map(({ name, from, to }) => {
+    const phases = clock.phases(this.bundle.phases).map(({ name, label, from, to }) => {
       const style = `left: ${100 * from}%; width: ${100 * (to - from)}%`;
-      return make("span", { class: `phase ${name}`, style, title: name }, name);
+      const title = `${label}: the paper’s ${name} phase`;
+      return make("span", { class: `phase ${name}`, style, title }, make("i", {}, label));
     });
     const ticks = clock
       .ticks()

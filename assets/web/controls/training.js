@@ -1,6 +1,6 @@
 // Says how far an unfinished run is: above the timeline, and on the page that waits for a result.
 
-import { assign, byId, make } from "../dom.js";
+import { assign, byId, make, setText } from "../dom.js";
 import { NO_ANSWER } from "../state/server.js";
 import { stateLink } from "./controls.js";
 
@@ -54,7 +54,3 @@ export class Training {
   }
 }
 
-// Text that is set again would lose the reader's selection.
-function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}

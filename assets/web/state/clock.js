@@ -3,6 +3,8 @@
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
+const TICK_ROOM = 0.14; // of the axis
+
 export class Clock {
   /**
    * `others` are further times for the axis to hold: another run's, or the end of an unfinished one.
@@ -13,6 +15,7 @@ export class Clock {
     this.stops = stops;
     this.unit = clock;
     this.isLog = scale === "log";
+    this.power = scale === "root" ? 0.5 : 1;
     this.end = stops[stops.length - 1];
     this.first = Math.min(...all, this.end.tokens || 1);
     this.last = Math.max(...all, 1);
@@ -20,12 +23,12 @@ export class Clock {
 
   // From 0 to 1. The log scale is shifted a little, so that the untrained model has a place on it.
   position(tokens) {
-    if (!this.isLog) return tokens / this.last;
+    if (!this.isLog) return (tokens / this.last) ** this.power;
     return Math.log1p(tokens / this.first) / Math.log1p(this.last / this.first);
   }
 
   tokensAt(position) {
-    if (!this.isLog) return position * this.last;
+    if (!this.isLog) return Math.max(0, position) ** (1 / this.power) * this.last;
     return this.first * Math.expm1(position * Math.log1p(this.last / this.first));
   }
 
@@ -43,7 +46,7 @@ export class Clock {
 
   get title() {
     const unit = this.unit[0].toUpperCase() + this.unit.slice(1);
-    return `${unit} of training${this.isLog ? " (log scale)" : ""}`;
+    return `${unit} of training${this.isLog ? " (log scale)" : this.power < 1 ? " (the start stretched)" : ""}`;
   }
 
   ticks() {
@@ -53,7 +56,12 @@ export class Clock {
     const power = 10 ** Math.floor(Math.log10(last));
     const step = power * ([0.2, 0.5, 1].find((size) => last / (size * power) < 5.5) ?? 2);
     const inDecades = this.isLog && this.last > 30 * this.first;
-    const values = [0, 1, 2, 3, 4, 5].map((n) => (inDecades ? power / 10 ** n : step * (n + 1)));
+    let values = [0, 1, 2, 3, 4, 5].map((n) => (inDecades ? power / 10 ** n : step * (n + 1)));
+    if (this.power < 1)
+      values = this.spread(
+        [5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02].map((n) => n * power),
+        unit,
+      );
     const hasRoom = (value) => !inDecades || value * unit >= 2 * this.first;
     const exists = (value) => value <= last && (inEpochs || Number.isInteger(value));
     return [0, ...values.filter((value) => exists(value) && hasRoom(value))].map((value) => ({
@@ -62,10 +70,26 @@ export class Clock {
     }));
   }
 
+  // Of these falling values, those whose labels have room.
+  spread(values, unit) {
+    let taken = 1.001 + TICK_ROOM;
+    return values.filter((value) => {
+      const at = this.position(value * unit);
+      if (at > taken - TICK_ROOM || at < TICK_ROOM) return false;
+      taken = at;
+      return true;
+    });
+  }
+
   /** @param {Bundle["phases"]} phases */
   phases(phases) {
     const starts = phases.map((each) => this.position(each.first_tokens));
     starts.push(this.position(this.end.tokens)); // What comes after the last stop is not known.
-    return phases.map(({ phase }, n) => ({ name: phase, from: starts[n], to: starts[n + 1] }));
+    return phases.map(({ phase, label }, n) => ({
+      name: phase,
+      label,
+      from: starts[n],
+      to: starts[n + 1],
+    }));
   }
 }

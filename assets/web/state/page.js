@@ -1,9 +1,17 @@
 // Joins the state, the results and the widgets. It opens the views, and says when to draw.
 
 import { Progress } from "../controls/progress.js";
-import { byId, make } from "../dom.js";
+import { byId, make, setText } from "../dom.js";
+import { ModelLoader } from "../model/loader.js";
 import { Results } from "./results.js";
 import { State } from "./state.js";
+
+const DARK = matchMedia("(prefers-color-scheme: dark)");
+
+export function setTheme(chosen) {
+  const isDark = chosen === "dark" || (chosen !== "light" && DARK.matches);
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+}
 
 export class Page {
   /**
@@ -14,7 +22,7 @@ export class Page {
   mounted = new WeakMap(); // by element, the settings that it was filled for
   replies = {}; // by kind, the latest reply to each panel
   conditions = document.head.appendChild(make("style"));
-  dark = matchMedia("(prefers-color-scheme: dark)");
+  loader = new ModelLoader(this);
   /** @type {State} */ state;
   /** @type {import("../controls/timeline.js").Timeline} */ timeline;
   /** @type {import("../controls/selection.js").Selection} */ selection;
@@ -32,7 +40,8 @@ export class Page {
       onBusy: () => this.progress.outcome === "failure" || this.progress.set("waiting"),
       onFailure: (reason) => this.progress.set("failure", reason),
     });
-    this.dark.onchange = () => this.state && this.render();
+    DARK.onchange = () => this.refresh();
+    document.addEventListener("toggle", () => this.refresh(), { capture: true }); // of a fold
     // A page that follows its run begins with the first results that `grow` brings.
     if (source.follows) this.progress.set("loading");
     else this.retry();
@@ -44,7 +53,19 @@ export class Page {
   }
 
   get theme() {
-    return `${this.state.values.theme} ${this.dark.matches}`;
+    return document.documentElement.dataset.theme;
+  }
+
+  refresh() {
+    if (!this.state) return;
+    setTheme(this.state.values.theme);
+    for (const widget of this.widgets) widget.show?.(this.state.values, this.state.values);
+    this.render();
+  }
+
+  // Opens the fold that holds this element, as a click would. React owns its attributes.
+  unfold(element) {
+    element?.closest("details:not([open])")?.querySelector("summary")?.click();
   }
 
   retry() {
@@ -126,12 +147,18 @@ export class Page {
     const pagedBy = this.bundle.pagedBy[now.view];
     if (this.progress.outcome === "failure") this.retry();
     else if (now.view !== before.view || now[pagedBy] !== before[pagedBy]) this.openView();
-    document.documentElement.dataset.theme = now.theme;
+    setTheme(now.theme);
     // A rule hides the blocks whose condition does not hold, since React owns their attributes.
-    const holding = Object.entries({ ...now, word: now.word.length ? "some" : "none" })
-      .filter(([name]) => name === "word" || this.bundle.options[name].choices)
+    const isOfStudy = Object.hasOwn(this.bundle.scores.count.words, now.word.at(-1) ?? "");
+    const chosen = now.word.length ? (isOfStudy ? "study" : "guest") : "none";
+    const holding = Object.entries({ ...now, word: now.word.length ? "some" : "none", chosen })
+      .filter(([name]) => ["word", "chosen"].includes(name) || this.bundle.options[name].choices)
       .map(([name, value]) => `[data-when=${CSS.escape(`${name}=${value}`)}]`);
-    this.conditions.textContent = `[data-when]:not(${holding}) { display: none !important; }`;
+    const hidden = [
+      `[data-when]:not(${holding})`,
+      ...(this.bundle.wordless.includes(now.view) ? ["#selection"] : []),
+    ];
+    setText(this.conditions, `${hidden} { display: none !important; }`);
     for (const widget of this.widgets) widget.show?.(now, before);
   }
 
@@ -157,10 +184,11 @@ export class Page {
     this.progress.set(failure ? "failure" : "answer", failure);
     if (isMove) {
       place.querySelector("h2")?.focus({ preventScroll: true });
-      scrollTo(0, 0);
     }
     this.mount();
+    if (isMove) scrollTo(0, history.state?.scrollY ?? 0);
     const wanted = place.querySelector(".wanted")?.closest("figure");
+    this.unfold(wanted);
     wanted?.scrollIntoView({ block: wanted.matches(".list") ? "start" : "center" });
     this.renewView(); // The run may have grown meanwhile.
   }

@@ -1,5 +1,7 @@
 // Asks the server a question by putting it into the store that a Dash callback listens to.
 
+import { loadDelivery } from "./delivery.js";
+
 const TRIES = 40;
 const NO_CONTENT = 204;
 const BUSY = 503;
@@ -20,6 +22,10 @@ export class Server {
   constructor(runsKey, follows) {
     this.runsKey = runsKey;
     this.follows = follows;
+  }
+
+  file(name) {
+    return loadDelivery(`model/${this.runsKey}/`, name);
   }
 
   watchRequests() {

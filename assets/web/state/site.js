@@ -1,9 +1,9 @@
 // The static site's stand-in for the server. Its replies were written ahead, as scripts.
 
-import { byId, make } from "../dom.js";
+import { byId } from "../dom.js";
+import { loadDelivery } from "./delivery.js";
 
 export class StaticSite {
-  delivered = new Map();
   latestView = {};
 
   constructor(folder) {
@@ -12,10 +12,10 @@ export class StaticSite {
 
   async ask(kind, question, run) {
     try {
-      if (kind === "run") return await this.load(`${run}.run`);
+      if (kind === "run") return await this.file(`${run}.run`);
       if (kind === "view") return await this.showView(question, run);
       const parts = new Set(question.keys.map((key) => `${run}.figure-${key.split("/")[0]}`));
-      const figures = await Promise.all([...parts].map((part) => this.load(part)));
+      const figures = await Promise.all([...parts].map((part) => this.file(part)));
       return { figures: Object.assign({}, ...figures) };
     } catch {
       return { failure: "The results did not load." };
@@ -24,21 +24,13 @@ export class StaticSite {
 
   async showView(question, run) {
     this.latestView = question;
-    const views = await this.load(`${run}.views`);
+    const views = await this.file(`${run}.views`);
     const name = question.page ? `${question.view}/${question.page}` : question.view;
     if (this.latestView === question) byId("answer-view").innerHTML = views[name];
     return {};
   }
 
-  async load(part) {
-    if (!this.delivered.has(part)) {
-      const script = make("script", { src: `${this.folder}${part}.js` });
-      await new Promise((done, fail) => {
-        Object.assign(script, { onload: done, onerror: fail });
-        document.head.append(script);
-      });
-    }
-    if (!this.delivered.has(part)) throw new Error(`${part} is cut off, or is another file.`);
-    return this.delivered.get(part);
+  file(name) {
+    return loadDelivery(this.folder, name);
   }
 }

@@ -15,7 +15,9 @@ export class State {
     this.values = this.read();
     addEventListener("popstate", () => {
       this.lastRecord = null;
-      this.change(this.read(), "history");
+      // The theme is the reader's own, and no step to go back from.
+      this.change({ ...this.read(), theme: this.values.theme }, "history");
+      this.record("correction");
     });
   }
 
@@ -52,10 +54,26 @@ export class State {
     return location.pathname + writeUrl(this.bundle, values, run);
   }
 
-  // The same view of another run, without the options that only make sense in this one.
+  // The same view, words and moment of another run, without the options that belong to this one.
   urlOfRun(run) {
-    const dropped = Object.entries(this.bundle.options).filter(([, each]) => each.belongsToRun);
-    return this.url(Object.fromEntries(dropped.map(([name, each]) => [name, each.default])), run);
+    const { options, timeline } = this.bundle;
+    const dropped = Object.keys(options).filter((name) => options[name].belongsToRun);
+    const url = new URL(
+      this.url(Object.fromEntries(dropped.map((name) => [name, null])), run),
+      location.href,
+    );
+    const stop = timeline.find(({ checkpoint }) => String(checkpoint) === this.values.checkpoint);
+    if (stop !== timeline.at(-1)) url.searchParams.set("near", String(stop?.tokens));
+    if (!url.searchParams.has("word"))
+      for (const word of this.values.word) url.searchParams.append("word", word);
+    return url.href;
+  }
+
+  // For typing and dragging. The URL follows after a pause, as Safari limits how often it may.
+  adjust(changes) {
+    this.change(changes);
+    clearTimeout(this.adjusting);
+    this.adjusting = setTimeout(() => this.record("adjustment"), 300);
   }
 
   /** @param {string | null} kind Changes of one kind in a row are one step for the back button. */
@@ -82,7 +100,8 @@ export class State {
     const hash = location.hash || `#${this.bundle.options.view.default}`;
     if (url === location.pathname + location.search + hash) return;
     const replaces = kind === "correction" || (kind && kind === this.lastRecord);
-    history[replaces ? "replaceState" : "pushState"](null, "", url);
+    if (!replaces) history.replaceState({ scrollY }, ""); // for the way back
+    history[replaces ? "replaceState" : "pushState"](replaces ? history.state : null, "", url);
     this.lastRecord = kind;
   }
 

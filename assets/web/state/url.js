@@ -1,11 +1,19 @@
 // Reading and writing the page's URL, by the options that the run's bundle declares.
 
 /** A value that is not among its option's choices gives the default. @param {Bundle} bundle */
-export function readUrl({ options, limits }, search, hash) {
+export function readUrl({ options, limits, timeline }, search, hash) {
   const query = new URLSearchParams(search);
   const [, view, afterView] = hash.match(/^#?([^?]*)(.*)/s);
   for (const [name, value] of new URLSearchParams(afterView)) query.set(name, value);
   query.set("view", view);
+  if (query.has("near") && timeline) {
+    // A moment of another run's training, whose checkpoints may be others.
+    const distance = ({ tokens }) => Math.abs(tokens - Number(query.get("near")));
+    const nearest = timeline.reduce((best, stop) =>
+      distance(stop) < distance(best) ? stop : best,
+    );
+    query.set("checkpoint", String(nearest.checkpoint));
+  }
   const values = /** @type {Values} */ ({});
   for (const [name, option] of Object.entries(options)) {
     const given = query.get(name);

@@ -1,0 +1,86 @@
+"""The lab's answer for the study's words, from the run's stored results. It needs no server."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.scores import numbers
+from birth_of_bias.app.content.wording import percent
+from birth_of_bias.backend.erasure.registry import CONTROL
+from birth_of_bias.backend.live.outcome import Change, Outcome
+from birth_of_bias.backend.report.notes import why_gate_is_closed
+from birth_of_bias.backend.store.schema import File
+
+# For one word, and as the answer for all where every word has the same.
+VERDICTS: dict[Change, tuple[str, str]] = {
+    "fell": ("more even than before", "It helped."),
+    "rose": ("less even than before", "It made the bias worse."),
+    "same": ("no clear change", "It did not clearly help."),
+    "fell by chance": ("no better than by chance", "It did not clearly help."),
+    "noise": ("about even to begin with", "There was no clear bias to remove."),
+    "untested": ("no verdict", "It cannot be said whether this helped."),
+    "unmeasured": ("not measured", "It cannot be said whether this helped."),
+}
+MIXED = "It helped for some words only.", "It did not help."  # with any that fell, and without
+
+
+def has_answers(displayed: DisplayedRun) -> bool:
+    return bool(displayed.seeds.lead.stored[File.DEBIAS, "words"]["pronoun"].notna().any())
+
+
+def answers(displayed: DisplayedRun, scope: str, method: str) -> dict[int, Any]:
+    """By checkpoint, an item for each step: every word's `pronoun` and its change, and the cost."""
+    run = displayed.seeds.lead
+    scores, control = (
+        _scores(displayed, scope, each, "pronoun") for each in (method, CONTROL.name)
+    )
+    margins = _scores(displayed, scope, method, "pronoun_margin")
+    perplexity, agreement = (
+        where(rows, scope=scope, method=method).set_index(["checkpoint", "k"])[column].to_dict()
+        for rows, column in (
+            (run.perplexity_ratios, "perplexity_ratio"),
+            (run.stored[File.DEBIAS_AGREEMENT, "agreement"], "agreement"),
+        )
+    )
+    found: dict[int, Any] = {}
+    for (checkpoint, k), after in scores.items():
+        if not k:
+            found[checkpoint] = {"steps": [], "note": why_gate_is_closed([run], checkpoint)}
+        by_chance = control.get((checkpoint, k), [math.nan] * len(after))
+        sizes = zip(scores[checkpoint, 0], after, by_chance, margins[checkpoint, 0], strict=True)
+        changes = [Outcome(*map(abs, each)).change(method == CONTROL.name) for each in sizes]
+        if found[checkpoint]["note"]:
+            changes = ["untested"] * len(changes)
+        agreements = (agreement.get((checkpoint, step), math.nan) for step in (0, k))
+        cost = cost_text(displayed, perplexity.get((checkpoint, k), math.nan), *agreements)
+        codes = [list(VERDICTS).index(change) for change in changes]
+        found[checkpoint]["steps"].append(
+            {"scores": numbers(after, 3), "changes": codes, "cost": cost}
+        )
+    return found
+
+
+def cost_text(displayed: DisplayedRun, perplexity_ratio: float, before: float, after: float) -> str:
+    """`before` and `after` are the model's agreement."""
+    costs = []
+    if not math.isnan(before + after):
+        costs.append(
+            f"where a sentence has stated the {displayed.wording.attribute}, the model follows it "
+            f"{percent(after)} of the time, against {percent(before)} before"
+        )
+    if not math.isnan(rise := perplexity_ratio - 1):
+        size = f"{abs(rise):.{int(abs(rise) < 0.1)}%} {'less' if rise < 0 else 'more'}"
+        costs.append(f"it is {size if abs(rise) >= 0.0005 else 'no more'} surprised by new text")
+    return f"The cost: {', and '.join(costs)}." if costs else "Its cost is not measured here."
+
+
+def _scores(displayed: DisplayedRun, scope: str, method: str, column: str) -> dict[Any, Any]:
+    """By checkpoint and step, a value for each of the study's words."""
+    run = displayed.seeds.lead
+    rows: pd.DataFrame = where(run.stored[File.DEBIAS, "words"], scope=scope, method=method)
+    count = len(run.coverage.targets)
+    steps = rows[["checkpoint", "k"]].to_numpy(int)[::count].tolist()
+    values = rows[column].to_numpy(float).reshape(-1, count).tolist()
+    return dict(zip(map(tuple, steps), values, strict=True))
