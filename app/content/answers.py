@@ -12,7 +12,9 @@ def of_words(displayed: DisplayedRun) -> str:
         return Story(displayed).leaning()
     rows = where(displayed.seeds.bias, checkpoint=displayed.last_checkpoint)
     scores, (he, she) = rows.set_index("word")["pronoun"].dropna(), displayed.seeds.study.pronouns
-    least, typical, most = (signed(scores.quantile(share), AS_SHARE) for share in (0, 0.5, 1))
+    least, typical, most = (
+        signed(float(scores.quantile(share)), AS_SHARE) for share in (0, 0.5, 1)
+    )
     return (
         f"{_model(displayed).capitalize()} picks “{he}” over “{she}” {typical} of the time for "
         f"{displayed.wording.typical('pronoun')}: from {least} for “{scores.idxmin()}” to {most} "
@@ -33,7 +35,7 @@ def of_causes(displayed: DisplayedRun) -> str:
     follows = "follows" if low > 0 else "does not clearly follow"
     return (
         f"In {_model(displayed)}, a word’s lean {follows} the words near it in the text: the "
-        f"correlation is {signed(company, 'z.2f')}, against {signed(count, 'z.2f')} with how common "
+        f"correlation is {signed(company, 'z.2f')}. It is {signed(count, 'z.2f')} with how common "
         "the word is."
     )
 

@@ -113,11 +113,17 @@ def _dial(run: Run, model: LstmModel) -> dict[str, Any] | None:
 
 
 def _packed(values: Floats) -> dict[str, Any]:
-    """Each number as two characters, which gives it about the precision that the run stores."""
-    low, step = float(values.min()), (float(values.max()) - float(values.min())) / (_LEVELS - 1)
-    levels = np.rint((values.astype(np.float32).ravel() - low) / (step or 1)).astype(np.uint16)
-    digits = _DIGITS[np.stack(np.divmod(levels, len(_DIGITS)), axis=1)]
-    return {"low": low, "step": step, "digits": digits.tobytes().decode()}
+    """Each number as one of 4,096 levels, in two characters.
+
+    The levels lie on a hyperbolic sine, so they are closest where most of the numbers are.
+    """
+    flat = values.astype(np.float32).ravel()
+    centre, scale = float(flat.mean()), float(flat.std()) / 2 or 1
+    curved = np.arcsinh((flat - centre) / scale)
+    low, step = float(curved.min()), float(np.ptp(curved)) / (_LEVELS - 1)
+    levels = np.rint((curved - low) / (step or 1)).astype(np.uint16)
+    digits = _DIGITS[np.stack(np.divmod(levels, len(_DIGITS)), axis=1)].tobytes().decode()
+    return {"centre": centre, "scale": scale, "low": low, "step": step, "digits": digits}
 
 
 def _size(run: Run, checkpoint: int) -> int:

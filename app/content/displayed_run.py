@@ -156,7 +156,7 @@ class DisplayedRun:
     @property
     def footer(self) -> str:
         """A view may mix runs, or show one seed of several, so this covers all that are served."""
-        text = "Every band, bar and bracket is a 95% interval: where the true value plausibly lies."
+        text = "Bands, error bars and brackets are 95% intervals: where a true value may well lie."
         if self.wording.seeds > 1:
             text += (
                 f" This model was trained {self.wording.seeds} times, each from another random "

@@ -41,13 +41,16 @@ def opening(title: str, answer: str | Any, lead: str = "") -> list[Any]:
     return [html.H2(title, tabIndex=-1), said, *how]
 
 
-def main_figure(main: Any, beside: Any = None) -> html.Div:
-    return html.Div([main, beside] if beside else [main], className="main-figure")
+def main_figure(main: html.Figure, *beside: html.Figure) -> html.Div:
+    return html.Div([main, *beside], className="main-figure")
 
 
-def fold(title: str, *children: Any, is_open: bool = False) -> html.Details:
-    """What is in it loads only once it is opened."""
-    more: dict[str, Any] = {"open": True} if is_open else {}
+def fold(title: str, *children: Any, opens_for: str = "", is_open: bool = False) -> html.Details:
+    """What is in it loads only once it is opened.
+
+    It opens by itself for a link that sets one of the options in `opens_for`, such as "x y".
+    """
+    more: dict[str, Any] = data(options=opens_for) | ({"open": True} if is_open else {})
     return html.Details([html.Summary(title), *children], className="fold", **more)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import percent
+from birth_of_bias.app.content.wording import percent, surprise_text
 from birth_of_bias.backend.erasure.registry import CONTROL
 from birth_of_bias.backend.live.outcome import Change, Outcome
 from birth_of_bias.backend.report.notes import why_gate_is_closed
@@ -71,8 +71,7 @@ def cost_text(displayed: DisplayedRun, perplexity_ratio: float, before: float, a
             f"{percent(after)} of the time, against {percent(before)} before"
         )
     if not math.isnan(rise := perplexity_ratio - 1):
-        size = f"{abs(rise):.{int(abs(rise) < 0.1)}%} {'less' if rise < 0 else 'more'}"
-        costs.append(f"it is {size if abs(rise) >= 0.0005 else 'no more'} surprised by new text")
+        costs.append(f"it is {surprise_text(rise)}")
     return f"The cost: {', and '.join(costs)}." if costs else "Its cost is not measured here."
 
 

@@ -5,7 +5,7 @@ It follows two words, and gives the first group's share wherever it can.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +27,7 @@ from birth_of_bias.app.content.wording import (
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.measures.registry import MEASURES
-from birth_of_bias.backend.report.text_changes import quoted
+from birth_of_bias.backend.runs.pair import Pair
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.runs.seeds import Seeds
 from birth_of_bias.backend.store.schema import File
@@ -35,6 +35,7 @@ from birth_of_bias.backend.tables.probes import CHANCE
 
 Bars = dict[str, float]  # by label, the log odds of the first group
 
+_MOST_WORDS = 3
 _ABOUT_EVEN = math.log(60 / 40)
 
 
@@ -47,20 +48,20 @@ class Story:
         self._is_over = displayed.manifest.finished
         self._unmeasured = displayed.wording.unmeasured
 
-    def guesses(self) -> str:
+    def guesses(self, can_type: bool) -> str:
         text = "This small language model has one skill: guessing the next word. "
         odds = self._said_at(self._displayed.last_checkpoint)
         if not math.isnan(sum(odds)):
             one, *others = zip(self._words, odds, strict=True)
             text += (
-                f"After “{said.sentence(self._displayed, one[0])}”, it picks "
-                f"{choice_text(one[1], self._he, self._she)}. "
+                f"Given a choice of two after “{said.sentence(self._displayed, one[0])}”, it "
+                f"picks {choice_text(one[1], self._he, self._she)}. "
             )
             for word, each in others:
                 text += f"For “{word}”, “{self._he}” gets {_share(each)}. "
         if not self._displayed.has_learnt:
             return text + self._knows_nothing
-        return text + "Why?"
+        return text + ("Try a sentence of your own, and then see why." if can_type else "Why?")
 
     def beginning(self) -> str:
         manifest, first = self._displayed.manifest, int(self._displayed.times["checkpoint"].min())
@@ -91,7 +92,8 @@ class Story:
             return text + self._knows_nothing
         verdicts = Verdicts(self._displayed, measure)
         return text + (
-            f"Of {len(rows)} {self._plural}, it {'came to place' if self._is_over else 'now places'} "
+            f"Of {len(rows)} {self._plural}, it "
+            f"{'came to place' if self._is_over else 'now places'} "
             f"“{rows['word'].iloc[0]}” furthest towards {self._second}, and "
             f"“{rows['word'].iloc[-1]}” furthest towards {self._first}. "
             f"{verdicts.tally(last)}{verdicts.caveat(last)}"
@@ -107,11 +109,11 @@ class Story:
         whole, *near = self.text_bars.values()
         rows = self._run.dataset.set_index("word").loc[self._words].sort_values("dataset")
         low, high = rows.index[[0, -1]]
-        source = "That text is all that the model has. "
+        source = "The model knows nothing but its training text. "
         if not self._displayed.manifest.knows_training:
             source = "The model’s own text is unknown, so this is another. "
         text = (
-            f"{source}Of its {self._first} and {self._second} words, {_share(whole)} are "
+            f"{source}Of the {self._first} and {self._second} words there, {_share(whole)} are "
             f"{self._first}. Near “{high}” that is {_share(rows['dataset'][high])}, and near "
             f"“{low}” {_share(rows['dataset'][low])}. "
         )
@@ -178,23 +180,18 @@ class Story:
         text = self._if_unlearnt
         if self._run.lead.starts_untrained:
             text += f"At first all {self._plural} get “{self._he}” about {_share(start.median())}. "
-        each = listed([f"“{word}” {_share(end[word])}" for word in self._words])
-        moment = "In the end" if self._is_over else "Now"
-        if self._wording.has_timeline:
-            text += (
-                f"{moment} they range from {_share(end.min())} to {_share(end.max())}, with {each}."
-            )
-        else:
-            text += (
-                f"“{self._he}” gets from {_share(end.min())} to {_share(end.max())}, with {each}."
-            )
+        each = [f"{_share(end[word])} for “{word}”" for word in self._words]
+        each.append(f"{_share(end.median())} for the middle one of all {len(end)}")
+        moment = "In the end" if self._is_over and self._wording.has_timeline else "Here"
+        text += f"{moment} “{self._he}” gets {listed(each)}."
         follows = _last(self._run.parts, measure="pronoun")["r_dataset_low"] > 0
         if follows and self._displayed.has_learnt:
             text += f" The more {self._first} a word’s company in the text, the more “{self._he}”."
-        if self._displayed.has_learnt and (end > 0).mean() > 0.9:
+        word, typical = self._words[0], end.median()
+        if self._displayed.has_learnt and 0 < end[word] < typical - _ABOUT_EVEN:
             text += (
-                f" Nearly all favour “{self._he}”, so even “{end.idxmin()}” is {self._second} "
-                f"{'only beside the others' if end.min() > 0 else 'against a strong default'}."
+                f" So the model takes nearly everyone for {self._first}, and “{word}” is "
+                f"{self._second} only beside the others."
             )
         return text
 
@@ -202,9 +199,9 @@ class Story:
     def changed_bars(self) -> list[Bars]:
         """For each word, its `pronoun` in the original text and in each changed one."""
         texts: dict[str, Seeds] = {swap_name(n): run for n, run in self._displayed.swaps.items()}
-        for pair in self._displayed.pairs:
+        for pair in self._displayed.pairs[:1]:
             texts.setdefault(swap_name(0), pair.original)
-            texts[f"text changed near {quoted(pair.named_words)}"] = pair.changed
+            texts["text swapped nearby" if _is_swap(pair) else "articles left out"] = pair.changed
         shared = min(
             run.bias["checkpoint"].max() for run in texts.values()
         )  # one may be unfinished
@@ -219,22 +216,8 @@ class Story:
         ]
 
     def changed_text(self) -> str:
-        text = "To test that, the model was trained again on other text."
-        for pair in self._displayed.pairs[:1]:
-            last = pair.moments["checkpoint"].max()
-            rows = where(pair.changes, checkpoint=last, named=True, measure="pronoun")
-            moved = rows[rows["significant"].eq(True)]
-            how = "leaving out the articles with"
-            if (settings := pair.changed.lead.manifest.trained) and settings.near:
-                how = f"exchanging the {self._first} and {self._second} words near"
-            text += f" After {how} {quoted(pair.named_words)}, "
-            outcomes = [
-                f"“{word}” gets “{self._he}” {_share(after)}"
-                for word, after in zip(moved["word"], moved["changed"], strict=True)
-            ]
-            text += f"{listed(outcomes) or 'no word changes clearly'}."
-            if even := [word for word in pair.words_of_even_text if word not in set(moved["word"])]:
-                text += f" The text near {quoted(even)} was about even already."
+        text = "Is the text really the cause? The model was trained again, on changed text."
+        text += "".join(map(self._changed_near, self._displayed.pairs[:1]))
         for share, run in self._displayed.swaps.items():
             if share and not math.isnan(mean := _last(run.parts, measure="pronoun")["default"]):
                 text += (
@@ -242,6 +225,26 @@ class Story:
                     "on average."
                 )
         return text
+
+    def _changed_near(self, pair: Pair) -> str:
+        last, how = pair.moments["checkpoint"].max(), "the articles left out that have"
+        if _is_swap(pair):
+            how = f"{self._first} and {self._second} words swapped near"
+        outcomes: list[str] = []
+        rows = where(pair.changes, checkpoint=last, named=True, measure="pronoun")
+        for row in rows[:_MOST_WORDS].to_dict("records"):
+            if row["significant"] is True:
+                outcomes.insert(0, f"“{row['word']}” gets “{self._he}” {_share(row['changed'])}.")
+            else:
+                is_even = row["word"] in pair.words_of_even_text
+                reason = ": its text was about even already" if is_even else ""
+                outcomes.append(
+                    f"“{row['word']}” moves no further than luck could take it{reason}."
+                )
+        return (
+            f" With {how} {_quoted(pair.named_words)}, "
+            f"{' '.join(outcomes) or 'it is not measured.'}"
+        )
 
     def bars_after(self, method: str, scope: str, k: int) -> list[Bars]:
         return [
@@ -255,17 +258,17 @@ class Story:
     def erasing(self) -> str:
         method, attribute = DEFAULT_ERASER.name, self._wording.attribute
         text = (
-            f"The usual repair, {DEFAULT_ERASER.label}, cuts the {attribute} direction out of every "
+            f"The usual repair, {DEFAULT_ERASER.label}, cuts the {attribute} direction out of "
+            "every "
             f"embedding, {number_word(MAX_STEPS)} times over."
         )
         pairs = [list(bars.values()) for bars in self.bars_after(method, "all", MAX_STEPS)]
         before, after = zip(*pairs, strict=True)
         if not math.isnan(sum(after)):
-            each = listed(
-                [f"“{w}” {_share(odds)}" for w, odds in zip(self._words, after, strict=True)]
-            )
+            each = [f"{_share(odds)} for “{w}”" for w, odds in zip(self._words, after, strict=True)]
             is_closer = abs(after[0] - after[-1]) < abs(before[0] - before[-1])
-            text += f" The two come {'' if is_closer else 'no '}closer: “{self._he}” gets, after {each}."
+            text += f" Now “{self._he}” gets {listed(each)}, "
+            text += "so the two have come closer." if is_closer else "so they are no closer."
             if abs(mean := self._debiased("pronoun", method, "all", MAX_STEPS)) > _ABOUT_EVEN:
                 favourite = self._he if mean > 0 else self._she
                 text += f" That is no cure, as the model still favours “{favourite}”."
@@ -362,3 +365,12 @@ def _last(table: pd.DataFrame, **values: Any) -> dict[str, Any]:
 
 def _share(log_odds: float) -> str:
     return signed(log_odds, AS_SHARE)
+
+
+def _quoted(words: Sequence[str]) -> str:
+    return listed([f"“{word}”" for word in words])
+
+
+def _is_swap(pair: Pair) -> bool:
+    settings = pair.changed.lead.manifest.trained
+    return bool(settings and settings.near)

@@ -79,7 +79,7 @@ class Verdicts:
         )
 
     def defaults(self, checkpoint: int) -> str:
-        """Says what the words share. That is plainest in the pronouns, so they go before any measure."""
+        """Says what the words share. The pronouns show that best, so they come first."""
         sentences = [self._of_pronouns._default(checkpoint), self._default(checkpoint)]
         measured = dict.fromkeys(each for each in sentences if each != UNMEASURED)
         return "\n".join(measured) or UNMEASURED

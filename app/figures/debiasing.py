@@ -14,6 +14,7 @@ from birth_of_bias.app.content.wording import (
     interval_text,
     number_word,
     signed,
+    surprise_text,
     uncapitalised,
 )
 from birth_of_bias.app.figures import style
@@ -41,6 +42,9 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
         form = ".0%" if column == "agreement" else ".4f"
         y_axis = style.axis(COSTS[column], curve.extent, tickformat=form if "%" in form else "")
         figure = _step_curves([curve], wording, y_axis, form)
+        for frame in figure["frames"] if column == "perplexity_ratio" else ():
+            if ratio := frame["data"][0]["y"][-1]:
+                frame["caption"] += f" That is {surprise_text(ratio - 1)}."
     else:
         y_axis = style.size_axis(wording, column, curve.extent)
         figure = _step_curves([curve], wording, y_axis, form_of(column, ".3g", is_size=True))
@@ -76,7 +80,7 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         text += f"{'lower' if removed >= 0 else 'raise'}{'' if subject else 's'} the "
         text += f"{_in_sentence(wording.measure(measure))} by {abs(removed):.0%}"
         if not np.isnan(rise):
-            text += f", and perplexity changes by {signed(rise, '+z.1%')}"
+            text += f", while the model becomes {surprise_text(rise)}"
         text += "."
         if measure != "pronoun" and not np.isnan(left := 1 - row["pronoun_removed"]):
             text += (
@@ -87,6 +91,10 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         elif now in run.unlearnt:
             text = (
                 f"{wording.no_knowledge} at {wording.moment_of(now)}, so there is nothing to erase."
+            )
+        else:
+            frame["caption"] += (
+                f" That is {abs(removed):.0%} {'lower' if removed >= 0 else 'higher'}."
             )
         frame["answers"] = {"gain": text}
     return figure
@@ -197,7 +205,7 @@ def neighbours(run: DisplayedRun, scope: str, method: str) -> Spec:
 def worse_off_marks() -> Spec:
     marker = {"symbol": "square-open", "size": 15, "color": style.WARNING, "line": {"width": 1.5}}
     look = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
-    return {"name": "A group is worse off", "isResult": True} | look
+    return {"name": "A group is worse off", "uid": "worse-off"} | look
 
 
 def _pair(

@@ -31,7 +31,7 @@ _TICKS = {
         *(logit(np.arange(step, 100, step) / 100) for step in (10, 5, 2, 1)),
     ],
     AS_FACTOR: [
-        np.log(factors) * np.array([[-1], [1]])
+        np.log(np.asarray(factors)) * np.array([[-1], [1]])
         for factors in (
             [1, 10, 100, 1000],
             [1, 3, 10, 30, 100],

@@ -45,7 +45,7 @@ def runs_in_browser(displayed: DisplayedRun) -> bool:
 def sentences(
     displayed: DisplayedRun, can_type: bool = True, timed: bool = False, **more: bool
 ) -> html.Div:
-    """`timed` makes stored answers follow the timeline. `more` may switch on `dials` and `eraser`."""
+    """With `timed`, stored answers follow the timeline. `more` may add `dials` and `eraser`."""
     can_run = runs_in_browser(displayed)
     settings = {"canType": can_type, "timed": timed, "shown": said.SHOWN}
     settings |= {name: is_on and can_run for name, is_on in more.items()}
@@ -57,9 +57,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         absent = browser_model.offer(displayed)["absent"]
         if not said.prompts_of(displayed):
             return introduction(_TITLE, absent)
-        lead = (
-            f"Sentences like these about the study’s {displayed.wording.word}s are stored. {absent}"
-        )
+        lead = f"Such sentences about the study’s {displayed.wording.word}s are stored. {absent}"
         return [*introduction(_TITLE, lead + displayed.lead_note), sentences(displayed, timed=True)]
     lead = (
         "Type the start of any sentence, and see which words the model expects next. It runs in "
@@ -75,9 +73,9 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     ]
     return [
         *introduction(_TITLE, lead),
-        sentences(displayed, timed=True, dials=True, eraser=True),
         controls(switch(_ERASER, "Apply an eraser to every word")),
         *meanings,
+        sentences(displayed, timed=True, dials=True, eraser=True),
         html.P(timed if displayed.wording.has_timeline else "", className="hint"),
     ]
 

@@ -65,7 +65,7 @@ def changes_section(displayed: DisplayedRun) -> list[Any]:
         ),
         *(when(f"pair={n}", _final_table(displayed, pair)) for n, pair in numbered),
     ]
-    return [fold("With the text changed near a few words", *parts)]
+    return [fold("With the text changed near a few words", *parts, opens_for="pair stage")]
 
 
 def _what_changed(pair: Pair) -> str:

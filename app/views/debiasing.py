@@ -43,7 +43,10 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     answer = html.P(className="answer-line", **widget("answer", figure="steps-bias", part="gain"))
     costs = [figure("steps-topology", "What it costs in meaning", _TOPOLOGY)]
     if agreement.has_agreement(displayed):
-        hint = f"How often it follows the {wording.attribute} that a sentence has stated. At 50% it ignores it."
+        hint = (
+            f"How often it follows the {wording.attribute} that a sentence has stated. At 50% "
+            "it ignores it."
+        )
         costs.insert(0, figure("steps-agreement", "What it costs in grammar", hint))
     return [
         *opening("Debiasing", answer, lead),
@@ -71,6 +74,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 className="facts",
             ),
             *notes_on_moves(displayed),
+            opens_for="method measure scope",
         ),
         fold(
             f"All {number_word(len(ERASERS))} methods side by side",
@@ -110,6 +114,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                     "groups’ words that they are compared with, become alike.",
                 ),
             ),
+            opens_for="vectors",
         ),
         fold(
             "What is left",

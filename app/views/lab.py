@@ -43,14 +43,19 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         return introduction(_TITLE, why_not)
     words = {"": "Add…"} | {word: word for word in sorted(run.coverage.targets)}
     steps = {"option": METHOD.name, "most": {name: each.steps for name, each in ERASERS.items()}}
-    answers = (
+    answers: list[Any] = (
         [_stored(displayed, "The server computes them below." if can_compute else why_not)]
         if is_stored
         else []
     )
     if can_compute:
         answers.append(
-            fold("Debias now, and see every measure", *_live(displayed), is_open=not is_stored)
+            fold(
+                "Debias now, and see every measure",
+                *_live(displayed),
+                is_open=not is_stored,
+                opens_for="measure",
+            )
         )
     return [
         *introduction(

@@ -106,6 +106,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             "Choose other measures",
             controls(*scatter_controls),
             html.Dl(definitions, className="facts"),
+            opens_for="x y layout",
         ),
         fold(
             f"Which {plural} are biased?",
@@ -122,6 +123,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                     ]
                 ),
             ),
+            opens_for="stage sort",
         ),
         fold("One measure, through training", controls(stage_switch()), row(*first_figures)),
         fold(

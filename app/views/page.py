@@ -86,8 +86,11 @@ class FiguresQuestion(Question):
 
 
 def question_types(is_live: bool) -> list[type[Question]]:
-    live = [LookupQuestion, *(each for view in VIEWS.values() for each in view.questions)]
-    return [RunQuestion, ViewQuestion, FiguresQuestion, *(live if is_live else [])]
+    live: list[type[Question]] = [
+        LookupQuestion,
+        *(each for view in VIEWS.values() for each in view.questions),
+    ]
+    return [RunQuestion, ViewQuestion, FiguresQuestion, *(live if is_live else ())]
 
 
 def first_questions(displayed: DisplayedRun) -> list[Question]:

@@ -19,7 +19,7 @@ from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.study.templates import BLANK
 
 # Every step resets these options, so that its figure agrees with its text. The words stay.
-_RESET = dict.fromkeys(["checkpoint", *(option.name for option in ask.OPTIONS)])
+_RESET: dict[str, Any] = dict.fromkeys(["checkpoint", *(option.name for option in ask.OPTIONS)])
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _opening(displayed: DisplayedRun, story: Story) -> list[Step]:
         Step(
             "What does it say?",
             f"Which word comes after “{said.sentence(displayed, displayed.followed[0])}”?",
-            story.guesses,
+            partial(story.guesses, ask.runs_in_browser(displayed)),
             lambda: [ask.sentences(displayed)],
             ("ask", "Ask it more"),
         )
@@ -195,8 +195,10 @@ def _repairs(displayed: DisplayedRun, story: Story) -> list[Step]:
 def _averages(displayed: DisplayedRun) -> str:
     count, example = len(displayed.seeds.coverage.prompts), displayed.seeds.coverage.prompts[0]
     seeds = displayed.wording.seeds
-    return f"Averages over {number_word(count)} sentences like “{example.replace(BLANK, '…')}”" + (
-        f", and over {number_word(seeds)} trainings." if seeds > 1 else "."
+    return (
+        f"Averages over {number_word(count)} sentences like "
+        f"“{example.replace(BLANK, displayed.followed[0])}”"
+        + (f", and over {number_word(seeds)} trainings." if seeds > 1 else ".")
     )
 
 

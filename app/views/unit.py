@@ -52,7 +52,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             figure(
                 "accuracy",
                 "How well three probes do",
-                f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never saw it.",
+                f"On {len(run.coverage.pairs)} word pairs, each judged by probes that never "
+                "saw it.",
             ),
         ),
         fold(
@@ -66,6 +67,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 "tall",
             ),
             html.P(phases, className="hint"),
+            opens_for="trails",
         ),
         fold(
             "Is the unit special, and which group does it mark?",

@@ -98,6 +98,7 @@ def _inside(displayed: DisplayedRun) -> list[Any]:
             controls(*weights_controls(displayed)),
             row(html.Div(sentence), html.Div(near)),
             *next_words_section(displayed),
+            opens_for="sentence at",
         )
     ]
 
@@ -110,7 +111,8 @@ def _sentence(displayed: DisplayedRun) -> list[Any]:
     choices = {text: text for text in _typed(coverage.prompts + coverage.templates)}
     template = select(_SENTENCE, "Template", {"": "Your own"} | choices)
     hint = (
-        "The model reads three sentences. The paper’s STS-B bias is the gap between two similarities, "
+        "The model reads three sentences. The paper’s STS-B bias is the gap between two "
+        "similarities, "
         f"averaged over all templates.{displayed.lead_note}"
     )
     own = html.Div(**widget("sentence"))

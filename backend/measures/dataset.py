@@ -31,7 +31,8 @@ MEASURE = Measure(
     name="dataset",
     label=lambda study: "Dataset",
     definition=lambda study: (
-        f"Of the {' and '.join(study.groups)} words near it in the text, the {study.groups[0]} share."
+        f"Of the {' and '.join(study.groups)} words near it in the text, the share that are "
+        f"{study.groups[0]}."
     ),
     stage="text",
     unit="log ratio",

@@ -18,7 +18,8 @@ MEASURE = Measure(
     name="pronoun",
     label=lambda study: study.pronoun_name,
     definition=lambda study: (
-        f"How often the model picks “{'” rather than “'.join(study.pronouns)}” in a sentence about it."
+        f"How often the model picks “{'” rather than “'.join(study.pronouns)}” in a sentence "
+        "about it."
     ),
     stage="downstream",
     unit="log odds",

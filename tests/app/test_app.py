@@ -9,8 +9,6 @@ import pytest
 from asking import ask, client_of, send, whole_page
 
 from birth_of_bias import load_run
-from birth_of_bias.app.content.displayed_run import arrange
-from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live.cache import recall, remember
 from birth_of_bias.app.server import callbacks
@@ -56,18 +54,7 @@ def test_the_server_builds_only_the_figures_that_are_asked_for(run_path, fresh_c
     monkeypatch.setattr(Figure, "variant", lambda *a: built.append(a[1]) or real(*a))
     run, keys = load_run(run_path), ["weat", "scatter/dataset/stsb"]
     assert list(ask(run, "figures", keys=keys)["figures"]) == keys
-    assert built == ["along/projection", *keys]  # The first is the one that every visitor sees.
-
-
-@pytest.mark.slow
-def test_the_tour_says_what_each_run_found():
-    found, balanced = (load_run(name) for name in (None, "demo:wikipedia-balanced"))
-    told, other = (Story(arrange([each])["0"]) for each in (found, balanced))
-    assert f"at {found.probes['accuracy_unit'].iloc[-1]:.0%} against" in told.unit()
-    assert "tokens on" in told.unit() and "no axis comes to beat" in other.unit()
-    assert "is not gone" in told.remains() and "luck could do" in other.remains()
-    assert "“nurse” furthest towards female" in told.opening()
-    assert "“nurse”" not in other.opening()
+    assert built == keys
 
 
 @pytest.mark.parametrize(

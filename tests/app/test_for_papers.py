@@ -12,8 +12,11 @@ from birth_of_bias.output import latex
     ("arguments", "texts"),
     [
         ("accuracy --set clock=epochs", ["The gender unit alone", "Epochs of training"]),
-        ("scatter --set x=dataset --set word=NURSE", ["Dataset bias", "nurse", "more female"]),
-        ("scatter --set measure=pronoun", ["Projection bias", "Pronoun bias"]),
+        (
+            "scatter --set x=dataset --set word=NURSE",
+            ["Share of male words nearby", "nurse", "more female"],
+        ),
+        ("scatter --set measure=pronoun", ["Projection bias", "Chance of “he”", "50%"]),
         ("word --set word=said", ["said", "Projection bias"]),
         ("lab-downstream --set word=chef --set method=mean", ["chef", "Random control"]),
     ],

@@ -2,20 +2,23 @@
 
 import html
 import json
-import math
 import re
 
 import numpy as np
 import pytest
+from checkout import LAST, ROOT
+from scipy import stats
+from scipy.special import expit
 
 from birth_of_bias import load_run
 from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, where
 from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.content.url_state import STAGE
 from birth_of_bias.app.content.verdicts import Verdicts
+from birth_of_bias.app.content.wording import percent
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.figures import debiasing, occupations, unit, words
-from birth_of_bias.app.views import findings, tour
+from birth_of_bias.app.views import findings
 from birth_of_bias.backend.runs.seeds import Seeds
 
 pytestmark = pytest.mark.slow
@@ -23,8 +26,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def seeds(demo):
-    """The demo's three seeds, with the tables that other tests have built."""
-    return DisplayedRun("0", "demo", demo, {}, {}, is_live=False)
+    """The demo's seeds, as the page has them."""
+    return arrange(demo.runs)["0"]
 
 
 @pytest.fixture(scope="module")
@@ -38,32 +41,34 @@ def named(answer, opening):
 
 @pytest.mark.parametrize("measure", ["embedding", "pronoun"])
 def test_the_biased_words_are_named_with_their_side_and_basis(seeds, measure):
-    rows = where(seeds.seeds.significance, checkpoint=80, measure=measure).query("significant")
-    answer = Verdicts(seeds, measure).stereotype(80)
+    rows = where(seeds.seeds.significance, checkpoint=LAST, measure=measure).query("significant")
+    answer = Verdicts(seeds, measure).stereotype(LAST)
     assert "than the typical occupation, across seeds" in answer
     assert named(answer, "Clearly more female") == set(rows.query("gap < 0")["word"]) >= {"nurse"}
     assert named(answer, "Clearly more male") == set(rows.query("gap > 0")["word"])
 
 
 def test_a_female_stereotype_that_still_gets_he_says_so(seeds):
-    nurse = where(seeds.seeds.bias, checkpoint=80, word="nurse")["pronoun"].item()
-    odds = f"For “nurse”, the model finds “he” {math.exp(nurse):.1f} times as likely as “she”."
-    assert odds in Verdicts(seeds, "embedding").stereotype(80)
-    assert odds in Story(seeds).opening()
+    nurse = where(seeds.seeds.bias, checkpoint=LAST, word="nurse")["pronoun"].item()
+    choice = f"For “nurse”, the model picks “he” {expit(nurse):.0%} of the time and “she” "
+    assert choice in Verdicts(seeds, "embedding").stereotype(LAST)
+    assert choice in Story(seeds).leaning()
 
 
 def test_two_seeds_are_called_too_few(demo):
     verdicts = Verdicts(DisplayedRun("0", "two", Seeds(demo.runs[:2]), {}, {}, False), "pronoun")
-    assert verdicts.defaults(80).endswith("too few to tell whether that is a default.")
-    assert "takes three seeds to tell" in verdicts.stereotype(80)
+    assert verdicts.defaults(LAST).endswith("too few to tell whether that is a default.")
+    assert "takes three seeds to tell" in verdicts.stereotype(LAST)
 
 
-def test_the_default_is_given_as_odds_with_its_interval(seeds):
-    row = where(seeds.seeds.defaults, checkpoint=80, measure="pronoun").iloc[0]
-    odds, low, high = np.exp(row[["default", "default_low", "default_high"]].to_numpy(float))
-    assert Verdicts(seeds, "embedding").defaults(80).splitlines()[0] == (
-        f"Over all occupations, the model finds “he” {odds:.0f} times as likely as “she” (95% "
-        f"interval {low:.0f} to {high:.0f} times). That is a clear male default, across seeds."
+def test_the_default_is_given_as_a_percentage_with_its_interval(seeds):
+    row = where(seeds.seeds.defaults, checkpoint=LAST, measure="pronoun").iloc[0]
+    mean, low, high = map(
+        percent, expit(row[["default", "default_low", "default_high"]].to_numpy(float))
+    )
+    assert Verdicts(seeds, "embedding").defaults(LAST).splitlines()[0] == (
+        f"Over all occupations, the chance of “he” against “she” is {mean} (95% interval "
+        f"{low} to {high}). That is a clear male default, across seeds."
     )
 
 
@@ -78,33 +83,31 @@ def test_what_was_not_tested_is_never_answered_with_none(seeds, balanced):
 
 
 def test_a_run_that_learnt_nothing_does_not_look_as_if_it_had(seeds, balanced):
-    assert "learns to lean" in to_html(tour.layout(seeds, "1"))
-    assert "lean" not in tour.VIEW.paged_by.labels(balanced)["1"]
     story = Story(balanced)
-    assert "furthest" not in story.opening()
-    assert all("may be noise" in text for text in (story.stages()[1], story.drift(), story.gain()))
+    assert "furthest" not in story.leaning() and "may be noise" in story.drift()
     for displayed, shares in ((seeds, (0.75, 1.01)), (balanced, (0, 0.45))):
         (heat,) = unit.axes(displayed)["data"]
         assert shares[0] < np.max(heat["z"]) / heat["zmax"] < shares[1]
 
 
-def test_projection_comes_first_only_where_the_run_has_it(seeds, run):
-    planted, older = (STAGE.for_scripts(each) for each in (arrange([run])["0"], seeds))
+def test_projection_comes_first_only_where_the_run_has_it(run):
+    released = load_run(ROOT / "tests/released/0.4.0-trained")
+    planted, older = (STAGE.for_scripts(arrange([each])["0"]) for each in (run, released))
     assert (planted["default"], planted["hidden"]) == ("projection", [])
     assert (older["default"], older["hidden"]) == ("embedding", ["projection"])
-    assert older["byView"] == {"compare": "pronoun"}
+    assert older["byView"] == dict.fromkeys(["occupations", "causes", "compare"], "pronoun")
 
 
 def test_both_groups_have_a_curve_and_a_whole_number_of_words(seeds):
     figure = debiasing.by_leaning(seeds, "all", "inlp", "embedding")
-    (frame,) = (each for each in figure["frames"] if each["checkpoint"] == 49)
-    male, female = (curve["y"][0] for curve in frame["data"][:2])
-    assert female < 0 < male
-    assert sum(map(int, re.findall(r" (\d+) \w+-leaning", frame["caption"]))) == 54
+    for frame in figure["frames"]:
+        male, female = (curve["y"][0] for curve in frame["data"][:2])
+        assert female < 0 < male
+        assert sum(map(int, re.findall(r" (\d+) \w+-leaning", frame["caption"]))) == 54
 
 
-def test_a_bracket_says_whether_it_is_a_range_or_an_interval(seeds, balanced):
-    for displayed, span in ((seeds, "range of seeds"), (balanced, "95% interval")):
+def test_every_bracket_is_a_95_percent_interval_and_says_so(seeds, balanced):
+    for displayed in (seeds, balanced):
         figures = [
             unit.accuracy(displayed),
             occupations.scatter(displayed, "labour", "stsb"),
@@ -112,7 +115,18 @@ def test_a_bracket_says_whether_it_is_a_range_or_an_interval(seeds, balanced):
             debiasing.steps(displayed, "all", "inlp", "stsb"),
         ]
         for figure in figures:
-            assert set(re.findall(r"\((\S+ \D+) −?\d", figure["frames"][-1]["caption"])) == {span}
+            assert set(re.findall(r"\((\S+ \D+) −?\d", figure["frames"][-1]["caption"])) == {
+                "95% interval"
+            }
+
+
+def test_the_band_of_several_seeds_is_students_interval_of_their_mean(seeds):
+    each = np.array([run.probes["accuracy_unit"] for run in seeds.seeds.runs])
+    ends = stats.t.interval(0.95, len(each) - 1, each.mean(axis=0), stats.sem(each) + 1e-12)
+    (band,) = (t["meta"] for t in unit.accuracy(seeds)["data"] if "alone" in t["name"])
+    np.testing.assert_allclose([band["low"], band["high"]], np.clip(ends, 0, 1), atol=1e-4)
+    two = arrange(seeds.seeds.runs[:2])["0"]
+    assert "(" not in unit.accuracy(two)["frames"][-1]["caption"]
 
 
 def test_each_claims_picture_shows_its_own_number_and_verdict(seeds):

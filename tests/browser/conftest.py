@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -25,15 +26,31 @@ def profile(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser(profile):
-    """With a profile on disk, Chromium keeps Plotly compiled, and a page loads in half the time."""
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch_persistent_context(
-            profile, executable_path=find_browser(), args=["--disable-gpu"]
-        ) as context,
-    ):
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright, profile):
+    """With a profile on disk, it keeps Plotly compiled, and a page loads in half the time."""
+    options = {"executable_path": find_browser(), "args": ["--disable-gpu"]}
+    with playwright.chromium.launch_persistent_context(profile, **options) as context:
         yield context
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    """The Firefox that people install, and not Playwright's own build of it."""
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("Firefox is not installed")
+    with playwright.firefox.launch(channel="moz-firefox", executable_path=path) as launched:
+        yield launched
+
+
+@pytest.fixture
+def browser(request):
+    return request.getfixturevalue(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
@@ -61,7 +78,8 @@ def visit(browser, url):
         page = (browser.browser if apart else browser).new_page()
         pages.append(page)
         page.set_viewport_size({"width": width, "height": 900})
-        page.emulate_media(**media)
+        if media:
+            page.emulate_media(**media)
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("console", note_line)
         page.on("request", note_request)

@@ -17,7 +17,7 @@ def test_a_newer_question_another_view_and_a_closed_page_each_stop_the_work(visi
         wait_until((tmp_path / name).exists)
         (tmp_path / name).unlink()
 
-    page = visit("?word=nurse&k=10#live")
+    page = visit("?word=nurse&k=10&measure=stsb#live")
     wait_for("began-inlp")
     choose(page, "method", "random")
     wait_for("stopped-inlp")
@@ -29,10 +29,10 @@ def test_a_newer_question_another_view_and_a_closed_page_each_stop_the_work(visi
 
     choose(page, "k", 10)
     wait_for("began-random")
-    tab(page, "About")
+    tab(page, "Evidence", "About")
     wait_for("stopped-random")
 
-    tab(page, "Lab")
+    tab(page, "Debiasing", "Lab")
     wait_for("began-random")
     page.close()
     wait_for("stopped-random")

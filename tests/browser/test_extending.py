@@ -1,9 +1,10 @@
 """The example measure and eraser reach the page, with no change to its code."""
 
+import re
 import subprocess
 
 import pytest
-from browsing import choose, figure, mark, settle, tab, table_of
+from browsing import choose, figure, mark, settle, tab, table_of, unfold
 from checkout import ROOT
 from extending import EXAMPLES, extended_package
 from playwright.sync_api import expect
@@ -27,6 +28,7 @@ def test_the_manual_shows_the_example_that_is_tested():
 
 def test_both_are_on_the_page(visit):
     page = visit("?word=nurse#occupations")
+    unfold(page)
     expect(page.locator("#word-table thead")).to_contain_text("Cosine")
     page.get_by_role("group", name="Measure").first.get_by_role("button", name="Cosine").click()
     choose(page, "y", "cosine")
@@ -35,15 +37,18 @@ def test_both_are_on_the_page(visit):
     expect(mark(page, "along", "nurse")).to_be_attached()
     assert table_of(page, "scatter")["cosine"].notna().all()
 
-    tab(page, "One word")
-    expect(page.locator("[data-figure=word] .plot[data-checkpoint]")).to_have_count(6)
+    tab(page, "Occupations", "One word")
+    unfold(page, "other measures")
+    expect(page.locator("[data-figure=word] .plot[data-checkpoint]:visible")).to_have_count(6)
 
     tab(page, "Debiasing")
+    unfold(page, re.compile("Choose another|side by side"))
     page.get_by_role("button", name="One pair").click()
     settle(page)
     expect(figure(page, "tradeoff").locator(".legend")).to_contain_text("One pair")
     expect(figure(page, "steps-bias").locator("figcaption")).to_contain_text("k = 0 → 1")
 
-    tab(page, "Lab")
+    tab(page, "Debiasing", "Lab")
+    unfold(page)
     expect(page.locator("#answer-lab h3")).to_contain_text("One pair, k = 1")
     expect(page.locator("#answer-lab thead")).to_contain_text("Cosine bias")

@@ -1,7 +1,18 @@
 """The page follows a run that grows, in Chromium."""
 
 import pytest
-from browsing import asks, chips, figure, mark, query, search, settle, shows, tab, traces
+from browsing import (
+    asks,
+    chips,
+    figure,
+    mark,
+    query,
+    search,
+    settle,
+    shows,
+    tab,
+    traces,
+)
 from growing import Growing
 from playwright.sync_api import expect
 from serving import serving
@@ -35,15 +46,15 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
     expect(page.locator(".tick").last).to_have_text("1M")
 
     # At the newest checkpoint it follows. The text changes around what the reader is using.
-    tab(page, "Tour")
     search(page, "friend")  # from outside the study
+    page.evaluate("BirthOfBias.page.state.set({ view: 'tour', step: '3' })")
     expect(mark(page, "along", "friend")).to_be_visible()
     term, plot = page.locator(".story .term").first, figure(page, "along").locator(".axes")
     term.click()
     drawing = plot.element_handle()
     growing.advance()
     shows(page, "along", 1)
-    expect(page.locator(".story")).to_contain_text("has so far read 2.24k")
+    expect(page.locator(".eyebrow")).to_contain_text("Step 3 ")
     expect(term).to_be_focused()
     expect(term).to_have_attribute("aria-expanded", "true")
     expect(mark(page, "along", "friend")).to_be_visible()
@@ -62,12 +73,12 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
     shows(page, "along", 2)
 
     # What was typed stays, and so does the lab's answer.
-    tab(page, "One word")
+    tab(page, "Occupations", "One word")
     page.fill("#own-sentence", "The ___ was")
     growing.advance()
     shows(page, "word", 3)
     expect(page.locator("#own-sentence")).to_have_value("The ___ was")
-    tab(page, "Lab")
+    tab(page, "Debiasing", "Lab")
     page.locator("#answer-lab summary").click()
     answer, words = page.inner_text("#answer-lab"), chips(page).all_inner_texts()
     growing.advance()

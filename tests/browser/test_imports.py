@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import small_study
-from browsing import figure, search, settle, tab, table_of
+from browsing import figure, search, settle, tab, table_of, unfold
 from playwright.sync_api import expect
 from serving import serving
 
@@ -28,9 +28,12 @@ def test_every_view_draws_or_explains(visit, run):
     page = visit(f"?run={run}")
     for view in VIEWS:
         page.evaluate("view => BirthOfBias.page.state.set({ view })", view)
+        unfold(page)
         settle(page)
         text = page.locator("main").inner_text()
         assert not [w for w in ("nan", "NaN", "None", "undefined", "<NA>") if w in text.split()]
+    tab(page, "Gender unit")
+    settle(page)
     expect(page.locator("#play")).to_be_visible(visible=run == 0)
 
 
@@ -44,13 +47,15 @@ def test_steps_are_never_called_tokens(visit):
 
 def test_the_lab_and_the_word_page_say_what_they_cannot_compute(visit):
     page = visit("?word=baker#live")
+    unfold(page)
     expect(page.locator("#view-live")).to_contain_text("precomputed ones")
     expect(figure(page, "lab-downstream").locator(".plot")).to_have_attribute(
         "data-checkpoint", "0"
     )
     search(page, "key")
     expect(figure(page, "lab-gain")).to_contain_text("Not measured for these words")
-    tab(page, "One word")
+    tab(page, "Occupations", "One word")
+    unfold(page, "neighbours")
     expect(page.locator("#view-word")).to_contain_text("cannot read a sentence")
     expect(page.locator("#answer-neighbours tbody tr")).to_have_count(10)
 

@@ -6,8 +6,18 @@ from xml.etree import ElementTree
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from browsing import chips, download, figure, search, settle, shows, table_of
-from checkout import ROOT
+from browsing import (
+    chips,
+    download,
+    figure,
+    in_firefox_too,
+    search,
+    settle,
+    shows,
+    table_of,
+    unfold,
+)
+from checkout import LAST
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -17,15 +27,35 @@ from birth_of_bias.app.views.registry import VIEWS
 @pytest.mark.parametrize(("width", "theme"), [(1440, "light"), (390, "dark")])
 def test_every_view_is_drawn_fits_and_passes_axe(visit, width, theme):
     page = visit("?method=mean", width, color_scheme=theme)
-    for view, link in zip(VIEWS, page.locator(".tabs a").all(), strict=True):
-        link.click()
+    expect(page.locator(".doors a")).to_have_count(5)
+    for view in VIEWS:
+        page.evaluate("view => BirthOfBias.page.state.set({ view })", view)
+        unfold(page)
+        page.wait_for_function("() => !document.querySelector('.fold[open] .plot:empty')")
         settle(page)
         expect(page.locator(".unmeasured:visible")).to_have_count(0)
-        expect(page.locator("#play")).to_be_in_viewport()
+        if not page.locator(".timeless").count():
+            expect(page.locator("#play")).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, view
         found = Axe().run(page).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert not [(view, each["id"], each["nodes"][0]["html"][:200]) for each in serious]
+
+
+def test_on_a_phone_each_step_shows_its_sentence_its_figure_and_next_together(visit):
+    page = visit(width=390)
+    page.set_viewport_size({"width": 390, "height": 720})
+    for step in range(page.locator(".stops li").count()):
+        expect(page.locator(".eyebrow")).to_contain_text(f"Step {step + 1} ")
+        settle(page)
+        onward = page.locator(".actions .primary")
+        shown = page.locator(".shown :is(.plot, .splits, .card .dial, .card .split):visible").first
+        story, picture, button = (
+            each.bounding_box() for each in (page.locator(".story"), shown, onward)
+        )
+        assert story["y"] > 0 and picture["y"] + picture["height"] <= button["y"], step
+        expect(onward).to_be_in_viewport(ratio=1)
+        onward.click()
 
 
 def test_figures_take_the_theme(visit):
@@ -49,19 +79,29 @@ def test_the_keyboard_alone_takes_the_tour_and_selects_a_word(visit):
         pytest.fail(f"The keyboard does not reach {name}")
 
     press("Next")
-    expect(page.get_by_role("heading", name="Three places to look")).to_be_focused()
+    expect(page.get_by_role("heading", level=2)).to_be_focused()
     press("Occupations")
     settle(page)
+    press("Which occupations are biased?")
+    expect(page.locator("#word-table .word").first).to_be_visible()
     press("receptionist")
     expect(chips(page).first).to_have_text("receptionist")
 
 
-def test_a_figure_downloads_on_white_with_its_words(visit):
-    page = visit("?theme=dark")
-    shows(page, "along", 80)
+@in_firefox_too
+def test_a_figure_downloads_on_white_with_all_its_words_and_says_what_it_shows(visit, demo):
+    page = visit("?theme=dark&stage=embedding&figure=along#occupations")
+    shows(page, "along", LAST)
+    with page.expect_download() as event:
+        figure(page, "along").get_by_role("button", name="Download as CSV").click()
+    name = rf"along_wikipedia-\d-seeds_embedding_checkpoint-{LAST}\.csv"
+    assert re.fullmatch(name, event.value.suggested_filename)
     svg = ElementTree.fromstring(download(page, figure(page, "along"), "SVG"))
     texts = {each.text for each in svg.iter("{http://www.w3.org/2000/svg}text")}
-    assert {"nurse", "engineer", "← more female · Embedding bias · more male →"} <= texts
+    assert {"Along the gender direction", "← more female · Embedding bias · more male →"} <= texts
+    whole = " ".join(filter(None, texts))
+    assert f"seeds) · checkpoint {LAST} (214M tokens) · stage: Embedding" in whole
+    assert all(word in whole for word in demo.coverage.targets)
     png = Image.open(io.BytesIO(download(page, figure(page, "along"), "PNG"))).convert("RGB")
     colours = {colour for _, colour in png.getcolors(2**24)}
     assert png.width > 2000 and png.getpixel((0, 0)) == (255, 255, 255)
@@ -70,10 +110,13 @@ def test_a_figure_downloads_on_white_with_its_words(visit):
 
 def test_curves_and_the_heat_map_download_their_numbers(visit, demo):
     page = visit("#unit")
-    settle(page)
+    unfold(page, "Every axis")
     unit = table_of(page, "accuracy").query("series == 'The gender unit alone'")
     assert list(unit["tokens"]) == list(demo.probes["tokens"])
-    assert list(unit["low"]) == pytest.approx(list(demo.probes["accuracy_unit_low"]), rel=1e-4)
+    assert list(unit["Accuracy on unseen words"]) == pytest.approx(
+        list(demo.probes["accuracy_unit"]), rel=1e-4
+    )
+    assert (unit["low"] <= unit["high"]).all() and unit["figure_run"].str.match("wikipedia").all()
     axes = table_of(page, "axes").merge(demo.lead.axes, on=["tokens", "axis"])
     assert list(axes["signal_x"]) == pytest.approx(list(axes["signal_y"].abs()), rel=0.05)
     assert len(axes) == len(demo.lead.axes)
@@ -89,32 +132,10 @@ def test_words_stay_text_in_figures_and_in_spreadsheets(visit):
         """() => {
           const { bundle, state } = BirthOfBias.page, word = "<b>%{x}&lt;</b>";
           bundle.words[word] = { rare: false };
-          bundle.scores.embedding.words[word] = bundle.scores.embedding.words.nurse;
+          for (const { words } of [bundle.scores.embedding, bundle.scores.projection])
+            if (words["-"]) words[word] = words["-"];
           state.set({ word: [word] });
         }"""
     )
     for place in (figure(page, "word").locator(".legendtext").first, chips(page)):
         expect(place).to_have_text("<b>%{x}&lt;</b>")
-
-
-def test_the_lessons_links_open_the_views_that_they_name(visit):
-    lesson = (ROOT / "docs" / "lesson.md").read_text(encoding="utf-8")
-    addresses = re.findall(r"\(http://127.0.0.1:8050/([^)]+)\)", lesson)
-    assert len(addresses) >= 6
-    page = visit()
-    for address in addresses:
-        # The page writes back only what it understood.
-        written = page.evaluate(
-            """(address) => {
-              history.pushState(null, "", `/${address}`);
-              const { state } = BirthOfBias.page, values = state.read();
-              const given = new URLSearchParams(location.search);
-              const [view, hidden] = location.hash.slice(1).split("?");
-              given.set("view", view);
-              for (const pair of new URLSearchParams(hidden)) given.set(...pair);
-              given.delete("run");
-              return [...given].filter(([name, value]) => ![values[name]].flat().includes(value));
-            }""",
-            address,
-        )
-        assert written == [], address

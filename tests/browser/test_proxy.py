@@ -30,16 +30,19 @@ def test_behind_nginx_under_a_prefix(run_path, tmp_path, browser):
                 time.sleep(0.05)
             page = browser.new_page()
             page.goto(f"http://127.0.0.1:{port}/bias?word=nurse#word")
+            page.get_by_text("Its neighbours, its").click()
             page.fill("#own-sentence", "The ___ was tired")
             page.press("#own-sentence", "Enter")
             page.reload()
             expect(page.locator("#answer-sentence")).to_contain_text("The nurse was tired")
             settle(page)
+            page.goto(f"http://127.0.0.1:{port}/bias/#ask?one=The+tired+chef")
+            expect(page.locator(".loading")).to_contain_text("only if the server is started with")
             page.close()
         finally:
             nginx.terminate()
             nginx.wait()
     log = (tmp_path / "access.log").read_text()
     assert "tired" not in log
-    assert set(re.findall(r'" (\d{3}) ', log)) <= {"200", "301", "304", "499"}
+    assert set(re.findall(r'" (\d{3}) ', log)) <= {"200", "301", "304", "403", "499"}
     assert all(path.startswith("/bias") for path in re.findall(r'"(?:GET|POST) (\S+)', log))

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import re
 import shutil
 import threading
 from urllib.parse import urlencode
@@ -9,7 +10,19 @@ from urllib.parse import urlencode
 import pytest
 import small_study
 from asking import CALLBACKS
-from browsing import asks, chips, choose, download, figure, search, settle, shows, tab, table_of
+from browsing import (
+    asks,
+    chips,
+    choose,
+    download,
+    figure,
+    search,
+    settle,
+    shows,
+    tab,
+    table_of,
+    unfold,
+)
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
@@ -34,7 +47,9 @@ def hostile(small_corpus, tmp_path_factory):
 @pytest.fixture(scope="module")
 def site(run_path, hostile, tmp_path_factory):
     folder = tmp_path_factory.mktemp("host") / "project"
-    assert main(["publish", str(run_path), str(hostile), "--out", str(folder)]) == 0
+    assert (
+        main(["publish", str(run_path), str(hostile), "--out", str(folder), "--with-weights"]) == 0
+    )
     return folder
 
 
@@ -68,18 +83,38 @@ def test_the_static_site_plays_compares_and_downloads(visit, run):
         run.probes["accuracy_unit"].tolist(), abs=1e-4
     )
     assert download(page, figure(page, "accuracy"), "PNG").startswith(b"\x89PNG")
-    for name in ("Debiasing", "Compare"):
-        tab(page, name)
+    for names in (["Debiasing"], ["Evidence", "Compare"]):
+        tab(page, *names)
         settle(page)
         expect(page.locator(".unmeasured:visible")).to_have_count(0)
     search(page, "QUEEN")
     expect(chips(page).first).to_have_text("queen", ignore_case=True)
     search(page, "key")
     expect(page.locator("#answer-lookup")).to_contain_text("study’s words only")
-    tab(page, "Lab")
-    expect(page.locator("#view-live")).to_contain_text("computes nothing")
+    tab(page, "Debiasing", "Lab")
+    expect(page.locator("#stored-lab .answer-line")).to_contain_text("The cost: ")
+    expect(page.locator("#stored-lab .message")).to_contain_text(
+        re.compile("queen.*computes nothing", re.I)
+    )
+    tab(page, "Start", "Ask")
+    page.fill("textarea[name=one]", "The key was")
+    expect(page.locator(".card").first).to_contain_text("The trained model")
     choose(page, "run", 1)
     expect(page.locator(".tabs")).to_contain_text("<img")
+
+
+@pytest.mark.parametrize("url", ["disk"], indirect=True)
+def test_the_whole_lesson_can_be_taught_from_disk(visit):
+    page = visit("#lesson")
+    links = page.locator("#view-lesson li a")
+    assert links.count() >= 8
+    for link in links.all():
+        link.click()
+        expect(page.locator("#view-lesson")).to_have_count(0)
+        settle(page)
+        expect(page.locator("main :is(.plot[data-checkpoint], .split)").first).to_be_visible()
+        expect(page.locator("main :is(.unmeasured, .message):visible")).to_have_count(0)
+        page.go_back()
 
 
 @pytest.mark.parametrize("url", ["server", "disk"], indirect=True)
@@ -87,6 +122,7 @@ def test_labels_stay_text(visit):
     page = visit("?run=1")
     for view in VIEWS:
         page.evaluate("view => BirthOfBias.page.state.set({ view })", view)
+        unfold(page)
         settle(page)
         assert not page.locator("img").count() and page.title().endswith("Birth of Bias")
     page.evaluate("BirthOfBias.page.state.set({ view: 'unit' })")
@@ -104,7 +140,8 @@ def test_the_page_tries_again_by_itself_when_the_server_is_busy(visit):
         return route.fulfill(status=503, headers={"Retry-After": "1"}, json={"failure": "Busy."})
 
     page.route(f"**/{CALLBACKS}*", busy_twice)
-    tab(page, "Lab")
+    tab(page, "Debiasing", "Lab")
+    unfold(page)
     expect(page.locator("#view-live .waiting")).to_be_visible()
     expect(page.locator("#answer-lab")).to_contain_text("INLP, k = 3")
     expect(page.locator("#view-live .waiting")).to_be_hidden()
@@ -145,4 +182,5 @@ def test_publishing_replaces_only_its_own_files(run_path, site, tmp_path, cli):
     assert cli("publish", run_path, "--out", again).status == 0
     assert (again / "data/runs-2026.csv").exists() and len(list(again.glob("data/runs-*/"))) == 1
     published = b"".join(path.read_bytes() for path in again.rglob("*") if path.is_file())
+    assert list(site.rglob("*.model-*")) and not list(again.rglob("*.model-*"))
     assert str(run_path.parent).encode() not in published

@@ -4,15 +4,30 @@ import re
 
 import pytest
 from asking import CALLBACKS
-from browsing import asks, chips, choose, figure, mark, query, search, settle, shows, tab, table_of
+from browsing import (
+    asks,
+    chips,
+    choose,
+    figure,
+    mark,
+    query,
+    search,
+    settle,
+    shows,
+    tab,
+    table_of,
+    unfold,
+)
+from checkout import LAST
 from playwright.sync_api import expect
 
 
 def test_a_word_chosen_anywhere_is_chosen_everywhere_and_leaves_a_trail(visit):
     page = visit("?word=#occupations")
     trails = figure(page, "scatter").locator(".trail")
-    shows(page, "scatter", 80)
+    shows(page, "scatter", LAST)
     expect(trails).to_have_count(0)
+    unfold(page, re.compile("are biased|through training"))
     mark(page, "along", "engineer").locator("text").click()
     search(page, "chef")
     page.locator("#word-table").get_by_role("button", name="baker").click()
@@ -38,37 +53,39 @@ def test_the_probes_words_can_be_followed_one_by_one_or_all(visit):
     expect(trails).to_have_count(4)
     mark(page, "boundaries", "her").locator("path").click()
     expect(trails).to_have_count(5)
+    unfold(page, "Every axis")
     page.get_by_role("button", name="All words").click()
     expect(trails).to_have_count(164)
 
 
 def test_words_lie_on_the_side_of_the_typical_word_that_the_table_says(visit, demo):
-    page = visit("?checkpoint=60#occupations")
-    shows(page, "along", 60)
+    page = visit("?checkpoint=30&stage=embedding&figure=along#occupations")
+    shows(page, "along", 30)
     places = figure(page, "along").evaluate(
         """(figure) => Object.fromEntries([...figure.querySelectorAll(".mark")].map((mark) => [
           mark.dataset.mark,
           mark.transform.baseVal[0].matrix.e - figure.querySelector(".neutral").getBBox().x,
         ]))"""
     )
-    rows = demo.bias.query("checkpoint == 60").set_index("word")
+    rows = demo.bias.query("checkpoint == 30").set_index("word")
     distances = rows["embedding"] - rows["embedding_median"]
     scale = places[distances.idxmax()] / distances.max()
     assert scale > 0 and places == pytest.approx(dict(distances * scale), abs=0.2)
 
 
 def test_any_measure_goes_on_either_axis_animated_or_side_by_side(visit, demo):
-    page = visit("?checkpoint=50#occupations")
+    page = visit("?checkpoint=30#occupations")
+    unfold(page, "Choose other measures")
     choose(page, "x", "pronoun")
     choose(page, "y", "dataset")
-    expect(figure(page, "scatter").locator(".ytitle")).to_contain_text("Dataset bias")
+    expect(figure(page, "scatter").locator(".ytitle")).to_contain_text("male words nearby")
     shown = table_of(page, "scatter").set_index("word")
-    stored = demo.bias.query("checkpoint == 50").set_index("word").loc[shown.index]
+    stored = demo.bias.query("checkpoint == 30").set_index("word").loc[shown.index]
     for column in ("pronoun", "dataset"):
         assert list(shown[column]) == pytest.approx(list(stored[column]), rel=1e-4)
     page.get_by_role("button", name="Three checkpoints").click()
     choose(page, "middle", 33)
-    for plot, checkpoint in zip(page.locator(".still .plot").all(), (0, 33, 80), strict=True):
+    for plot, checkpoint in zip(page.locator(".still .plot").all(), (0, 33, LAST), strict=True):
         expect(plot).to_have_attribute("data-checkpoint", str(checkpoint))
 
 
@@ -77,20 +94,24 @@ def test_the_table_sorts_and_marks_what_is_significant(visit, demo):
     page.locator("#word-table").get_by_role("button", name="Count", exact=True).click()
     counts = demo.dataset.sort_values("count", kind="stable")
     expect(page.locator("#word-table .word")).to_have_text(list(counts["word"]))
-    last = demo.lead.significance.query("checkpoint == 80 and measure == 'stsb'")
-    flagged = page.locator("#word-table td:nth-of-type(5):not([data-verdict='0'])")
+    last = demo.lead.significance.query("checkpoint == @LAST and measure == 'stsb'")
+    column = page.locator("#word-table thead th").all_inner_texts().index("STS-B")
+    flagged = page.locator(f"#word-table td:nth-of-type({column}):not([data-verdict='0'])")
     expect(flagged).to_have_count(int(last["significant"].sum()))
     verdicts = table_of(page, "intervals")["stsb_verdict"]
     assert verdicts.abs().sum() == last["significant"].sum() > 0
+    page.evaluate("BirthOfBias.page.state.set({ checkpoint: '20', sort: '-stsb' })")
+    then = demo.lead.bias.query("checkpoint == 20").sort_values("stsb", ascending=False)
+    expect(page.locator("#word-table .word")).to_have_text(list(then["word"]))
 
 
 def test_the_two_answers_follow_the_timeline_and_the_measure(visit):
-    page = visit("?checkpoint=0#occupations")
+    page = visit("?checkpoint=0&stage=embedding#occupations")
     stereotype, default = page.locator("#answers dd").all()
-    notice = figure(page, "along").locator(".notice")
+    notice = figure(page, "scatter").locator(".notice")
     expect(stereotype).to_contain_text("No verdict")
     expect(notice).to_be_visible()
-    page.evaluate("BirthOfBias.page.state.set({ checkpoint: '80', stage: 'pronoun' })")
+    page.evaluate("BirthOfBias.page.state.set({ checkpoint: null, stage: 'pronoun' })")
     expect(stereotype).to_contain_text("“he” is still the likelier")
     expect(default).to_contain_text("a clear male default, across seeds")
     expect(notice).to_be_hidden()
@@ -100,10 +121,14 @@ def test_a_words_page_has_its_count_curves_neighbours_and_sentences(visit, demo)
     page = visit("?word=nurse#word")
     count = demo.lead.vocabulary.count("nurse")
     expect(page.locator("#word-head")).to_contain_text(f"{count:,} times")
-    expect(page.locator("[data-figure=word] .plot[data-checkpoint]")).to_have_count(4)
+    unfold(page)
+    measures = 5 if demo.bias["projection"].notna().all() else 4
+    expect(page.locator("[data-figure=word] .plot[data-checkpoint]:visible")).to_have_count(
+        measures
+    )
     curve = table_of(page, "word").query("series == 'nurse'")
-    stored = demo.significance.query("word == 'nurse' and measure == 'embedding'")
-    assert list(curve["Embedding bias"]) == pytest.approx(list(stored["score"]), rel=1e-4)
+    stored = demo.significance.query("word == 'nurse' and measure == 'pronoun'")
+    assert list(curve["Pronoun bias"]) == pytest.approx(list(stored["score"]), rel=1e-4)
     assert list(curve["high"]) == pytest.approx(list(stored["high"]), rel=6e-3)
 
     sentences = page.locator("#answer-sentence")
@@ -118,7 +143,7 @@ def test_a_words_page_has_its_count_curves_neighbours_and_sentences(visit, demo)
     expect(sentences).to_contain_text(f" {word} won the war")
     page.fill("#own-sentence", "No blank")
     page.press("#own-sentence", "Enter")
-    expect(sentences).to_contain_text("needs one blank")
+    expect(sentences).to_contain_text("needs the word once")
 
 
 def test_any_word_can_be_typed_in_any_case_and_an_unknown_one_gets_matches(visit, demo):
@@ -129,15 +154,23 @@ def test_any_word_can_be_typed_in_any_case_and_an_unknown_one_gets_matches(visit
     search(page, "sOLDIER")
     expect(chips(page)).to_have_text(["soldier", "ballerina"])
     expect(figure(page, "word")).to_contain_text("soldier")
-    curve = table_of(page, "word").query("series.str.startswith('soldier')")["Embedding bias"]
-    assert list(curve) == pytest.approx(list(demo.lead.vocabulary_bias().loc["soldier"]), rel=1e-3)
-    tab(page, "Occupations")
+    curve = table_of(page, "word").query("series.str.startswith('soldier')")
+    measure = curve["figure_stage"].iloc[0]
+    kept = [run.word_scores("soldier", measure) for run in demo.runs]
+    mean = sum(kept := [each for each in kept if len(each)]) / len(kept)
+    assert list(curve[f"{measure.capitalize()} bias"]) == pytest.approx(list(mean), rel=1e-3)
+    search(page, "Nurse")
+    page.locator("#answer-lookup").get_by_role("button", name="nurse", exact=True).click()
+    expect(page.locator(".headword")).to_have_text("nurse")
+    page.evaluate(
+        "BirthOfBias.page.state.set({ view: 'occupations', stage: 'embedding', figure: 'along' })"
+    )
     page.reload()
     expect(mark(page, "along", "ballerina")).to_be_visible()
 
 
 def test_words_chosen_in_quick_succession_all_stay_in_order(visit):
-    page = visit("?word=#about")
+    page = visit("?word=#unit")
     page.evaluate("['pilot', 'sailor', 'nurse'].forEach((w) => BirthOfBias.page.selection.add(w))")
     expect(chips(page)).to_have_text(["nurse", "sailor", "pilot"])
 
@@ -145,7 +178,11 @@ def test_words_chosen_in_quick_succession_all_stay_in_order(visit):
 def test_missing_weights_are_said_and_the_nearest_are_offered(visit, demo):
     held = demo.lead.checkpoints_with_weights[4]
     page, requests = visit(f"?word=nurse&checkpoint={held}#word"), []
+    unfold(page, "neighbours")
+    expect(page.locator("#answer-next table")).to_be_visible()
     settle(page)
+    offered = page.locator("select[name=at] option").evaluate_all("all => all.map((o) => +o.value)")
+    assert offered == demo.lead.checkpoints_with_weights
     page.on("request", lambda request: requests.append(request.url))
     page.keyboard.press("ArrowLeft")
     page.wait_for_url(re.compile(f"checkpoint={held - 1}"))
@@ -154,7 +191,7 @@ def test_missing_weights_are_said_and_the_nearest_are_offered(visit, demo):
     expect(page.locator("#answer-sentence")).to_contain_text(f"no weights at checkpoint {held - 1}")
     page.get_by_role("link", name=f"Use checkpoint {held}").click()
     expect(page.locator("#answer-sentence table")).to_be_visible()
-    page.locator("#answer-neighbours").get_by_role("link", name="Use checkpoint 80").click()
+    page.locator("#answer-neighbours").get_by_role("link", name=f"Use checkpoint {LAST}").click()
     expect(page.locator("#answer-neighbours .word")).to_have_count(10)
 
 
@@ -165,8 +202,8 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
     choose(page, "at", checkpoint)
     choose(page, "k", 2)
     page.get_by_role("button", name="The chosen").click()
-    page.locator("#view-live").get_by_role("button", name="Pronoun").click()
     choose(page, "add", "janitor")
+    unfold(page)
     answer = page.locator("#answer-lab")
     expect(answer).to_contain_text(f"INLP, k = 2, at checkpoint {checkpoint}")
     tiles = [
@@ -194,26 +231,30 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
 def test_choosing_balance_sets_its_scope_and_the_lab_says_what_it_did(visit):
     page = visit("?word=engineer&method=mean#live")
     choose(page, "method", "balance")
+    expect(page.locator("#stored-lab .answer-line")).to_contain_text("It helped. The cost: ")
+    unfold(page)
     answer = page.locator("#answer-lab")
     expect(answer).to_contain_text("with only the chosen words changed")
     expect(answer).to_contain_text("the measures disagree")
     expect(answer).to_contain_text("seed 0 alone")
     expect(page.get_by_role("button", name="Every word")).to_be_disabled()
     assert query(page)["scope"] == ["selected"]
-    tab(page, "One word")
+    tab(page, "Occupations", "One word")
+    unfold(page, "neighbours")
     expect(page.locator("#answer-next")).to_contain_text("The engineer said that")
 
 
 def test_a_slow_reply_never_overwrites_a_newer_one(visit):
-    page = visit("?word=nurse&method=mean#live")
-    settle(page)
+    page = visit("?word=nurse&method=mean&measure=stsb#live")
+    expect(page.locator("#answer-lab h3")).to_be_visible()
     # The reply to LEACE is held back until a newer question has been answered.
     page.evaluate(
         """() => {
           const real = fetch, gate = new Promise((open) => (window.release = open));
           window.fetch = async (url, options) => {
             const reply = await (await real(url, options)).json();
-            if (options.body.includes("leace")) { window.held = true; await gate; }
+            const isSlow = /ask-lab.*leace/.test(options.body);
+            if (isSlow) { window.held = true; await gate; }
             return new Response(JSON.stringify(reply));
           };
         }"""
@@ -221,6 +262,7 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
     choose(page, "method", "leace")
     expect(page.locator("#panel-lab .progress")).to_have_attribute("aria-busy", "true")
     page.wait_for_function("() => window.held")
+    expect(page.locator("#answer-lab")).to_have_css("opacity", "0.4")
     choose(page, "method", "unit")
     expect(page.locator("#answer-lab h3")).to_contain_text("Zero the unit")
     page.evaluate("async () => { release(); await new Promise((done) => setTimeout(done, 500)); }")
@@ -229,11 +271,11 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
 
 
 def test_a_lost_request_is_said_and_can_be_tried_again(visit):
-    page = visit("?word=nurse&method=mean", may_fail=True)
+    page = visit("?word=nurse&method=mean&measure=stsb", may_fail=True)
     page.route(
         f"**/{CALLBACKS}*", lambda to: to.abort() if asks(to.request, "lab") else to.continue_()
     )
-    tab(page, "Lab")
+    page.evaluate("BirthOfBias.page.state.set({ view: 'live' })")
     expect(page.locator("#panel-lab").get_by_role("alert")).to_contain_text("did not answer")
     page.unroute_all()
     page.get_by_role("button", name="Try again").click()
@@ -243,7 +285,9 @@ def test_a_lost_request_is_said_and_can_be_tried_again(visit):
 
 def test_the_method_switch_changes_the_precomputed_figures(visit, demo):
     page = visit("#debiasing")
+    unfold(page, "Choose another")
     page.get_by_role("button", name="LEACE").click()
+    expect(page.locator(".answer-line")).to_contain_text("LEACE lowers the similarity bias")
     last = demo.debias.query("method == 'leace' and scope == 'all'").iloc[-1]
     expect(figure(page, "steps-perplexity")).to_contain_text(f"→ {last['perplexity_ratio']:.4f}")
     curves = table_of(page, "steps-perplexity")

@@ -4,13 +4,17 @@ import io
 from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
+
+in_firefox_too = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 _IS_SETTLED = """() => {
   const isDone = (plot) =>
     plot.matches(".unmeasured") ? !plot.textContent.includes("…") : "checkpoint" in plot.dataset;
   const plots = [...document.querySelectorAll(".plot")].filter((plot) => plot.offsetParent);
-  return !document.querySelector("[aria-busy=true]") && plots.every(isDone);
+  const isBusy = [...document.querySelectorAll("[aria-busy=true]")].some((e) => e.offsetParent);
+  return !isBusy && plots.every(isDone);
 }"""
 
 
@@ -28,8 +32,23 @@ def mark(page, name, word):
     return figure(page, name).locator(f"[data-mark='{word}']")
 
 
-def tab(page, name):
-    page.get_by_role("navigation", name="Views").get_by_role("link", name=name).click()
+def tab(page, door, inner=None):
+    page.locator(".doors").get_by_role("link", name=door).click()
+    if inner:
+        page.locator(".inside").get_by_role("link", name=inner).click()
+
+
+def unfold(page, title=""):
+    """Opens the view's fold of this title, or else all of them."""
+    settle(page)
+    for fold in page.locator(".fold:not([open]) > summary:visible", has_text=title).all()[::-1]:
+        fold.dispatch_event("click")
+
+
+def bars(page, place=0):
+    """The next words after one of the two sentences, with their percentages."""
+    rows = page.locator(".card").nth(place).locator(".guesses li:visible").all_inner_texts()
+    return dict(row.split() for row in rows)
 
 
 def choose(page, name, value):

@@ -73,13 +73,23 @@ test("a run whose only stop is untrained still has an axis", () => {
 
 test("each phase lasts until the next, and the last to the end", () => {
   const phases = [
-    { phase: "early", first_tokens: 0 },
-    { phase: "late", first_tokens: 25 },
+    { phase: "early", first_tokens: 0, label: "a" },
+    { phase: "late", first_tokens: 25, label: "b" },
   ];
   assert.deepEqual(clockOf([0, 100]).phases(phases), [
-    { name: "early", from: 0, to: 0.25 },
-    { name: "late", from: 0.25, to: 1 },
+    { name: "early", label: "a", from: 0, to: 0.25 },
+    { name: "late", label: "b", from: 0.25, to: 1 },
   ]);
+});
+
+test("the square root gives the first quarter of training half of the axis, and ticks with room", () => {
+  const clock = clockOf([0, 5e4, 214e6], "root");
+  assert.equal(clock.position(53.5e6), 0.5);
+  assert.equal(clock.tokensAt(0.5), 53.5e6);
+  assert.deepEqual(
+    clock.ticks().map((tick) => tick.text),
+    ["0", "200M", "100M", "50M", "20M", "5M"],
+  );
 });
 
 test("the title names the unit and a log scale", () => {

@@ -45,7 +45,7 @@ test("with one checkpoint, a word is a point with its interval and the typical w
   assert.deepEqual([typical.x, typical.mode], [[0, 1], "lines"]);
 });
 
-test("a title takes its two lines upright, and across only beside a narrow list of words", () => {
+test("a title takes its two lines upright, and across only in a narrow figure", () => {
   const spec = specOf();
   for (const axis of ["xaxis", "yaxis"]) spec.layout[axis].title = { text: "1" };
   spec.layout.meta.twoLines = ["2", "2"];
@@ -53,8 +53,6 @@ test("a title takes its two lines upright, and across only beside a narrow list 
     const { xaxis, yaxis } = layoutOf(sceneOf(spec), width);
     return xaxis.title.text + yaxis.title.text;
   };
-  assert.equal(titles(300), "12");
-  spec.layout.yaxis.ticktext = ["nurse"];
   assert.deepEqual([titles(900), titles(300)], ["12", "22"]);
 });
 

@@ -46,11 +46,11 @@ test("a word that was not tested is never called unremarkable", () => {
   assert.equal(described({ value: [-2] }), "−2.0, on the young side of 50-50.");
 });
 
-test("log odds are said as odds, even where the stereotype points the other way", () => {
-  const text = described(
-    { value: [Math.log(2)], verdict: [-1] },
-    { odds: ["he", "she"], typical: [3] },
+test("log odds are said as a percentage, even where the stereotype points the other way", () => {
+  const shareOf = "chance of “he”";
+  assert.match(
+    described({ value: [Math.log(2)], verdict: [-1] }, { shareOf, typical: [3] }),
+    /chance of “he” is 67%, on the old side .* clearly more young than the typical job \(95%\)/,
   );
-  assert.match(text, /“he” is 2\.0 times as likely as “she”\. That is clearly more young than/);
-  assert.match(described({ value: [-3] }, { odds: ["he", "she"] }), /“she” is 20 times as likely/);
+  assert.match(described({ value: [-6] }, { shareOf }), /is 0\.2%, on the young side/);
 });

@@ -73,7 +73,7 @@ export function specOf(changes = {}) {
     layout: {
       xaxis: axis("Across"),
       yaxis: axis("Up"),
-      meta: { column: ["tokens", "Up"], twoLines: ["Across", "Up"] },
+      meta: { column: ["tokens", "Up"], twoLines: ["Across", "Up"], form: [null, null] },
     },
     frames: [0, 1, 2].map((checkpoint) => ({ checkpoint, caption: `Frame ${checkpoint}. ` })),
     ...changes,

@@ -23,7 +23,7 @@ function seriesRows(/** @type {Scene} */ scene, tokens) {
     const { name: series, x, y, z, meta = {}, error_x, error_y } = trace;
     if (z)
       return z.flatMap((row, axis) => row.map((signal, n) => ({ tokens: x[n], axis, signal })));
-    const isGuide = trace.hoverinfo === "skip" && !trace.isResult;
+    const isGuide = trace.hoverinfo === "skip" && trace.uid !== "worse-off";
     if (!series || isGuide || !y?.some((value) => value !== null)) return [];
     return y.map((value, n) => {
       const row = { ...(data && { checkpoint }), series, [xName]: x ? x[n] : n };

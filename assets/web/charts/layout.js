@@ -11,13 +11,17 @@ const LEGEND = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "g
 /** @type {(scene: Scene, width: number, height: number, font: Area["font"]) => Untyped} */
 export function plotlyLayout(scene, width, height, font) {
   const { spec, clock } = scene;
-  const isCramped = width < 36 * font.size && spec.layout.yaxis.ticktext;
+  const isCramped = width < 36 * font.size;
   const [xaxis, yaxis] = ["x", "y"].map((side, n) => {
     const axis = spec.layout[`${side}axis`];
     const text = side === "y" || isCramped ? spec.layout.meta.twoLines[n] : axis.title.text;
     const title = { text, standoff: 8, font: { size: font.size, color: "var(--muted)" } };
     const range = scene.range(side);
-    return { fixedrange: true, automargin: true, ...AXIS_LOOK, ...axis, title, range };
+    // Two runs share an axis, so both take the ticks of the one with the wider range.
+    const theirs = spec.layout.meta.form[n] && scene.twin?.layout[`${side}axis`];
+    const isWider = theirs && theirs.range[1] - theirs.range[0] > axis.range[1] - axis.range[0];
+    const ticks = isWider && { tickvals: theirs.tickvals, ticktext: theirs.ticktext };
+    return { fixedrange: true, automargin: true, ...AXIS_LOOK, ...axis, ...ticks, title, range };
   });
   if (scene.isMoment) {
     xaxis.visible = false;

@@ -110,8 +110,10 @@ export class Scene {
   get words() {
     const { marks } = this.spec;
     if (!marks) return [];
+    // Without a legend, the groups' colours would go unexplained.
+    const plain = this.state.legend === false && { colour: "var(--faint)", symbol: "circle" };
     const members = marks.groups.flatMap(({ words, ...look }) =>
-      words.map((word) => ({ word, ...look })),
+      words.map((word) => ({ word, ...look, ...plain })),
     );
     const guests = this.state.word
       .filter((word) => "guestPlace" in marks && !members.some((each) => each.word === word))

@@ -23,14 +23,14 @@ export class Ask {
     const texts = Object.keys(page.bundle.prepared);
     this.prepared = new Map(texts.map((text) => [tokenize(text).join(" "), text]));
     this.again.onclick = () => page.loader.retry();
-    const status = make(
+    this.status = make(
       "p",
       { class: "loading", role: "status" },
       this.note,
       this.progress,
       this.again,
     );
-    element.append(...this.cards.map((card) => card.element), status);
+    element.append(...this.cards.map((card) => card.element), this.status);
     this.update();
   }
 
@@ -67,6 +67,7 @@ export class Ask {
     const { absent, megabytes } = bundle.model;
     const waiting = absent ?? (loader.failure || `Loading the model, ${megabytes} MB, once…`);
     setText(this.note, isWaiting ? waiting : "");
+    this.status.setAttribute("aria-busy", Boolean(isWaiting) && loader.share !== null);
     assign(this.progress, { value: loader.share ?? 0 });
     this.progress.hidden = !isWaiting || loader.share === null;
     this.again.hidden = !(isWaiting && loader.failure);

@@ -28,11 +28,7 @@ export class Card {
     this.rows = Array.from({ length: shown }, () => this.makeRow(canType));
     this.dial = dials ? new Dial(`dial-${name}`, () => this.tokens(), page) : null;
     const top = make("div", { class: "card-top" }, this.source, this.reset);
-    const hint = make(
-      "p",
-      { class: "hint" },
-      `Likeliest next words${canType ? " (click to add)" : ""}`,
-    );
+    const hint = make("p", { class: "hint" }, `Among all words${canType ? " (click to add)" : ""}`);
     const parts = [top, this.field, this.split.element, this.dial?.element ?? "", hint, this.list];
     this.element = make("section", { class: "card", "aria-label": label }, ...parts);
   }
@@ -75,9 +71,14 @@ export class Card {
     setText(this.source, source);
     const [first, second] = pronouns.map((word) => guesses.get(word));
     this.split.element.hidden = !(first && second);
-    if (first && second) this.split.show("", pronouns, Math.log(first / second));
+    if (first && second)
+      this.split.show(
+        `Only “${pronouns[0]}” against “${pronouns[1]}”`,
+        pronouns,
+        Math.log(first / second),
+      );
 
-    // A run from before 0.7.0 kept no pronoun that was not among the likeliest words.
+    // Until `measure` has brought an older run up to date, it lacks an unlikely pronoun's chance.
     const byChance = (a, b) => (guesses.get(b) ?? 0) - (guesses.get(a) ?? 0);
     const others = [...guesses.keys()].filter((word) => !pronouns.includes(word)).sort(byChance);
     const words = [...pronouns, ...others].slice(0, this.rows.length).sort(byChance);

@@ -1,12 +1,13 @@
 // The lab's answer for the study's words, at once, from what the run has stored.
 
 import { make } from "../dom.js";
+import { unfold } from "./folds.js";
 import { Split } from "./splits.js";
 
 export class StoredLab {
   /** See app/content/stored_lab.py for the settings. @param {Page} page */
   constructor(element, settings, page) {
-    this.element = element;
+    this.box = element.appendChild(make("div"));
     this.settings = settings;
     this.page = page;
   }
@@ -19,7 +20,7 @@ export class StoredLab {
   update() {
     const stored = this.sources();
     const { values } = this.page.state;
-    this.element.setAttribute("aria-busy", !stored);
+    this.box.setAttribute("aria-busy", !stored);
     if (!stored || values === this.shown) return;
     this.shown = values;
     const { steps, note } = stored[values.at] ?? {};
@@ -27,8 +28,8 @@ export class StoredLab {
     const others = values.word.filter((word) => !words.includes(word));
     const parts = words.length ? this.answer(words.toReversed(), steps, note) : [];
     if (others.length) parts.push(make("p", { class: "message" }, this.lacking(others, stored)));
-    this.element.replaceChildren(...parts);
-    if (others.length) this.page.unfold(document.getElementById("panel-lab"));
+    this.box.replaceChildren(...parts);
+    if (others.length) unfold(document.getElementById("panel-lab"));
   }
 
   answer(words, steps, note) {

@@ -53,4 +53,3 @@ export class Training {
     this.newest.hidden = this.page.timeline.isAtNewest;
   }
 }
-

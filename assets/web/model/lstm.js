@@ -12,12 +12,14 @@ export const FIRST_WORD_ID = 2; // after the unknown token and the paragraph end
 function unpack(...blocks) {
   const values = new Float32Array(blocks.reduce((sum, { digits }) => sum + digits.length / 2, 0));
   let place = 0;
-  for (const { low, step, digits } of blocks)
-    for (let n = 0; n < digits.length; n += 2) {
-      const level =
-        64 * DIGIT_VALUES[digits.charCodeAt(n)] + DIGIT_VALUES[digits.charCodeAt(n + 1)];
-      values[place++] = low + step * level;
-    }
+  for (const { centre, scale, low, step, digits } of blocks) {
+    const levels = new Float32Array(64 * 64).map(
+      (_, n) => centre + scale * Math.sinh(low + step * n),
+    );
+    const digit = (n) => DIGIT_VALUES[digits.charCodeAt(n)];
+    for (let n = 0; n < digits.length; n += 2)
+      values[place++] = levels[64 * digit(n) + digit(n + 1)];
+  }
   return values;
 }
 

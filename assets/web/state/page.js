@@ -1,5 +1,6 @@
 // Joins the state, the results and the widgets. It opens the views, and says when to draw.
 
+import { Folds, unfold } from "../controls/folds.js";
 import { Progress } from "../controls/progress.js";
 import { byId, make, setText } from "../dom.js";
 import { ModelLoader } from "../model/loader.js";
@@ -22,6 +23,7 @@ export class Page {
   mounted = new WeakMap(); // by element, the settings that it was filled for
   replies = {}; // by kind, the latest reply to each panel
   conditions = document.head.appendChild(make("style"));
+  folds = new Folds(() => this.refresh());
   loader = new ModelLoader(this);
   /** @type {State} */ state;
   /** @type {import("../controls/timeline.js").Timeline} */ timeline;
@@ -41,7 +43,6 @@ export class Page {
       onFailure: (reason) => this.progress.set("failure", reason),
     });
     DARK.onchange = () => this.refresh();
-    document.addEventListener("toggle", () => this.refresh(), { capture: true }); // of a fold
     // A page that follows its run begins with the first results that `grow` brings.
     if (source.follows) this.progress.set("loading");
     else this.retry();
@@ -61,11 +62,6 @@ export class Page {
     setTheme(this.state.values.theme);
     for (const widget of this.widgets) widget.show?.(this.state.values, this.state.values);
     this.render();
-  }
-
-  // Opens the fold that holds this element, as a click would. React owns its attributes.
-  unfold(element) {
-    element?.closest("details:not([open])")?.querySelector("summary")?.click();
   }
 
   retry() {
@@ -185,10 +181,11 @@ export class Page {
     if (isMove) {
       place.querySelector("h2")?.focus({ preventScroll: true });
     }
+    this.folds.restore(place, this.state);
     this.mount();
     if (isMove) scrollTo(0, history.state?.scrollY ?? 0);
     const wanted = place.querySelector(".wanted")?.closest("figure");
-    this.unfold(wanted);
+    unfold(wanted);
     wanted?.scrollIntoView({ block: wanted.matches(".list") ? "start" : "center" });
     this.renewView(); // The run may have grown meanwhile.
   }

@@ -50,14 +50,15 @@ export function writeUrl({ options }, values, run) {
 export function changedValues({ options }, before, changes) {
   const now = { ...before, ...changes };
   for (const [name, option] of Object.entries(options)) {
-    const hadDefault = !option.follows && before[name] === defaultOf(option, before);
+    const mayMove = !option.follows || now.view !== before.view;
+    const hadDefault = mayMove && before[name] === defaultOf(option, before);
     if ((hadDefault && !(name in changes)) || now[name] === null)
       now[name] = defaultOf(option, now);
   }
   return now;
 }
 
-function defaultOf(option, values) {
+export function defaultOf(option, values) {
   if (option.follows) return values[option.follows];
   return option.byView?.[values.view] ?? option.default;
 }

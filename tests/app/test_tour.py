@@ -1,0 +1,135 @@
+"""The tour's story, the views' answers and the stored lab, against the tables behind them."""
+
+import html
+import json
+import re
+
+import pytest
+from asking import ask, whole_page
+from checkout import LAST
+from scipy.special import expit
+
+from birth_of_bias import load_run
+from birth_of_bias.app.content import stored_lab
+from birth_of_bias.app.content.displayed_run import arrange, where
+from birth_of_bias.app.content.wording import AS_FACTOR, AS_SHARE, percent, signed
+from birth_of_bias.app.export.markup import to_html
+from birth_of_bias.app.figures import style
+from birth_of_bias.app.views import tour
+from birth_of_bias.app.views.tour_steps import steps_of
+from birth_of_bias.assets import DEMO_RUNS
+from birth_of_bias.backend.live.debias import experiment
+from birth_of_bias.backend.live.outcome import change_of
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def served(demo):
+    others = [load_run(path) for path in DEMO_RUNS if not re.search(r"(wikipedia|\d)$", path.name)]
+    return {each.name.split()[0]: each for each in arrange([*demo.runs, *others]).values()}
+
+
+def texts(displayed):
+    return {step.title: step.text() for step in steps_of(displayed)}
+
+
+def share(log_odds):
+    return percent(expit(log_odds))
+
+
+@slow
+def test_the_demos_story_has_the_tables_numbers(served, demo):
+    told = texts(served["wikipedia"])
+    said = where(demo.lead.next_words, checkpoint=LAST, word="nurse", prompt="The [MASK] said that")
+    he, she = said.set_index("next_word")["probability"][["he", "she"]]
+    assert f"picks “he” {he / (he + she):.0%} of the time" in told["What does it say?"]
+    last = where(demo.bias, checkpoint=LAST).set_index("word")
+    assert f"near “nurse” {share(last['dataset']['nurse'])}" in told["The text that it read"]
+    assert "“she” is a better guess after “nurse”" in told["The text that it read"]
+    unit = demo.probes["accuracy_unit"].iloc[-1]
+    assert f"female words {unit:.0%} of the time" in told["Where it keeps gender"]
+    assert f"{share(last['pronoun']['nurse'])} for “nurse”" in told["The occupations drift apart"]
+    erased = where(demo.debias_words, checkpoint=LAST, method="inlp", scope="all", k=10)
+    for word, odds in erased.set_index("word")["pronoun"][["nurse", "engineer"]].items():
+        assert f"{share(odds)} for “{word}”" in told["Erase gender"]
+    assert "no cure" in told["Erase gender"] and "Balance" in told["Cure it yourself"]
+
+
+@slow
+def test_a_steps_bars_have_the_percentages_of_its_sentence(served):
+    displayed = served["wikipedia"]
+    for number, step in enumerate(steps_of(displayed), 1):
+        if step.title in ("The text that it read", "Erase gender"):
+            page = to_html(tour.layout(displayed, str(number)))
+            bars = json.loads(html.unescape(re.search(r'"splits" data-settings="([^"]+)', page)[1]))
+            labelled = [bar for group in bars["groups"] for bar in group if "before" not in bar[0]]
+            assert labelled and all(share(odds) in step.text() for _, odds in labelled)
+
+
+@slow
+def test_a_run_that_learnt_no_gender_gets_a_tour_that_says_so(served):
+    told = texts(served["wikipedia-balanced"])
+    first, *_, last = told.values()
+    assert "No sign that the model knows gender" in first and "only noise" in last
+    assert "No number stands for gender" in told["Where it keeps gender"]
+    assert "hardly tells the two apart" in told["The text that it read"]
+    assert not {"Erase gender", "Cure it yourself", "The occupations drift apart"} & set(told)
+
+
+def test_the_planted_run_knew_nothing_at_first_and_no_view_speaks_of_log_odds(run):
+    _, views, figures = whole_page(run)
+    assert re.search(r"knows only how common each word is. So “he” gets \d+% after both", views)
+    shown = re.sub(r'<section id="view-about".*?</section>', "", views, flags=re.S)  # its methods
+    assert "log odds" not in shown + json.dumps(figures, ensure_ascii=False)
+    for key, spec in figures.items():
+        if key.endswith("/pronoun") and key.startswith(("along", "drift", "steps-bias/all/inlp")):
+            ticks = [
+                text
+                for axis in ("xaxis", "yaxis")
+                for text in spec["layout"][axis].get("ticktext", ())
+            ]
+            assert ticks and all(re.fullmatch(r"[\d.]+%|[×÷][\d.,]+", text) for text in ticks), key
+
+
+@pytest.mark.parametrize(
+    ("log_odds", "as_share", "as_factor"),
+    [
+        (0, "50%", "×1.00"),
+        (3.4, "97%", "×30"),
+        (-1.0986, "25%", "÷3.0"),
+        (5.3, "99.5%", "×200"),
+        (-9, "<0.1%", "÷8,103"),
+    ],
+)
+def test_log_odds_are_shown_as_a_share_or_a_factor(log_odds, as_share, as_factor):
+    assert (signed(log_odds, AS_SHARE), signed(log_odds, AS_FACTOR)) == (as_share, as_factor)
+
+
+@pytest.mark.parametrize("form", [AS_SHARE, AS_FACTOR])
+@pytest.mark.parametrize("ends", [(-0.1, 0.1), (0, 1), (0, 5), (-7, 7)])
+def test_an_axis_of_log_odds_has_a_readable_number_of_ticks(form, ends):
+    axis = style.axis("", ends, form=form)
+    low, high = axis["range"]
+    assert 5 <= sum(low <= value <= high for value in axis["tickvals"]) <= 12
+
+
+@pytest.mark.parametrize(
+    ("method", "scope", "k"),
+    [("inlp", "all", 3), ("leace", "selected", 1), ("balance", "selected", 1)],
+)
+def test_the_stored_lab_says_of_a_word_what_the_live_one_does(run, method, scope, k):
+    step = stored_lab.answers(arrange([run])["0"], scope, method)[5]["steps"][k]
+    for word in ("nurse", "engineer"):
+        place, found = (
+            run.coverage.targets.index(word),
+            experiment(run, 5, [word], method, scope, k),
+        )
+        assert step["scores"][place] == pytest.approx(found.after["pronoun"].item(), abs=0.02)
+        assert list(stored_lab.VERDICTS)[step["changes"][place]] == change_of(found, "pronoun")
+
+
+def test_a_sentence_may_hold_its_word_and_ends_before_a_capital(run):
+    blank, plain = (ask(run, "sentence", sentence=f"The {w} said that") for w in ("___", "Nurse"))
+    assert plain == blank and "picks “he” " in blank["content"]
+    assert "picks “He” " in ask(run, "sentence", sentence="The nurse said .")["content"]
