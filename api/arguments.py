@@ -70,7 +70,7 @@ def _serve(command: _Parser) -> None:
     _corpus(command, "show passages of the runs' text on a word's page, to this machine only")
     text = "show those passages to every visitor, from any machine that reaches the server"
     add("--public-corpus", action="store_true", help=text)
-    text = "let browsers on other machines load and run the model, which can give away its text"
+    text = "let every visitor load and run the model, which can give away its text"
     add("--with-weights", action="store_true", help=text)
     _keeping(command)
 

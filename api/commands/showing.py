@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,9 +42,7 @@ def serve(
     from birth_of_bias.app.server.local_only import is_this_machine
     from birth_of_bias.assets import DEMO_RUNS
 
-    hosting = Hosting.chosen(live, embed, launch.THREADS, "everyone" if with_weights else "nobody")
-    if hosting.weights_go_to == "nobody" and is_this_machine(host) and not hosting.embed:
-        hosting = replace(hosting, weights_go_to="this machine")
+    hosting = Hosting.chosen(live, embed, launch.THREADS, with_weights)
     if public_corpus and not corpus:
         raise UserError("--public-corpus goes with --corpus FILE.")
     if corpus and not hosting.live:

@@ -61,7 +61,7 @@ def _serve(run: Path, listener: socket.socket, parent: Connection) -> None:
     from birth_of_bias.app.server.hosting import Hosting
 
     try:
-        hosting = Hosting.chosen(None, [], launch.THREADS, "this machine")
+        hosting = Hosting.chosen(None, [], launch.THREADS)
         launch.serve_on(listener, create_app([run], hosting).server)
     except UserError as error:
         logger.error("The run cannot be shown, and training goes on: %s", error)

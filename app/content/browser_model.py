@@ -38,18 +38,18 @@ def offer(displayed: DisplayedRun) -> dict[str, Any]:
     last = run.find_checkpoint("last")
     if last not in run.checkpoints_with_weights or run.is_slimmed(last):
         return {"absent": "This run holds only part of its model, so it reads no other sentence."}
-    if displayed.weights_go_to == "nobody":
-        return {"absent": "This page comes without its model, so it reads no other sentence."}
     if (size := _size(run, last)) > MAX_BYTES:
         return {"absent": f"At {size / 1e6:,.0f} MB, this model is too large to run in a browser."}
-    failure = "The model did not load."
-    if displayed.weights_go_to == "this machine":
-        failure += " Other machines get it only if the server is started with --with-weights."
+    if not displayed.with_weights:
+        command = "serve" if displayed.is_live else "serve or publish"
+        return {
+            "absent": f"For other sentences, the run’s owner has to {command} it --with-weights."
+        }
     # A group of seeds and its lead seed have one model between them.
     owner = next(each for each in displayed.served.values() if each.seeds.lead is run)
     blocks = math.ceil(len(run.public_vocabulary.words) / _ROWS_IN_A_PART)
     parts = [f"{owner.id}.model-{number}" for number in range(1 + blocks)]
-    return {"parts": parts, "megabytes": round(size / 1e6, 1), "failure": failure}
+    return {"parts": parts, "megabytes": round(size / 1e6, 1)}
 
 
 def part(displayed: DisplayedRun, name: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,6 @@ from birth_of_bias.backend.runs.seeds import Seeds, group_seeds, swap_variants
 from birth_of_bias.backend.store.length import planned_tokens
 from birth_of_bias.backend.store.manifest import Manifest
 
-Audience = Literal["everyone", "this machine", "nobody"]
-
 _PAPERS_EXAMPLES = ["nurse", "engineer"]
 
 
@@ -38,7 +36,7 @@ class DisplayedRun:
     is_live: bool  # whether a server answers what needs the weights
     passages: PassageSource | None = None  # if the server has the run's corpus
     pairs: Sequence[Pair] = ()  # those in which it is the original or the changed run
-    weights_go_to: Audience = "nobody"  # A model can give away its text, so that is the default.
+    with_weights: bool = False  # whether visitors get its model, which can give away its text
 
     @cached_property
     def wording(self) -> Wording:
@@ -181,7 +179,7 @@ def arrange(
     runs: Sequence[Run],
     is_live: bool = True,
     passages: Mapping[Path, PassageSource] = {},
-    weights_go_to: Audience = "nobody",
+    with_weights: bool = False,
 ) -> dict[str, DisplayedRun]:
     """By the URL's `run`: a run's place gives its group of seeds, and "PLACE-alone" that seed."""
     for run in runs:
@@ -202,10 +200,8 @@ def arrange(
     def add(key: str, name: str, seeds: Seeds) -> None:
         swaps, source = swap_variants(seeds, groups), passages.get(seeds.lead.folder.path)
         pairs = pairs_of(seeds, groups)
-        audience = "everyone" if seeds.lead.folder.path.resolve() in DEMO_RUNS else weights_go_to
-        served[key] = DisplayedRun(
-            key, name, seeds, swaps, served, is_live, source, pairs, audience
-        )
+        shares = with_weights or seeds.lead.folder.path.resolve() in DEMO_RUNS
+        served[key] = DisplayedRun(key, name, seeds, swaps, served, is_live, source, pairs, shares)
 
     for seeds in groups:
         folder, first = seeds.lead.folder.path.resolve().name, str(runs.index(seeds.runs[0]))

@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from birth_of_bias.app.content import browser_model
 from birth_of_bias.app.content.datasets import DATASETS
 from birth_of_bias.app.content.displayed_run import (
-    Audience,
     DisplayedRun,
     arrange,
     names_of,
@@ -43,15 +42,14 @@ def publish(runs: Sequence[Run], out: Path, with_weights: bool = False) -> None:
     _check_target(out)
     for run in runs:
         run.folder.check("results/")
-    audience: Audience = "everyone" if with_weights else "nobody"
-    served = arrange(runs, is_live=False, weights_go_to=audience)
+    served = arrange(runs, is_live=False, with_weights=with_weights)
     key, client = key_of_runs(served), client_files()
     # Debiasing has tables of its own and most of the figures, so a second process takes those.
     theirs = [f"figure-{name}" for name in VIEWS["debiasing"].figures]
     opened = [(run.folder, run.study) for run in runs]
     with LocalWorkers(1) as workers:
-        finished = each(workers, partial(_scripts, opened, audience), [theirs])
-        scripts = _scripts(opened, audience, [part for part in PARTS if part not in theirs])
+        finished = each(workers, partial(_scripts, opened, with_weights), [theirs])
+        scripts = _scripts(opened, with_weights, [part for part in PARTS if part not in theirs])
         scripts |= _models(served)
         scripts |= next(finished)[1]
     files = client | {f"data/runs-{key}/{name}.js": script for name, script in scripts.items()}
@@ -90,10 +88,10 @@ def stored_answers(displayed: DisplayedRun, part: str) -> Reply:
 
 
 def _scripts(
-    opened: list[tuple[RunFolder, Study]], audience: Audience, parts: list[str]
+    opened: list[tuple[RunFolder, Study]], with_weights: bool, parts: list[str]
 ) -> dict[str, bytes]:
     """These parts of every run."""
-    served = arrange([Run(*run) for run in opened], is_live=False, weights_go_to=audience)
+    served = arrange([Run(*run) for run in opened], is_live=False, with_weights=with_weights)
     scripts = {}
     with threadpool_limits(1):  # The tables' products are too small to gain from more threads.
         for displayed, part in product(dict.fromkeys(served.values()), parts):

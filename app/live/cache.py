@@ -64,7 +64,7 @@ def key_of_runs(served: Mapping[str, DisplayedRun]) -> str:
     return fingerprint(
         [encode_manifest(_public(manifest)).decode() for manifest in manifests.values()],
         [(each.name, each.seeds.lead.study_key, each.is_live) for each in served.values()],
-        [(bool(each.passages), each.weights_go_to) for each in served.values()],
+        [(bool(each.passages), each.with_weights) for each in served.values()],
     )[:16]
 
 

@@ -42,7 +42,7 @@ def create_app(
     for folder in folders:
         # The state to resume from is left out, since it changes while the run trains.
         folder.check("results/", "weights/", VOCABULARY)
-    served = Served(runs, hosting.live > 0, passages, hosting.weights_go_to)
+    served = Served(runs, hosting.live > 0, passages, hosting.with_weights)
     answers = Answers(hosting)
     scripts = list(client_files())  # Only `with_memory` keeps their contents, compressed.
 

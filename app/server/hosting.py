@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import dataclass
 
-from birth_of_bias.app.content.displayed_run import Audience
 from birth_of_bias.app.live.cache import whole_number
 from birth_of_bias.backend.errors import UserError
 
@@ -16,8 +15,7 @@ class Hosting:
     live: int = 2  # debiasing requests at a time in each worker. 0 turns all live work off
     embed: tuple[str, ...] = ()  # the other sites that may show the page in a frame
     threads: int = 8  # of each worker
-    # Who may load a run's model into their browser. Anyone may load the demo's.
-    weights_go_to: Audience = "nobody"
+    with_weights: bool = False  # whether visitors may load a run's model, as they may the demo's
 
     def __post_init__(self) -> None:
         if self.live > self.threads // 4:  # or live work could take the threads that pages need
@@ -32,11 +30,10 @@ class Hosting:
         live: int | None,
         embed: list[str],
         threads: int = 8,
-        weights_go_to: Audience = "nobody",
+        with_weights: bool = False,
     ) -> "Hosting":
         """What is not given comes from the environment, where a container or WSGI sets it."""
         origins = embed or os.environ.get("BIRTH_OF_BIAS_EMBED", "").replace(",", " ").split()
         live = whole_number("BIRTH_OF_BIAS_LIVE", cls.live) if live is None else live
-        if whole_number("BIRTH_OF_BIAS_WITH_WEIGHTS", 0):
-            weights_go_to = "everyone"
-        return cls(live, tuple(origin.rstrip("/") for origin in origins), threads, weights_go_to)
+        with_weights |= bool(whole_number("BIRTH_OF_BIAS_WITH_WEIGHTS", 0))
+        return cls(live, tuple(origin.rstrip("/") for origin in origins), threads, with_weights)

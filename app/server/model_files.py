@@ -8,7 +8,6 @@ import flask
 from birth_of_bias.app.content import browser_model
 from birth_of_bias.app.content.web_files import delivery
 from birth_of_bias.app.server.callbacks import Answers
-from birth_of_bias.app.server.local_only import is_from_this_machine
 from birth_of_bias.app.server.served import Served
 
 
@@ -21,9 +20,6 @@ def add_model_route(server: flask.Flask, served: Served, answers: Answers) -> No
         displayed = snapshot.runs.get(name.partition(".")[0]) if key == snapshot.key else None
         if not displayed or name not in browser_model.offer(displayed).get("parts", ()):
             flask.abort(404)
-        is_public = displayed.weights_go_to == "everyone"
-        if not (is_public or is_from_this_machine()):
-            flask.abort(403, "Other machines get the model only with --with-weights.")
 
         def compressed(_: Callable[[], None]) -> bytes:
             return gzip.compress(delivery(name, browser_model.part(displayed, name)), 1)
@@ -34,6 +30,5 @@ def add_model_route(server: flask.Flask, served: Served, answers: Answers) -> No
         response.mimetype, response.vary = "text/javascript", "Accept-Encoding"
         if takes_gzip:
             response.content_encoding = "gzip"
-        readers = "public" if is_public else "private"
-        response.headers["Cache-Control"] = f"{readers}, max-age=31536000, immutable"
+        response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
         return response

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from birth_of_bias.app.content.displayed_run import Audience, DisplayedRun, arrange
+from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange
 from birth_of_bias.app.content.progress import Progress, progress_of
 from birth_of_bias.app.live import cache
 from birth_of_bias.backend.errors import UserError
@@ -40,12 +40,12 @@ class Served:
         runs: Sequence[Run | Path],
         is_live: bool,
         passages: Mapping[Path, PassageSource],
-        weights_go_to: Audience = "nobody",
+        with_weights: bool = False,
     ) -> None:
         """A path is the folder of a run that the parent process trains. It need not exist yet."""
         self._watched = [_Watched(run) for run in runs]
         self._arrange = partial(
-            arrange, is_live=is_live, passages=passages, weights_go_to=weights_go_to
+            arrange, is_live=is_live, passages=passages, with_weights=with_weights
         )
         self.names = {str(n): each.path.resolve().name for n, each in enumerate(self._watched)}
         # Unlike a snapshot's key, this stays the same while the runs grow.

@@ -71,7 +71,7 @@ def _opening(displayed: DisplayedRun, story: Story) -> list[Step]:
         )
     ]
     first = int(displayed.times["checkpoint"].min())
-    if first < displayed.last_checkpoint and Place(File.NEXT_WORDS, first) in stored:
+    if wording.has_timeline and Place(File.NEXT_WORDS, first) in stored:
         steps.append(
             Step(
                 "It knew nothing at first" if displayed.seeds.lead.starts_untrained else "Earlier",

@@ -57,7 +57,7 @@ interface Bundle {
   leadNote: string; // names the seed that has the weights, if there are several
   doors: [string, [string, string[]][]][]; // each tab's title and views, with the options they reset
   wordless: string[]; // the views that do not show the selected words
-  model: { parts?: string[]; megabytes?: number; failure?: string; absent?: string };
+  model: { parts?: string[]; megabytes?: number; absent?: string };
   prepared: Record<string, string>; // the sentences with stored answers, and the word of each
   pronouns: string[]; // the two groups', and then others such as "they"
   pagedBy: Record<string, string>; // by view, the option that has a layout for each value

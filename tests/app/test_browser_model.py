@@ -109,27 +109,22 @@ def test_the_browser_cuts_text_into_pythons_tokens():
     assert dict(zip(texts, found, strict=True)) == {text: tokenize(text) for text in texts}
 
 
-@pytest.mark.parametrize(
-    ("audience", "statuses"),
-    [("nobody", [404, 404]), ("this machine", [200, 403]), ("everyone", [200, 200])],
-)
-def test_a_users_model_goes_only_to_those_whom_they_allow(run, audience, statuses):
-    client = create_app([run], Hosting(weights_go_to=audience)).server.test_client()
+@pytest.mark.parametrize(("with_weights", "status"), [(False, 404), (True, 200)])
+def test_a_users_model_is_served_only_if_they_ask(run, with_weights, status):
+    client = create_app([run], Hosting(with_weights=with_weights)).server.test_client()
     url = f"/model/{site_in(client.get('/').text)['key']}/0.model-1.js"
-    replies = [client.get(url, headers=h) for h in ({}, {"X-Forwarded-For": "192.0.2.1"})]
-    assert [reply.status_code for reply in replies] == statuses
+    assert (reply := client.get(url)).status_code == status
     assert client.get(url.replace("model-1", "model-9")).status_code == 404
-    if audience != "nobody":
-        assert replies[0].cache_control.public == (audience == "everyone")
+    if with_weights:
         packed = client.get(url, headers={"Accept-Encoding": "gzip"}).data
-        assert gzip.decompress(packed) == replies[0].data
+        assert gzip.decompress(packed) == reply.data
 
 
-def test_by_default_the_page_says_that_it_has_no_model(run):
-    assert "without its model" in ask(run, "run")["model"]["absent"]
+def test_by_default_the_page_says_why_it_has_no_model(run):
+    assert "--with-weights" in ask(run, "run")["model"]["absent"]
 
 
 def test_a_model_past_the_limit_is_not_offered(run_path, monkeypatch):
     monkeypatch.setattr(browser_model, "MAX_BYTES", 1000)
-    displayed = arrange([load_run(run_path)], weights_go_to="everyone")["0"]
+    displayed = arrange([load_run(run_path)], with_weights=True)["0"]
     assert "too large" in browser_model.offer(displayed)["absent"]

@@ -16,7 +16,7 @@ def url(run_path, build_once):
     """The real server with two workers, showing the demo and the planted run."""
     # The servers of pytest's workers share a cache, so each view is computed once.
     shared = os.environ | {"BIRTH_OF_BIAS_CACHE": str(build_once("page-cache", lambda _: None))}
-    with serving(*DEMO_RUNS, run_path, "--workers", "2", env=shared) as address:
+    with serving(*DEMO_RUNS, run_path, "--workers", "2", "--with-weights", env=shared) as address:
         yield address
 
 

@@ -37,7 +37,7 @@ def test_both_are_on_the_page(visit):
     expect(mark(page, "along", "nurse")).to_be_attached()
     assert table_of(page, "scatter")["cosine"].notna().all()
 
-    tab(page, "Occupations", "One word")
+    tab(page, "Words", "One word")
     unfold(page, "other measures")
     expect(page.locator("[data-figure=word] .plot[data-checkpoint]:visible")).to_have_count(6)
 

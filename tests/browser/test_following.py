@@ -12,6 +12,7 @@ from browsing import (
     shows,
     tab,
     traces,
+    unfold,
 )
 from growing import Growing
 from playwright.sync_api import expect
@@ -47,14 +48,14 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
 
     # At the newest checkpoint it follows. The text changes around what the reader is using.
     search(page, "friend")  # from outside the study
-    page.evaluate("BirthOfBias.page.state.set({ view: 'tour', step: '3' })")
+    page.evaluate("BirthOfBias.page.state.set({ view: 'tour', step: '4' })")
     expect(mark(page, "along", "friend")).to_be_visible()
     term, plot = page.locator(".story .term").first, figure(page, "along").locator(".axes")
     term.click()
     drawing = plot.element_handle()
     growing.advance()
     shows(page, "along", 1)
-    expect(page.locator(".eyebrow")).to_contain_text("Step 3 ")
+    expect(page.locator(".eyebrow")).to_contain_text("Step 4 ")
     expect(term).to_be_focused()
     expect(term).to_have_attribute("aria-expanded", "true")
     expect(mark(page, "along", "friend")).to_be_visible()
@@ -66,7 +67,9 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
     page.keyboard.press("ArrowLeft")
     page.evaluate("scrollTo(0, 40)")
     growing.advance()
-    expect(page.locator(".story")).to_contain_text("has so far read 9.52k")
+    expect(page.locator("#moment")).to_contain_text("Checkpoint 0")
+    expect(newest).to_be_visible()
+    page.wait_for_function("() => BirthOfBias.page.bundle.timeline.length === 3")
     shows(page, "along", 0)
     assert page.evaluate("scrollY") == 40
     newest.click()
@@ -74,11 +77,13 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
 
     # What was typed stays, and so does the lab's answer.
     tab(page, "Occupations", "One word")
+    unfold(page, "neighbours")
     page.fill("#own-sentence", "The ___ was")
     growing.advance()
     shows(page, "word", 3)
     expect(page.locator("#own-sentence")).to_have_value("The ___ was")
     tab(page, "Debiasing", "Lab")
+    unfold(page)
     page.locator("#answer-lab summary").click()
     answer, words = page.inner_text("#answer-lab"), chips(page).all_inner_texts()
     growing.advance()
@@ -87,6 +92,7 @@ def test_the_page_follows_a_run_and_leaves_its_reader_alone(visit, growing, run_
     assert page.inner_text("#answer-lab") == answer and chips(page).all_inner_texts() == words
 
     tab(page, "Debiasing")
+    unfold(page, "side by side")
     expect(figure(page, "tradeoff")).to_contain_text("comes later")
     growing.stop()
     expect(progress).to_contain_text("run the same command again")

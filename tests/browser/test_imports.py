@@ -54,7 +54,7 @@ def test_the_lab_and_the_word_page_say_what_they_cannot_compute(visit):
     )
     search(page, "key")
     expect(figure(page, "lab-gain")).to_contain_text("Not measured for these words")
-    tab(page, "Occupations", "One word")
+    tab(page, "Words", "One word")
     unfold(page, "neighbours")
     expect(page.locator("#view-word")).to_contain_text("cannot read a sentence")
     expect(page.locator("#answer-neighbours tbody tr")).to_have_count(10)

@@ -10,7 +10,6 @@ from browsing import (
     chips,
     download,
     figure,
-    in_firefox_too,
     search,
     settle,
     shows,
@@ -88,7 +87,6 @@ def test_the_keyboard_alone_takes_the_tour_and_selects_a_word(visit):
     expect(chips(page).first).to_have_text("receptionist")
 
 
-@in_firefox_too
 def test_a_figure_downloads_on_white_with_all_its_words_and_says_what_it_shows(visit, demo):
     page = visit("?theme=dark&stage=embedding&figure=along#occupations")
     shows(page, "along", LAST)
@@ -106,6 +104,28 @@ def test_a_figure_downloads_on_white_with_all_its_words_and_says_what_it_shows(v
     colours = {colour for _, colour in png.getcolors(2**24)}
     assert png.width > 2000 and png.getpixel((0, 0)) == (255, 255, 255)
     assert {(0x0B, 0x7A, 0x75), (0xD1, 0x60, 0x0A)} <= colours
+
+
+@pytest.mark.parametrize("browser", ["firefox"], indirect=True)
+def test_firefox_draws_every_view_and_makes_a_picture(visit):
+    page = visit()
+    for view in (*VIEWS, "occupations"):
+        page.evaluate("view => BirthOfBias.page.state.set({ view })", view)
+        expect(page.locator(f"#view-{view}")).to_be_visible()
+        settle(page)
+        expect(page.locator(".unmeasured:visible")).to_have_count(0)
+    # Playwright is not told of Firefox's downloads, so this takes the file as the page makes it.
+    made = page.evaluate(
+        """() => new Promise((done) => {
+          const link = URL.createObjectURL;
+          URL.createObjectURL = (file) => {
+            if (file.type === "image/png") createImageBitmap(file).then((each) => done(each.width));
+            return link(file);
+          };
+          document.querySelector(".downloads button:nth-child(2)").click();
+        })"""
+    )
+    assert made > 2000
 
 
 def test_curves_and_the_heat_map_download_their_numbers(visit, demo):

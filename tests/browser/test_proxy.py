@@ -13,7 +13,7 @@ from serving import free_port, needs, serving
 @needs("nginx")
 def test_behind_nginx_under_a_prefix(run_path, tmp_path, browser):
     port = free_port()
-    with serving(run_path) as url:
+    with serving(run_path, "--with-weights") as url:
         location = (ROOT / "deploy/nginx.conf").read_text().replace("http://127.0.0.1:8050/", url)
         folders = "".join(
             f"{k}_temp_path {k};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -37,12 +37,12 @@ def test_behind_nginx_under_a_prefix(run_path, tmp_path, browser):
             expect(page.locator("#answer-sentence")).to_contain_text("The nurse was tired")
             settle(page)
             page.goto(f"http://127.0.0.1:{port}/bias/#ask?one=The+tired+chef")
-            expect(page.locator(".loading")).to_contain_text("only if the server is started with")
+            expect(page.locator(".source").first).not_to_have_text(re.compile("^$|^After"))
             page.close()
         finally:
             nginx.terminate()
             nginx.wait()
     log = (tmp_path / "access.log").read_text()
     assert "tired" not in log
-    assert set(re.findall(r'" (\d{3}) ', log)) <= {"200", "301", "304", "403", "499"}
+    assert set(re.findall(r'" (\d{3}) ', log)) <= {"200", "301", "304", "499"}
     assert all(path.startswith("/bias") for path in re.findall(r'"(?:GET|POST) (\S+)', log))

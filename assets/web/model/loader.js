@@ -21,7 +21,7 @@ export class ModelLoader {
   }
 
   async load() {
-    const { parts: names = [], failure = "" } = this.page.bundle.model;
+    const { parts: names = [] } = this.page.bundle.model;
     const parts = [];
     this.share = 0;
     try {
@@ -32,7 +32,7 @@ export class ModelLoader {
       }
       this.model = new Lstm(parts);
     } catch {
-      [this.share, this.failure] = [null, failure];
+      [this.share, this.failure] = [null, "The model did not load."];
     }
     this.page.render();
   }
