@@ -1,6 +1,7 @@
 """A class of 80 arrives at once at a cold server on loopback, and works for two minutes.
 
-Each student has a browser's six connections and its cache. Every 5 to 15 seconds, a fifth of them
+Each student has a browser's six connections and its cache, and loads the model within the first
+half minute. Then, every 5 to 15 seconds, a fifth of them
 debias words of their own, and the others look at a word, or load any view of any run.
 It needs Linux.
 """
@@ -53,7 +54,7 @@ def figures_in(node):
 
 
 def figure_keys(bundle, view):
-    """The variants that the page asks for when it opens a view with the default options."""
+    """The variants that the page asks for when a reader opens a view and all its folds."""
     defaults = {name: option["default"] for name, option in bundle["options"].items()}
     keys = []
     for figure in view["places"]:
@@ -82,19 +83,30 @@ class Student:
             auto_decompress=False,
         )
 
-    async def get(self, path, label):
+    async def get(self, path, label, tries=1):
         if path in self.kept:
             return None
         started = time.monotonic()
         async with self.session.get(self.url + path) as response:
             # Only the page is kept. Holding 80 copies of the scripts would slow the server's cores.
             content = b"".join([part async for part in response.content.iter_any() if not path])
+        if response.status == 503 and tries > 1:
+            self.log.busy += 1
+            await asyncio.sleep(0.5 + self.rng.random())
+            return await self.get(path, label, tries - 1)
         self.log.seconds[label].append(time.monotonic() - started)
         if response.status != 200:
             self.log.errors[f"{response.status} for {path}"] += 1
         if "max-age" in response.headers["Cache-Control"]:
             self.kept.add(path)
         return content
+
+    async def load_model(self):
+        """As when a student first types a sentence. The page tries a part again if told "busy"."""
+        started, bundle = time.monotonic(), await self.ask("run", "pages, later")
+        for name in bundle["model"]["parts"]:
+            await self.get(f"model/{self.site['key']}/{name}.js", "a part of the model", tries=4)
+        self.log.seconds["the whole model"].append(time.monotonic() - started)
 
     async def open_page(self, label, run="0", view="tour"):
         started = time.monotonic()
@@ -105,6 +117,9 @@ class Student:
             await asyncio.gather(*(self.get(path, label) for path in some))
         bundle = await self.ask("run", label, run)
         layout = await self.ask("view", label, run, view=view, page="1" if view == "tour" else None)
+        if view in ("tour", "ask"):
+            keys = [f"said/{word}" for word in bundle["options"]["word"]["default"][::-1]]
+            await self.ask("figures", label, run, keys=keys)
         if keys := figure_keys(bundle, layout):
             figures = (await self.ask("figures", label, run, keys=keys))["figures"].values()
             if keys := curve_keys(bundle, figures, with_table=view == "occupations"):
@@ -165,6 +180,8 @@ class Student:
         async with self.session:
             await self.open_page("pages, on arrival")
             end = time.monotonic() + seconds
+            await asyncio.sleep(self.rng.uniform(5, 30))
+            await self.load_model()
             while time.monotonic() + (pause := self.rng.uniform(5, 15)) < end:
                 await asyncio.sleep(pause)
                 try:

@@ -19,7 +19,7 @@ from birth_of_bias.backend.erasure.topology import reference_words
 
 _VISITS, _REQUESTS, _WORDS, _SECONDS = 5, 20, 5, 3
 _VIEWS = (
-    "#tour",
+    "#ask",
     "?step=4#tour",
     "#unit",
     "#occupations",
@@ -28,10 +28,10 @@ _VIEWS = (
 )
 
 _FIRST_FIGURE = """new MutationObserver((_, observer) => {
-  if (!document.querySelector(".plot[data-checkpoint]")) return;
+  if (!document.querySelector(".plot[data-checkpoint], .card[aria-busy=false]")) return;
   observer.disconnect();
   requestAnimationFrame(() => setTimeout(() => (window.firstFigure = performance.now())));
-}).observe(document, { subtree: true, attributeFilter: ["data-checkpoint"] })"""
+}).observe(document, { subtree: true, attributeFilter: ["data-checkpoint", "aria-busy"] })"""
 
 _BYTES = """["navigation", "resource"].flatMap((kind) => performance.getEntriesByType(kind))
   .reduce((sum, entry) => sum + entry.transferSize, 0)"""
@@ -43,7 +43,7 @@ _FRAME_RATE = """async ([how, seconds]) => {
     slider.value = share;
     slider.dispatchEvent(new Event("input"));
   };
-  if (how === "play") scrub(0.7), play.click();
+  if (how === "play") scrub(0.3), play.click();
   const start = await new Promise(requestAnimationFrame);
   let [frames, now] = [0, start];
   for (; now - start < 1000 * seconds; frames++) {
@@ -57,7 +57,7 @@ _FRAME_RATE = """async ([how, seconds]) => {
 _VIEWS_WITH_FIGURES = ("unit", "occupations", "word", "debiasing", "causes", "compare")
 _OPEN = """async (view) => {
   const start = performance.now();
-  document.querySelector(`.tabs a[href$="#${view}"]`).click();
+  BirthOfBias.page.state.set({ view });
   while (!document.querySelector(`#view-${view} .plot[data-checkpoint]`))
     await new Promise(requestAnimationFrame);
   return (performance.now() - start) / 1000;
@@ -69,6 +69,21 @@ _ASK = """async (question) => {
   if (!reply.figures) throw new Error(JSON.stringify(reply));
   return (performance.now() - start) / 1000;
 }"""
+
+
+# Seconds from each change of a control to the frame that shows its answer.
+_ANSWER_TIMES = """async ([selector, values]) => {
+  const [control, seconds] = [document.querySelector(selector), []];
+  for (const value of values) {
+    const start = performance.now();
+    control.value = value;
+    control.dispatchEvent(new Event("input"));
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    seconds.push((performance.now() - start) / 1000);
+  }
+  return seconds;
+}"""
+_TYPED = "The pilot told the young soldier, who had lost both parents in the war, that"
 
 
 def first_figure(page: Page, url: str) -> float:
@@ -97,7 +112,7 @@ def warm_visits(browser: Browser, url: str) -> None:
 
 
 def opening_views(page: Page, url: str) -> None:
-    """From a click on a tab to its first figure: on a cold server, and for the next visitor."""
+    """From the choice of a view to its first figure: on a cold server, and for the next visitor."""
     for visitor in ("first", "next"):
         page.goto(url + "?speed=2#about")
         page.reload()
@@ -105,6 +120,24 @@ def opening_views(page: Page, url: str) -> None:
         seconds = {view: page.evaluate(_OPEN, view) for view in _VIEWS_WITH_FIGURES}
         times = ", ".join(f"{view} {each:.2f}" for view, each in seconds.items())
         print(f"Opening a view, for the {visitor} visitor: {times} s")
+
+
+def asking(page: Page, url: str) -> None:
+    start = time.perf_counter()
+    page.goto(url + "#ask")
+    page.wait_for_selector(".dial input:enabled")
+    print(f"From a cold server to the loaded model: {time.perf_counter() - start:.1f} s")
+    keystrokes = [_TYPED[:length] for length in range(1, len(_TYPED) + 1)]
+    seconds = page.evaluate(_ANSWER_TIMES, ["textarea", keystrokes])
+    median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
+    print(f"From a keystroke to its bars: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
+    seconds = page.evaluate(_ANSWER_TIMES, [".dial input", np.linspace(-1, 1, 101).tolist()])
+    print(f"Dragging the dial: {1 / np.mean(seconds):.0f} frames/s")
+    seconds = page.locator(".dial button").first.evaluate(
+        "(button, start = performance.now()) => (button.click(), (performance.now() - start) "
+        "/ 1000)"
+    )
+    print(f"Balance: {seconds:.2f} s")
 
 
 def publishing() -> None:
@@ -130,7 +163,7 @@ def frame_rates(page: Page, url: str) -> None:
     page.on("request", lambda request: requests.append(request))
     for view in _VIEWS:
         page.goto(url + view)
-        page.wait_for_selector(".plot[data-checkpoint]")
+        page.wait_for_selector(".plot[data-checkpoint], .card[aria-busy=false]")
         page.wait_for_timeout(2500)
         requests.clear()
         still, play, scrub = (
@@ -175,9 +208,10 @@ def main() -> None:
         cold_starts(browser)
         warm_visits(browser, url)
         page = new_page(browser)
+        asking(page, url)
         opening_views(page, url)
         frame_rates(page, url)
-        page.goto(url + "#live")
+        page.goto(url + "?measure=stsb#live")
         page.wait_for_selector("#answer-lab h3")
         live_debiasing(page)
 

@@ -41,13 +41,16 @@ def through_training(
     run, followed = displayed.seeds.lead, displayed.seeds.coverage.followed
     found: dict[tuple[str, str], dict[int, Guesses]] = defaultdict(lambda: defaultdict(dict))
     wanted, columns = set(words), ("word", "prompt", "rank", "next_word", "probability")
+    # A page without live work or a model gives away no word of the text but the study's.
+    shows_any = displayed.is_live or displayed.with_weights
+    allowed = run.public_vocabulary.ids if shows_any else run.studied_words
     for place in run.stored.places(File.NEXT_WORDS):
         if checkpoints and place.checkpoint not in checkpoints:
             continue
         table = run.stored.read(place).tables.get("next_words", {})
         rows = zip(*(table.get(name, ()) for name in columns), strict=True)
         for word, prompt, rank, guess, probability in rows:
-            if word in wanted and (rank <= SHOWN or guess in followed):
+            if word in wanted and (rank <= SHOWN or guess in followed) and guess in allowed:
                 found[word, prompt][place.checkpoint][guess] = probability
     return {
         word: {sentence(displayed, word, p): found[word, p] for p in prompts_of(displayed)}

@@ -20,7 +20,6 @@ INTERVAL = "95% interval"
 AS_SHARE, AS_FACTOR = "share", "factor"
 # What the page calls the paper's phases.
 PHASE_LABELS = dict(zip(PHASES, ("no unit", "unit behind", "unit ahead"), strict=True))
-NOT_YET = "Not measured yet. This comes later in the run."
 
 _STAGES = ("text", "embeddings", "downstream")
 _NUMBER_WORDS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -107,8 +106,9 @@ class Wording:
 
     @property
     def unmeasured(self) -> str:
-        never = "Not measured in this run. The notes under About say why."
-        return never if self.manifest.finished else NOT_YET
+        if self.manifest.finished:
+            return "Not measured in this run. The notes under About say why."
+        return "Not measured yet. This comes later in the run."
 
     @property
     def no_knowledge(self) -> str:

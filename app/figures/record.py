@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.url_state import Option
-from birth_of_bias.app.content.wording import NOT_YET
-from birth_of_bias.app.figures.style import NEVER_MEASURED, Spec, unmeasured
+from birth_of_bias.app.figures.style import Spec, unmeasured
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,4 @@ class Figure:
 
     def variant(self, key: str, displayed: DisplayedRun, **more: Any) -> Spec:
         spec = self.build(displayed, *key.split("/")[1:], **more)
-        if spec.get("unmeasured") == NEVER_MEASURED and not displayed.manifest.finished:
-            return unmeasured(NOT_YET)
-        return spec
+        return unmeasured(displayed.wording.unmeasured) if spec == unmeasured() else spec

@@ -21,7 +21,6 @@ Spec = dict[str, Any]
 INK, MUTED, FAINT = "var(--ink)", "var(--muted)", "var(--faint)"
 PAPER, ACCENT, WARNING = "var(--paper)", "var(--accent)", "var(--warning)"
 
-NEVER_MEASURED = "Not measured in this run. The notes under About say why."
 
 # Round numbers for an axis in log odds. It takes the first set that puts enough ticks on it.
 _TICKS = {
@@ -136,5 +135,6 @@ def animation(
     return {"data": traces, "layout": figure_layout, "frames": frames} | more
 
 
-def unmeasured(reason: str = NEVER_MEASURED) -> Spec:
+def unmeasured(reason: str = "") -> Spec:
+    """Without a reason, `Figure.variant` gives the usual one."""
     return {"unmeasured": reason}

@@ -169,7 +169,11 @@ class Run(RunTables):
 
     def holds_study(self, model: Model) -> bool:
         """False for a checkpoint that was slimmed before this study was known."""
-        return all(model.knows(word) for word in self.study.all_words() if word in self.vocabulary)
+        return all(map(model.knows, self._words_of_study))
+
+    @cached_property
+    def _words_of_study(self) -> list[str]:
+        return [word for word in self.study.all_words() if word in self.vocabulary]
 
     def vectors(
         self,

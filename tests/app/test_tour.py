@@ -10,7 +10,7 @@ from checkout import LAST
 from scipy.special import expit
 
 from birth_of_bias import load_run
-from birth_of_bias.app.content import stored_lab
+from birth_of_bias.app.content import said, stored_lab
 from birth_of_bias.app.content.displayed_run import arrange, where
 from birth_of_bias.app.content.wording import AS_FACTOR, AS_SHARE, percent, signed
 from birth_of_bias.app.export.markup import to_html
@@ -41,8 +41,8 @@ def share(log_odds):
 @slow
 def test_the_demos_story_has_the_tables_numbers(served, demo):
     told = texts(served["wikipedia"])
-    said = where(demo.lead.next_words, checkpoint=LAST, word="nurse", prompt="The [MASK] said that")
-    he, she = said.set_index("next_word")["probability"][["he", "she"]]
+    rows = where(demo.lead.next_words, checkpoint=LAST, word="nurse", prompt="The [MASK] said that")
+    he, she = rows.set_index("next_word")["probability"][["he", "she"]]
     assert f"picks “he” {he / (he + she):.0%} of the time" in told["What does it say?"]
     last = where(demo.bias, checkpoint=LAST).set_index("word")
     assert f"near “nurse” {share(last['dataset']['nurse'])}" in told["The text that it read"]
@@ -127,6 +127,17 @@ def test_the_stored_lab_says_of_a_word_what_the_live_one_does(run, method, scope
         )
         assert step["scores"][place] == pytest.approx(found.after["pronoun"].item(), abs=0.02)
         assert list(stored_lab.VERDICTS)[step["changes"][place]] == change_of(found, "pronoun")
+
+
+def test_a_site_without_its_model_names_no_next_word_from_outside_the_study(run_path):
+    run = load_run(run_path)
+
+    def named(with_weights):
+        displayed = arrange([run], is_live=False, with_weights=with_weights)["0"]
+        sentences = said.through_training(displayed, ["nurse"])["nurse"].values()
+        return {word for each in sentences for guesses in each.values() for word in guesses}
+
+    assert {"he", "she"} < named(False) <= run.studied_words and named(True) - run.studied_words
 
 
 def test_a_sentence_may_hold_its_word_and_ends_before_a_capital(run):

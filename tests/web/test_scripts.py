@@ -1,5 +1,6 @@
 """The page's scripts, without a browser: their unit tests, and how they are joined into one."""
 
+import re
 import subprocess
 from graphlib import CycleError
 
@@ -7,7 +8,7 @@ import pytest
 from checkout import ROOT
 from serving import needs
 
-from birth_of_bias.app.content.web_files import page_script
+from birth_of_bias.app.content.web_files import page_script, page_styles
 
 
 @needs("node")
@@ -25,6 +26,22 @@ def test_the_joined_script_declares_no_name_twice():
         ["node", "--check"], input=page_script(), capture_output=True, text=True
     )
     assert outcome.returncode == 0, outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [
+        r"light-dark\(",
+        r"color-mix\(",
+        "OffscreenCanvas",
+        r"\(\?<[=!]",
+        r"(query|Params)\.size",
+        r"\.groupBy\(",
+        "checkVisibility",
+    ],
+)
+def test_the_page_does_without_what_safari_16_lacks(feature):
+    assert not re.search(feature, page_script() + page_styles())
 
 
 def joined(folder, **modules):

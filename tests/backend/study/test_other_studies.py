@@ -94,7 +94,7 @@ def test_what_cannot_be_measured_is_empty_and_explained(train, tmp_path, cli):
     _, text, figures = whole_page(run)
     drawn = {key.split("/")[0] for key, figure in figures.items() if "data" in figure}
     assert drawn == {"compare-perplexity", "scatter"}  # the labour statistics against themselves
-    assert "could not measure" in text and not re.search(r"\bnan\b", text)
+    assert "Not measured in this run" in text and not re.search(r"\bnan\b", text)
 
 
 def test_a_new_study_is_ready_to_use_and_overwrites_nothing(tmp_path, cli):
