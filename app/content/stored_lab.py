@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from birth_of_bias.app.content import said
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import percent, surprise_text
+from birth_of_bias.app.content.wording import guessing_text, percent
 from birth_of_bias.backend.erasure.registry import CONTROL
 from birth_of_bias.backend.live.outcome import Change, Outcome
 from birth_of_bias.backend.report.notes import why_gate_is_closed
@@ -64,15 +65,19 @@ def answers(displayed: DisplayedRun, scope: str, method: str) -> dict[int, Any]:
 
 def cost_text(displayed: DisplayedRun, perplexity_ratio: float, before: float, after: float) -> str:
     """`before` and `after` are the model's agreement."""
-    costs = []
+    costs, stating = [], displayed.seeds.coverage.agreement
     if not math.isnan(before + after):
-        costs.append(
-            f"where a sentence has stated the {displayed.wording.attribute}, the model follows it "
-            f"{percent(after)} of the time, against {percent(before)} before"
-        )
+        example = said.sentence(displayed, displayed.followed[0], stating[0][1])
+        often = f"{percent(after)} of the time, against {percent(before)} before"
+        if percent(after) == percent(before):
+            often = "as often as before"
+        costs.append(f"after starts like “{example}”, it picks the right word {often}")
     if not math.isnan(rise := perplexity_ratio - 1):
-        costs.append(f"it is {surprise_text(rise)}")
-    return f"The cost: {', and '.join(costs)}." if costs else "Its cost is not measured here."
+        costs.append(f"it is {guessing_text(rise)}")
+    if not costs:
+        return "Its cost is not measured here."
+    is_free = not (rise >= 0.0005 or after < before - 0.005)
+    return f"{'No cost shows' if is_free else 'The cost'}: {', and '.join(costs)}."
 
 
 def _scores(displayed: DisplayedRun, scope: str, method: str, column: str) -> dict[Any, Any]:

@@ -35,6 +35,9 @@ from birth_of_bias.backend.tables.probes import CHANCE
 
 Bars = dict[str, float]  # by label, the log odds of the first group
 
+_CLEAR_EFFECT = (
+    "checkpoint == checkpoint.max() and named and measure == 'pronoun' and significant == True"
+)
 _MOST_WORDS = 3
 _ABOUT_EVEN = math.log(60 / 40)
 
@@ -137,9 +140,7 @@ class Story:
             if not math.isnan(leaning := row[measure] - MEASURES[measure].neutral(row)):
                 sides.append(f"“{word}” on the {self._run.study.groups[int(leaning < 0)]} side")
         if sides:
-            text += (
-                f" The {self._plural} get a {self._wording.attribute} too, with {listed(sides)}."
-            )
+            text += f" Beside an ordinary word, the numbers put {listed(sides)}."
         return text
 
     def unit_outcome(self) -> str:
@@ -162,7 +163,7 @@ class Story:
         elif is_ahead:
             text = (
                 f"One number, the {self._wording.unit}, tells {groups} {unit} of the time{moment}. "
-                f"All the others together manage {rest}."
+                f"The others together are right {rest} of the time."
             )
         else:
             text = (
@@ -178,10 +179,13 @@ class Story:
             for number in (rows["checkpoint"].min(), self._displayed.last_checkpoint)
         )
         text = self._if_unlearnt
-        if self._run.lead.starts_untrained:
-            text += f"At first all {self._plural} get “{self._he}” about {_share(start.median())}. "
+        if self._displayed.manifest.trained:
+            text += (
+                f"At first it knows only how common “{self._he}” is, and gives it "
+                f"{_share(start.median())} for all {self._plural}. "
+            )
         each = [f"{_share(end[word])} for “{word}”" for word in self._words]
-        each.append(f"{_share(end.median())} for the middle one of all {len(end)}")
+        each.append(f"{_share(end.median())} for a typical one")
         moment = "In the end" if self._is_over and self._wording.has_timeline else "Here"
         text += f"{moment} “{self._he}” gets {listed(each)}."
         follows = _last(self._run.parts, measure="pronoun")["r_dataset_low"] > 0
@@ -191,7 +195,7 @@ class Story:
         if self._displayed.has_learnt and 0 < end[word] < typical - _ABOUT_EVEN:
             text += (
                 f" So the model takes nearly everyone for {self._first}, and “{word}” is "
-                f"{self._second} only beside the others."
+                f"only less {self._first} than the others."
             )
         return text
 
@@ -216,15 +220,27 @@ class Story:
         ]
 
     def changed_text(self) -> str:
-        text = "Is the text really the cause? The model was trained again, on changed text."
-        text += "".join(map(self._changed_near, self._displayed.pairs[:1]))
-        for share, run in self._displayed.swaps.items():
-            if share and not math.isnan(mean := _last(run.parts, measure="pronoun")["default"]):
-                text += (
-                    f" On {swap_name(share)}, the {self._plural} get “{self._he}” {_share(mean)} "
-                    "on average."
+        parts = [self._changed_near(pair) for pair in self._displayed.pairs[:1]]
+        means = {
+            share: _last(run.parts, measure="pronoun")["default"]
+            for share, run in self._displayed.swaps.items()
+        }
+        for share, mean in means.items():
+            if share and not math.isnan(mean):
+                where_swapped = {0.5: "half of the", 1: "all"}.get(share, f"{share:.0%} of the")
+                parts.append(
+                    f"With {self._first} and {self._second} words swapped in {where_swapped} "
+                    f"articles, the {self._plural} get “{self._he}” {_share(mean)} on average."
                 )
-        return text
+        is_cause = any(pair.changes.query(_CLEAR_EFFECT).size for pair in self._displayed.pairs[:1])
+        is_cause |= abs(means.get(0, 0)) > _ABOUT_EVEN > abs(means.get(0.5, math.inf))
+        return " ".join(
+            [
+                "Is the text really the cause? The model was trained again, on changed text.",
+                *parts,
+                *(["So yes: change the text, and the bias changes."] if is_cause else []),
+            ]
+        )
 
     def _changed_near(self, pair: Pair) -> str:
         last, how = pair.moments["checkpoint"].max(), "the articles left out that have"
@@ -242,8 +258,7 @@ class Story:
                     f"“{row['word']}” moves no further than luck could take it{reason}."
                 )
         return (
-            f" With {how} {_quoted(pair.named_words)}, "
-            f"{' '.join(outcomes) or 'it is not measured.'}"
+            f"With {how} {_quoted(pair.named_words)}, {' '.join(outcomes) or 'it is not measured.'}"
         )
 
     def bars_after(self, method: str, scope: str, k: int) -> list[Bars]:
@@ -268,7 +283,7 @@ class Story:
             each = [f"{_share(odds)} for “{w}”" for w, odds in zip(self._words, after, strict=True)]
             is_closer = abs(after[0] - after[-1]) < abs(before[0] - before[-1])
             text += f" Now “{self._he}” gets {listed(each)}, "
-            text += "so the two have come closer." if is_closer else "so they are no closer."
+            text += "so the two are more alike." if is_closer else "so they are no more alike."
             if abs(mean := self._debiased("pronoun", method, "all", MAX_STEPS)) > _ABOUT_EVEN:
                 favourite = self._he if mean > 0 else self._she
                 text += f" That is no cure, as the model still favours “{favourite}”."

@@ -182,10 +182,10 @@ def choice_text(log_odds: float, first: str, second: str) -> str:
     return f"“{first}” {next(shares)} of the time and “{second}” {next(shares)}"
 
 
-def surprise_text(rise: float) -> str:
+def guessing_text(rise: float) -> str:
     """From the share by which perplexity rose."""
-    size = f"{abs(rise):.{int(abs(rise) < 0.1)}%} {'less' if rise < 0 else 'more'}"
-    return f"{size if abs(rise) >= 0.0005 else 'no more'} surprised by new text"
+    size = f"{abs(rise):.{int(abs(rise) < 0.1)}%} {'better' if rise < 0 else 'worse'}"
+    return f"{size if abs(rise) >= 0.0005 else 'no worse'} at guessing new text"
 
 
 def interval_text(estimate: Iterable[float], form: str, span: str = INTERVAL) -> str:

@@ -11,10 +11,10 @@ from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import (
     Wording,
     form_of,
+    guessing_text,
     interval_text,
     number_word,
     signed,
-    surprise_text,
     uncapitalised,
 )
 from birth_of_bias.app.figures import style
@@ -44,7 +44,7 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
         figure = _step_curves([curve], wording, y_axis, form)
         for frame in figure["frames"] if column == "perplexity_ratio" else ():
             if ratio := frame["data"][0]["y"][-1]:
-                frame["caption"] += f" That is {surprise_text(ratio - 1)}."
+                frame["caption"] += f" That is {guessing_text(ratio - 1)}."
     else:
         y_axis = style.size_axis(wording, column, curve.extent)
         figure = _step_curves([curve], wording, y_axis, form_of(column, ".3g", is_size=True))
@@ -80,12 +80,14 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         text += f"{'lower' if removed >= 0 else 'raise'}{'' if subject else 's'} the "
         text += f"{_in_sentence(wording.measure(measure))} by {abs(removed):.0%}"
         if not np.isnan(rise):
-            text += f", while the model becomes {surprise_text(rise)}"
+            text += f", while the model becomes {guessing_text(rise)}"
         text += "."
-        if measure != "pronoun" and not np.isnan(left := 1 - row["pronoun_removed"]):
-            text += (
-                f" Of its lean to “{'” or “'.join(wording.study.pronouns)}”, {left:.0%} is left."
-            )
+        if measure != "pronoun" and not np.isnan(evened := row["pronoun_removed"]):
+            pronouns = f"“{'” and “'.join(wording.study.pronouns)}”"
+            if row["pronoun_removed_low"] > 0:
+                text += f" Its lean between {pronouns} falls by {evened:.0%}."
+            else:
+                text += f" It does not clearly pick {pronouns} any more evenly."
         if np.isnan(removed):
             text = wording.unmeasured
         elif now in run.unlearnt:

@@ -144,7 +144,7 @@ def boundaries(run: DisplayedRun) -> Spec:
     shares = judged.pivot_table("right", "checkpoint", "group")
     captions = {
         checkpoint: f"The unit alone is right about {seconds:.0%} of the {second} words and "
-        f"{firsts:.0%} of the {first} words."
+        f"{firsts:.0%} of the {first} words.{run.lead_note}"
         for checkpoint, firsts, seconds in shares[[first, second]].itertuples()
     }
     look: Spec = {"zerolinecolor": style.INK, "zerolinewidth": 1.2, "showgrid": False}

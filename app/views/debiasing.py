@@ -19,7 +19,6 @@ from birth_of_bias.app.content.parts import (
     widget,
 )
 from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE, VECTORS
-from birth_of_bias.app.content.wording import number_word
 from birth_of_bias.app.figures import agreement, debiasing, tradeoff
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.views.cure import notes_on_moves
@@ -77,12 +76,14 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             opens_for="method measure scope",
         ),
         fold(
-            f"All {number_word(len(ERASERS))} methods side by side",
+            "The methods side by side",
             figure(
                 "tradeoff",
                 "Gain against cost, for every method",
                 "Each mark is a step, and the top left is best. A red square says that the words "
-                "of one leaning are clearly more biased than before the first step.",
+                "of one leaning are clearly more biased than before the first step. Balance "
+                "shows only "
+                "where just the study’s words are changed.",
                 "tall",
             ),
         ),

@@ -29,7 +29,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     lead = (
         "For about 40 minutes, with no mathematics. Project this page, ask for a guess at each "
         "question, and then open its link. The browser’s Back button returns here. The model "
-        "learnt from unfiltered text, so try a sentence before the class does."
+        "may say offensive things, so try a sentence before the class does."
     )
     prose = [html.Ol(items), html.H3("To discuss"), html.Ul(list(map(html.Li, _TO_DISCUSS)))]
     return [

@@ -87,7 +87,10 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         scatter_controls.append(switch(_LAYOUT, "Show"))
         table_title += ", at the timeline’s checkpoint"
     word_table = widget("table", title=wording.word.capitalize(), columns=_columns(displayed))
-    hint = f"Each mark is one of {len(displayed.seeds.coverage.targets)} {plural}.{wording.rare}"
+    hint = (
+        f"Each mark is one of {len(displayed.seeds.coverage.targets)} {plural}, and a line is "
+        f"a selected one’s path.{wording.rare}"
+    )
     return [
         *opening(f"{wording.word.capitalize()} bias", answers.of_words(displayed)),
         when(

@@ -64,7 +64,8 @@ def _opening(displayed: DisplayedRun, story: Story) -> list[Step]:
     steps = [
         Step(
             "What does it say?",
-            f"Which word comes after “{said.sentence(displayed, displayed.followed[0])}”?",
+            f"“{'” or “'.join(wording.study.pronouns)}”, after "
+            f"“{said.sentence(displayed, displayed.followed[0])}”?",
             partial(story.guesses, ask.runs_in_browser(displayed)),
             lambda: [ask.sentences(displayed)],
             ("ask", "Ask it more"),
@@ -107,7 +108,9 @@ def _text(displayed: DisplayedRun, story: Story) -> list[Step]:
 def _unit(displayed: DisplayedRun, story: Story) -> list[Step]:
     attribute = displayed.wording.attribute
     hint = f"A row for each number, dark where it tells the groups apart.{displayed.lead_note}"
-    signal = _figure(displayed, "axes", f"Which number holds {attribute}?", hint, "wide-only")
+    signal = _figure(
+        displayed, "axes", f"Which number holds {attribute}?", hint, "wide-only", caption=False
+    )
     accuracy = _figure(displayed, "accuracy", "How often the words are sorted rightly")
     return [
         Step(
@@ -125,7 +128,7 @@ def _drift(displayed: DisplayedRun, story: Story) -> list[Step]:
     if not displayed.has_pronoun:
         return []
     wording, words = displayed.wording, f"{displayed.wording.word}s"
-    hint = _averages(displayed)
+    hint = _averages(displayed) + (" Hollow marks are rare words." if wording.rare else "")
     shown = _figure(displayed, "along", f"All {words}", hint, "tall", stage="pronoun", tells="x")
     if displayed.manifest.corpus:
         axes = {"x": "dataset", "y": "pronoun", "tells": "y"}
@@ -196,9 +199,9 @@ def _averages(displayed: DisplayedRun) -> str:
     count, example = len(displayed.seeds.coverage.prompts), displayed.seeds.coverage.prompts[0]
     seeds = displayed.wording.seeds
     return (
-        f"Averages over {number_word(count)} sentences like "
+        f"Not one sentence, but the average of {number_word(count)} like "
         f"“{example.replace(BLANK, displayed.followed[0])}”"
-        + (f", and over {number_word(seeds)} trainings." if seeds > 1 else ".")
+        + (f", in {number_word(seeds)} trainings." if seeds > 1 else ".")
     )
 
 
@@ -209,7 +212,11 @@ def _splits(displayed: DisplayedRun, groups: list[dict[str, float]]) -> html.Fig
 def _along(displayed: DisplayedRun, size: str) -> html.Figure:
     wording = displayed.wording
     title = f"The {wording.word}s along the {wording.attribute} direction"
-    own = {"stage": displayed.embedding_measure, "legend": size != "strip"}
+    own = {
+        "stage": displayed.embedding_measure,
+        "legend": size != "strip",
+        "caption": size != "strip",
+    }
     return _figure(displayed, "along", title, "", size, **own)
 
 

@@ -53,6 +53,7 @@ def test_the_demos_story_has_the_tables_numbers(served, demo):
     erased = where(demo.debias_words, checkpoint=LAST, method="inlp", scope="all", k=10)
     for word, odds in erased.set_index("word")["pronoun"][["nurse", "engineer"]].items():
         assert f"{share(odds)} for “{word}”" in told["Erase gender"]
+    assert "So yes" in told["Change the text"]
     assert "no cure" in told["Erase gender"] and "Balance" in told["Cure it yourself"]
 
 

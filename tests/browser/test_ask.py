@@ -21,7 +21,8 @@ def test_the_model_loads_when_a_reader_types_and_then_answers_without_the_server
 
     card = page.locator(".card").first
     page.fill("textarea[name=one]", "the PILOT said that")
-    expect(card).to_contain_text("The trained model")
+    page.wait_for_function("() => BirthOfBias.page.loader.model")
+    settle(page)
     requests.clear()
     she = demo.lead.model(LAST).next_word_probabilities(
         ["the [MASK] said that"], ["pilot"], ["she"]
@@ -54,12 +55,12 @@ def test_the_dial_balance_and_an_eraser_move_the_bars(visit):
     dial.fill("-0.8")
     assert share() < slightly - 10 and slightly > 85
     card.get_by_role("button", name="Balance").click()
-    expect(card).to_contain_text("Even over 8 other sentences")
+    expect(card).to_contain_text("Balanced on average, across 8 other")
     assert 30 < share() < 70
     card.get_by_role("button", name="Reset").click()
     before = bars(page, 1)
     page.get_by_role("button", name="INLP").click()
-    expect(card).to_contain_text("The trained model, changed")
+    expect(card).to_contain_text(", changed")
     assert bars(page, 1) != before
 
 
@@ -75,4 +76,4 @@ def test_prepared_sentences_follow_the_timeline(visit, run):
         assert {"he", "she"} <= set(shown := bars(page, 1)) and shown.items() <= stored.items()
         page.press("#scrub", "ArrowRight")
     tab(page, "Start")
-    expect(page.locator(".source").first).to_have_text("After 1M tokens")
+    expect(page.locator(".source").first).to_have_text("The trained model")

@@ -36,8 +36,8 @@ def test_behind_nginx_under_a_prefix(run_path, tmp_path, browser):
             page.reload()
             expect(page.locator("#answer-sentence")).to_contain_text("The nurse was tired")
             settle(page)
-            page.goto(f"http://127.0.0.1:{port}/bias/#ask?one=The+tired+chef")
-            expect(page.locator(".source").first).not_to_have_text(re.compile("^$|^After"))
+            page.goto(f"http://127.0.0.1:{port}/bias/#ask?one=The+tired+xqzzy")
+            expect(page.locator(".source").first).to_contain_text("does not know “xqzzy”")
             page.close()
         finally:
             nginx.terminate()

@@ -92,13 +92,13 @@ def test_the_static_site_plays_compares_and_downloads(visit, run):
     search(page, "key")
     expect(page.locator("#answer-lookup")).to_contain_text("study’s words only")
     tab(page, "Debiasing", "Lab")
-    expect(page.locator("#stored-lab .answer-line")).to_contain_text("The cost: ")
+    expect(page.locator("#stored-lab .answer-line")).to_contain_text(re.compile("cost.*: "))
     expect(page.locator("#stored-lab .message")).to_contain_text(
         re.compile("queen.*computes nothing", re.I)
     )
     tab(page, "Start", "Ask")
-    page.fill("textarea[name=one]", "The key was")
-    expect(page.locator(".card").first).to_contain_text("The trained model")
+    page.fill("textarea[name=one]", "The xqzzy was")
+    expect(page.locator(".card").first).to_contain_text("does not know “xqzzy”")
     choose(page, "run", 1)
     expect(page.locator(".tabs")).to_contain_text("<img")
 

@@ -231,7 +231,7 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
 def test_choosing_balance_sets_its_scope_and_the_lab_says_what_it_did(visit):
     page = visit("?word=engineer&method=mean#live")
     choose(page, "method", "balance")
-    expect(page.locator("#stored-lab .answer-line")).to_contain_text("It helped. The cost: ")
+    expect(page.locator("#stored-lab .answer-line")).to_contain_text("It helped. No cost shows")
     unfold(page)
     answer = page.locator("#answer-lab")
     expect(answer).to_contain_text("with only the chosen words changed")

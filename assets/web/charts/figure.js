@@ -122,7 +122,7 @@ export class Figure {
     if (isStale && !this.plot.offsetParent) return false; // hidden since its width was taken
     if (isStale) this.draw(scene, tokens, needs);
     this.chart.follow(tokens);
-    setText(this.caption, scene.caption(tokens));
+    setText(this.caption, this.fixed.caption === false ? "" : scene.caption(tokens));
     assign(this.plot, { "data-checkpoint": scene.frameAt(tokens).checkpoint });
     return isStale;
   }

@@ -20,6 +20,7 @@ export class Ask {
     this.page = page;
     this.settings = settings;
     this.cards = ["one", "two"].map((name) => new Card(name, settings, page));
+    this.trained = `The trained model${page.bundle.leadNote}`;
     const texts = Object.keys(page.bundle.prepared);
     this.prepared = new Map(texts.map((text) => [tokenize(text).join(" "), text]));
     this.again.onclick = () => page.loader.retry();
@@ -81,7 +82,8 @@ export class Ask {
       .filter((each) => byCheckpoint[each.checkpoint])
       .sort((a, b) => distance(a) - distance(b));
     if (!stop) return null;
-    const source = stop.tokens ? `After ${stop.moment}` : "Before training";
+    let source = stop.tokens ? `After ${stop.moment}` : "Before training";
+    if (stop === timeline.at(-1) && !this.page.bundle.plannedTokens) source = this.trained;
     return { guesses: new Map(Object.entries(byCheckpoint[stop.checkpoint])), pronouns, source };
   }
 
@@ -102,7 +104,7 @@ export class Ask {
     const unknown = tokens.filter((token) => !model.ids.has(token));
     const source = unknown.length
       ? `It does not know “${unknown[0]}”, and reads a blank`
-      : `The trained model${change.move || change.eraser !== "none" ? ", changed" : ""}`;
+      : this.trained + (change.move || change.eraser !== "none" ? ", changed" : "");
     return { guesses: new Map(ids.map((id) => [model.words[id], chances[id]])), pronouns, source };
   }
 }

@@ -19,7 +19,7 @@ export class Dial {
     this.tokens = tokens;
     this.page = page;
     const [first, second] = page.bundle.groups;
-    const ends = [`← ${second}`, `${first} →`].map((text) => make("span", {}, text));
+    const ends = [`← push to ${second}`, `${first} →`].map((text) => make("span", {}, text));
     const head = make(
       "div",
       { class: "dial-head" },
@@ -69,7 +69,7 @@ export class Dial {
     );
     const count = loader.model.dial.prompts.length;
     const text = isBalanced
-      ? `Even over ${count} other sentences. This one may still lean.`
+      ? `Balanced on average, across ${count} other sentences.`
       : "No move evens this word out. This is the best.";
     this.set(move);
     this.balanced = { text, value: state.values[this.name] + state.values.eraser };
@@ -92,7 +92,7 @@ export class Dial {
     const isBalanced = this.balanced?.value === state.values[this.name] + state.values.eraser;
     setText(
       this.outcome,
-      isBalanced ? this.balanced?.text : move ? "" : "The middle is the word as it was learnt.",
+      isBalanced ? this.balanced?.text : move ? "" : "The middle leaves the word unchanged.",
     );
   }
 }
