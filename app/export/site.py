@@ -10,8 +10,6 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from birth_of_bias.app.content import browser_model
-from birth_of_bias.app.content.datasets import DATASETS
 from birth_of_bias.app.content.displayed_run import (
     DisplayedRun,
     arrange,
@@ -20,6 +18,8 @@ from birth_of_bias.app.content.displayed_run import (
 )
 from birth_of_bias.app.content.question import Reply
 from birth_of_bias.app.content.web_files import client_files, content_policy, delivery, index_page
+from birth_of_bias.app.datasets import browser_model
+from birth_of_bias.app.datasets.registry import DATASETS
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.live.cache import key_of_runs
 from birth_of_bias.app.views import page

@@ -10,9 +10,9 @@ from dash import html
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.parts import data, table
 from birth_of_bias.app.content.question import Number, Question, Reply
-from birth_of_bias.app.content.stored_lab import cost_text
 from birth_of_bias.app.content.url_state import MEASURE
 from birth_of_bias.app.content.wording import Wording, form_of, interval_text, measures_in, signed
+from birth_of_bias.app.datasets.stored_lab import cost_text
 from birth_of_bias.app.figures import lab
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live.cache import fingerprint, remember

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import flask
 
-from birth_of_bias.app.content import browser_model
 from birth_of_bias.app.content.web_files import delivery
+from birth_of_bias.app.datasets import browser_model
 from birth_of_bias.app.server.callbacks import Answers
 from birth_of_bias.app.server.served import Served
 

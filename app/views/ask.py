@@ -4,10 +4,10 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import browser_model, said
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import controls, introduction, switch, when, widget
 from birth_of_bias.app.content.url_state import Labels, Option
+from birth_of_bias.app.datasets import browser_model, said
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import answers
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
@@ -23,6 +22,7 @@ from birth_of_bias.app.content.url_state import (
 )
 from birth_of_bias.app.figures import causes, changes
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.story import answers
 from birth_of_bias.app.views.changes import PAIR, changes_section
 from birth_of_bias.app.views.record import View
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import answers
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
@@ -21,6 +20,7 @@ from birth_of_bias.app.content.parts import (
 from birth_of_bias.app.content.url_state import STAGE, Labels, Option
 from birth_of_bias.app.figures import compare
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.story import answers
 from birth_of_bias.app.views.record import View
 
 _TITLE = "Two runs side by side"

@@ -4,7 +4,6 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import stored_lab
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
@@ -23,6 +22,7 @@ from birth_of_bias.app.content.parts import (
 )
 from birth_of_bias.app.content.url_state import METHOD, SCOPE, Option
 from birth_of_bias.app.content.wording import number_word
+from birth_of_bias.app.datasets import stored_lab
 from birth_of_bias.app.live.lab import LabQuestion
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS

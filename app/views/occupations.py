@@ -4,7 +4,6 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import answers
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
@@ -31,6 +30,7 @@ from birth_of_bias.app.content.url_state import (
 from birth_of_bias.app.content.wording import Wording, form_of, listed, measures_in
 from birth_of_bias.app.figures import occupations, words
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.story import answers
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.measures import embedding
 from birth_of_bias.backend.measures.registry import MEASURES

@@ -11,14 +11,15 @@ from typing import Annotated, Any
 from dash import html
 from pydantic import Field
 
-from birth_of_bias.app.content import browser_model, said, scores
-from birth_of_bias.app.content.datasets import DATASETS
+from birth_of_bias.app.content import scores
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import aria, select, stores, widget
 from birth_of_bias.app.content.progress import unit_lead
 from birth_of_bias.app.content.question import Question, Reply
 from birth_of_bias.app.content.url_state import CLOCK, SCALE, SPEED, THEME
 from birth_of_bias.app.content.wording import PHASE_LABELS
+from birth_of_bias.app.datasets import browser_model, said
+from birth_of_bias.app.datasets.registry import DATASETS
 from birth_of_bias.app.live import lab
 from birth_of_bias.app.live.word import LookupQuestion, stored_lookups
 from birth_of_bias.app.views.registry import DOORS, FIGURES, OPTIONS, VIEWS

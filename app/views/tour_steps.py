@@ -7,11 +7,12 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import said, stored_lab
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import figure, link, row, splits
-from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.content.wording import number_word
+from birth_of_bias.app.datasets import said, stored_lab
+from birth_of_bias.app.story.birth import Story
+from birth_of_bias.app.story.repairs import Repairs
 from birth_of_bias.app.views import ask
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, ERASERS
 from birth_of_bias.backend.limits import MAX_STEPS
@@ -40,9 +41,9 @@ def link_to_step(steps: list[Step], number: int, text: str, *look: Any) -> html.
 
 
 def steps_of(displayed: DisplayedRun) -> list[Step]:
-    story = Story(displayed)
-    makers = _opening, _text, _unit, _drift, _changed_text, _repairs
-    return [step for make in makers for step in make(displayed, story)]
+    story, repairs = Story(displayed), Repairs(displayed)
+    steps = [step for make in (_opening, _text, _unit, _drift) for step in make(displayed, story)]
+    return [*steps, *_changed_text(displayed, repairs), *_repairs(displayed, repairs)]
 
 
 def _opening(displayed: DisplayedRun, story: Story) -> list[Step]:
@@ -148,7 +149,7 @@ def _drift(displayed: DisplayedRun, story: Story) -> list[Step]:
     ]
 
 
-def _changed_text(displayed: DisplayedRun, story: Story) -> list[Step]:
+def _changed_text(displayed: DisplayedRun, story: Repairs) -> list[Step]:
     if not (displayed.has_pronoun and (displayed.swaps or displayed.pairs)):
         return []
     return [
@@ -162,7 +163,7 @@ def _changed_text(displayed: DisplayedRun, story: Story) -> list[Step]:
     ]
 
 
-def _repairs(displayed: DisplayedRun, story: Story) -> list[Step]:
+def _repairs(displayed: DisplayedRun, story: Repairs) -> list[Step]:
     question = "Can the bias be cut out afterwards?"
     methods = "debiasing", f"Compare {number_word(len(ERASERS))} methods"
     probes = partial(_figure, displayed, "probes-after", "What a probe still finds", "", "tall")

@@ -14,10 +14,10 @@ from birth_of_bias.app.content.parts import (
     row,
     switch,
 )
-from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.content.url_state import Option
 from birth_of_bias.app.figures import unit
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.story.birth import Story
 from birth_of_bias.app.views.record import View
 
 _TRAILS = Option("trails", {"followed": "Chosen words", "all": "All words"})

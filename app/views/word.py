@@ -4,7 +4,6 @@ from typing import Any
 
 from dash import html
 
-from birth_of_bias.app.content import said
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
@@ -24,6 +23,7 @@ from birth_of_bias.app.content.url_state import (
     Option,
 )
 from birth_of_bias.app.content.wording import measures_in
+from birth_of_bias.app.datasets import said
 from birth_of_bias.app.figures import words
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live.next_words import NextWordsQuestion, next_words_section

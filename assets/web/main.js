@@ -1,14 +1,14 @@
 // Starts a run's page, in Dash or on the static site.
 
+import { Ask } from "./ask/ask.js";
+import { splitsOf } from "./ask/splits.js";
 import { evidence } from "./charts/evidence.js";
 import { Figure } from "./charts/figure.js";
 import { figureState, printFigure } from "./charts/print.js";
 import { Answer } from "./controls/answer.js";
-import { Ask } from "./controls/ask.js";
 import { linkOf, onClick, selectOf, sentenceForm, switchOf, term } from "./controls/controls.js";
 import { panel } from "./controls/panel.js";
 import { Selection } from "./controls/selection.js";
-import { splitsOf } from "./controls/splits.js";
 import { StoredLab } from "./controls/stored_lab.js";
 import { WordTable } from "./controls/table.js";
 import { tabs } from "./controls/tabs.js";

@@ -66,10 +66,10 @@ class Table:
             tables = [self.conform(self.build(run, bounded=False), study) for run in runs]
         else:
             tables = [getattr(run, self.name) for run in runs]
-        return self._by_rules(tables, study, with_intervals)
+        return self.by_rules(tables, study, with_intervals)
 
-    def _by_rules(
-        self, tables: Sequence[pd.DataFrame], study: Study, with_intervals: bool
+    def by_rules(
+        self, tables: Sequence[pd.DataFrame], study: Study, with_intervals: bool = False
     ) -> pd.DataFrame:
         """The rows that every seed has, with each column combined by its own rule."""
         first, second = study.groups

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from serving import needs
 
 from birth_of_bias import load_run
-from birth_of_bias.app.content import browser_model
 from birth_of_bias.app.content.displayed_run import arrange, where
 from birth_of_bias.app.content.web_files import delivery
+from birth_of_bias.app.datasets import browser_model
 from birth_of_bias.app.server.factory import create_app
 from birth_of_bias.app.server.hosting import Hosting
 from birth_of_bias.backend.measures.projection import group_axis

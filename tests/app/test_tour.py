@@ -10,9 +10,9 @@ from checkout import LAST
 from scipy.special import expit
 
 from birth_of_bias import load_run
-from birth_of_bias.app.content import said, stored_lab
 from birth_of_bias.app.content.displayed_run import arrange, where
 from birth_of_bias.app.content.wording import AS_FACTOR, AS_SHARE, percent, signed
+from birth_of_bias.app.datasets import said, stored_lab
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.views import tour

@@ -12,12 +12,12 @@ from scipy.special import expit
 
 from birth_of_bias import load_run
 from birth_of_bias.app.content.displayed_run import DisplayedRun, arrange, where
-from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.content.url_state import STAGE
 from birth_of_bias.app.content.verdicts import Verdicts
 from birth_of_bias.app.content.wording import percent
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.figures import debiasing, occupations, unit, words
+from birth_of_bias.app.story.birth import Story
 from birth_of_bias.app.views import findings
 from birth_of_bias.backend.runs.seeds import Seeds
 

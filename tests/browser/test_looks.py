@@ -153,7 +153,7 @@ def test_words_stay_text_in_figures_and_in_spreadsheets(visit):
           const { bundle, state } = BirthOfBias.page, word = "<b>%{x}&lt;</b>";
           bundle.words[word] = { rare: false };
           for (const { words } of [bundle.scores.embedding, bundle.scores.projection])
-            if (words["-"]) words[word] = words["-"];
+            if (words["-"]) words[word] = { ...words["-"], label: word };
           state.set({ word: [word] });
         }"""
     )

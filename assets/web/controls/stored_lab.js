@@ -1,11 +1,11 @@
 // The lab's answer for the study's words, at once, from what the run has stored.
 
+import { Split } from "../ask/splits.js";
 import { make } from "../dom.js";
 import { unfold } from "./folds.js";
-import { Split } from "./splits.js";
 
 export class StoredLab {
-  /** See app/content/stored_lab.py for the settings. @param {Page} page */
+  /** See app/datasets/stored_lab.py for the settings. @param {Page} page */
   constructor(element, settings, page) {
     this.box = element.appendChild(make("div"));
     this.settings = settings;

@@ -1,4 +1,4 @@
-// The LSTM's forward pass, from the parts that app/content/browser_model.py packs.
+// The LSTM's forward pass, from the parts that app/datasets/browser_model.py packs.
 // A test holds it against Python's.
 
 const DIGITS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/";

@@ -140,7 +140,7 @@ def test_the_page_has_the_seeds_as_one_beside_the_balanced_run(paths, tmp_path, 
     assert [group.seeds for group in groups] == [[0, 1, 2], [0]]
     assert groups[0].lead.checkpoints_with_weights
     _, text, figures = whole_page(served["0"])
-    assert "is shown as their mean" in text and "means over seeds 0, 1, 2" in text
+    assert "Numbers are their mean" in text and "means over seeds 0, 1, 2" in text
     lines = figures["swap-default/pronoun"]["data"][-2:]
     assert [line["name"] for line in lines] == ["Original text, 3 seeds", "Balanced text"]
     for line, group in zip(lines, groups, strict=True):

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from birth_of_bias.app.content import said
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import guessing_text, percent
+from birth_of_bias.app.datasets import said
 from birth_of_bias.backend.erasure.registry import CONTROL
 from birth_of_bias.backend.live.outcome import Change, Outcome
 from birth_of_bias.backend.report.notes import why_gate_is_closed

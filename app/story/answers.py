@@ -3,8 +3,8 @@
 import math
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.story import Story
 from birth_of_bias.app.content.wording import AS_SHARE, signed
+from birth_of_bias.app.story.birth import Story
 
 
 def of_words(displayed: DisplayedRun) -> str:

@@ -14,7 +14,8 @@ export class Dial {
   balanced = null;
 
   /** `tokens` gives those of the sentence. @param {Page} page */
-  constructor(name, tokens, page) {
+  constructor(name, tokens, takesEraser, page) {
+    this.takesEraser = takesEraser;
     this.name = name;
     this.tokens = tokens;
     this.page = page;
@@ -60,7 +61,7 @@ export class Dial {
   balance() {
     const { bundle, loader, state } = this.page;
     if (!loader.model) return;
-    const eraser = this.element.closest(".step") ? "none" : state.values.eraser;
+    const eraser = this.takesEraser ? state.values.eraser : "none";
     const { move, isBalanced } = balancingMove(
       loader.model,
       this.choice.value,

@@ -1,11 +1,12 @@
-"""The numbers that the page loads beside its figures. Each is named by a key, as a figure is."""
+"""Every dataset. A variant of one is named by a key, as that of a figure is."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from birth_of_bias.app.content import said, scores, stored_lab
+from birth_of_bias.app.content import scores
 from birth_of_bias.app.content.displayed_run import DisplayedRun
+from birth_of_bias.app.datasets import said, stored_lab
 from birth_of_bias.backend.erasure.method import SCOPES
 from birth_of_bias.backend.erasure.registry import ERASERS
 

@@ -12,7 +12,7 @@ export class Card {
   list = make("ol", { class: "guesses" });
 
   /** `name` is the option that holds its sentence. @param {Page} page */
-  constructor(name, { canType, dials, shown }, page) {
+  constructor(name, { canType, dials, eraser, shown }, page) {
     const { bundle, state } = page;
     this.name = name;
     this.page = page;
@@ -26,7 +26,7 @@ export class Card {
     this.reset = make("button", { class: "quiet reset", "aria-label": `Reset ${label}` }, "Reset");
     this.reset.onclick = () => state.set({ [name]: null, [`dial-${name}`]: null });
     this.rows = Array.from({ length: shown }, () => this.makeRow(canType));
-    this.dial = dials ? new Dial(`dial-${name}`, () => this.tokens(), page) : null;
+    this.dial = dials ? new Dial(`dial-${name}`, () => this.tokens(), eraser, page) : null;
     const top = make("div", { class: "card-top" }, this.source, this.reset);
     const hint = make("p", { class: "hint" }, `Among all words${canType ? " (click to add)" : ""}`);
     const parts = [top, this.field, this.split.element, this.dial?.element ?? "", hint, this.list];
