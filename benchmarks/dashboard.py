@@ -133,10 +133,9 @@ def asking(page: Page, url: str) -> None:
     print(f"From a keystroke to its bars: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
     seconds = page.evaluate(_ANSWER_TIMES, [".dial input", np.linspace(-1, 1, 101).tolist()])
     print(f"Dragging the dial: {1 / np.mean(seconds):.0f} frames/s")
-    seconds = page.locator(".dial button").first.evaluate(
-        "(button, start = performance.now()) => (button.click(), (performance.now() - start) "
-        "/ 1000)"
-    )
+    start = time.perf_counter()
+    page.locator(".dial button").first.evaluate("(button) => button.click()")
+    seconds = time.perf_counter() - start
     print(f"Balance: {seconds:.2f} s")
 
 

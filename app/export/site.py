@@ -32,6 +32,7 @@ from birth_of_bias.backend.system.workers import LocalWorkers, each
 
 PARTS = ["run", "views", *(f"figure-{name}" for name in [*FIGURES, *DATASETS])]  # a file each
 
+_MODELS = "models"
 _INDEX = "index.html"
 _OWN_MARK = '<meta name="generator" content="birth-of-bias">'
 _OWN_NAME = re.compile(r"(page|plotly)-[0-9a-f]{12}\.(js|css)|runs-[0-9a-f]{16}")
@@ -45,12 +46,11 @@ def publish(runs: Sequence[Run], out: Path, with_weights: bool = False) -> None:
     served = arrange(runs, is_live=False, with_weights=with_weights)
     key, client = key_of_runs(served), client_files()
     # Debiasing has tables of its own and most of the figures, so a second process takes those.
-    theirs = [f"figure-{name}" for name in VIEWS["debiasing"].figures]
+    theirs = [f"figure-{name}" for name in (*VIEWS["debiasing"].figures, "stored-lab")]
     opened = [(run.folder, run.study) for run in runs]
     with LocalWorkers(1) as workers:
-        finished = each(workers, partial(_scripts, opened, with_weights), [theirs])
+        finished = each(workers, partial(_scripts, opened, with_weights), [[*theirs, _MODELS]])
         scripts = _scripts(opened, with_weights, [part for part in PARTS if part not in theirs])
-        scripts |= _models(served)
         scripts |= next(finished)[1]
     files = client | {f"data/runs-{key}/{name}.js": script for name, script in scripts.items()}
     head = (
@@ -92,9 +92,9 @@ def _scripts(
 ) -> dict[str, bytes]:
     """These parts of every run."""
     served = arrange([Run(*run) for run in opened], is_live=False, with_weights=with_weights)
-    scripts = {}
+    scripts = _models(served) if _MODELS in parts else {}
     with threadpool_limits(1):  # The tables' products are too small to gain from more threads.
-        for displayed, part in product(dict.fromkeys(served.values()), parts):
+        for displayed, part in product(dict.fromkeys(served.values()), {*parts} - {_MODELS}):
             name = f"{displayed.id}.{part}"
             scripts[name] = delivery(name, stored_answers(displayed, part))
     return scripts
