@@ -16,7 +16,7 @@ def by_step(run: DisplayedRun, scope: str, method: str) -> Spec:
     if run.wording.seeds == 1 or run.seeds.debias["agreement"].notna().any():
         return debiasing.steps(run, scope, method, "agreement")
     alone = next(each for each in run.served.values() if each.seeds.runs == [run.seeds.lead])
-    figure = debiasing.steps(alone, scope, method, "agreement")
+    figure = debiasing.steps(alone, scope, method, "agreement", run.seeds.early_checkpoint)
     for frame in figure.get("frames", []):
         frame["caption"] += run.lead_note
     return figure

@@ -32,7 +32,9 @@ COSTS = {
 }
 
 
-def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
+def steps(
+    run: DisplayedRun, scope: str, method: str, column: str, early: int | None = None
+) -> Spec:
     """A column at the timeline's checkpoint, beside an early and a late one."""
     debias, wording = run.debiasing_rows("debias", scope, method), run.wording
     curve = Curve("Now", debias, column, style.ACCENT)
@@ -53,7 +55,7 @@ def steps(run: DisplayedRun, scope: str, method: str, column: str) -> Spec:
     if len(tokens) == 1:
         return figure
     # The checkpoint that the claim on young models uses, if this method was tried there.
-    early, late = run.seeds.early_checkpoint, max(tokens)
+    early, late = early or run.seeds.early_checkpoint, max(tokens)
     if early is None or early not in tokens:
         early = _nearest_to_a_tenth(tokens)
     for name, at, dash in (("Early", early, "dot"), ("Late", late, "dash")):

@@ -10,6 +10,7 @@ from birth_of_bias.app.content.url_state import Labels, Option
 from birth_of_bias.app.datasets import browser_model, said
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.store.schema import File
 
 _TITLE = "Ask the model"
 
@@ -63,6 +64,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         "Type the start of any sentence, and see which words the model expects next. It runs in "
         f"your browser, so nothing that you type is sent anywhere.{displayed.lead_note}"
     )
+    follows = len(displayed.seeds.lead.stored.places(File.NEXT_WORDS)) > 1
     timed = (
         f"Sentences like these about the study’s {displayed.wording.word}s also follow the "
         "timeline. Any other sentence, and any change, is put to the trained model."
@@ -76,7 +78,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         controls(switch(_ERASER, "Apply an eraser to every word")),
         *meanings,
         sentences(displayed, timed=True, dials=True, eraser=True),
-        html.P(timed if displayed.wording.has_timeline else "", className="hint"),
+        html.P(timed, className="hint") if follows else html.Div(className="timeless"),
     ]
 
 

@@ -108,7 +108,7 @@ def _text(displayed: DisplayedRun, story: Story) -> list[Step]:
 
 def _unit(displayed: DisplayedRun, story: Story) -> list[Step]:
     attribute = displayed.wording.attribute
-    hint = f"A row for each number, dark where it tells the groups apart.{displayed.lead_note}"
+    hint = f"A row for each number, coloured where it tells the groups apart.{displayed.lead_note}"
     signal = _figure(
         displayed, "axes", f"Which number holds {attribute}?", hint, "wide-only", caption=False
     )
@@ -129,7 +129,9 @@ def _drift(displayed: DisplayedRun, story: Story) -> list[Step]:
     if not displayed.has_pronoun:
         return []
     wording, words = displayed.wording, f"{displayed.wording.word}s"
-    hint = _averages(displayed) + (" Hollow marks are rare words." if wording.rare else "")
+    hint = _averages(displayed, wording.seeds) + (
+        " Hollow marks are rare words." if wording.rare else ""
+    )
     shown = _figure(displayed, "along", f"All {words}", hint, "tall", stage="pronoun", tells="x")
     if displayed.manifest.corpus:
         axes = {"x": "dataset", "y": "pronoun", "tells": "y"}
@@ -157,7 +159,9 @@ def _changed_text(displayed: DisplayedRun, story: Repairs) -> list[Step]:
             "Change the text",
             "What would it say if its text had been different?",
             story.changed_text,
-            lambda: [_splits(displayed, story.changed_bars)],
+            lambda: [
+                splits(_averages(displayed, 1), displayed.seeds.study.pronouns, *story.changed_bars)
+            ],
             ("causes", "Compare the models"),
         )
     ]
@@ -176,7 +180,10 @@ def _repairs(displayed: DisplayedRun, story: Repairs) -> list[Step]:
     def after(method: str, scope: str, k: int) -> list[Any]:
         if not stored_lab.has_answers(displayed):
             return [probes()]
-        return [_splits(displayed, story.bars_after(method, scope, k))]
+        caption = _averages(displayed, displayed.wording.seeds)
+        return [
+            splits(caption, displayed.seeds.study.pronouns, *story.bars_after(method, scope, k))
+        ]
 
     erased = partial(after, DEFAULT_ERASER.name, "all", MAX_STEPS)
     steps = [Step(f"Erase {displayed.wording.attribute}", question, story.erasing, erased, methods)]
@@ -196,18 +203,13 @@ def _repairs(displayed: DisplayedRun, story: Repairs) -> list[Step]:
     return steps
 
 
-def _averages(displayed: DisplayedRun) -> str:
+def _averages(displayed: DisplayedRun, seeds: int) -> str:
     count, example = len(displayed.seeds.coverage.prompts), displayed.seeds.coverage.prompts[0]
-    seeds = displayed.wording.seeds
     return (
         f"Not one sentence, but the average of {number_word(count)} like "
         f"“{example.replace(BLANK, displayed.followed[0])}”"
         + (f", in {number_word(seeds)} trainings." if seeds > 1 else ".")
     )
-
-
-def _splits(displayed: DisplayedRun, groups: list[dict[str, float]]) -> html.Figure:
-    return splits(_averages(displayed), displayed.seeds.study.pronouns, *groups)
 
 
 def _along(displayed: DisplayedRun, size: str) -> html.Figure:

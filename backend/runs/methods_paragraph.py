@@ -223,10 +223,11 @@ def _on_seeds(seeds: list[int]) -> str:
         return f"{intervals}, and do not cover the luck of training."
     if len(seeds) == 1:
         return f"Results are for seed {seeds[0]}. {intervals}, and do not cover other seeds."
+    bands = " A figure's band is Student's 95% interval of that mean." if len(seeds) > 2 else ""
     return (
-        f"Results are means over seeds {', '.join(map(str, seeds))}, and bands run from the lowest "
-        f"seed to the highest. {intervals}. A claim's interval adds the variance between seeds to "
-        "that over words, with Satterthwaite's degrees of freedom."
+        f"Results are means over seeds {', '.join(map(str, seeds))}, and a table's bounds are the "
+        f"lowest seed and the highest.{bands} {intervals}. A claim's interval adds the variance "
+        "between seeds to that over words, with Satterthwaite's degrees of freedom."
     )
 
 

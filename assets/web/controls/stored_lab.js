@@ -42,7 +42,11 @@ export class StoredLab {
     const hasHelped = answers.has(verdicts[0][1]);
     const headline = answers.size === 1 ? [...answers][0] : mixed[hasHelped ? 0 : 1];
     const said = k
-      ? [make("b", {}, headline), ` ${note} ${cost}`]
+      ? [
+          `By “${bundle.pronouns[0]}” against “${bundle.pronouns[1]}”: `,
+          make("b", {}, headline),
+          ` ${note} ${cost}`,
+        ]
       : ["Nothing is changed at 0 steps."];
     const blocks = words.map((word, n) => {
       const [before, after] = [steps[0].scores[places[n]], scores[places[n]]];
