@@ -3,7 +3,7 @@
 
 DEMO_WORK ?= runs/demo
 DEMO_OUT ?= assets/demo
-DEMO_RECIPE ?= --preset laptop --epochs 4
+DEMO_RECIPE ?= --preset laptop --epochs 3
 # With a GPU and many cores, raise both.
 DEMO_AT_ONCE ?= 2
 DEMO_THREADS ?= 1
