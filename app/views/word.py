@@ -112,8 +112,7 @@ def _sentence(displayed: DisplayedRun) -> list[Any]:
     template = select(_SENTENCE, "Template", {"": "Your own"} | choices)
     hint = (
         "The model reads three sentences. The paper’s STS-B bias is the gap between two "
-        "similarities, "
-        f"averaged over all templates.{displayed.lead_note}"
+        f"similarities, averaged over all templates.{displayed.lead_note}"
     )
     own = html.Div(**widget("sentence"))
     return [html.P(hint, className="hint"), controls(template, own), panel(SentenceQuestion)]

@@ -189,6 +189,7 @@ def test_missing_weights_are_said_and_the_nearest_are_offered(visit, demo):
     assert not requests
     page.get_by_role("button", name="Use the timeline’s").click()
     expect(page.locator("#answer-sentence")).to_contain_text(f"no weights at checkpoint {held - 1}")
+    expect(page.locator("select[name=at]")).to_have_value(str(held - 1))
     page.get_by_role("link", name=f"Use checkpoint {held}").click()
     expect(page.locator("#answer-sentence table")).to_be_visible()
     page.locator("#answer-neighbours").get_by_role("link", name=f"Use checkpoint {LAST}").click()
@@ -263,6 +264,7 @@ def test_a_slow_reply_never_overwrites_a_newer_one(visit):
     expect(page.locator("#panel-lab .progress")).to_have_attribute("aria-busy", "true")
     page.wait_for_function("() => window.held")
     expect(page.locator("#answer-lab")).to_have_css("opacity", "0.4")
+    expect(page.locator("#panel-lab .slow")).to_be_visible()
     choose(page, "method", "unit")
     expect(page.locator("#answer-lab h3")).to_contain_text("Zero the unit")
     page.evaluate("async () => { release(); await new Promise((done) => setTimeout(done, 500)); }")
@@ -297,4 +299,6 @@ def test_the_method_switch_changes_the_precomputed_figures(visit, demo):
         right_on=["checkpoint", "k"],
     )
     assert list(stored["Perplexity ÷ before"]) == pytest.approx(list(stored["perplexity_ratio"]))
-    assert len(stored) == 6
+    assert len(stored) == 6 and set(curves["figure_method"]) == {"leace"}
+    unfold(page, "side by side")
+    assert "A group is worse off" in set(table_of(page, "tradeoff")["series"])

@@ -2,8 +2,9 @@
 
 import { assign, make } from "../dom.js";
 
-const offeredChoices = ({ choices, hidden }) =>
-  choices.filter(([value]) => !hidden.includes(value));
+// A choice that is left out still shows while the URL has it.
+const offeredChoices = ({ choices, hidden }, chosen = "") =>
+  choices.filter(([value]) => value === chosen || !hidden.includes(value));
 
 export function switchOf(element, { name, title, choices }, page) {
   const buttons = (choices ?? offeredChoices(page.bundle.options[name])).map(([value, label]) => {
@@ -26,13 +27,15 @@ export function switchOf(element, { name, title, choices }, page) {
 // With `limit`, another option's value decides up to which number this one can be chosen.
 export function selectOf(element, { name, title, choices, limit }, page) {
   const list = make("select", { name });
-  const grow = () => {
-    const pairs = choices ?? offeredChoices(page.bundle.options[name]);
+  const fill = () => {
+    const pairs = choices ?? offeredChoices(page.bundle.options[name], page.state.values[name]);
+    // Adding to the list leaves it open, where filling it anew would close it.
+    if ([...list.options].some(({ value }, n) => value !== pairs[n]?.[0])) list.replaceChildren();
     list.append(...pairs.slice(list.length).map(([value, text]) => new Option(text, value)));
   };
-  grow();
   element.append(make("span", {}, title), list);
   const show = (now) => {
+    fill();
     list.value = name === "run" ? page.run : (now[name] ?? "");
     if (list.selectedIndex < 0) list.selectedIndex = 0;
     if (!limit) return;
@@ -48,7 +51,7 @@ export function selectOf(element, { name, title, choices, limit }, page) {
     else return document.getElementById("own-sentence")?.focus();
     show(page.state.values);
   };
-  return { show, grow };
+  return { show };
 }
 
 export function linkOf(element, { text, kind, current, changes }, page) {

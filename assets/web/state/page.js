@@ -178,9 +178,7 @@ export class Page {
     this.progress.box.classList.remove("opening");
     this.results.forgetFailures(); // Their message is about to go.
     this.progress.set(failure ? "failure" : "answer", failure);
-    if (isMove) {
-      place.querySelector("h2")?.focus({ preventScroll: true });
-    }
+    if (isMove) place.querySelector("h2")?.focus({ preventScroll: true });
     this.folds.restore(place, this.state);
     this.mount();
     if (isMove) scrollTo(0, history.state?.scrollY ?? 0);
