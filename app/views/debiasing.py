@@ -82,8 +82,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 "Gain against cost, for every method",
                 "Each mark is a step, and the top left is best. A red square says that the words "
                 "of one leaning are clearly more biased than before the first step. Balance "
-                "shows only "
-                "where just the study’s words are changed.",
+                "shows only where just the study’s words are changed.",
                 "tall",
             ),
         ),
