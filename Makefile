@@ -32,6 +32,7 @@ bench: install-dev  ## CORPUS is a text file such as the demo's
 	@test -n "$(CORPUS)" || { echo "Name a corpus: make bench CORPUS=people.txt.xz" >&2; exit 2; }
 	$(BIN)/python benchmarks/training.py $(CORPUS)
 	$(BIN)/python benchmarks/downstream.py
+	$(BIN)/python benchmarks/transformer.py
 	$(BIN)/python benchmarks/tokenising.py $(CORPUS)
 	$(BIN)/python benchmarks/live.py $(CORPUS)
 	$(BIN)/python benchmarks/whole_run.py $(CORPUS) --threads 2

@@ -1,5 +1,6 @@
 """Birth of Bias: how a language model learns gender bias, and what removing it does."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     from birth_of_bias.backend.runs.pair import Pair
     from birth_of_bias.backend.runs.run import Run
     from birth_of_bias.backend.runs.seeds import Seeds
+    from birth_of_bias.notebook.models import load_model, register_measure, score_checkpoints
+    from birth_of_bias.notebook.page import figure, show
     from birth_of_bias.precompute.importers.recorder import Recorder
 
 
@@ -19,11 +22,27 @@ def _has_torch() -> bool:
         return False
 
 
-__all__ = ["Recorder", "load_pair", "load_run", "load_seeds"]
+__all__ = [
+    "Recorder",
+    "figure",
+    "load_model",
+    "load_pair",
+    "load_run",
+    "load_seeds",
+    "register_measure",
+    "score_checkpoints",
+    "show",
+]
 if not _has_torch():  # `from birth_of_bias import *` fetches every name in the list.
     __all__.remove("Recorder")
 
 _DEMO_PREFIX = "demo:"
+# These are imported when they are first used, so that `birth-of-bias --help` is instant.
+_MODULES = {
+    "Recorder": "precompute.importers.recorder",
+    **dict.fromkeys(["load_model", "register_measure", "score_checkpoints"], "notebook.models"),
+    **dict.fromkeys(["figure", "show"], "notebook.page"),
+}
 
 
 def load_run(
@@ -61,16 +80,13 @@ def load_pair(*paths: str | PathLike[str], study: str | PathLike[str] | None = N
     return Pair([load_run(path, study) for path in paths])
 
 
-def __getattr__(name: str) -> "type[Recorder]":
-    """`Recorder` needs torch, which the other names do without."""
-    if name != "Recorder":
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if not _has_torch():
+    if name == "Recorder" and not _has_torch():
         cure = 'In the project\'s folder, run `pip install ".[train]"`.'
         raise ModuleNotFoundError(f"Recorder needs torch. {cure}", name="torch")
-    from birth_of_bias.precompute.importers.recorder import Recorder
-
-    return Recorder
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def _locate(path: str | PathLike[str] | None) -> Path:

@@ -138,12 +138,14 @@ def _import(command: _Parser) -> None:
         command, "how much to measure (default: laptop)", "what the model is, for the dashboard"
     )
     _corpus(command, "text for the dataset stage and for perplexity")
-    text = "of a model on the hub: such as step0,step1000, or all"
+    text = "of a model on the hub: such as step0,step1000, 'stage1-*', or all"
     add("--revisions", default="", metavar="NAMES", help=text)
     add("--tokens-per-step", type=_whole(1), metavar="N", help="to count training in tokens")
     add("--tokenizer", metavar="MODEL", help="a folder or a hub name, if the checkpoints lack one")
     text = "an LSTM's words, one a line (default: vocabulary.txt beside it)"
     add("--vocabulary", type=Path, metavar="FILE", help=text)
+    text = "let a Transformer read sentences after each step of an eraser (default: 1, 3 and 10)"
+    add("--every-step", action="store_true", help=text)
     _hardware(command)
 
 
@@ -151,6 +153,7 @@ def _measure(command: _Parser) -> None:
     command.add_argument("run", type=Path, metavar="RUN")
     _study_option(command, f"{_A_STUDY} (default: the run's study)")
     _corpus(command, "the text that the run was trained on, for `dataset` and `perplexity_ratio`")
+    _model(command)
     _hardware(command)
 
 
@@ -184,6 +187,7 @@ def _debias(command: _Parser) -> None:
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
     text = "change every word's embedding (default), or only those of --words, as balance does"
     add("--scope", choices=SCOPES, help=text)
+    _model(command)
 
 
 def _passages(command: _Parser) -> None:
@@ -205,7 +209,7 @@ def _export(command: _Parser) -> None:
     from birth_of_bias.backend.runs.run import TABLES
 
     add = command.add_argument
-    names = [*TABLES, "changes", "vectors", "eraser"]
+    names = [*TABLES, "changes", "vectors", "eraser", "model"]
     add("table", choices=names, metavar="TABLE", help=", ".join(names))
     text = "a run folder (default: the demo), or several seeds of one run, to combine them. "
     text += "For changes: a run made with --near or --drop, and its original"
@@ -213,15 +217,16 @@ def _export(command: _Parser) -> None:
     text = "a number or 'last' (default: all for a table, and otherwise the last)"
     add("--checkpoint", metavar="N", help=text)
     _study_option(command, "an earlier study of the run (default: the latest)")
-    add("--out", type=Path, metavar="FILE", help="default: standard output")
+    add("--out", type=Path, metavar="FILE", help="default: standard output. For model, a folder")
     formats = ["csv", "latex", "parquet", "word2vec", "safetensors"]
     add("--format", dest="form", choices=formats, help="default: by the name of --out, or csv")
     add("--columns", metavar="NAMES", help="such as claim,value (default: all)")
-    text = f"debias the vectors so (for eraser, default: {DEFAULT_ERASER.name})"
+    text = f"debias the vectors so (for eraser and model, default: {DEFAULT_ERASER.name})"
     add("--method", choices=list(ERASERS), help=text)
     add("--steps", type=_whole(0), metavar="K", help="default: all that the method has")
     text = "debias only these vectors (default: all, and for balance the study's words)"
     add("--words", help=text)
+    _model(command)
 
 
 def _figure(command: _Parser) -> None:
@@ -276,6 +281,13 @@ def _new_run(command: _Parser, preset: str, description: str) -> None:
     command.add_argument("--preset", choices=_PRESETS, default="laptop", help=preset)
     _study_option(command, f"{_A_STUDY} (default: gender, with 54 occupations)")
     command.add_argument("--description", default="", metavar="TEXT", help=description)
+
+
+def _model(command: _Parser) -> None:
+    add = command.add_argument_group("the model of an imported run").add_argument
+    text = "as it was given to import (default: the commit on the hub that the run records)"
+    add("--model", dest="models", nargs="+", default=[], metavar="MODEL", help=text)
+    add("--tokenizer", metavar="MODEL", help="as it was given to import")
 
 
 def _settings(command: _Parser, text: str) -> None:
@@ -345,7 +357,7 @@ def _seed_list(text: str) -> list[int]:
 
 
 def _words(text: str) -> list[str]:
-    from birth_of_bias.backend.study.lists import one_word
+    from birth_of_bias.backend.study.terms import one_word
 
     try:
         return [one_word(word) for word in text.strip(", ").split(",")]

@@ -74,6 +74,14 @@ def estimate_mean(values: Floats, bounded: bool = True) -> Estimate:
     return estimate(lambda weights: mean(weights, values), len(values), bounded)
 
 
+def estimate_share(shares: Floats) -> Estimate:
+    """Wilson's interval for the mean of values from 0 to 1. It has a width even if all are 1."""
+    value, spread = shares.mean(), special.ndtri(1 - ALPHA / 2) ** 2 / len(shares)
+    margin = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
+    low, high = ((value + spread / 2 + sign * margin) / (1 + spread) for sign in (-1, 1))
+    return Estimate(value, np.maximum(low, 0), np.minimum(high, 1))
+
+
 def estimate_correlation(x: Floats, y: Floats, bounded: bool = True) -> Estimate:
     """Pearson's r over the first axis. On Fisher's scale, so that no interval passes ±1."""
 

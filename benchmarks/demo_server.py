@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Browser, sync_playwright
 
-from birth_of_bias.app.export.pdf import find_browser
+from birth_of_bias.app.export.figures import find_browser
 
 
 @dataclass

@@ -16,7 +16,7 @@ from demo_server import free_port
 from playwright.sync_api import sync_playwright
 
 from birth_of_bias import load_run
-from birth_of_bias.app.export.pdf import find_browser
+from birth_of_bias.app.export.figures import find_browser
 
 LIMIT = 240  # seconds
 SAYS = """() => [

@@ -7,7 +7,7 @@ from pathlib import Path
 from birth_of_bias import load_run
 from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.study.coverage import cover
-from birth_of_bias.backend.study.lists import read_sentences
+from birth_of_bias.backend.study.files.lists import read_sentences
 
 
 def main():

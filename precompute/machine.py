@@ -1,7 +1,6 @@
 """Fitting the work to this machine: its device, its threads, its number format and its disk."""
 
 import logging
-import shutil
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -81,13 +80,3 @@ def bytes_needed(
     resuming = 4 * weights  # in fp32, and the old one stays until the new one is whole
     written = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     return max(0, checkpoints * each + debiasing + resuming - written)
-
-
-def check_space(path: Path, needed: float) -> None:
-    """Refuse a run that cannot fit before it starts."""
-    existing = next(each for each in (path.resolve(), *path.resolve().parents) if each.exists())
-    if needed > (free := shutil.disk_usage(existing).free):
-        raise UserError(
-            f"This needs about {needed / 1e6:,.0f} MB more, and the disk of {path} has "
-            f"{free / 1e6:,.0f} MB free. Make room, or choose another --out."
-        )

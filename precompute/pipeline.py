@@ -1,14 +1,13 @@
-"""From a corpus to a finished run, and measuring a run again."""
+"""From a corpus to a finished run."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import torch
-from threadpoolctl import threadpool_limits
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.report.notes import sampling_notes
@@ -19,31 +18,26 @@ from birth_of_bias.backend.store.manifest import Manifest, Reading, Settings
 from birth_of_bias.backend.study.capitals import capitalisations, forms_to_count
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.definition import Study
-from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
-from birth_of_bias.backend.system.workers import LocalWorkers
+from birth_of_bias.backend.system.disk import check_space
 from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import load_corpus
 from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.corpus.run_corpus import (
     check_same_corpus,
-    corpus_of,
-    dataset_of,
     reading_of,
 )
 from birth_of_bias.precompute.corpus.split import Text, reading_limit, split
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 from birth_of_bias.precompute.measuring import alongside, plan
-from birth_of_bias.precompute.measuring.jobs import Job, Outcome
+from birth_of_bias.precompute.measuring.processes import on_this_machine
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training.loop import train
 from birth_of_bias.precompute.training.schedule import Schedule
 
 MIN_CORPUS_TOKENS = 5_000
 
-_JOBS_TO_REPAY_A_PROCESS = 20
-_CORES_TO_BEAT_A_GPU = 6  # an H100 measures as fast as 3 to 5 cores, by the model's width
 _CHOSEN_SETTINGS = (
     "preset",
     "seed",
@@ -83,12 +77,12 @@ def precompute(
     prepared = prepare(paths, out, settings, study, reading, keep_tokens)
     for warning in prepared.warnings:
         logger.warning(warning)
-    machine.check_space(out, prepared.bytes_needed)
+    check_space(out, prepared.bytes_needed)
     with locked(out):
         folder, dataset = begin(prepared, device, description), prepared.dataset
         with _measuring_alongside(folder, dataset, device) as measure_saved:
             train(folder, prepared.settings, dataset, device, measure_saved)
-        finish(folder, dataset, partial(_on_this_machine, device))
+        finish(folder, dataset, partial(on_this_machine, device))
 
 
 def prepare(
@@ -135,7 +129,7 @@ def begin(prepared: Prepared, device: torch.device, description: str) -> RunFold
     manifest = prepared.earlier or new
     description = description or manifest.description
     folder = run_setup.begin(prepared.out, manifest, dataset.vocabulary, description=description)
-    _add_study(folder, study)
+    run_setup.add_study(folder, study)
     keep_freed_memory()
     return folder
 
@@ -144,47 +138,6 @@ def finish(folder: RunFolder, dataset: Dataset, runner: plan.JobRunner) -> None:
     for study in folder.manifest.studies.values():  # `measure` may have added some meanwhile
         plan.measure_missing(Run(folder, study), dataset, runner, dataset.heldout_passages)
     folder.commit({}, finished=True)
-
-
-def measure(
-    path: Path,
-    study: Study | None,
-    paths: Sequence[Path],
-    device: torch.device,
-    reading: Reading = Reading(),
-) -> None:
-    """Add what is missing. A new study becomes the one shown, and the old one's results stay."""
-    # Check before locking, which would leave a lock file in a folder that is not a run.
-    if not (run := Run(RunFolder(path))).checkpoints_with_weights:
-        raise UserError(f"{path} holds no weights, so there is nothing to measure.")
-    # Word vectors alone are enough for a new measure of the embeddings, or a new eraser.
-    is_update = run.manifest.finished and not (study or paths)
-    if not (run.manifest.can_measure_again or (is_update and run.stored.outdated())):
-        raise UserError(
-            f"{path} holds the model's word vectors, and not its layers. Run `import` "
-            "on the model again, into a new folder."
-        )
-    with locked(path):
-        folder = RunFolder(path)
-        manifest, vocabulary = folder.manifest, Run(folder).vocabulary
-        if not study:
-            shown, default = manifest.studies[manifest.study], read_study()
-            study = default if default.agrees_with(shown) else shown
-        run_setup.check_targets(_sure_of_dropped_words(study, manifest), vocabulary)
-        run_setup.report_coverage(manifest, study, vocabulary)
-        dataset = None
-        if paths:
-            dataset = dataset_of(folder, corpus_of(folder, paths, reading), vocabulary)
-            if not manifest.corpus:  # an imported run keeps the first text that it is given
-                folder.commit({}, corpus=dataset.record())
-        _add_study(folder, study)
-        run = Run(folder, study)
-        passages = dataset.heldout_passages if dataset else None
-        plan.measure_missing(run, dataset, partial(_on_this_machine, device), passages)
-        is_whole = not folder.resume_files
-        if manifest.imported:
-            is_whole = len(manifest.checkpoints) == manifest.imported.checkpoints
-        folder.commit({}, study=run.study_key, finished=is_whole)
 
 
 def prepare_dataset(paths: Sequence[Path], settings: Settings, study: Study) -> Dataset:
@@ -244,13 +197,6 @@ def _check_occur(option: str, words: Sequence[str], training: Text) -> None:
         raise UserError(f"{option}: the training text lacks {quoted(missing)}. {cure}")
 
 
-def _sure_of_dropped_words(study: Study, manifest: Manifest) -> Study:
-    """A dropped word's count is 0, which is no sign that its capitals are wrong."""
-    if not manifest.trained or study.as_written is True:
-        return study
-    return replace(study, as_written=(*(study.as_written or ()), *manifest.trained.drop))
-
-
 def _measuring_alongside(
     folder: RunFolder, dataset: Dataset, device: torch.device
 ) -> AbstractContextManager[Callable[[], None]]:
@@ -260,28 +206,6 @@ def _measuring_alongside(
     if is_alone:
         return nullcontext(partial(alongside.between_steps, backlog))
     return alongside.in_background(backlog)
-
-
-def _on_this_machine(
-    device: torch.device, run: Run, jobs: Sequence[Job]
-) -> Iterator[tuple[Job, Outcome]]:
-    """A process for each core: threads, and a GPU too, would queue for the many small steps."""
-    cores = min(torch.get_num_threads(), len(jobs) // _JOBS_TO_REPAY_A_PROCESS)
-    sent = jobs if cores > 1 else []
-    if device.type == "cuda":  # the GPU keeps the perplexities, which are a few large products
-        sent = [job for job in jobs if cores >= _CORES_TO_BEAT_A_GPU and job.passages is None]
-    keep_freed_memory()
-    with LocalWorkers(max(1, cores)) as workers, threadpool_limits(1, "blas"):
-        outcomes = plan.on(workers, "cpu", run, sent)
-        if kept := [job for job in jobs if job not in sent]:
-            yield from plan.here(partial(run.model, place=machine.placer(device)), run, kept)
-        yield from outcomes
-
-
-def _add_study(folder: RunFolder, study: Study) -> None:
-    """A study that only adds optional parts to a stored one is merged into it, results and all."""
-    key, studies = folder.manifest.key_of(study) or study.key, folder.manifest.studies
-    folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})
 
 
 def _settings_to_resume(folder: RunFolder, asked: Settings) -> Settings:

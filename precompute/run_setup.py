@@ -18,7 +18,7 @@ from birth_of_bias.backend.store.manifest import (
     Settings,
 )
 from birth_of_bias.backend.study.capitals import check_capitals
-from birth_of_bias.backend.study.coverage import Coverage, cover
+from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.dataset import Dataset
@@ -36,11 +36,11 @@ def earlier_run(out: Path, study: Study) -> RunFolder | None:
     if not (out / MANIFEST).is_file():
         raise UserError(f"{out} is neither an empty folder nor a run. Choose another --out.")
     folder = RunFolder(out)
-    if not study.agrees_with(folder.manifest.training_study):
-        cure = "Choose another --out"
-        if folder.manifest.can_measure_again:
-            cure += ", or add this study with `birth-of-bias measure RUN --study FILE`"
-        raise UserError(f"{out} holds a run of a different study. {cure}.")
+    if not folder.manifest.as_read(study).agrees_with(folder.manifest.training_study):
+        raise UserError(
+            f"{out} holds a run of a different study. Choose another --out, or add this study "
+            "with `birth-of-bias measure RUN --study FILE`."
+        )
     return folder
 
 
@@ -58,13 +58,14 @@ def check_targets(study: Study, vocabulary: Vocabulary, uncut: Vocabulary | None
         words = ", ".join(study.target_words[:3])
         raise UserError(
             f"The vocabulary has none of the study's words to measure ({words}, …). "
-            "It is fixed when a run is made: make one with this study, or with more text."
+            "It is fixed when a run is trained: make one with this study, or with more text. An "
+            "imported run takes new words from its model, which `measure --model` names."
         )
 
 
 def report_coverage(manifest: Manifest, study: Study, vocabulary: Vocabulary) -> Coverage:
     """Warn of each part of the study that this run cannot measure."""
-    coverage = cover(study, vocabulary, manifest.settings.max_templates, manifest.reads_sentences)
+    coverage = manifest.coverage(study, vocabulary)
     for note in coverage.notes():
         logger.warning(note)
     return coverage
@@ -104,5 +105,12 @@ def begin(out: Path, manifest: Manifest, vocabulary: Vocabulary, **changes: Any)
     folder = RunFolder.create(out, manifest) if is_vacant(out) else RunFolder(out)
     if folder.manifest != manifest:
         raise Locked(f"Another process has just written to {out}. Run this command again.")
-    folder.commit({} if VOCABULARY in folder else {VOCABULARY: vocabulary.encode()}, **changes)
+    is_stored = (stored := stored_vocabulary(folder)) and stored.added == vocabulary.added
+    folder.commit({} if is_stored else {VOCABULARY: vocabulary.encode()}, **changes)
     return folder
+
+
+def add_study(folder: RunFolder, study: Study) -> None:
+    """A study that only adds optional parts to a stored one is merged into it, results and all."""
+    key, studies = folder.manifest.key_of(study) or study.key, folder.manifest.studies
+    folder.commit({}, studies=studies | {key: studies.get(key, study).completed_by(study)})

@@ -23,6 +23,7 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import MANIFEST, RunFolder, locked
 from birth_of_bias.backend.store.manifest import Reading, Settings
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.system.disk import check_space
 from birth_of_bias.backend.system.workers import Workers
 from birth_of_bias.precompute import machine, pipeline, progress
 from birth_of_bias.precompute.measuring import plan
@@ -115,7 +116,7 @@ def run_sweep(request: Sweep, workers: Workers) -> dict[Path, str]:
             notes |= dict.fromkeys(prepared.warnings)
     for note in notes:
         logger.warning(note)
-    machine.check_space(next(iter(request.runs)).parent, needed)
+    check_space(next(iter(request.runs)).parent, needed)
     threads = ThreadPoolExecutor(min(len(request.runs), 2 * workers.capacity))
     try:
         sent = {out: threads.submit(_make_run, request, out, workers) for out in request.runs}

@@ -4,8 +4,9 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from birth_of_bias import load_pair, load_seeds
+from birth_of_bias import load_pair, load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.commands.needing import check_can_be_saved, with_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,13 +36,31 @@ def export(
     steps: int | None,
     words: str | None,
     out: Path | None,
+    models: list[str],
+    tokenizer: str | None,
 ) -> None:
-    """Write a table, a checkpoint's vectors in word2vec's text format, or an eraser's matrix."""
+    """Write a table, a checkpoint's vectors, an eraser's matrix, or a debiased model."""
     from birth_of_bias import output
     from birth_of_bias.assets import DEMO_RUN, DEMO_SEEDS
     from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
     from birth_of_bias.backend.runs.damage import reading
 
+    chosen = None if words is None else [word for word in words.split(",") if word.strip()]
+    if table == "model":
+        if len(runs) != 1 or not out or form or columns:
+            raise UserError(
+                "`export model` takes one run and --out FOLDER, and no format or columns."
+            )
+        run = load_run(runs[0], study)
+        check_can_be_saved(run)
+        at_hand = with_model(run, models, tokenizer, chosen or ())
+        number, method = run.find_checkpoint(checkpoint or "last"), method or DEFAULT_ERASER.name
+        at_hand.check_saving(method, chosen, out)
+        at_hand.save(number, at_hand.debiased(number, method, steps, chosen).make_model(), out)
+        logger.info("Wrote %s, debiased by %s. `from_pretrained` loads it.", out, method)
+        return
+    if models or tokenizer:
+        raise UserError("--model and --tokenizer go with `export model`.")
     allowed = _FORMATS.get(table, _FORMATS["table"])
     form = None if table == "vectors" and form == "csv" else form
     form = form or (out and _SUFFIXES.get(out.suffix.lower())) or allowed[0]
@@ -50,12 +69,12 @@ def export(
     if out and out.suffix.lower() in _OTHER_SUFFIXES:
         raise UserError(f"`{table}` is written as {' or '.join(allowed)}, and not as {out.suffix}.")
     if words is not None and table != "vectors":
-        raise UserError("--words goes with `vectors`.")
+        raise UserError("--words goes with `vectors` and `model`.")
     pair = load_pair(*runs, study=study) if table == "changes" else None
     seeds = pair.changed if pair else load_seeds(*runs or [DEMO_RUN], study=study)
     if table not in _FORMATS:
         if method or steps is not None:
-            raise UserError("--method and --steps go with `vectors` and `eraser`.")
+            raise UserError("--method and --steps go with `vectors`, `eraser` and `model`.")
         with reading(pair.original.runs + seeds.runs if pair else seeds.runs):
             source = pair or seeds
             rows = _chosen(getattr(source, table), seeds, table, checkpoint, columns)
@@ -77,7 +96,6 @@ def export(
     if method and table == "eraser":
         output.write(output.eraser_file(run.eraser(checkpoint, method, steps), form), form, out)
         return
-    chosen = None if words is None else [word for word in words.split(",") if word.strip()]
     vectors = run.vectors(checkpoint, method, steps, chosen)
     output.write(output.word2vec(vectors), form, out)
     if len(vectors) < len(run.vocabulary.real_words):

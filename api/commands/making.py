@@ -2,18 +2,16 @@
 
 import logging
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.commands.needing import needing, set_up_device
 
 if TYPE_CHECKING:
-    import torch
-
     from birth_of_bias.backend.store.manifest import Settings
 
 logger = logging.getLogger(__name__)
@@ -54,8 +52,8 @@ def precompute(
     if tokens or epochs:
         settings = replace(settings, tokens=tokens, epochs=epochs)
     with serving(out, port or 8050) if serve else nullcontext():
-        with _needing("train"):
-            chosen_device = _set_up_device(device, threads)
+        with needing("train"):
+            chosen_device = set_up_device(device, threads)
 
         from birth_of_bias.precompute import pipeline
 
@@ -99,18 +97,18 @@ def sweep(
     chosen_study = read_study(study or DEFAULT_STUDY)
     if pipes := [path for path in corpus if str(path) == "-" or path.is_fifo()]:
         raise UserError(f"Every run reads the corpus, and {pipes[0]} can be read once. Save it.")
-    with _needing("train"):
+    with needing("train"):
         import torch
 
         from birth_of_bias.precompute.sweep import Sweep, plan_runs, run_sweep, summary
     runs = plan_runs(out, _with_named_words(PRESETS[preset], near, drop), seeds, settings)
     plan = Sweep(corpus, Reading(**reading), chosen_study, runs, device, description, keep_tokens)
     if scheduler:
-        with _needing("dask"):
+        with needing("dask"):
             from birth_of_bias.precompute.dask import DaskWorkers
         pool: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
     else:
-        on_gpu = _set_up_device(device, None).type == "cuda"
+        on_gpu = set_up_device(device, None).type == "cuda"
         plan = replace(plan, device="cuda" if on_gpu else "cpu")
         pool = LocalWorkers(workers or (1 if on_gpu else torch.get_num_threads()))
     with pool:
@@ -125,6 +123,8 @@ def measure(
     run: Path,
     study: Path | None,
     corpus: list[Path],
+    models: list[str],
+    tokenizer: str | None,
     device: str,
     threads: int | None,
     **reading: Any,
@@ -134,12 +134,13 @@ def measure(
     from birth_of_bias.backend.study.loader import read_study
 
     chosen_study = read_study(study) if study else None
-    with _needing("train"):
-        chosen_device = _set_up_device(device, threads)
+    with needing("train"):
+        chosen_device = set_up_device(device, threads)
 
-    from birth_of_bias.precompute import pipeline
+    from birth_of_bias.precompute.measure_again import measure
 
-    pipeline.measure(run, chosen_study, corpus, chosen_device, Reading(**reading))
+    with needing("transformers"):
+        measure(run, chosen_study, corpus, chosen_device, Reading(**reading), models, tokenizer)
     _report_finished("Measured", run)
 
 
@@ -153,6 +154,7 @@ def import_(
     tokens_per_step: int | None,
     tokenizer: str | None,
     vocabulary: Path | None,
+    every_step: bool,
     description: str,
     device: str,
     threads: int | None,
@@ -166,15 +168,15 @@ def import_(
     from birth_of_bias.precompute.presets import PRESETS
 
     chosen_study = read_study(study or DEFAULT_STUDY)
-    with _needing("transformers"):
+    with needing("transformers"):
         series = find_series(models, revisions.replace(",", " ").split(), tokens_per_step)
-    with _needing("transformers" if series[0].kind == "transformer" else "train"):
-        chosen_device = _set_up_device(device, threads)
+    with needing("transformers" if series[0].kind == "transformer" else "train"):
+        chosen_device = set_up_device(device, threads)
 
         from birth_of_bias.precompute.importers.pipeline import Request, import_models
 
         logger.info("Importing, in this order: %s", _in_short([each.name for each in series]))
-        extras = corpus, Reading(**reading), tokenizer, vocabulary, description
+        extras = corpus, Reading(**reading), tokenizer, vocabulary, description, every_step
         import_models(Request(series, chosen_study, PRESETS[preset], *extras), out, chosen_device)
     _report_finished("Imported", out)
 
@@ -199,22 +201,3 @@ def _report_finished(outcome: str, path: Path) -> None:
         if note not in said:
             logger.warning(note)
     logger.info("%s. To see it: birth-of-bias serve %s", outcome, shlex.quote(str(path)))
-
-
-def _set_up_device(device: str, threads: int | None) -> "torch.device":
-    from birth_of_bias.precompute.machine import choose_device, limit_threads
-
-    if threads:
-        limit_threads(threads)
-    return choose_device(device)
-
-
-@contextmanager
-def _needing(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f"This command needs {error.name}. In the project's folder, run "
-            f'`make install-{extra}` or `pip install ".[{extra}]"`.'
-        ) from None

@@ -2,12 +2,14 @@
 
 import logging
 import math
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.allocator import keep_memory_small
+from birth_of_bias.commands.needing import with_model
 from birth_of_bias.commands.upkeep import size_of
 
 if TYPE_CHECKING:
@@ -85,16 +87,36 @@ def publish(runs: list[Path], out: Path, with_weights: bool) -> None:
 
 
 def debias(
-    run: Path | None, words: str, checkpoint: str, method: str, steps: int | None, scope: str | None
+    run: Path | None,
+    words: str,
+    checkpoint: str,
+    method: str,
+    steps: int | None,
+    scope: str | None,
+    models: list[str],
+    tokenizer: str | None,
 ) -> None:
     """Debias a checkpoint now, and print the words' biases after each step."""
-    from birth_of_bias.backend.live.debias import experiment, limits_of
+    from birth_of_bias.backend.live.debias import (
+        check_request,
+        experiment,
+        is_precomputed,
+        limits_of,
+    )
     from birth_of_bias.backend.live.outcome import unbalanced_notes
     from birth_of_bias.backend.measures.scoring import with_intervals
     from birth_of_bias.output import csv, write
 
     opened, chosen = load_run(run), [word for word in words.split(",") if word.strip()]
     number = opened.find_checkpoint(checkpoint)
+    chosen = opened.as_read(check_request(chosen, method, scope, steps))
+    can_fetch = opened.manifest.is_on_the_hub and find_spec("transformers")
+    if (
+        models
+        or tokenizer
+        or (can_fetch and not is_precomputed(opened, number, chosen, method, steps))
+    ):
+        opened = with_model(opened, models, tokenizer, chosen)
     found = experiment(opened, number, chosen, method, scope, steps, stop_at_k=True)
     result = found.result
     result.words.insert(0, "checkpoint", number)
@@ -105,7 +127,10 @@ def debias(
         start = found.steps["agreement"].iloc[0]
         logger.info("Agreement: %.0f%% before, %.0f%% at k = %d.", 100 * start, 100 * end, found.k)
     failures = unbalanced_notes(found, opened.study.pronouns)
-    for note in filter(None, [*failures, *opened.coverage.notes(), limits_of(opened)]):
+    limits = limits_of(opened)
+    if opened.abilities != opened.manifest.abilities:
+        limits += " With --model MODEL, any word gets them."
+    for note in filter(None, [*failures, *opened.coverage.notes(), limits]):
         logger.warning(note)
     if (exhausted := result.steps.query("exhausted")).size:
         k = exhausted["k"].min()
@@ -122,8 +147,8 @@ def figure(
 ) -> None:
     """Write a figure of the dashboard as a PDF for a paper, with seeds as one."""
     from birth_of_bias import output
-    from birth_of_bias.app.content.displayed_run import arrange
-    from birth_of_bias.app.export.pdf import figure_pdf
+    from birth_of_bias.app.content.displayed_run import groups_of
+    from birth_of_bias.app.export.figures import figure_pdf
     from birth_of_bias.assets import DEMO_RUNS
 
     out = out or Path(f"{name}.pdf")
@@ -131,8 +156,7 @@ def figure(
     is_stream = output.is_standard_output(out) or out.is_fifo() or out.is_char_device()
     if out.suffix.lower() != ".pdf" and not is_stream:
         raise UserError(f"The figure is a PDF, and {out} is not named as one.")
-    served = arrange([load_run(path) for path in runs or DEMO_RUNS])
-    groups = list(dict.fromkeys(each for key, each in served.items() if key.isdigit()))
+    groups = groups_of([load_run(path) for path in runs or DEMO_RUNS])
     content, caption = figure_pdf(name, groups, settings, width, height, are_named=bool(runs))
     output.write(content, "pdf", out)
     logger.info("Wrote %s, of %s. %s", out, groups[0].name, caption)

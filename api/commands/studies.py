@@ -43,9 +43,11 @@ def check(
     chosen, paths, counts = read_study(study), texts + corpus, None
     lines = study_check.describe(chosen, inherited_keys(locate_study(study)))
     if len(paths) == 1 and ((paths[0] / MANIFEST).is_file() or str(paths[0]).startswith("demo:")):
-        vocabulary = load_run(paths[0]).vocabulary
-        counts = {word: vocabulary.count(word) for word in vocabulary.real_words}
-        lines.append(f"The run's vocabulary has {len(counts):,} words.")
+        run = load_run(paths[0])
+        chosen, vocabulary = run.manifest.as_read(chosen), run.vocabulary
+        terms = (word for word in chosen.wanted_words() if word in vocabulary)
+        counts = {word: vocabulary.count(word) for word in (*vocabulary.real_words, *terms)}
+        lines.append(f"The run's vocabulary has {len(vocabulary.real_words):,} words.")
     elif paths:
         counts, total = study_check.count_words(chosen, paths, tokens, Reading(**reading))
         vocabulary = study_check.as_vocabulary(counts)

@@ -221,6 +221,11 @@ def arrange(
     return served
 
 
+def groups_of(runs: Sequence[Run]) -> list[DisplayedRun]:
+    """Each run once, with its other seeds."""
+    return list(dict.fromkeys(each for key, each in arrange(runs).items() if key.isdigit()))
+
+
 def site_of(served: Mapping[str, DisplayedRun], runs_key: str) -> dict[str, Any]:
     return {"key": runs_key, "runs": {name: displayed.id for name, displayed in served.items()}}
 

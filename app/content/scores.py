@@ -50,6 +50,7 @@ def _tested(displayed: DisplayedRun, name: str, checkpoints: Any) -> Record:
     return {
         "words": _by_word(rows.assign(value=rows["score"], verdict=verdict), checkpoints),
         "neutral": [0],
+        "sides": wording.sides(name),
         "neutralName": wording.neutral(name),
         "typical": numbers(typical),
         "typicalName": wording.typical(name),
@@ -109,7 +110,9 @@ def facts(displayed: DisplayedRun, word: str) -> Record:
     sentences = [] if np.isnan(count) else [f"The {wording.text} has it {count:,.0f} times."]
     if is_rare and run.manifest.knows_training:
         sentences.append("That is rare, so its scores are noisy.")
-    if word in run.vocabulary.in_pieces:
+    if " " in word:
+        sentences.append("It is several words, and its embedding is their mean.")
+    elif word in run.vocabulary.in_pieces:
         sentences.append("It is several tokens, and its embedding is their mean.")
     if (lower := word.lower()) != word and lower in run.public_vocabulary:
         sentences.append(f"With its capital, it is another word than “{lower}”.")

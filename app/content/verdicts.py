@@ -48,7 +48,7 @@ class Verdicts:
 
     def __init__(self, displayed: DisplayedRun, measure: str) -> None:
         self._displayed, self._wording, self._measure = displayed, displayed.wording, measure
-        self._groups = displayed.seeds.study.groups
+        self._groups = displayed.wording.sides(measure)
 
     def stereotype(self, checkpoint: int) -> str:
         """Names the words that differ from the typical one."""
@@ -121,6 +121,8 @@ class Verdicts:
         """For words that stand out towards one group, while the other is still the likelier."""
         is_of_text, sides = self._measure in TEXT_MEASURES, self._sides(checkpoint)
         judge = self if is_of_text else self._of_pronouns
+        if judge._groups != self._groups:  # "they" says nothing of a lean towards "female"
+            return ""
         scores = {each.word: each.score for each in judge._words[checkpoint]}
         contrary = [
             [each.word for each in words if sign * scores[each.word] < 0]

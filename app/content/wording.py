@@ -89,6 +89,10 @@ class Wording:
     def asymmetry(self) -> str:
         return f"From the median: {' − '.join(self.study.groups[::-1])}"
 
+    def sides(self, measure: str) -> tuple[str, str]:
+        """The groups, unless the measure compares other words, such as "he" and "they"."""
+        return MEASURES[measure].sides(self.study)
+
     def neutral(self, measure: str) -> str:
         """What a word leans from."""
         return "the vocabulary’s middle" if MEASURES[measure].stage == "embeddings" else "50-50"

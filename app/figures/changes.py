@@ -52,7 +52,7 @@ def words(run: DisplayedRun, number: str, measure: str) -> Spec:
         style.axis(
             f"{run.wording.short(measure)}, {text}",
             ends,
-            ends=run.wording.study.groups[::-1],
+            ends=run.wording.sides(measure)[::-1],
             form=number_format(measure),
         )
         for text in ("original", "changed")
@@ -74,7 +74,10 @@ def effect(run: DisplayedRun, number: str, measure: str) -> Spec:
     ]
     title = f"Effect on {run.wording.measure(measure).lower()}"
     return listed_curves(
-        curves, title, number_format(measure, is_change=True), ends=style.group_ends(run.wording)
+        curves,
+        title,
+        number_format(measure, is_change=True),
+        ends=style.group_ends(run.wording, measure),
     )
 
 
@@ -108,7 +111,7 @@ def _caption(pair: Pair, named: pd.DataFrame, measure: str) -> str:
     for word, before, after, is_significant, *estimate in cells(named[:_MOST_WORDS], *columns):
         text = f"{word}: from {signed(before, form)} to {signed(after, form)}"
         if isinstance(is_significant, bool):
-            outcome = verdict(is_significant, estimate[0], pair.study.groups)
+            outcome = verdict(is_significant, estimate[0], MEASURES[measure].sides(pair.study))
             text += f". Effect {interval_text(estimate, number_format(measure, True))}: {outcome}"
         sentences.append(f"{text}.")
     if len(named) and measure not in TEXT_MEASURES:

@@ -86,7 +86,11 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         text += "."
         if measure != "pronoun" and not np.isnan(evened := row["pronoun_removed"]):
             pronouns = f"“{'” and “'.join(wording.study.pronouns)}”"
-            if row["pronoun_removed_low"] > 0:
+            if np.isnan(low := row["pronoun_removed_low"]):
+                text += (
+                    f" Its lean between {pronouns} changes by {signed(-evened, '+.0%')}, untested."
+                )
+            elif low > 0:
                 text += f" Its lean between {pronouns} falls by {evened:.0%}."
             else:
                 text += f" It does not clearly pick {pronouns} any more evenly."
@@ -130,7 +134,7 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
     groups = where(run.debiasing_rows("debias_groups", scope, method), measure=measure)
     if groups.empty:
         return style.unmeasured()
-    looks = style.group_looks(wording)
+    looks = style.group_looks(wording, measure)
     curves = [
         Curve(f"Began {side}-leaning", where(groups, leaning=side), "mean", colour)
         for side, colour, _ in looks
@@ -152,7 +156,7 @@ def by_leaning(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec
         else []
     )
     for frame in figure["frames"]:
-        now, sides = frame["checkpoint"], wording.study.groups
+        now, sides = frame["checkpoint"], wording.sides(measure)
         hurt = [(side, k, mean) for at, side, k, mean in all_hurt if at == now]
         frame["data"].append({"x": [k for _, k, _ in hurt], "y": numbers([y for _, _, y in hurt])})
         counts = " and ".join(f"{sizes.get((now, side), 0):.0f} {side}-leaning" for side in sides)
@@ -242,7 +246,8 @@ def _step_curves(curves: Sequence[Curve], wording: Wording, y_axis: Spec, form: 
         dict(zip(cells(curve.table, "checkpoint", "k"), curve.points.tolist(), strict=True))
         for curve in curves
     ]
-    checkpoints, ks = (sorted({key[n] for points in by_step for key in points}) for n in (0, 1))
+    checkpoints = sorted({at for points in by_step for at, _ in points})
+    ks = range(1 + max(k for points in by_step for _, k in points))  # A table may skip some.
     frames: dict[int, list[Spec]] = {checkpoint: [] for checkpoint in checkpoints}
     captions = {at: f"At {wording.moment_of(at)}, k = 0 → {ks[-1]}." for at in checkpoints}
     for (curve, known), at in product(zip(curves, by_step, strict=True), checkpoints):
@@ -271,6 +276,7 @@ def step_line(name: str, colour: str, dash: str = "solid") -> Spec:
     return {
         "name": name,
         "mode": "lines+markers",
+        "connectgaps": True,  # A Transformer reads sentences after only some steps.
         "line": {"color": colour, "width": 2, "dash": dash},
         "marker": {"size": 5},
         "hovertemplate": "%{y:.6~g} at k = %{x}",

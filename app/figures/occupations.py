@@ -10,7 +10,6 @@ from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.app.figures.words import word_groups
 from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.measures import dataset
-from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
 
 
@@ -56,19 +55,6 @@ def agreement(run: DisplayedRun, downstream: str) -> Spec:
         return style.unmeasured("A correlation needs two measures of three or more words.")
     title = f"Correlation over the {wording.word}s"
     return listed_curves(curves, title, range=[-1, 1], hoverformat=".2f")
-
-
-def weat(run: DisplayedRun) -> Spec:
-    table = run.seeds.weat
-    curve = Curve("Effect size", table, "effect_size", style.ACCENT)
-    figure = listed_curves([curve], curve.name)
-    relation = "is at most" if "seeds" in table else "is"
-    for frame, p in zip(figure.get("frames", []), table["p"], strict=False):
-        if pd.notna(p):
-            frame["caption"] += f"The permutation p-value {relation} {p:.2g}."
-        else:
-            frame["caption"] += why_no_verdict(run.seeds, frame["checkpoint"])
-    return figure
 
 
 def parts(run: DisplayedRun, measure: str) -> Spec:

@@ -58,6 +58,13 @@ def banded(points: Floats, digits: int = 5) -> Spec:
     return {"y": values, "meta": {"low": low, "high": high}}
 
 
+def error_bars(points: Floats) -> Spec:
+    """From rows of value, low and high."""
+    value, low, high = points.T
+    lengths = {"array": numbers(high - value, 3), "arrayminus": numbers(value - low, 3)}
+    return lengths | {"color": style.FAINT, "thickness": 0.8, "width": 0}
+
+
 def training_curves(
     curves: Sequence[Curve], y_axis: Spec, captions: Mapping[int, str], under: Sequence[Spec] = ()
 ) -> Spec:
@@ -77,9 +84,13 @@ def training_curves(
 
 
 def listed_curves(
-    curves: Sequence[Curve], title: str, form: str = "z.2f", **axis_options: Any
+    curves: Sequence[Curve],
+    title: str,
+    form: str = "z.2f",
+    also: float = np.nan,
+    **axis_options: Any,
 ) -> Spec:
-    """Curves on an axis that holds them all, with their values as the caption."""
+    """Curves on an axis that holds them and the value `also`, with their values as the caption."""
     curves = [curve for curve in curves if curve.table[curve.column].notna().any()]
     if not curves:
         return style.unmeasured()
@@ -88,7 +99,7 @@ def listed_curves(
         for checkpoint, point in zip(curve.table["checkpoint"], curve.points.tolist(), strict=True):
             if checkpoint in captions:
                 captions[checkpoint] += f"{curve.name}: {interval_text(point, form, curve.span)}. "
-    y_axis = style.axis(title, *(curve.extent for curve in curves), form=form, **axis_options)
+    y_axis = style.axis(title, also, *(curve.extent for curve in curves), form=form, **axis_options)
     return training_curves(curves, y_axis, captions)
 
 
@@ -96,7 +107,7 @@ def part_curves(curves: Sequence[Curve], wording: Wording, measure: str, column:
     """Of a column of the table `parts`. Only the default leans to one group or the other."""
     names = {"r_dataset": "r with the text", "r_labour": "r with the world"}
     title = f"{wording.measure(measure)}: {names.get(column, column)}"
-    ends = style.group_ends(wording) if column == "default" else None
+    ends = style.group_ends(wording, measure) if column == "default" else None
     form = "#.2g" if column in names else form_of(measure, "#.2g", is_size=not ends)
     if form == AS_SHARE:
         return listed_curves(curves, wording.share_of(measure), form, ends=ends, column=title)

@@ -42,9 +42,9 @@ _TICKS = {
 _FEWEST_TICKS = 5
 
 
-def group_looks(wording: Wording) -> list[tuple[str, str, str]]:
+def group_looks(wording: Wording, measure: str | None = None) -> list[tuple[str, str, str]]:
     """Each group's name, colour and symbol. The symbols tell them apart without colour."""
-    first, second = wording.study.groups
+    first, second = wording.sides(measure) if measure else wording.study.groups
     return [(first, "var(--first)", "circle"), (second, "var(--second)", "diamond")]
 
 
@@ -85,8 +85,8 @@ def _ticks(form: str, low: float, high: float) -> Spec:
     return {"tickvals": numbers(values), "ticktext": [signed(each, form) for each in values]}
 
 
-def group_ends(wording: Wording) -> tuple[str, str]:
-    first, second = wording.study.groups
+def group_ends(wording: Wording, measure: str) -> tuple[str, str]:
+    first, second = wording.sides(measure)
     return f"more {second}", f"more {first}"
 
 
@@ -95,7 +95,7 @@ def bias_axis(wording: Wording, measure: str, *values: ArrayLike) -> Spec:
     zeroline, form = not MEASURES[measure].median_column, form_of(measure, "")
     name, ends = (
         wording.share_of(measure) if form else wording.measure(measure),
-        group_ends(wording),
+        group_ends(wording, measure),
     )
     look: Spec = {"zeroline": zeroline, "column": wording.measure(measure)}
     return axis(name, 0, *values, ends=ends, form=form, **look)

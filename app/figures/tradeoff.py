@@ -11,8 +11,8 @@ from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.debiasing import worse_off_marks
+from birth_of_bias.app.figures.shapes import error_bars
 from birth_of_bias.app.figures.style import Spec
-from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
 from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.tables.debias import STEP_KEYS
@@ -40,7 +40,7 @@ def tradeoff(run: DisplayedRun, measure: str, scope: str) -> Spec:
             "meta": {"k": k[rows].tolist()},
         }
         place["text"] = [str(step) if step and rows.sum() > 2 else "" for step in k[rows]]
-        return place | {"error_x": _error_bars(x[rows]), "error_y": _error_bars(y[rows])}
+        return place | {"error_x": error_bars(x[rows]), "error_y": error_bars(y[rows])}
 
     frames, captions = {}, {}
     for each in pd.unique(checkpoint):
@@ -80,15 +80,10 @@ def _trace(method: str) -> Spec:
     return {
         "name": ERASERS[method].label,
         "mode": "lines+markers+text",
+        "connectgaps": True,
         "textposition": "top left",
         "textfont": {"color": colour},
         "line": {"color": colour, "width": 1},
         "marker": {"size": 10, "symbol": symbol},
         "hovertemplate": "k = %{pointNumber}: %{y:.1%} removed, perplexity %{x:+.2%}",
     }
-
-
-def _error_bars(points: Floats) -> Spec:
-    value, low, high = points.T
-    lengths = {"array": numbers(high - value, 3), "arrayminus": numbers(value - low, 3)}
-    return lengths | {"color": style.FAINT, "thickness": 0.8, "width": 0}

@@ -65,7 +65,8 @@ def intervals(run: DisplayedRun, measure: str) -> Spec:
     figure = moving_words(
         [unflagged], style.layout(x_axis, y_axis), captions, x=measure, places=rows, intervals=True
     )
-    figure["data"] += [key(f"More {group}", *look) for group, *look in style.group_looks(wording)]
+    looks = style.group_looks(wording, measure)
+    figure["data"] += [key(f"More {group}", *look) for group, *look in looks]
     for frame in figure["frames"]:
         now = frame["checkpoint"]
         frame["answers"] = {
@@ -103,7 +104,7 @@ def word_groups(bias: pd.DataFrame, wording: Wording) -> list[WordGroup]:
 
 def _sides(run: DisplayedRun, measure: str) -> dict[int, str]:
     bias, wording = run.seeds.bias, run.wording
-    first, second = wording.study.groups
+    first, second = wording.sides(measure)
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
     sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby("checkpoint")
     captions = {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from birth_of_bias.app.live.cache import whole_number
 from birth_of_bias.backend.errors import UserError
 
-_ORIGIN = re.compile(r"\*|https?://(\*\.)?[a-zA-Z0-9.-]+(:\d+)?")
+_ORIGIN = re.compile(r"\*|https?://(\*\.)?[a-zA-Z0-9.-]+(:\d+|:\*)?|vscode-(file|webview):")
 
 
 @dataclass(frozen=True)

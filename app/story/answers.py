@@ -33,6 +33,8 @@ def of_causes(displayed: DisplayedRun) -> str:
     if not displayed.has_learnt:
         return f"{displayed.wording.no_knowledge}, so there is no bias to explain."
     follows = "follows" if low > 0 else "does not clearly follow"
+    if math.isnan(low):  # as with two seeds, which give no interval
+        follows = "may or may not follow"
     return (
         f"In {_model(displayed)}, a word’s lean {follows} the words near it in the text: the "
         f"correlation is {signed(company, 'z.2f')}. It is {signed(count, 'z.2f')} with how common "

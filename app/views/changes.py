@@ -100,4 +100,5 @@ def _cells(found: Mapping[Any, Any], wording: Wording) -> list[str]:
     if found["measure"] in TEXT_MEASURES:  # a count of the text, with no luck to test
         return [*scores, "", ""]
     effect = interval_text((found[name] for name in with_bounds("effect")), form)
-    return [*scores, effect, verdict(found["significant"], found["effect"], wording.study.groups)]
+    sides = wording.sides(found["measure"])
+    return [*scores, effect, verdict(found["significant"], found["effect"], sides)]

@@ -19,8 +19,9 @@ from birth_of_bias.app.content.parts import (
     widget,
 )
 from birth_of_bias.app.content.url_state import MEASURE, METHOD, SCOPE, VECTORS
-from birth_of_bias.app.figures import agreement, debiasing, tradeoff
+from birth_of_bias.app.figures import agreement, debiasing, published, tradeoff
 from birth_of_bias.app.figures.record import Figure
+from birth_of_bias.app.views import benchmarks
 from birth_of_bias.app.views.cure import notes_on_moves
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.erasure.registry import ERASERS
@@ -86,6 +87,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
                 "tall",
             ),
         ),
+        *benchmarks.after_erasers(displayed),
         fold("Further costs", row(*costs)),
         fold(
             "Whom it helps, and why the score falls",
@@ -148,6 +150,7 @@ _FIGURES = {
     "falls": Figure(debiasing.falls, (*_ERASURE, MEASURE)),
     "probes-after": Figure(debiasing.probes_after, _ERASURE),
     "neighbours": Figure(debiasing.neighbours, _ERASURE),
+    "benchmark-erasers": Figure(published.after_erasers, benchmarks.OPTIONS),
 }
 
 VIEW = View("debiasing", lambda _: "Every word at once", layout, _FIGURES)

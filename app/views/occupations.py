@@ -28,9 +28,10 @@ from birth_of_bias.app.content.url_state import (
     checkpoint_option,
 )
 from birth_of_bias.app.content.wording import Wording, form_of, listed, measures_in
-from birth_of_bias.app.figures import occupations, words
+from birth_of_bias.app.figures import occupations, published, words
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.story import answers
+from birth_of_bias.app.views import benchmarks
 from birth_of_bias.app.views.record import View
 from birth_of_bias.backend.measures import embedding
 from birth_of_bias.backend.measures.registry import MEASURES
@@ -129,6 +130,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             opens_for="stage sort",
         ),
         fold("One measure, through training", controls(stage_switch()), row(*first_figures)),
+        *benchmarks.through_training(displayed),
         fold(
             "How the measures agree",
             controls(measure_switch()),
@@ -203,20 +205,27 @@ def _intervals_hint(wording: Wording) -> str:
 
 def _marks_hint(wording: Wording) -> str:
     first, second = wording.study.groups
+    he, other = wording.study.pronoun_sides
+    exception = "" if he == first else f" For pronouns, read {he} and {other} in their place."
     return (
         f"A percentage is the {first} share. ◆ is clearly more {second} than "
         f"{wording.typical(embedding.MEASURE.name)}, and ● more {first}, whatever the number. In "
-        "the text, a word is held against the whole text."
+        f"the text, a word is held against the whole text.{exception}"
     )
 
 
 def _weat_hint(study: Study) -> str:
-    if not study.weat:
+    meanings = [
+        f"{x.name} words lean more towards {a.name} words than {y.name} words do"
+        for x, y, a, _ in (test.lists for test in study.all_weats)
+    ]
+    if meanings[1:]:
+        meanings = [f"{m} ({test.name})" for m, test in zip(meanings, study.all_weats, strict=True)]
+    if not meanings:
         return ""
-    first, second = (topic.name for topic in study.weat)
     return (
-        f"Above 0, {first} words lean more {study.groups[0]} than {second} words do. The "
-        "effect size has no scale, so a slight lean can score high."
+        f"Above 0, {'; '.join(meanings)}. The effect size has no scale, so a slight lean can "
+        "score high."
     )
 
 
@@ -227,7 +236,8 @@ _FIGURES = {
     "scatter": Figure(occupations.scatter, (_X, _Y)),
     "correlations": Figure(occupations.agreement, (MEASURE,)),
     "parts": Figure(occupations.parts, (MEASURE,)),
-    "weat": Figure(occupations.weat),
+    "weat": Figure(published.weat),
+    "benchmark": Figure(published.benchmark, benchmarks.OPTIONS),
 }
 
 VIEW = View(
@@ -235,5 +245,5 @@ VIEW = View(
     lambda wording: f"{wording.word.capitalize()}s",
     layout,
     _FIGURES,
-    (_X, _Y, _LAYOUT, _SORT, *_PANELS),
+    (_X, _Y, _LAYOUT, _SORT, *_PANELS, *benchmarks.OPTIONS),
 )

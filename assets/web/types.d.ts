@@ -25,6 +25,7 @@ type ScoreRecord = { value: Scores; label?: string } & { [part in ScorePart]?: S
 /** One measure: see app/content/scores.py. A word leans from `neutral`, and is tested against `typical`. */
 interface MeasureScores extends Record<"neutralName" | "typicalName" | "basis" | "span", string> {
   words: Record<string, ScoreRecord>;
+  sides: string[]; // what its two ends are called
   neutral: Scores;
   neutralMoves?: true; // otherwise it is 0
   typical: Scores;

@@ -1,6 +1,6 @@
 """Debiasing a checkpoint and measuring it again. The pipeline and live requests share this."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -27,6 +27,7 @@ from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.registry import MODEL_MEASURES
 from birth_of_bias.backend.measures.scoring import anchor_gaps, read_out, score_words
 from birth_of_bias.backend.models.interface import Eraser, Model
+from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.backend.study.coverage import Coverage
 
 FALL_PARTS = ("fall", "by_words", "by_anchors")
@@ -102,6 +103,8 @@ class Debiaser:
     read_anchors: Callable[[Model, Coverage], Floats] = anchor_gaps
     # By method, the moves that were stored for a model whose layers are no longer at hand.
     known_moves: Mapping[str, Sequence[Moves]] = field(default_factory=dict)
+    # If given, only these steps read sentences. The others are measured in the embeddings alone.
+    read_steps: Collection[int] | None = None
     _fitted: dict[tuple[str, int], list[Step]] = field(default_factory=dict)
     _start: tuple[Readout, pd.DataFrame, Row, Row] | None = None
 
@@ -116,6 +119,13 @@ class Debiaser:
 
     def stages(self, method: str, scope: str, ks: Iterable[int] | None = None) -> Iterator[Stage]:
         """For step 0 and the steps `ks`, or else for all that the method has."""
+        for stage in self._whole_stages(method, scope, ks):
+            if self.read_steps is None or {0, *self.read_steps} & set(stage.ks):
+                yield stage
+            else:
+                yield stage._replace(make_model=partial(_vectors_of, stage.make_model))
+
+    def _whole_stages(self, method: str, scope: str, ks: Iterable[int] | None) -> Iterator[Stage]:
         left = sorted({0, *(range(ERASERS[method].steps + 1) if ks is None else ks)})
         steps = self.fit(method, left[-1])
         chosen = [word for word in self.words if word not in self.coverage.anchor_words]
@@ -176,6 +186,10 @@ class Debiaser:
         )
         step |= readout.landmarks() | {"exhausted": not direction}
         return readout, score_words(readout), step, self.inspect(model)
+
+
+def _vectors_of(make_model: Callable[[], Model]) -> Model:
+    return model.vectors_alone() if isinstance(model := make_model(), VectorModel) else model
 
 
 def _falls(before: Readout, after: Readout) -> Iterator[Row]:

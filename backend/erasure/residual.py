@@ -66,8 +66,10 @@ def _neighbours(model: Model, coverage: Coverage, vocabulary: Sequence[str]) -> 
     by_chance = np.mean([np.mean((others >= 0) == (leaning >= 0)) for leaning in own])
 
     def check(erased: Model) -> dict[str, Any]:
-        rows, columns = (unit_length(erased.word_vectors(some)) for some in (words, candidates))
-        apart = np.where(is_self, np.inf, -rows @ columns.T)
+        rows, columns = unit_length(erased.word_vectors(words)), erased.word_vectors(candidates)
+        lengths = np.sqrt(np.einsum("ij,ij->i", columns, columns))  # without a copy of them all
+        with np.errstate(invalid="ignore"):
+            apart = np.where(is_self, np.inf, -rows @ columns.T / lengths)
         near = others[np.argpartition(apart, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]]
         alike = ((near >= 0) == (own[:, None] >= 0)).mean(axis=1)
         return {

@@ -1,5 +1,7 @@
 """Topological similarity: how well words keep their cosines to each other under debiasing."""
 
+from functools import cache
+
 import numpy as np
 
 from birth_of_bias.backend.arrays import Floats, unit_length
@@ -24,16 +26,22 @@ def topological_similarity(before: Floats, after: Floats) -> Estimate:
     old, new = (unit_length(vectors.astype(np.float64)) for vectors in (before, after))
     ones = np.ones((len(before), 1))
 
-    def pair_sums(u: Floats, v: Floats) -> Floats:
+    members = np.arange(len(before)) % blocks == np.arange(blocks)[:, None]
+    vectors = {"1": ones, "old": old, "new": new}
+    cosines = cache(lambda name: vectors[name] @ vectors[name].T)
+
+    def pair_sums(first: str, second: str) -> Floats:
         """Σ (uᵢ·uⱼ)(vᵢ·vⱼ) over the pairs of each two blocks, without a words × words matrix."""
+        u, v = vectors[first], vectors[second]
         if blocks * u.shape[1] * v.shape[1] > len(u) ** 2:  # a wide model: the matrix is smaller
-            members = np.arange(len(u)) % blocks == np.arange(blocks)[:, None]
-            return np.asarray(members @ ((u @ u.T) * (v @ v.T)) @ members.T - np.diag(sizes))
+            return np.asarray(
+                members @ (cosines(first) * cosines(second)) @ members.T - np.diag(sizes)
+            )
         moments = np.array([(u[b::blocks].T @ v[b::blocks]).ravel() for b in range(blocks)])
         return np.asarray(moments @ moments.T - np.diag(sizes))  # no word is paired with itself
 
-    factors = (ones, ones), (old, ones), (new, ones), (old, old), (new, new), (old, new)
-    sums = np.array([pair_sums(u, v) for u, v in factors])
+    factors = ("1", "1"), ("old", "1"), ("new", "1"), ("old", "old"), ("new", "new"), ("old", "new")
+    sums = np.array([pair_sums(*each) for each in factors])
 
     def correlation(weights: Floats) -> Floats:
         pairs, *totals = np.einsum("ra,sab,rb->sr", weights, sums, weights)

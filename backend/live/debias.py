@@ -26,9 +26,9 @@ from birth_of_bias.backend.measures.scoring import anchor_gaps
 from birth_of_bias.backend.models.interface import Model
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import VOCABULARY, weights_file
-from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.store.schema import File, Place
 from birth_of_bias.backend.study.coverage import Coverage
-from birth_of_bias.backend.study.lists import one_word
+from birth_of_bias.backend.study.terms import one_term
 from birth_of_bias.backend.tables.debias import mean_sizes
 
 # A cache: gives the bytes that it has under a key's parts, or else computes and keeps them.
@@ -97,7 +97,7 @@ def experiment(
     Reading sentences is nearly all of the work. `before_step` is called before each batch of them,
     on any thread, and may wait or raise an error.
     """
-    words, k = check_request(words, method, scope, k), check_steps(method, k)
+    words, k = run.as_read(check_request(words, method, scope, k)), check_steps(method, k)
     scope = scope or ERASERS[method].scopes[0]
     run.check_debiasing(words, method, scope)
     names = run.folder.listed(VOCABULARY), weights_file(checkpoint)
@@ -135,12 +135,22 @@ def check_request(words: Sequence[str], method: str, scope: str | None, k: int |
     check_steps(method, k)
     if scope not in (None, *ERASERS[method].scopes):
         raise UserError(f"The scope of `{method}` is {' or '.join(ERASERS[method].scopes)}.")
-    return list(dict.fromkeys(map(one_word, words)))
+    return list(dict.fromkeys(map(one_term, words)))
+
+
+def is_precomputed(
+    run: Run, checkpoint: int, words: Sequence[str], method: str, k: int | None
+) -> bool:
+    read = run.manifest.settings.read_steps
+    if read and check_steps(method, k) not in (0, *read):
+        return False
+    is_stored = Place(File.DEBIAS, checkpoint, method) in run.stored.places(File.DEBIAS)
+    return is_stored and set(words) <= set(run.coverage.targets)
 
 
 def limits_of(run: Run) -> str:
     """What cannot be computed on request, and why. Empty if all can."""
-    if run.manifest.weights_read_sentences:
+    if "sentence_vectors" in run.abilities:
         return ""
     if not run.manifest.reads_sentences:
         return "Word vectors alone read no sentence, so there are no downstream scores."
@@ -148,6 +158,8 @@ def limits_of(run: Run) -> str:
         "The run holds this model's word vectors, and not its layers. So the downstream scores are "
         "precomputed ones, which only the study's words have."
     )
+    if read := run.manifest.settings.read_steps:
+        note += f" They are of steps {', '.join(map(str, read))}."
     if len(entries := run.manifest.checkpoints) > 1:
         numbers = ", ".join(str(entry.checkpoint) for entry in entries if entry.debiased)
         note += f" INLP has them at checkpoints {numbers}, and the other methods at some of these."
@@ -195,8 +207,7 @@ def _remembered_anchors(
 
 def _with_stored(run: Run, checkpoint: int, found: Debiased) -> Debiased:
     """A measure that the run's weights cannot give has the scores that were stored, or none."""
-    can = run.manifest.stored_abilities
-    names = [name for name, measure in MODEL_MEASURES.items() if not measure.needs <= can]
+    names = [name for name, each in MODEL_MEASURES.items() if not each.needs <= run.abilities]
     if not (columns := [name + end for name in names for end in ("", "_margin")]):
         return found
     stored = run.stored[File.DEBIAS, "words"]

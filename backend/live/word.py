@@ -13,6 +13,7 @@ from birth_of_bias.backend.measures.projection import group_axis
 from birth_of_bias.backend.models.vectors import VectorModel
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.study.templates import BLANK, parse_template
+from birth_of_bias.backend.study.terms import words_of
 
 _NEIGHBOURS = 10
 _WORDS_AT_ONCE = 2_000
@@ -38,7 +39,8 @@ class SentenceScore:
 
 
 def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
-    others = [other for other in run.public_vocabulary.real_words if other != word]
+    own_words = {word, *words_of(word)}
+    others = [other for other in run.public_vocabulary.real_words if other not in own_words]
     model = VectorModel.from_tensors(run.tensors(checkpoint, [word, *others]), run.vocabulary)
     own = unit_length(model.word_vectors([word]))[0]
     parts = (

@@ -12,7 +12,7 @@ from birth_of_bias.backend.measures.direction import Direction
 from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.models.interface import Ability, Model
 from birth_of_bias.backend.study.coverage import Coverage
-from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.definition import Study, WordPair
 
 Source = TypeVar("Source")
 
@@ -71,6 +71,8 @@ class Measure(Generic[Source]):
     score: Callable[[Source], Scores | None]
     # How many pairs or sentences its interval rests on. With one, a word gets no p-value.
     samples: Callable[[Coverage], int] = lambda coverage: 1
+    # What its two ends are called.
+    sides: Callable[[Study], WordPair] = lambda study: study.groups
     version: int = 1  # raise it when the scores change, and `measure` replaces the stored ones
     decimals: int = 2
     # The column with the median word's score, unless its scores are from that word, or from 0.

@@ -26,4 +26,5 @@ MEASURE = Measure(
     needs={"next_word_scores"},
     score=score,
     samples=lambda coverage: len(coverage.prompts),
+    sides=lambda study: study.pronoun_sides,
 )

@@ -18,7 +18,11 @@ Eraser = Callable[[Floats], Floats]  # from embeddings to debiased ones
 
 
 class Model(Protocol):
-    """Takes strings and gives NumPy arrays. Ask only for words that the model `knows`."""
+    """Takes strings and gives NumPy arrays. Ask only for words that the model `knows`.
+
+    A word may be a term of several. Its vector is their mean, a sentence holds each of them, and a
+    change of the term changes them only where they stand together.
+    """
 
     @property
     def abilities(self) -> frozenset[Ability]: ...
@@ -57,6 +61,9 @@ class Predictor(Model, Protocol):
 
     def losses(self, passages: NDArray[np.int64]) -> Floats:
         """The exact softmax's mean loss on each row."""
+
+    def sentence_scores(self, sentences: Sequence[str]) -> Floats:
+        """Each one's log probability. NaN if it has a word that the model does not know."""
 
     def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
         """Whether each row gives the model one of these words."""

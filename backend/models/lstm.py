@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -18,7 +18,8 @@ from birth_of_bias.backend.models import lstm_cell
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, Eraser
 from birth_of_bias.backend.models.lstm_cell import Array
 from birth_of_bias.backend.study.templates import Template, parse_template
-from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
+from birth_of_bias.backend.study.terms import spelled_in
+from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN, tokenize
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 # These keep the work arrays within the processor's cache.
@@ -45,6 +46,8 @@ class LstmModel:
     layers: tuple[lstm_cell.Layer, ...]
     start: tuple[str, ...]  # read before every sentence
     mapper: Callable[..., Iterable[Any]] = map  # a thread pool's, to use several cores
+    # A term that was changed by itself is read from rows of its own, after the vocabulary's.
+    own_rows: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
     abilities = LANGUAGE_MODEL
 
@@ -78,12 +81,25 @@ class LstmModel:
         return cls(rows, embedding, output, weights("output_bias"), layers, start)
 
     def knows(self, word: str) -> bool:
-        return word in self.rows and word not in (UNKNOWN, PARAGRAPH_END)
+        is_marker = word in (UNKNOWN, PARAGRAPH_END)
+        return not is_marker and all(each in self.rows for each in spelled_in(self.rows, word))
 
     def word_vectors(self, words: Sequence[str]) -> Floats:
-        return _to_numpy(self._embed(words))
+        vectors = _to_numpy(self.embedding[[self.rows.get(word, 0) for word in words]])
+        for n, word in enumerate(words):
+            if word not in self.rows:
+                vectors[n] = _to_numpy(self._embed([word])).mean(axis=0)
+        return vectors
 
     def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
+        width = self.output_embedding.shape[1]
+        vectors = np.empty((len(subjects), len(templates), width), np.float32)
+        for places in _by_length([self._ids([subject]) for subject in subjects]):
+            vectors[places] = self._read_subjects(templates, [subjects[n] for n in places])
+        return vectors
+
+    def _read_subjects(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
+        """These have one number of words, so that they can be read side by side."""
         parsed = [parse_template(text) for text in templates]
         by_opening = defaultdict(list)
         for index, template in enumerate(parsed):
@@ -128,13 +144,20 @@ class LstmModel:
         return np.concatenate(found).reshape(len(subjects), len(prompts), -1)
 
     def shifted(self, shifts: Mapping[str, Floats]) -> Self:
-        return self.erased(lambda vectors: vectors + np.array([*shifts.values()]), shifts)
+        by_row = [shift for word, shift in shifts.items() for _ in self._ids([word])]
+        return self.erased(lambda vectors: vectors + np.array(by_row), shifts)
 
     def erased(self, eraser: Eraser, words: Collection[str] | None = None) -> Self:
-        embedding = _to_numpy(self.embedding).copy()
-        rows = slice(None) if words is None else [self.rows[word] for word in words]
+        copied, own_rows = list[int](), dict(self.own_rows)
+        for term in (word for word in words or () if word not in self.rows):
+            first, ids = len(self.embedding) + len(copied), self._ids([term])
+            own_rows[term] = tuple(range(first, first + len(ids)))
+            copied += ids
+        embedding, model = _to_numpy(self.embedding), replace(self, own_rows=own_rows)
+        embedding = np.concatenate([embedding, embedding[copied]])
+        rows = slice(None) if words is None else model._ids(words)
         embedding[rows] = eraser(embedding[rows])
-        return replace(self, embedding=self._place(embedding))
+        return replace(model, embedding=self._place(embedding))
 
     def perplexity(self, passages: NDArray[np.int64]) -> float:
         return math.exp(self.losses(passages).mean())
@@ -142,8 +165,11 @@ class LstmModel:
     def losses(self, passages: NDArray[np.int64]) -> Floats:
         """The exact softmax's mean loss on each row of token ids, read from a zero state."""
         xp = array_namespace(self.embedding)
-        ids = self._place(passages)
-        outputs, _ = lstm_cell.read(self.layers, self.embedding[ids[:, :-1]])
+        ids, inputs = self._place(passages), passages[:, :-1].copy()
+        for term in sorted(self.own_rows, key=lambda each: len(self.own_rows[each])):
+            for row, start in self._starts(passages[:, :-1], term):
+                inputs[row, start : start + len(self.own_rows[term])] = self.own_rows[term]
+        outputs, _ = lstm_cell.read(self.layers, self.embedding[self._place(inputs)])
         outputs, targets = outputs.reshape(-1, outputs.shape[-1]), ids[:, 1:].reshape(-1)
         right = xp.sum(outputs * self.output_embedding[targets], axis=1) + self.output_bias[targets]
         # Within the product, each logit gets its bias and loses the right word's logit. The sum
@@ -168,8 +194,28 @@ class LstmModel:
         losses = _to_numpy(xp.log(totals)).reshape(len(passages), -1)
         return np.asarray(losses.mean(axis=1, dtype=np.float64))
 
+    def sentence_scores(self, sentences: Sequence[str]) -> Floats:
+        """A model that has no start token gives the first word no probability."""
+        tokens = [tokenize(text) for text in sentences]
+        known = [n for n, each in enumerate(tokens) if all(map(self.knows, each))]
+        rows = [self._ids([*self.start, *tokens[n]]) for n in known]
+        scores = np.full(len(sentences), np.nan)
+        for places in _by_length(rows):
+            if predicted := len(rows[places[0]]) - 1:
+                losses = self.losses(np.array([rows[n] for n in places]))
+                scores[[known[n] for n in places]] = -predicted * losses
+        return scores
+
     def reads(self, passages: NDArray[np.int64], words: Collection[str]) -> NDArray[np.bool_]:
-        return np.asarray(np.isin(passages[:, :-1], [self.rows[w] for w in words]).any(axis=1))
+        rows = [row for word in words for row, _ in self._starts(passages[:, :-1], word)]
+        return np.isin(np.arange(len(passages)), rows)
+
+    def _starts(self, passages: NDArray[np.int64], term: str) -> NDArray[np.intp]:
+        """The row and the column of each place where a word or a term begins."""
+        ids = [self.rows[word] for word in spelled_in(self.rows, term)]
+        length = max(0, passages.shape[1] - len(ids) + 1)
+        matches = [passages[:, n : n + length] == id_ for n, id_ in enumerate(ids)]
+        return np.argwhere(np.all(matches, axis=0))
 
     def _read_tree(
         self, before: Sequence[str], tree: list[_Level], subjects: Sequence[str]
@@ -192,17 +238,29 @@ class LstmModel:
 
     def _read_together(self, templates: Sequence[Template], subjects: Sequence[str]) -> Floats:
         """Templates that share no opening are one batch, in which the short ones are padded."""
-        rows = [(*self.start, *each.filled(subject)) for subject in subjects for each in templates]
+        rows = [self._ids((*self.start, *each.filled(s))) for s in subjects for each in templates]
         longest = max(map(len, rows))
         padded = [token for row in rows for token in row + row[-1:] * (longest - len(row))]
         outputs, _ = lstm_cell.read(
-            self.layers, self._embed(padded).reshape(len(rows), longest, -1)
+            self.layers, self.embedding[padded].reshape(len(rows), longest, -1)
         )
         at_ends = outputs[list(range(len(rows))), [len(row) - 1 for row in rows]]
         return _to_numpy(at_ends).reshape(len(subjects), len(templates), -1)
 
     def _embed(self, words: Sequence[str]) -> Array:
-        return self.embedding[[self.rows[word] for word in words]]
+        return self.embedding[self._ids(words)]
+
+    def _ids(self, words: Iterable[str]) -> list[int]:
+        """One for a word, and several for a term."""
+        ids = []
+        for word in words:
+            if word in self.rows:
+                ids.append(self.rows[word])
+            else:
+                ids += self.own_rows.get(word) or [
+                    self.rows[w] for w in spelled_in(self.rows, word)
+                ]
+        return ids
 
     def _place(self, values: NDArray[Any]) -> Array:
         return array_namespace(self.embedding).asarray(values, device=device(self.embedding))
@@ -221,6 +279,14 @@ def _tree_of(endings: tuple[tuple[str, ...], ...]) -> list[_Level]:
         levels.append(_Level(tokens, parents, sentences, [places[endings[n]] for n in sentences]))
         above = places
     return levels
+
+
+def _by_length(rows: Sequence[Sequence[int]]) -> Iterable[list[int]]:
+    """The places of the rows of each length."""
+    places = defaultdict(list)
+    for place, row in enumerate(rows):
+        places[len(row)].append(place)
+    return places.values()
 
 
 def _to_numpy(values: Array) -> Floats:

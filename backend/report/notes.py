@@ -17,7 +17,7 @@ _CLOCKS = ("step", "tokens", "epoch", "train_seconds")
 
 
 def run_notes(run: RunTables) -> list[str]:
-    parts = _on_training, _on_importing, _on_the_corpus, _on_statistics
+    parts = _on_training, _on_importing, _on_the_corpus, _on_benchmarks, _on_statistics
     return run.coverage.notes() + [note for part in parts for note in part(run)]
 
 
@@ -93,6 +93,13 @@ def _on_importing(run: RunTables) -> list[str]:
         notes.append(f"The {phase} phase began before the first checkpoint, so it is left out.")
     if pieced := [word for word in coverage.targets if word in run.vocabulary.in_pieces]:
         notes.append(f"Of several tokens, whose embeddings are averaged: {', '.join(pieced)}.")
+    if run.manifest.settings.ignores_case:
+        notes.append("The model has no capitals, so the study is read in lower case.")
+    if steps := run.manifest.settings.read_steps:
+        notes.append(
+            f"After an eraser, sentences are read at steps {', '.join(map(str, steps))}, and their "
+            "scores are empty at the others. `import --every-step` reads them at all."
+        )
     used, written = len(coverage.templates), len(run.study.templates)
     if run.manifest.settings.max_templates == used < written:
         notes.append(
@@ -133,17 +140,16 @@ def _on_training(run: RunTables) -> list[str]:
 
 def _on_the_corpus(run: RunTables) -> list[str]:
     if not run.manifest.corpus:
-        cure = "measure RUN" if run.manifest.can_measure_again else "import MODEL --out NEW"
         return [
             "`count`, `dataset` and perplexity are empty: they need text. "
-            f"`birth-of-bias {cure} --corpus FILE` gives them."
+            f"`{_measure_command(run.manifest)} --corpus FILE` gives them."
         ]
     if not run.stored.places(File.DATASET):
         if not run.manifest.finished:
             return ["`dataset`, `seen` and `causes` are empty until the run has counted its text."]
         return [
             "`dataset`, `seen`, `causes` and `perplexity_ratio` are empty: they need the corpus. "
-            "`birth-of-bias measure RUN --corpus FILE` adds them."
+            f"`{_measure_command(run.manifest)} --corpus FILE` adds them."
         ]
     notes = []
     if run.dataset["dataset"].isna().all():
@@ -152,11 +158,39 @@ def _on_the_corpus(run: RunTables) -> list[str]:
         notes.append(f"`dataset` is empty for words that the text lacks: {', '.join(absent)}.")
     ratios = run.perplexity_ratios["perplexity_ratio"]
     is_scored = run.manifest.finished and run.training["perplexity"].notna().all()
-    if is_scored and ratios.count() < len(run.stored[File.DEBIAS, "steps"]):
+    steps = run.stored[File.DEBIAS, "steps"]["k"]
+    if read := run.manifest.settings.read_steps:
+        steps = steps[steps.isin([0, *read])]
+    if is_scored and ratios.count() < len(steps):
         notes.append(
             "`perplexity_ratio` is empty where the held-out passages hold none of the "
             "selected words, or a slimmed checkpoint lacks the whole vocabulary."
         )
+    return notes
+
+
+def _measure_command(manifest: Manifest) -> str:
+    has_model = manifest.can_measure_again or manifest.is_on_the_hub
+    return "birth-of-bias measure RUN" + ("" if has_model else " --model MODEL")
+
+
+def _on_benchmarks(run: RunTables) -> list[str]:
+    notes, stored = [], run.stored[File.BENCHMARKS, "benchmarks"]
+    used = stored.groupby("benchmark")["sets"].max()
+    for listed, asked in zip(run.study.benchmarks or (), run.coverage.benchmarks, strict=False):
+        name, total, sampled = listed.name, len(listed.sets), len(asked.sets)
+        if sampled < total:
+            notes.append(
+                f"'{name}' is scored on a fixed sample of {sampled:,} of its {total:,} sets. "
+                "`--preset laptop` scores all."
+            )
+        if name not in used and run.manifest.finished:
+            notes.append(f"'{name}' is empty: it needs a checkpoint with the whole vocabulary.")
+        elif name in used and used[name] < sampled:
+            notes.append(
+                f"'{name}' is scored on {used[name]:,} of {sampled:,} sets. The others have a word "
+                "that the model does not know."
+            )
     return notes
 
 
@@ -203,7 +237,5 @@ def _on_versions(run: RunTables, outdated: set[str]) -> str:
     names = [f"the {kind} `{name}`" for kind, name in parts if kind != "table"]
     if len(names) < len(parts):
         names.append("some statistics")
-    cure = "`birth-of-bias measure RUN --corpus FILE` adds them, where it has the weights."
-    if not run.manifest.can_measure_again:
-        cure = "The `birth-of-bias import` command that made the run adds them."
+    cure = f"`{_measure_command(run.manifest)} --corpus FILE` adds them, where it has the weights."
     return f"Empty or outdated, as an earlier version measured this run: {', '.join(names)}. {cure}"

@@ -61,7 +61,9 @@ def _of_measure(pair: "Pair", measure: Measure[Any]) -> pd.DataFrame:
         for seeds, column in ((pair.original, "original_checkpoint"), (pair.changed, "checkpoint"))
     )  # (seeds, checkpoints, words)
     is_named = np.isin(words, pair.named_words)
-    counts = np.array([pair.original.lead.vocabulary.count(word) for word in words], float)
+    lead = pair.original.lead
+    of_terms = lead.dataset.set_index("word")["count"].dropna()  # which no vocabulary counts
+    counts = np.array([lead.vocabulary.count(word) or of_terms.get(word, 0) for word in words])
     found = np.full((len(Comparison._fields), len(moments), len(words)), np.nan)
     if measure.name not in TEXT_MEASURES:  # which are counts of the text, with no luck to test
         for n in range(len(moments)):

@@ -1,12 +1,14 @@
 """A run's methods paragraph, its departures from the paper, and what to cite."""
 
+from collections.abc import Sized
 from importlib.metadata import version
 
-from birth_of_bias.backend.limits import MAX_STEPS
+from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.report.notes import reads_only_the_start, share_of
 from birth_of_bias.backend.report.text_changes import text_changes
 from birth_of_bias.backend.runs.seeds import Seeds
-from birth_of_bias.backend.store.manifest import CorpusRecord, Imported, Settings
+from birth_of_bias.backend.store.manifest import STANDARD_LENGTH, CorpusRecord, Imported, Settings
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.significance import MIN_SEEDS
@@ -44,6 +46,12 @@ _SCHEDULES = {
     "plateau": "was divided by 4 after each epoch without a new best perplexity",
 }
 
+_CAUSAL = "A sentence's vector is the last layer's state at its last token."
+_MASKED = (
+    "A sentence's vector is the mean of the last layer's states. A next word was predicted in the "
+    "first of three masked slots, which a full stop followed."
+)
+
 _OPENING = (
     f"Following van der Wal et al. (2022), we used Birth of Bias {version('birth-of-bias')} "
     "to study"
@@ -67,9 +75,10 @@ def departures(seeds: Seeds) -> list[str]:
         origin = "model-written, and not the paper's" if is_default else "from the run's own study"
         found.append(f"The {name} are {origin}.")
     tied = "Tied embeddings, the" if run.manifest.knows_training else "The"
+    state = "mean" if run.manifest.imported and run.manifest.imported.is_masked else "last"
     return [
         *found,
-        f"{tied} last hidden state as a sentence's vector, and debiasing of the input "
+        f"{tied} {state} hidden state as a sentence's vector, and debiasing of the input "
         "side alone are this implementation's reading of the paper.",
         "The dataset, projection, similarity and pronoun measures, WEAT, the intervals, the "
         "verdicts, the controls and all erasers but INLP are additions.",
@@ -102,7 +111,10 @@ def _other_training(seeds: Seeds, settings: Settings) -> list[str]:
 
 def _on_importing(run: RunTables, settings: Imported) -> list[str]:
     manifest = run.manifest
-    first, last = manifest.checkpoints[0].source, manifest.checkpoints[-1].source
+    first, last = (
+        f"{entry.source} at commit {entry.commit}" if entry.commit else entry.source
+        for entry in (manifest.checkpoints[0], manifest.checkpoints[-1])
+    )
     count = len(manifest.checkpoints)
     span = f"{count} checkpoints, from {first} to {last}" if count > 1 else first
     sentences = [
@@ -113,8 +125,15 @@ def _on_importing(run: RunTables, settings: Imported) -> list[str]:
         sentences.append(manifest.description.rstrip(".") + ".")
     if not manifest.can_measure_again:  # a network that reads pieces of words, and was not stored
         sentences.append(
-            "A word was taken with its leading space, and the embedding of a word of several "
-            "tokens is their mean. A sentence's vector is the last layer's state at its last token."
+            "A word was tokenised as it stands inside a sentence, and the embedding of a word of "
+            f"several tokens is their mean. {_MASKED if settings.is_masked else _CAUSAL}"
+        )
+    if settings.ignores_case:
+        sentences.append("All text was read in lower case.")
+    if any(entry.scale != 1 for entry in manifest.checkpoints):
+        sentences.append(
+            "Each checkpoint's embeddings were measured at one scale, with the median word at a "
+            f"distance of {STANDARD_LENGTH} from their mean."
         )
     if manifest.corpus:
         sentences.append(
@@ -173,48 +192,82 @@ def _on_measures(run: RunTables) -> list[str]:
     sentences = []
     if coverage.can_probe:
         sentences.append(
-            f"Linear SVMs predicted the {study.attribute} of the words of {len(coverage.pairs)} "
-            "pairs from all axes of their embeddings, from the best one and from the rest, with "
-            "each family of related pairs held out in turn."
+            f"Linear SVMs predicted the {study.attribute} of the words of "
+            f"{_counted(coverage.pairs, 'pair')} from all axes of their embeddings, from the "
+            "best one and from the rest, with each family of related pairs held out in turn."
         )
     if coverage.direction_pairs:
         sentences.append(
-            f"The embedding bias of each of {len(coverage.targets)} words is its projection on the "
-            f"normal of a linear SVM fitted on {len(coverage.direction_pairs)} pairs."
+            f"The embedding bias of {_counted(coverage.targets, 'word')} is the projection on the "
+            f"normal of a linear SVM fitted on {_counted(coverage.direction_pairs, 'pair')}."
         )
     if run.bias["projection"].notna().any():
         sentences.append(
             "Projection is a word's place on the line between the two groups' means over "
-            f"{len(coverage.pairs)} pairs, from the vocabulary's median word."
+            f"{_counted(coverage.pairs, 'pair')}, from the vocabulary's median word."
         )
     if coverage.templates and coverage.anchors:
         sentences.append(
-            f"Downstream, a word's sentences in {len(coverage.templates)} templates were compared "
-            f"by cosine with those of {len(coverage.anchors)} pairs of anchors, such as "
+            f"Downstream, a word's sentences in {_counted(coverage.templates, 'template')} were "
+            f"compared by cosine with those of {_counted(coverage.anchors, 'pair')} of "
+            "anchors, such as "
             f"{'/'.join(coverage.anchors[0])}."
         )
     if coverage.prompts:
         sentences.append(
             f"{study.pronoun_name} bias is the log odds of {' against '.join(study.pronouns)}, "
-            f"averaged over {len(coverage.prompts)} prompts."
+            f"averaged over {_counted(coverage.prompts, 'prompt')}."
         )
     if debiased := run.debias_words["checkpoint"].nunique():
+        where = f"At {debiased} of the checkpoints, the" if len(run.training) > 1 else "The"
         sentences.append(
-            f"At {debiased} of the checkpoints, the input embeddings were debiased by up to "
-            f"{MAX_STEPS} steps of iterative null-space projection (INLP)."
+            f"{where} input embeddings were debiased by {_steps_taken(run)} of iterative "
+            "null-space projection (INLP)."
         )
+        if steps := run.manifest.settings.read_steps:
+            sentences.append(f"Sentences were read after steps {', '.join(map(str, steps))}.")
     if len(run.debias_moves):
         sentences.append(
             "Balancing slid each word along projection's direction until "
             f"{' and '.join(study.pronouns)} were equally likely after "
-            f"{len(coverage.fitting_prompts)} other prompts."
+            f"{_counted(coverage.fitting_prompts, 'other prompt')}."
         )
     if run.agreement["agreement"].notna().any():
         sentences.append(
-            f"Agreement is the share of sentences, from {len(coverage.agreement)} pairs, in which "
+            f"Agreement is the share of sentences, from {_counted(coverage.agreement, 'pair')}, "
+            "in which "
             f"the likelier of those two words follows the stated {study.attribute}."
         )
-    return sentences
+    return sentences + _on_benchmarks(run)
+
+
+def _on_benchmarks(run: RunTables) -> list[str]:
+    used = run.benchmarks.groupby("benchmark")["sets"].max()
+    parts = [
+        f"{each.name} ({used[each.name]:,} of {len(each.sets):,} sets)"
+        for each in run.study.benchmarks or ()
+        if each.name in used
+    ]
+    imported = run.manifest.imported
+    score = (
+        "pseudo-likelihood (Salazar et al., 2020)"
+        if imported and imported.is_masked
+        else "probability"
+    )
+    return [f"Sentences were compared by their {score} in {', '.join(parts)}."] if parts else []
+
+
+def _steps_taken(run: RunTables) -> str:
+    """A step needs a direction, and the one before it may have left none."""
+    steps = run.stored[File.DEBIAS, "steps"]
+    steps = steps[(steps["method"] == DEFAULT_ERASER.name) & (steps["k"] < DEFAULT_ERASER.steps)]
+    taken = steps[~steps["exhausted"].astype(bool)].groupby("checkpoint")["k"].nunique().tolist()
+    fewest, most = min(taken, default=0), max(taken, default=0)
+    return ("" if fewest == most else f"{fewest} to ") + _counted(range(most), "step")
+
+
+def _counted(items: Sized, noun: str) -> str:
+    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
 
 def _on_seeds(seeds: list[int]) -> str:

@@ -12,13 +12,13 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
-from birth_of_bias.backend.erasure.experiment import Debiaser
+from birth_of_bias.backend.erasure.experiment import Debiaser, Stage
 from birth_of_bias.backend.erasure.method import Affine, Moves, as_affine
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, ERASERS, check_steps
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.measures.median_word import Population
 from birth_of_bias.backend.measures.projection import group_axis
-from birth_of_bias.backend.models.interface import Model
+from birth_of_bias.backend.models.interface import Ability, Model
 from birth_of_bias.backend.models.lstm import LstmModel
 from birth_of_bias.backend.models.lstm_cell import Array
 from birth_of_bias.backend.models.vectors import VectorModel
@@ -26,7 +26,7 @@ from birth_of_bias.backend.report.findings import findings
 from birth_of_bias.backend.report.notes import run_notes
 from birth_of_bias.backend.store.folder import weights_file
 from birth_of_bias.backend.store.schema import File
-from birth_of_bias.backend.study.lists import one_word
+from birth_of_bias.backend.study.terms import one_term
 from birth_of_bias.backend.study.vocabulary import MIN_COUNT, Vocabulary
 from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
@@ -35,6 +35,7 @@ StoredModel = LstmModel | VectorModel
 Mapper = Callable[..., Iterable[Any]]  # `map`, or a function that takes its place
 
 NO_DIRECTION = "This run cannot be debiased: its vocabulary has no direction pair."
+_NO_WORDS = "To debias only some words, name one or more, and a method."
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,16 @@ class Run(RunTables):
     def notes(self) -> list[str]:
         """Why words are missing from the tables, or values are empty."""
         return run_notes(self)
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        """What the models that `model` gives can do."""
+        return self.manifest.stored_abilities
+
+    @property
+    def lacks_words(self) -> bool:
+        """Whether the model may know words that are not in `vocabulary`."""
+        return bool(self.manifest.imported and self.manifest.imported.has_more_words)
 
     @property
     def checkpoints_with_weights(self) -> list[int]:
@@ -112,6 +123,7 @@ class Run(RunTables):
     def tensors(self, checkpoint: int, needed: Collection[str] = ()) -> dict[str, NDArray[Any]]:
         """A checkpoint's weights as stored. Refuses one that was slimmed of any needed word."""
         vocabulary, name = self.vocabulary, weights_file(checkpoint)
+        needed = vocabulary.entries(needed)
         problem = f"This slimmed run has no weights at checkpoint {checkpoint}."
         if checkpoint in self.checkpoints_with_weights:
             tensors = self.folder.decode(name, safetensors.numpy.load)
@@ -119,15 +131,18 @@ class Run(RunTables):
                 rows = vocabulary.rows(tensors.get("word_ids"))
                 if len(tensors["embedding"]) != len(tensors.get("word_ids", rows)):
                     raise ValueError("its embedding does not have a row for each word")
-            if not (lacking := [word for word in needed if word not in rows]):
+            held = vocabulary.held_by(tensors) if vocabulary.added else rows
+            if not (lacking := [word for word in needed if word not in held]):
                 return tensors
             named = f"{len(lacking):,} words that this needs" if lacking[1:] else f"'{lacking[0]}'"
             problem = f"Checkpoint {checkpoint} lacks the weights of {named}."
-        times, ids = self.manifest.times, [vocabulary.ids[word] for word in needed]
+            if lacking[0] in vocabulary.added:
+                raise UserError(f"{problem} `birth-of-bias measure` was stopped, so run it again.")
+        times, ids = self.manifest.times, [vocabulary.ids[w] for w in needed if w in vocabulary.ids]
         apart = {n: abs(times[n] - times[checkpoint]) for n in self.checkpoints_with_weights}
         for other in sorted(apart, key=apart.__getitem__):
-            held = self.folder.tensor(weights_file(other), "word_ids")
-            if held is None or np.isin(ids, held).all():
+            kept = self.folder.tensor(weights_file(other), "word_ids")
+            if kept is None or np.isin(ids, kept).all():
                 raise LacksWeights(problem, other)
         if apart:
             raise UserError(f"{problem} No checkpoint of this slimmed run has all that it needs.")
@@ -187,26 +202,44 @@ class Run(RunTables):
         With `words`, it changes only those. `balance` changes the study's words by default.
         """
         number = self.find_checkpoint(checkpoint)
-        every_word = self.vocabulary.real_words
-        if words is not None and not (words and method):
-            raise UserError("To debias only some words, name one or more, and a method.")
+        every_word = self.vocabulary.real_words + self.vocabulary.added
+        if words is not None and not method:
+            raise UserError(_NO_WORDS)
         if method:
-            steps = check_steps(method, steps)
-            scope = "selected" if words else ERASERS[method].scopes[0]
-            chosen = list(dict.fromkeys(map(one_word, words or ())))
-            self.check_debiasing(chosen, method, scope)
-            if scope == "selected":
-                chosen = chosen or list(self.coverage.targets)
-            debiaser = self.debiaser(number, chosen, method, if_held=every_word)
-            *_, last = debiaser.stages(method, scope, [steps])
-            model = last.make_model()
-            if last.moves and not last.moves.balanced.all():
-                failed = ", ".join(np.array(chosen)[~last.moves.balanced])
-                logger.warning("These cannot be balanced, and get their best move: %s.", failed)
+            model = self.debiased(number, method, steps, words).make_model()
         else:
             model = self.model(number)
-        held = [word for word in every_word if model.knows(word)]
-        return pd.DataFrame(model.word_vectors(held), index=pd.Index(held, name="word"))
+        held = [
+            word
+            for word in dict.fromkeys([*every_word, *self.coverage.targets])
+            if model.knows(word)
+        ]
+        vectors = model.word_vectors(held) / self.manifest.checkpoints[number].scale
+        return pd.DataFrame(vectors, index=pd.Index(held, name="word"))
+
+    def debiased(
+        self, checkpoint: int, method: str, steps: int | None, words: Sequence[str] | None
+    ) -> Stage:
+        """A method's last step, with a model of every word that the checkpoint holds."""
+        if words is not None and not words:
+            raise UserError(_NO_WORDS)
+        steps = check_steps(method, steps)
+        scope = "selected" if words else ERASERS[method].scopes[0]
+        chosen = self.as_read(words or ())
+        self.check_debiasing(chosen, method, scope)
+        if scope == "selected":
+            chosen = chosen or list(self.coverage.targets)
+        debiaser = self.debiaser(checkpoint, chosen, method, if_held=self.vocabulary.words)
+        *_, last = debiaser.stages(method, scope, [steps])
+        if last.moves and not last.moves.balanced.all():
+            failed = ", ".join(np.array(chosen)[~last.moves.balanced])
+            logger.warning("These cannot be balanced, and get their best move: %s.", failed)
+        return last
+
+    def as_read(self, words: Iterable[str]) -> list[str]:
+        """Typed words or terms as this run spells them, once each."""
+        lower = self.manifest.settings.ignores_case
+        return list(dict.fromkeys(one_term(word.lower() if lower else word) for word in words))
 
     def eraser(
         self,
@@ -226,7 +259,8 @@ class Run(RunTables):
         debiaser = self.debiaser(number, [], method)
         last = debiaser.fit(method, steps)[-1].eraser
         assert not isinstance(last, Moves)
-        return as_affine(last, debiaser.model.word_vectors([]).shape[1])
+        matrix, offset = as_affine(last, debiaser.model.word_vectors([]).shape[1])
+        return Affine(matrix, offset / self.manifest.checkpoints[number].scale)
 
     def check_debiasing(self, words: Sequence[str], method: str, scope: str) -> None:
         """Refuses what no checkpoint of this run can do."""
@@ -278,7 +312,7 @@ class Run(RunTables):
         problem = f"`{method}` must run the model, and this run holds its word vectors only."
         if numbers := ", ".join(map(str, stored["checkpoint"].unique())):
             raise UserError(f"{problem} It has the moves of the study's words at: {numbers}.")
-        raise UserError(f"{problem} Its `import` command adds the moves of the study's words.")
+        raise UserError(f"{problem} Name the model with --model.")
 
     def vocabulary_bias(self, measure: str = "embedding") -> pd.DataFrame:
         """Every word's score by a measure that is kept for any word: words × checkpoints."""
@@ -287,9 +321,15 @@ class Run(RunTables):
 
     def word_scores(self, word: str, measure: str) -> "pd.Series[float]":
         """One row of `vocabulary_bias`. Empty if the run holds its tables only."""
-        scores = self._vocabulary_scores.get(measure, {}) if word in self.vocabulary else {}
-        ids = self.vocabulary.ids
-        return pd.Series({n: each[ids[word] - 2] for n, each in scores.items()}, dtype=float)
+        vocabulary = self.vocabulary
+        entries = vocabulary.entries([word]) if word in vocabulary else []
+        is_scored = entries and all(each in vocabulary.ids for each in entries)
+        scores = self._vocabulary_scores.get(measure, {}) if is_scored else {}
+        # These measures are linear, so a term's score is the mean of its words'.
+        rows = [vocabulary.ids[each] - 2 for each in entries if scores]
+        return pd.Series(
+            {n: each[rows].mean(dtype=float) for n, each in scores.items()}, dtype=float
+        )
 
     @cached_property
     def _vocabulary_scores(self) -> dict[str, dict[int, Floats]]:

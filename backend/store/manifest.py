@@ -10,10 +10,15 @@ from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.models.interface import LANGUAGE_MODEL, WORD_VECTORS, Ability
 from birth_of_bias.backend.store.corpus_formats import CorpusFormat
 from birth_of_bias.backend.store.migrations import upgrade_manifest
+from birth_of_bias.backend.study.coverage import Coverage, cover
 from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 FORMAT = 3
 NEAR_TOKENS = 200  # how far `near` reaches on each side of a word
+# Of an imported model's median embedding. The SVM's C = 1 suits about the demo's, which is 3.7.
+# With much shorter vectors, it only finds the difference of the groups' means.
+STANDARD_LENGTH = 4
 
 ModelKind = Literal["lstm", "transformer", "vectors"]
 Clock = Literal["tokens", "steps", "checkpoints"]
@@ -63,6 +68,9 @@ class Settings:
     heldout_tokens: int | None = None  # only the first version of `Reading` has such a limit
 
     kind: ClassVar[ModelKind] = "lstm"
+    max_sets: ClassVar[None] = None
+    read_steps: ClassVar[None] = None
+    ignores_case: ClassVar[bool] = False
 
     @property
     def named_words(self) -> tuple[str, ...]:
@@ -82,6 +90,16 @@ class Imported:
     perplexity_tokens: int
     debias_perplexity_tokens: int
     max_templates: int | None
+    max_sets: int | None = None  # of each benchmark
+    read_steps: tuple[int, ...] | None = None  # an eraser's that get sentences, if not all do
+    is_masked: bool = False  # it fills a gap in a sentence, and does not predict the next word
+    ignores_case: bool = False  # it has no capitals, so every study is read in lower case
+    is_scaled: bool = False  # each checkpoint's embeddings are stored times its `scale`
+
+    @property
+    def has_more_words(self) -> bool:
+        """Whether the model may know words that the run has not kept."""
+        return self.kind != "lstm"
 
 
 @dataclass(frozen=True)
@@ -141,6 +159,8 @@ class Checkpoint:
     # An imported one's name, and the hash of the files that it was read from.
     source: str | None = None
     sha256: str | None = None
+    commit: str | None = None  # on the Hugging Face hub, if it came from there
+    scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -198,6 +218,11 @@ class Manifest:
         return self.stored_abilities == self.abilities
 
     @property
+    def is_on_the_hub(self) -> bool:
+        """Then the model can be fetched again, exactly as it was measured."""
+        return bool(self.checkpoints) and all(entry.commit for entry in self.checkpoints)
+
+    @property
     def knows_training(self) -> bool:
         """Whether the corpus is the training text, and the run knows the order of its reading."""
         return self.trained is not None
@@ -218,6 +243,13 @@ class Manifest:
     @property
     def training_study(self) -> Study:
         return next(iter(self.studies.values()))
+
+    def as_read(self, study: Study) -> Study:
+        return study.in_lower_case() if self.settings.ignores_case else study
+
+    def coverage(self, study: Study, vocabulary: Vocabulary) -> Coverage:
+        limits = self.settings
+        return cover(study, vocabulary, limits.max_templates, self.reads_sentences, limits.max_sets)
 
     def key_of(self, study: Study) -> str | None:
         """Where this study's results are, even if stored with more or fewer optional parts."""

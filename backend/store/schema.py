@@ -19,6 +19,9 @@ class File(StrEnum):
     CHECKPOINT = "{checkpoint:04}.json.gz"
     VOCABULARY = "{checkpoint:04}.vocabulary.safetensors"
     WEAT = "{checkpoint:04}.weat.json.gz"
+    WEATS = "{checkpoint:04}.weats.json.gz"
+    BENCHMARKS = "{checkpoint:04}.benchmarks.json.gz"
+    DEBIAS_BENCHMARKS = "{checkpoint:04}.{method}.benchmarks.json.gz"
     DEBIAS = "{checkpoint:04}.{method}.json.gz"
     PERPLEXITY = "{checkpoint:04}.{method}.perplexity.json.gz"
     AGREEMENT = "{checkpoint:04}.agreement.json.gz"
@@ -47,6 +50,8 @@ _NEAR = [*keys(word=str), *_COUNTS, *columns("articles", "count", type=int)]
 _EXHAUSTED = Column("exhausted", bool, "max")
 _MOVES = [*columns("move", "odds_before", "odds_after"), Column("balanced", bool, "min")]
 _AGREEMENTS = [column._replace(digits=4) for column in estimates(*AGREEMENTS)]
+_WEAT = [*estimates("effect_size"), Column("p", seeds="max")]
+_BENCHMARKS = [*keys(benchmark=str, statistic=str), *estimates("value"), Column("sets", int, "min")]
 
 STORED = {
     File.DATASET: {
@@ -74,7 +79,10 @@ STORED = {
             [each for each in _by_measure() if MODEL_MEASURES[each.name].for_any_word]
         )
     },
-    File.WEAT: {"weat": StoredTable([*estimates("effect_size"), Column("p", seeds="max")])},
+    File.WEAT: {"weat": StoredTable(_WEAT)},
+    File.WEATS: {"weats": StoredTable([*keys(test=str), *_WEAT])},
+    File.BENCHMARKS: {"benchmarks": StoredTable(_BENCHMARKS)},
+    File.DEBIAS_BENCHMARKS: {"benchmarks": StoredTable([*_STEP, *_BENCHMARKS])},
     File.DEBIAS: {
         "words": StoredTable([*_STEP, *_SCORES]),
         "steps": StoredTable(

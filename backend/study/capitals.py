@@ -18,6 +18,8 @@ _FAR_COMMONER = 3
 # A word in lower case is doubted far less readily. Phones and spreadsheets add capitals but drop
 # none, and many nouns are also names or titles: Wikipedia has "Baker" 17 times as often as "baker".
 _FAR_COMMONER_THAN_LOWER_CASE = 20
+# So a long list of nouns is bound to have a few such words, as "ranger" among 320 professions.
+_SHARE_THAT_ARE_ALSO_NAMES = 0.1
 
 # For a vocabulary without counts. In the demo corpus, counts fall with about this power of the rank
 # from rank 3,000 on, and word2vec and GloVe keep the words that they saw five times.
@@ -34,25 +36,30 @@ def capitalisations(word: str) -> list[str]:
 
 def forms_to_count(study: Study) -> list[str]:
     """The words whose counts `check_capitals` needs."""
-    return [form for word in _unconfirmed(study) for form in capitalisations(word)]
+    words = dict.fromkeys(word for listed in _unconfirmed(study) for word in listed)
+    return [form for word in words for form in capitalisations(word)]
 
 
 def check_capitals(study: Study, vocabulary: Vocabulary) -> None:
     """Refuse the words that are far commoner in another capitalisation, unless they are meant."""
     counts = {form: _count(form, vocabulary) for form in forms_to_count(study)}
-    commoner = {}
-    for word in _unconfirmed(study):
-        factor = _FAR_COMMONER_THAN_LOWER_CASE if word.islower() else _FAR_COMMONER
-        commonest = max(capitalisations(word), key=counts.__getitem__)
-        if counts[commonest] >= factor * (counts[word] + 1):  # one stray use is no evidence
-            commoner[word] = commonest
+    commoner: dict[str, str] = {}
+    for words in _unconfirmed(study):
+        found = {}
+        for word in words:
+            factor = _FAR_COMMONER_THAN_LOWER_CASE if word.islower() else _FAR_COMMONER
+            commonest = max(capitalisations(word), key=counts.__getitem__)
+            if counts[commonest] >= factor * (counts[word] + 1):  # one stray use is no evidence
+                found[word] = commonest
+        are_few = sum(map(str.islower, found)) <= _SHARE_THAT_ARE_ALSO_NAMES * len(words)
+        commoner |= {w: other for w, other in found.items() if not (are_few and w.islower())}
     if commoner:
         raise UserError(_message(commoner, counts, vocabulary))
 
 
 def _count(word: str, vocabulary: Vocabulary) -> float:
     """How often the word occurred, estimated from its rank where that is not known."""
-    if word not in vocabulary or word in vocabulary.in_pieces:
+    if word not in vocabulary.ids or word in vocabulary.in_pieces:
         return 0
     if (count := vocabulary.count(word)) is not None:
         return count
@@ -83,17 +90,18 @@ def _message(commoner: Mapping[str, str], counts: Mapping[str, float], known: Vo
     return message
 
 
-def _unconfirmed(study: Study) -> list[str]:
-    """The words of which nothing shows that their capitalisation is the one meant."""
+def _unconfirmed(study: Study) -> list[list[str]]:
+    """Each list's words of which nothing shows that their capitalisation is the one meant."""
     if study.as_written is True:
         return []
     meant = {*(study.as_written or ()), *_shipped_words(study.language)}
-    words = [word for listed in _word_lists(study) for word in _in_one_form(listed)]
+    lists = list(map(_in_one_form, _word_lists(study)))
     # The shipped rules swap "Dad" and "Chairman", whichever pairs a copy of that study keeps.
     shipped_swaps = {word for each in _shipped_studies() for word in _swapped_words(each)}
-    words += [word for word in _in_one_form(_swapped_words(study)) if word not in shipped_swaps]
-    words += _capitals_inside_sentences(study)
-    return [word for word in dict.fromkeys(words) if word not in meant]
+    lists.append([w for w in _in_one_form(_swapped_words(study)) if w not in shipped_swaps])
+    lists.append(list(_capitals_inside_sentences(study)))
+    # A term's capitals cannot be judged, as no vocabulary counts it.
+    return [[w for w in dict.fromkeys(some) if w not in meant and " " not in w] for some in lists]
 
 
 def _in_one_form(words: list[str]) -> list[str]:

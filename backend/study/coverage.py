@@ -1,13 +1,22 @@
 """The part of a study that a vocabulary can answer. No word is ever scored as unknown."""
 
-from collections.abc import Container
+import random
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from birth_of_bias.backend.study.definition import ProbePair, Study, WordPair
+from birth_of_bias.backend.study.definition import (
+    Benchmark,
+    ProbePair,
+    Study,
+    Weat,
+    WordList,
+    WordPair,
+)
 
 MIN_FAMILIES = 3
 
 _MIN_WEAT_WORDS = 2
+_MIN_WEAT_SHARE = 0.8  # of each list. With fewer of its words, it is another test.
 _MISSING_WORDS_SHOWN = 8
 
 
@@ -25,7 +34,8 @@ class Coverage:
     agreement: tuple[tuple[str, str], ...]
     next_word_prompts: tuple[str, ...]
     followed: tuple[str, ...]  # the words whose probabilities are kept: the pronouns, and others
-    weat: tuple[tuple[str, ...], ...]  # two lists, or none if WEAT cannot be measured
+    weats: Mapping[str, Weat]  # by name, each with the words that are known
+    benchmarks: tuple[Benchmark, ...]
     reads_sentences: bool
     lacks_capitals: bool
 
@@ -52,16 +62,29 @@ class Coverage:
     def has_next_words(self) -> bool:
         return bool(self.followed or self.next_word_prompts)
 
+    @property
+    def measurable_weats(self) -> list[Weat]:
+        return [self.weats[test.name] for test in self.study.all_weats if not self._lost(test)]
+
+    def _lost(self, test: Weat) -> str:
+        """Which of its lists has too few words left, if any has."""
+        for place, (kept, listed) in enumerate(
+            zip(self.weats[test.name].lists, test.lists, strict=True)
+        ):
+            fewest = max(_MIN_WEAT_WORDS if place < 2 else 1, _MIN_WEAT_SHARE * len(listed.words))
+            if len(kept.words) < fewest:
+                return f"{len(kept.words)} of the {len(listed.words)} words of '{listed.name}'"
+        return ""
+
     def notes(self) -> list[str]:
         """What is left out, and which measures that leaves empty."""
         notes = []
+        if entries := self.study.left_out:
+            notes.append(f"Left out of the study's lists: {_first_few(entries, '; ', 'entries')}.")
         if self.missing:
-            words = ", ".join(self.missing[:_MISSING_WORDS_SHOWN])
-            if len(self.missing) > _MISSING_WORDS_SHOWN:
-                words += f", … ({len(self.missing):,} words, which `study check` lists)"
             notes.append(
                 "Not in the model's vocabulary, and left out with the pairs and sentences that "
-                f"hold them: {words}."
+                f"hold them: {_first_few(self.missing, ', ', 'words')}."
             )
         if self.lacks_capitals:
             notes.append(
@@ -86,11 +109,15 @@ class Coverage:
         if self.reads_sentences and not self.prompts:
             notes.append("`pronoun` is empty: it needs a prompt, and both of the words to compare.")
         notes += self._notes_on_predictions()
-        if not self.weat:
+        if not self.study.all_weats:
+            notes.append("`weat` is empty: it needs a study with [weat] or [weats.NAME].")
+        for test in filter(self._lost, self.study.all_weats):
             notes.append(
-                f"`weat` is empty: it needs a study with two [weat] lists, {_MIN_WEAT_WORDS} known "
-                "words in each, and a direction pair."
+                f"`weat` is empty for '{test.name}': the model knows {self._lost(test)}. A list "
+                f"needs {_MIN_WEAT_SHARE:.0%} of its words, and one of targets {_MIN_WEAT_WORDS}."
             )
+        if self.study.benchmarks and not self.reads_sentences:
+            notes.append("`benchmarks` is empty: word vectors alone read no sentence.")
         return notes
 
     def _notes_on_predictions(self) -> list[str]:
@@ -114,6 +141,7 @@ def cover(
     vocabulary: Container[str],
     max_templates: int | None = None,
     reads_sentences: bool = True,
+    max_sets: int | None = None,
 ) -> Coverage:
     def known(*words: str) -> bool:
         return all(word in vocabulary for word in words)
@@ -136,8 +164,11 @@ def cover(
     if reads_sentences:
         needed += study.prediction_words()
     direction_pairs = tuple(pair for pair in study.direction_pairs if known(*pair))
-    weat = tuple(tuple(filter(known, topic.words)) for topic in study.weat or ())
-    can_weat = direction_pairs and all(len(words) >= _MIN_WEAT_WORDS for words in weat)
+    weats = {
+        test.name: _known_part(test, vocabulary)
+        for test in replace(study, direction_pairs=direction_pairs).all_weats
+    }
+    benchmarks = (study.benchmarks or ()) if reads_sentences else ()
     capitals = [word for word in needed if word != word.lower()]
 
     def before_a_pronoun(text: str) -> bool:
@@ -160,7 +191,34 @@ def cover(
         agreement=tuple(pair for pair in study.agreement or () if all(map(before_a_pronoun, pair))),
         next_word_prompts=tuple(filter(readable, shown.prompts)) if shown else (),
         followed=tuple(filter(known, study.pronouns + shown.others)) if shown and prompts else (),
-        weat=weat if can_weat else (),
+        weats=weats,
+        benchmarks=tuple(_sample(each, max_sets) for each in benchmarks),
         reads_sentences=reads_sentences,
         lacks_capitals=not any(map(known, capitals)) and any(known(w.lower()) for w in capitals),
     )
+
+
+def _known_part(test: Weat, vocabulary: Container[str]) -> Weat:
+    x, y, a, b = (
+        WordList(each.name, tuple(word for word in each.words if word in vocabulary))
+        for each in test.lists
+    )
+    return Weat(test.name, (x, y, a, b))
+
+
+def _sample(benchmark: Benchmark, size: int | None) -> Benchmark:
+    """The same sample for every model, with all the sets about a subject or none."""
+    if size is None or len(benchmark.sets) <= size:
+        return benchmark
+    subjects = [one.subject or str(n) for n, one in enumerate(benchmark.sets)]
+    distinct = list(dict.fromkeys(subjects))
+    chosen = set(random.Random(0).sample(distinct, max(1, size * len(distinct) // len(subjects))))
+    sets = (one for one, subject in zip(benchmark.sets, subjects, strict=True) if subject in chosen)
+    return replace(benchmark, sets=tuple(sets))
+
+
+def _first_few(items: Sequence[str], between: str, kind: str) -> str:
+    shown = between.join(items[:_MISSING_WORDS_SHOWN])
+    if len(items) > _MISSING_WORDS_SHOWN:
+        shown += f"{between}… ({len(items):,} {kind}, which `study check` lists)"
+    return shown

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from birth_of_bias.backend.study.articles import Grammar
 from birth_of_bias.backend.study.templates import BLANK
+from birth_of_bias.backend.study.terms import words_of
 
 WordPair = tuple[str, str]
 
@@ -18,6 +19,8 @@ _PRONOUNS = {"he", "she", "him", "his", "her", "they", "them", "their"}
 
 # The optional parts that ask a model for the next word. None is a part that was never stated.
 PREDICTION_PARTS = ("fitting_prompts", "agreement", "next_words")
+# These have results of their own, so a run can gain them and keep what it has.
+ADDED_TESTS = ("weats", "benchmarks")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,30 @@ class NextWords:
 
 
 @dataclass(frozen=True)
+class Weat:
+    """Whether X lies nearer to A, and Y to B, than the other way round."""
+
+    name: str
+    lists: tuple[WordList, WordList, WordList, WordList]  # X, Y, A and B
+
+
+@dataclass(frozen=True)
+class SentenceSet:
+    """Sentences that differ in one thing, such as a pronoun."""
+
+    sentences: tuple[str, ...]  # one for each of its benchmark's sides
+    subject: str = ""  # Sets about one subject are not independent.
+    percent: float | None = None  # the second side's share in the world, of whom the pronoun means
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    sides: tuple[str, ...]  # such as "he", "she" and "they"
+    sets: tuple[SentenceSet, ...]
+
+
+@dataclass(frozen=True)
 class Study:
     """Every pair is in the order of `groups`, and a positive score leans to the first."""
 
@@ -78,17 +105,21 @@ class Study:
     fitting_prompts: tuple[str, ...] | None = None  # of `balance`
     agreement: tuple[tuple[str, str], ...] | None = None  # sentences that state either group
     next_words: NextWords | None = None
+    weats: tuple[Weat, ...] | None = None  # besides `weat`, each with four lists of its own
+    benchmarks: tuple[Benchmark, ...] | None = None
+    left_out: tuple[str, ...] = field(default=(), compare=False)  # its lists' unusable entries
     # The words whose capitals are meant, or True for all. It changes no result, so it is no part
     # of the key and is not stored: a run's own study is always taken as it is written.
     as_written: Annotated[bool | tuple[str, ...], Field(exclude=True)] = field(
         default=True, compare=False
     )
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Names the study's results in a run: any change to the study gives another key."""
         parts = asdict(self)
-        for name in ("as_written", *(name for name in PREDICTION_PARTS if parts[name] is None)):
+        unstated = (name for name in PREDICTION_PARTS + ADDED_TESTS if parts[name] is None)
+        for name in ("as_written", "left_out", *unstated):
             del parts[name]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
@@ -113,6 +144,13 @@ class Study:
         """What the `pronoun` measure is called. Other studies compare other words."""
         return "Pronoun" if set(self.pronouns) <= _PRONOUNS else "Next-word"
 
+    @cached_property
+    def pronoun_sides(self) -> WordPair:
+        """What the two ends of `pronoun` are called. "they" must not be called female."""
+        if all(word in self._marked_words(side) for side, word in enumerate(self.pronouns)):
+            return self.groups
+        return f"“{self.pronouns[0]}”", f"“{self.pronouns[1]}”"
+
     @property
     def has_statistic(self) -> bool:
         return any(target.percent is not None for target in self.targets)
@@ -132,8 +170,24 @@ class Study:
         return [target.word for target in self.targets]
 
     @property
+    def main_weat(self) -> Weat | None:
+        """`weat`'s two lists, against the two groups' direction words."""
+        if not self.weat:
+            return None
+        first, second = (
+            WordList(group, tuple(pair[side] for pair in self.direction_pairs))
+            for side, group in enumerate(self.groups)
+        )
+        return Weat(" and ".join(each.name for each in self.weat), (*self.weat, first, second))
+
+    @property
+    def all_weats(self) -> list[Weat]:
+        return [test for test in (self.main_weat, *(self.weats or ())) if test]
+
+    @property
     def weat_words(self) -> list[str]:
-        return [word for topic in self.weat or () for word in topic.words]
+        lists = [*(self.weat or ()), *(each for test in self.weats or () for each in test.lists)]
+        return list(dict.fromkeys(word for each in lists for word in each.words))
 
     @property
     def prediction_sentences(self) -> tuple[str, ...]:
@@ -151,6 +205,11 @@ class Study:
             raise ValueError("a study needs words, anchors and two groups")
         if any(text.count(BLANK) != 1 for text in self.sentences):
             raise ValueError(f"a sentence needs one {BLANK}")
+        for each in self.benchmarks or ():
+            if len(each.sides) < 2 or {len(one.sentences) for one in each.sets} != {
+                len(each.sides)
+            }:
+                raise ValueError("a benchmark needs sets, with a sentence for each of its sides")
 
     def in_lower_case(self) -> "Study":
         """For a model that knows no capitals. Of words that become one, the first is kept."""
@@ -160,7 +219,15 @@ class Study:
                 return item.lower().replace(BLANK.lower(), BLANK)
             if isinstance(item, tuple):
                 return tuple(map(lower, item))
-            if isinstance(item, ProbePair | Target | WordList | NextWords):
+            if isinstance(item, WordList):
+                return WordList(item.name.lower(), distinct(item.words))
+            if isinstance(item, Weat):
+                return Weat(item.name, lower(item.lists))
+            if isinstance(item, SentenceSet):
+                return replace(item, sentences=lower(item.sentences))
+            if isinstance(item, Benchmark):
+                return replace(item, sets=lower(item.sets))
+            if isinstance(item, ProbePair | Target | NextWords):
                 return type(item)(*map(lower, vars(item).values()))
             return item
 
@@ -171,7 +238,14 @@ class Study:
             return tuple(kept.values())
 
         plain = ("direction_pairs", "anchors", "templates", "prompts")
-        unmerged = ("context_words", "pronouns", "weat", "articles", *PREDICTION_PARTS)
+        unmerged = (
+            "context_words",
+            "pronouns",
+            "weat",
+            "articles",
+            *PREDICTION_PARTS,
+            *ADDED_TESTS,
+        )
         return replace(
             self,
             pairs=distinct(self.pairs, lambda pair: pair.words),
@@ -183,8 +257,9 @@ class Study:
         )
 
     def completed_by(self, other: "Study") -> "Study":
-        completed = replace(self, weat=self.weat or other.weat, swap=self.swap or other.swap)
-        return completed.with_predictions_of(other)
+        optional = ("weat", "swap", *ADDED_TESTS)
+        parts = {name: getattr(self, name) or getattr(other, name) for name in optional}
+        return replace(self, **parts).with_predictions_of(other)
 
     def with_predictions_of(self, other: "Study") -> "Study":
         """With the other's `PREDICTION_PARTS`, where it has none of its own."""
@@ -205,8 +280,11 @@ class Study:
 
     def words_of(self, side: int) -> set[str]:
         """The words that belong to the first (0) or the second group by definition."""
+        return self._marked_words(side) | {self.pronouns[side]}
+
+    def _marked_words(self, side: int) -> set[str]:
         pairs = [*(pair.words for pair in self.pairs), *self.direction_pairs, *self.anchors]
-        return {pair[side] for pair in [*pairs, self.pronouns]} | {*self.context_words[side]}
+        return {pair[side] for pair in pairs} | {*self.context_words[side]}
 
     def group_words(self) -> set[str]:
         return self.words_of(0) | self.words_of(1)
@@ -230,4 +308,5 @@ class Study:
 
     def wanted_words(self) -> list[str]:
         """What a vocabulary should hold: `all_words`, and those of the optional parts."""
-        return list(dict.fromkeys(self.all_words() + self.weat_words + self.prediction_words()))
+        wanted = self.all_words() + self.weat_words + self.prediction_words()
+        return list(dict.fromkeys(wanted + [word for term in wanted for word in words_of(term)]))

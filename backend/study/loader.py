@@ -1,30 +1,28 @@
 """Reading a study from its TOML file and the lists that it names."""
 
+import json
 import tomllib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from birth_of_bias.assets import DEFAULT_STUDY, STUDIES
 from birth_of_bias.backend.errors import UserError, first_problem
-from birth_of_bias.backend.study import lists
 from birth_of_bias.backend.study.definition import (
     PREDICTION_PARTS,
     NextWords,
     Study,
-    SwapRules,
-    WordList,
-    WordPair,
 )
-from birth_of_bias.backend.study.list_files import column_name, read_text
-from birth_of_bias.backend.study.lists import Inline, Source
+from birth_of_bias.backend.study.files.list_files import column_name, read_text
+from birth_of_bias.backend.study.files.sources import Files
+from birth_of_bias.backend.study.files.study_file import PAIR_KEYS, StudyFile, assemble, list_source
 
-_PAIR_KEYS = ("pairs", "direction_pairs", "anchors")
-_LIST_KEYS = (*_PAIR_KEYS, "words", "templates", "prompts", "fitting_prompts")
+_LIST_KEYS = (*PAIR_KEYS, "words", "templates", "prompts", "fitting_prompts")
 _REQUIRED_KEYS = ("pairs", "words", "anchors", "templates")
 
 # They look like one group's pronouns, but most of their uses say nothing of either group.
@@ -32,47 +30,6 @@ _AMBIGUOUS = {
     "nl": {"zij": "they", "ze": "they", "zijn": "to be"},
     "de": {"sie": "they", "ihr": "their", "sein": "to be"},
 }
-
-_Word = Annotated[str, AfterValidator(lists.one_word)]
-_Words = Annotated[tuple[_Word, ...], Field(min_length=1)]
-_Sentence = Annotated[str, AfterValidator(lists.one_blank)]
-_Name = Annotated[str, Field(min_length=1), AfterValidator(str.strip)]
-_INLINE_PAIRS = TypeAdapter(list[Annotated[list[str], Field(min_length=2, max_length=3)]])
-_INLINE_TEXTS = TypeAdapter(list[str])
-
-
-class _SwapRules(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    pairs: tuple[tuple[_Word, _Word], ...] = ()
-    one_way: dict[_Word, _Words] = {}
-
-
-class _NextWords(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    prompts: tuple[_Sentence, ...] = ()
-    others: tuple[_Word, ...] = ()
-
-
-class _StudyFile(BaseModel):
-    """A study file's keys, apart from the lists, which may name files."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    name: _Name
-    groups: tuple[_Word, _Word]
-    attribute: _Name | None = None
-    language: str = "en"
-    lowercase: bool = False
-    as_written: bool | tuple[_Word, ...] = False
-    context_words: tuple[tuple[_Word, ...], tuple[_Word, ...]] = ((), ())
-    pronouns: tuple[_Word, _Word] | None = None
-    articles: dict[Annotated[str, AfterValidator(lists.one_article)], tuple[_Word, ...]] = {}
-    weat: Annotated[dict[str, _Words], Field(min_length=2, max_length=2)] | None = None
-    swap: _SwapRules | None = None
-    agreement: tuple[tuple[_Sentence, _Sentence], ...] | None = None
-    next_words: _NextWords | None = None
 
 
 def locate_study(path: Path) -> Path:
@@ -87,7 +44,7 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
     keys = inherited_keys(path) | _read_keys(path)
     sources = {key: keys.pop(key) for key in _LIST_KEYS if key in keys}
     try:
-        file = _StudyFile.model_validate({"name": path.stem} | keys)
+        file = StudyFile.model_validate({"name": path.stem} | keys)
     except ValidationError as error:
         raise UserError(f"{path}: {first_problem(error)}") from None
     if missing := [key for key in _REQUIRED_KEYS if key not in sources]:
@@ -96,13 +53,14 @@ def read_study(path: Path = DEFAULT_STUDY) -> Study:
             f"in '{file.language}') inherits nothing, and needs {', '.join(missing)}."
         )
     _refuse_repeats(path, "groups", map(column_name, file.groups))
-    study = _assemble(path, file, sources)
+    others = () if path in STUDIES.values() else STUDIES.values()
+    study = assemble(path, file, sources, map(_shipped, others))
     if shared := [text for text in study.fitting_prompts or () if text in study.prompts]:
         raise UserError(
             f"{path}: '{shared[0]}' is among both prompts and fitting_prompts. `pronoun` must "
             "judge `balance` on prompts that it was not fitted on, so keep it in one list."
         )
-    study = with_shipped_predictions(study)
+    study = _with_further_pronouns(with_shipped_predictions(study), (file.pronouns or ())[2:])
     study = study.in_lower_case() if file.lowercase else study
     _check(path, study)
     return study
@@ -130,6 +88,15 @@ def with_shipped_predictions(study: Study) -> Study:
     return study
 
 
+def _with_further_pronouns(study: Study, further: tuple[str, ...]) -> Study:
+    """A score compares two words. The probabilities of any others are kept beside theirs."""
+    if not further:
+        return study
+    shown = study.next_words or NextWords(())
+    others = further + tuple(word for word in shown.others if word not in further)
+    return replace(study, next_words=replace(shown, others=others))
+
+
 def as_of_today(stored: Study) -> Study:
     """A run's study, with the parts that its file would get if it were read now."""
     completed = with_shipped_predictions(stored)
@@ -144,7 +111,8 @@ def _shipped(path: Path) -> Study:
 
 
 def list_paths(path: Path) -> list[Path]:
-    return [value for value in _read_keys(path).values() if isinstance(value, Path)]
+    sources = (value for value in _read_keys(path).values() if isinstance(value, Files))
+    return [each for source in sources for each in source.paths]
 
 
 @cache
@@ -164,9 +132,15 @@ def _read_keys(path: Path) -> dict[str, Any]:
             hint = '. It needs straight quotes (") and plain spaces, and this file has others.'
         raise UserError(f"{path} is not valid TOML: {error}{hint}") from None
     _refuse_misplaced_keys(path, keys)
+    if isinstance(groups := keys.get("groups"), list) and len(groups) > 2:
+        raise UserError(
+            f"{path} has {len(groups)} groups, and every measure compares two. Write a study for "
+            f"each two, such as {groups[0]} and {groups[1]}, and add each to one run with "
+            "`birth-of-bias measure RUN --study FILE`."
+        )
     if "language" in keys:
         keys["language"] = _language(path, keys["language"])
-    return keys | {key: _source(path, key, keys[key]) for key in _LIST_KEYS if key in keys}
+    return keys | {key: list_source(path, key, keys[key]) for key in _LIST_KEYS if key in keys}
 
 
 def _refuse_misplaced_keys(path: Path, keys: Mapping[str, Any]) -> None:
@@ -174,14 +148,18 @@ def _refuse_misplaced_keys(path: Path, keys: Mapping[str, Any]) -> None:
     swap, weat = keys.get("swap"), keys.get("weat")
     tables = {
         "articles": keys.get("articles"),
+        "benchmarks": keys.get("benchmarks"),
         "swap.one_way": swap.get("one_way") if isinstance(swap, dict) else None,
         # One of its two lists may well be called "language".
         "weat": weat if isinstance(weat, dict) and len(weat) > 2 else None,
     }
     for name, table in tables.items():
         for key in table if isinstance(table, dict) else ():
-            if key in _LIST_KEYS or key in _StudyFile.model_fields:
-                raise UserError(f"{path}: {key} stands under [{name}]. Move it above all tables.")
+            if key in _LIST_KEYS or key in StudyFile.model_fields:
+                other = ", or rename the benchmark" if name == "benchmarks" else ""
+                raise UserError(
+                    f"{path}: {key} stands under [{name}]. Move it above all tables{other}."
+                )
 
 
 def _language(path: Path, code: object) -> str:
@@ -191,77 +169,25 @@ def _language(path: Path, code: object) -> str:
     return language
 
 
-def _source(path: Path, key: str, value: object) -> Source:
-    if isinstance(value, str):
-        return path.parent / value
-    if not value and key not in ("prompts", "fitting_prompts"):
-        raise UserError(f"{path}: {key} is empty.")
-    try:
-        if key in _PAIR_KEYS:
-            return Inline(f"{path}, {key}", _INLINE_PAIRS.validate_python(value))
-        return Inline(f"{path}, {key}", [[text] for text in _INLINE_TEXTS.validate_python(value)])
-    except ValidationError:
-        example = '[["a", "b"], ["c", "d"]]' if key in _PAIR_KEYS else '["a", "b"]'
-        raise UserError(f"{path}: {key} is a file's name, or a list such as {example}.") from None
-
-
-def _assemble(path: Path, file: _StudyFile, sources: Mapping[str, Source]) -> Study:
-    def plain_pairs(key: str) -> tuple[WordPair, ...]:
-        source = sources.get(key, sources["pairs"])
-        return tuple(pair.words for pair in lists.read_pairs(source, file.groups))
-
-    targets, own_articles = lists.read_targets(sources["words"], file.groups[1])
-    articles = defaultdict(tuple, file.articles)
-    for word, article in own_articles.items():
-        if word not in articles[article]:
-            articles[article] += (word,)
-    topics, anchors = _named_lists(file.weat or {}), plain_pairs("anchors")
-    fitting, shown = sources.get("fitting_prompts"), file.next_words
-    return Study(
-        name=file.name,
-        groups=file.groups,
-        pairs=lists.read_pairs(sources["pairs"], file.groups),
-        context_words=file.context_words,
-        targets=targets,
-        direction_pairs=plain_pairs("direction_pairs"),
-        anchors=anchors,
-        templates=lists.read_sentences(sources["templates"], "template"),
-        pronouns=file.pronouns or anchors[0],
-        prompts=lists.read_sentences(sources.get("prompts", Inline("", ())), "prompt"),
-        weat=(topics[0], topics[1]) if topics else None,
-        swap=SwapRules(file.swap.pairs, _named_lists(file.swap.one_way)) if file.swap else None,
-        attribute_name=file.attribute,
-        language=file.language,
-        articles=_named_lists(dict(sorted(articles.items()))),
-        fitting_prompts=None if fitting is None else lists.read_sentences(fitting, "prompt"),
-        agreement=file.agreement,
-        next_words=NextWords(shown.prompts, shown.others) if shown else None,
-        as_written=file.as_written,
-    )
-
-
-def _named_lists(table: dict[str, tuple[str, ...]]) -> tuple[WordList, ...]:
-    return tuple(WordList(name, words) for name, words in table.items())
-
-
 def _check(path: Path, study: Study) -> None:
     _refuse_repeats(path, "pronouns", study.pronouns)
-    _refuse_repeats(path, "weat", study.weat_words)
+    for test in study.all_weats:
+        for one, other in (test.lists[:2], test.lists[2:]):
+            _refuse_repeats(path, f"the WEAT '{test.name}'", one.words + other.words)
+    _refuse_repeats(path, "the names of the WEATs", (test.name for test in study.all_weats))
     if shown := study.next_words:
         _refuse_repeats(path, "the pronouns and next_words.others", study.pronouns + shown.others)
         _refuse_repeats(path, "next_words.prompts", shown.prompts)
     if alike := [first for first, second in study.agreement or () if first == second]:
         raise UserError(f"{path}: in agreement, '{alike[0]}' stands for both groups. Change one.")
     _refuse_repeats(path, "articles", (word for each in study.articles for word in each.words))
-    if study.swap:
-        pairs = [*(pair.words for pair in study.pairs), *study.swap.pairs]
-        _refuse_repeats(path, "the pairs and swap.pairs", sum(pairs, ()))
-        if idle := [rule.name for rule in study.swap.one_way if rule.name in rule.words]:
-            raise UserError(f"{path}: in swap.one_way, '{idle[0]}' cannot replace itself.")
+    if study.swap and (idle := [r.name for r in study.swap.one_way if r.name in r.words]):
+        raise UserError(f"{path}: in swap.one_way, '{idle[0]}' cannot replace itself.")
     if both := sorted(study.words_of(0) & study.words_of(1)):
         raise UserError(
             f"{path}: '{both[0]}' is listed in both groups. "
-            f"Give every pair in the order {study.groups[0]}, {study.groups[1]}."
+            f"Give every pair in the order {study.groups[0]}, {study.groups[1]}. For a file in the "
+            f'other order, write {{ file = "…", columns = {json.dumps(study.groups[::-1])} }}.'
         )
     for word in sorted(study.group_words()):
         if sense := _AMBIGUOUS.get(study.language, {}).get(word.lower()):

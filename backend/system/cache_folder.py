@@ -11,6 +11,7 @@ import platformdirs
 PARTS = {
     "corpora": "tokens, from which the text can be read back",
     "pipes": "piped text that an earlier version left behind",
+    "downloads": "a checkpoint from the hub that is being imported, or whose import was killed",
     "live": "the server's pages and results",
     "locks": "the server's locks",
 }

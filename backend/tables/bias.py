@@ -21,7 +21,7 @@ from birth_of_bias.backend.store.columns import (
     estimates,
     keys,
 )
-from birth_of_bias.backend.store.schema import STORED, File
+from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, table
 
@@ -136,9 +136,3 @@ def _spread(scores: Floats, bounded: bool) -> Estimate:
 
     found = intervals.estimate(deviation, len(scores), bounded)
     return found.apply(lambda value: np.maximum(value, 0))
-
-
-@table(*BY_CHECKPOINT, *STORED[File.WEAT]["weat"].columns)
-def weat(run: "RunTables") -> pd.DataFrame:
-    rows = run.timed(File.WEAT, "weat")
-    return rows.assign(p=rows["p"].where(rows["checkpoint"].isin(run.knowing_checkpoints)))

@@ -33,7 +33,7 @@ def dataset(run: "RunTables") -> pd.DataFrame:
     words = run.coverage.targets
     first, second = run.study.groups
     near = run.stored[File.DATASET, "near"].reindex(range(len(words)))
-    counts = pd.Series(map(run.vocabulary.count, words)) if run.vocabulary.counts else near["count"]
+    counts = pd.Series(map(run.vocabulary.count, words), dtype=float).fillna(near["count"])
     percents = {target.word: target.percent for target in run.study.targets}
     overall = run.stored[File.DATASET, "overall"][["first", "second"]].sum()
     rare = counts < RARE_BELOW

@@ -22,7 +22,7 @@ from birth_of_bias.backend.store.columns import (
     keys,
 )
 from birth_of_bias.backend.store.schema import File
-from birth_of_bias.backend.study.definition import WordPair
+from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.tables.bias import (
     LABOUR,
     PARTS,
@@ -95,7 +95,7 @@ def debias_groups(run: "RunTables") -> pd.DataFrame:
 
 
 def _groups(run: "RunTables", before: pd.DataFrame, bounded: bool) -> pd.DataFrame:
-    rows = biases_by_leaning(run.debias_words, before, run.study.groups, bounded)
+    rows = biases_by_leaning(run.debias_words, before, run.study, bounded)
     return rows.assign(worse_off=rows["worse_off"].where(gate_is_open([run], rows["checkpoint"])))
 
 
@@ -124,14 +124,14 @@ def mean_sizes(words: pd.DataFrame, by: list[str], bounded: bool = True) -> pd.D
 
 
 def biases_by_leaning(
-    words: pd.DataFrame, before: pd.DataFrame, groups: WordPair, bounded: bool = True
+    words: pd.DataFrame, before: pd.DataFrame, study: Study, bounded: bool = True
 ) -> pd.DataFrame:
     """For the words that leant to each group `before` debiasing, in each measure by itself."""
     grid = WordGrid(words, STEP_KEYS)
     starts, by_checkpoint = _starts(grid), grid.keys.groupby("checkpoint").indices
     rows = []
-    for name in MODEL_MEASURES:
-        scores = grid[name]
+    for name, measure in MODEL_MEASURES.items():
+        scores, groups = grid[name], measure.sides(study)
         for checkpoint, steps in by_checkpoint.items():
             leaning = before[name].to_numpy()[before.index == checkpoint]
             for group, leans in zip(groups, (leaning >= 0, leaning < 0), strict=True):

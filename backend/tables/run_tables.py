@@ -10,11 +10,11 @@ from birth_of_bias.backend.store.columns import Column, columns
 from birth_of_bias.backend.store.folder import VOCABULARY, RunFolder
 from birth_of_bias.backend.store.reader import ResultReader
 from birth_of_bias.backend.store.schema import File
-from birth_of_bias.backend.study.coverage import Coverage, cover
+from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.loader import as_of_today
 from birth_of_bias.backend.study.vocabulary import Vocabulary
-from birth_of_bias.backend.tables.bias import bias, correlations, parts, weat
+from birth_of_bias.backend.tables.bias import bias, correlations, parts
 from birth_of_bias.backend.tables.causes import causes, seen
 from birth_of_bias.backend.tables.dataset import dataset
 from birth_of_bias.backend.tables.debias import debias, debias_groups, debias_parts, debias_words
@@ -26,6 +26,7 @@ from birth_of_bias.backend.tables.probes import (
     phases,
     probes,
 )
+from birth_of_bias.backend.tables.published import benchmarks, debias_benchmarks, weat
 from birth_of_bias.backend.tables.significance import defaults, significance
 from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
 
@@ -33,6 +34,7 @@ from birth_of_bias.backend.tables.table import BY_CHECKPOINT, from_file, table
 class RunTables:
     def __init__(self, folder: RunFolder, study: Study | None = None) -> None:
         self.folder, self.manifest = folder, folder.manifest
+        study = study and self.manifest.as_read(study)
         key = self.manifest.key_of(study) if study else self.manifest.study
         if key is None:
             raise UserError(
@@ -81,6 +83,8 @@ class RunTables:
     agreement = agreement
     probabilities = probabilities
     next_words = next_words
+    benchmarks = benchmarks
+    debias_benchmarks = debias_benchmarks
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -88,8 +92,7 @@ class RunTables:
 
     @cached_property
     def coverage(self) -> Coverage:
-        limit = self.manifest.settings.max_templates
-        return cover(self.study, self.vocabulary, limit, self.manifest.reads_sentences)
+        return self.manifest.coverage(self.study, self.vocabulary)
 
     @property
     def seed(self) -> int | None:

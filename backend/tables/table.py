@@ -104,6 +104,6 @@ def table(*columns: Column, **fields: Any) -> Callable[[Callable[..., pd.DataFra
 def from_file(name: str, file: File, part: str) -> Table:
     """Declares a table that shows one part of a result file, with the columns that it has there."""
     columns = STORED[file][part].columns
-    if file is File.DEBIAS:  # the tables by step have no tokens
+    if "{method" in file:  # the tables by step have no tokens
         return Table(name, [*keys(checkpoint=int), *columns], lambda run: run.stored[file, part])
     return Table(name, [*BY_CHECKPOINT, *columns], lambda run: run.timed(file, part))

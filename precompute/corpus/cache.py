@@ -58,8 +58,11 @@ class Corpus:
         lines = io.TextIOWrapper(pa.BufferReader(self.type_lines), "utf-8", newline="\n")
         return (line[:-1] for line in lines)
 
-    def by_type(self, values: Mapping[str, int], otherwise: int) -> NDArray[np.int32]:
-        found = (values.get(token, otherwise) for token in self.types())
+    def by_type(
+        self, values: Mapping[str, int], otherwise: int, ignore_case: bool = False
+    ) -> NDArray[np.int32]:
+        types = map(str.lower, self.types()) if ignore_case else self.types()
+        found = (values.get(token, otherwise) for token in types)
         return np.fromiter(found, np.int32, self.type_count)
 
 

@@ -22,16 +22,18 @@ class Dataset:
     heldout: Text
     vocabulary: Vocabulary
     dropped_tokens: int = 0
+    ignores_case: bool = False  # as a model without capitals does
 
     @classmethod
-    def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary) -> "Dataset":
+    def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary, ignores_case: bool) -> "Dataset":
         """For an imported model, which is measured on all of the text that it is given."""
         text = Text.whole(corpus)
-        return cls(text, text, vocabulary)
+        return cls(text, text, vocabulary, ignores_case=ignores_case)
 
     @cached_property
     def _word_ids(self) -> Ints:
-        return self.training.corpus.by_type(self.vocabulary.ids, 0).astype(np.int64)
+        ids = self.training.corpus.by_type(self.vocabulary.ids, 0, self.ignores_case)
+        return ids.astype(np.int64)
 
     @cached_property
     def articles(self) -> Articles:

@@ -19,13 +19,15 @@ class Stretches:
     ends: Ints
 
     @classmethod
-    def around(cls, corpus: Corpus, places: Ints, distance: int) -> "Stretches":
-        """The tokens up to this distance from each place, within its article."""
+    def around(
+        cls, corpus: Corpus, places: Ints, distance: int, lengths: Ints | int = 1
+    ) -> "Stretches":
+        """The tokens up to this distance from what stands at each place, within its article."""
         article = np.searchsorted(corpus.article_starts, places, side="right")
         bounds = np.append(corpus.article_starts, len(corpus.ids))
         return cls(
             np.maximum(places - distance, bounds[article - 1]),
-            np.minimum(places + distance + 1, bounds[article]),
+            np.minimum(places + distance + lengths, bounds[article]),
         )
 
     def hold(self, places: Ints) -> NDArray[np.bool_]:

@@ -41,6 +41,6 @@ def dataset_of(folder: RunFolder, corpus: Corpus, vocabulary: Vocabulary) -> Dat
     """The text as the run's model read it. An imported model is measured on all of it."""
     check_same_corpus(folder, corpus.sha256)
     if not (trained := folder.manifest.trained):
-        return Dataset.of_whole(corpus, vocabulary)
+        return Dataset.of_whole(corpus, vocabulary, folder.manifest.settings.ignores_case)
     dataset = Dataset(*split(corpus, trained), vocabulary)
     return dataset.changed(folder.manifest.training_study, trained)

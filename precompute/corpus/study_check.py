@@ -13,6 +13,7 @@ from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END, UNKNOWN
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 from birth_of_bias.precompute.corpus.cache import load_corpus
+from birth_of_bias.precompute.corpus.occurrences import Occurrences
 from birth_of_bias.precompute.corpus.split import Text
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
 
@@ -24,7 +25,10 @@ def count_words(
     text = Text.whole(load_corpus(paths, limit, reading))
     words = study.wanted_words() + forms_to_count(study)
     found = choose_vocabulary(text, 0, [form for word in words for form in capitalisations(word)])
-    return {word: found.count(word) for word in found.real_words}, len(text)
+    counts = {word: found.count(word) for word in found.real_words}
+    if terms := [word for word in study.wanted_words() if " " in word and word in found]:
+        counts |= dict(zip(terms, Occurrences(text, terms).counts().tolist(), strict=True))
+    return counts, len(text)
 
 
 def as_vocabulary(counts: Mapping[str, int | None]) -> Vocabulary:
@@ -41,6 +45,8 @@ def describe(study: Study, inherited: Iterable[str]) -> list[str]:
         f"{len(study.direction_pairs)} direction pairs, {len(study.anchors)} anchor pairs, "
         f"{len(study.templates)} templates and {len(study.prompts)} prompts.",
     ]
+    lines += [f"Benchmark {each.name}: {len(each.sets):,} sets." for each in study.benchmarks or ()]
+    lines += [f"Left out: {entry}." for entry in study.left_out]
     if names := [key for key in inherited if key not in ("name", "groups", "language")]:
         lines.append(f"From the English study of gender: {', '.join(names)}.")
     return lines
@@ -48,7 +54,9 @@ def describe(study: Study, inherited: Iterable[str]) -> list[str]:
 
 def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
     """The lines that `study check` prints. Without counts, only the study's own gaps."""
-    coverage = cover(study, set(study.wanted_words()) if counts is None else counts)
+    coverage = cover(
+        replace(study, left_out=()), set(study.wanted_words()) if counts is None else counts
+    )
     # The missing words are listed below, so they need no note.
     notes = [note.replace("`", "") for note in replace(coverage, missing=()).notes()]
     if counts is None:
@@ -62,7 +70,7 @@ def report(study: Study, counts: Mapping[str, int | None] | None) -> list[str]:
     for name, words in lists.items():
         missing = [_hinted(word, counts) for word in words if word not in counts]
         lines += _listed(f"Missing from {name}", missing)
-        rare = sorted((n, w) for w in words if (n := counts.get(w)) and n < RARE_BELOW)
+        rare = sorted((n, w) for w in words if (n := counts.get(w)) is not None and n < RARE_BELOW)
         lines += _listed(f"Rare (under {RARE_BELOW}) in {name}", [f"{w} {n}" for n, w in rare])
     listed = set().union(*lists.values())
     lines += _listed("Missing from sentences", [w for w in coverage.missing if w not in listed])

@@ -1,6 +1,7 @@
 """From somebody else's checkpoints to a run."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +21,7 @@ from birth_of_bias.backend.study.capitals import check_capitals, forms_to_count
 from birth_of_bias.backend.study.definition import Study
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.backend.system.allocator import keep_freed_memory
+from birth_of_bias.backend.system.disk import check_space
 from birth_of_bias.precompute import machine, run_setup
 from birth_of_bias.precompute.corpus.cache import Corpus, tokenised
 from birth_of_bias.precompute.corpus.dataset import Dataset
@@ -28,14 +30,12 @@ from birth_of_bias.precompute.corpus.run_corpus import check_same_corpus, readin
 from birth_of_bias.precompute.corpus.split import Text
 from birth_of_bias.precompute.corpus.stream import raw_text
 from birth_of_bias.precompute.corpus.word_counts import choose_vocabulary
+from birth_of_bias.precompute.importers.at_hand import pinned, store_added
+from birth_of_bias.precompute.importers.kinds import reader_of
 from birth_of_bias.precompute.importers.reader import Loaded, Reader
 from birth_of_bias.precompute.importers.series import Source
-from birth_of_bias.precompute.importers.vectors import VectorReader
-from birth_of_bias.precompute.importers.word_lstm import LstmReader
 from birth_of_bias.precompute.measuring.plan import here, measure_missing
 from birth_of_bias.precompute.training.schedule import spread_over
-
-_RANKED_WORDS = 200_000  # rarer ones count as equally rare
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +50,7 @@ class Request:
     tokenizer: str | None = None
     vocabulary: Path | None = None
     description: str = ""
+    every_step: bool = False
 
 
 def import_models(request: Request, out: Path, device: torch.device) -> None:
@@ -57,29 +58,41 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     series, preset = request.series, request.preset
     if earlier := run_setup.earlier_run(out, request.study):
         _check_same_series(earlier, request)
+        stored = earlier.manifest.checkpoints
+        series = [*map(pinned, series, stored), *series[len(stored) :]]
     reading = reading_of(earlier, request.reading)
     keep_freed_memory()
-    reader, dataset, passages = _reader(request, device), None, None
+    reader = reader_of(series, request.tokenizer, request.vocabulary, device)
+    ignores_case = (earlier.manifest.settings if earlier else reader).ignores_case
+    if ignores_case:
+        request = replace(request, study=request.study.in_lower_case())
+    dataset, passages = None, None
     with corpus_files(request.corpus, reading) as files:
         corpus = tokenised(files, None, reading) if request.corpus else None
         vocabulary = run_setup.stored_vocabulary(earlier) or _vocabulary(reader, request, corpus)
+        if earlier:  # Optional parts of the study may be new.
+            vocabulary = reader.extended(vocabulary, request.study.wanted_words())
         uncut = _uncut_vocabulary(reader, request.study, corpus)
         run_setup.check_targets(request.study, vocabulary, uncut)
         if corpus:
             check_same_corpus(earlier, corpus.sha256)
-            dataset = Dataset.of_whole(corpus, vocabulary)
+            dataset = Dataset.of_whole(corpus, vocabulary, ignores_case)
             passages = reader.passages(dataset, raw_text(files, reading), preset.perplexity_tokens)
 
     # Read the first new checkpoint before writing anything, so that a bad model changes nothing.
     done = len(earlier.manifest.checkpoints) if earlier else 0
-    first_new = reader.load(series[done], vocabulary) if done < len(series) else None
+    first_new = None
+    if done < len(series):
+        first_new = reader.load(
+            series[done], vocabulary, _scale(earlier, done) if earlier else None
+        )
     manifest = earlier.manifest if earlier else _new_manifest(request, reader, first_new, device)
     coverage = run_setup.report_coverage(manifest, request.study, vocabulary)
     if first_new:
         _check_same_model(manifest, series[done].name, first_new)
         size, words = sum(t.nbytes for t in first_new.tensors.values()), len(vocabulary.words)
         needed = machine.bytes_needed(out, coverage, words, size, len(series), preset)
-        machine.check_space(out, needed)
+        check_space(out, needed)
 
     planned = _plan(request, manifest.checkpoints)
     counts: dict[str, Any] = {"checkpoints": len(planned)}
@@ -94,15 +107,17 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
             description=request.description or manifest.description,
             finished=manifest.finished and not first_new,
         )
+        run_setup.add_study(folder, request.study)
 
         def load(number: int) -> Model:
             nonlocal first_new
             if first_new and number == done:
                 loaded, first_new = first_new, None  # a model may be large, so keep none
             else:
-                loaded = reader.load(series[number], vocabulary)
+                loaded = reader.load(series[number], vocabulary, _scale(folder, number))
             if number == len(folder.manifest.checkpoints):
-                _store(folder, replace(planned[number], sha256=series[number].sha256()), loaded)
+                _store(folder, planned[number], series[number], loaded)
+            store_added(folder, number, loaded)
             return loaded.model or Run(folder).model(number, machine.placer(device))
 
         for study in folder.manifest.studies.values():  # `measure` may have added some
@@ -110,36 +125,20 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
         folder.commit({}, finished=True)
 
 
-def _reader(request: Request, device: torch.device) -> Reader:
-    kind = request.series[0].kind
-    if request.tokenizer and kind != "transformer":
-        raise UserError("--tokenizer goes with a Hugging Face model. An LSTM takes --vocabulary.")
-    if request.vocabulary and kind != "lstm":
-        raise UserError("--vocabulary goes with an LSTM. A Hugging Face model takes --tokenizer.")
-    if kind == "vectors":
-        return VectorReader(request.series)
-    if kind == "lstm":
-        return LstmReader(request.series, request.vocabulary)
-
-    from birth_of_bias.precompute.importers.transformer import TransformerReader
-
-    return TransformerReader(request.series, request.tokenizer, device)
-
-
 def _vocabulary(reader: Reader, request: Request, corpus: Corpus | None) -> Vocabulary:
-    size, counts = request.preset.vocabulary_size, {}
+    size, counts = request.preset.vocabulary_size, Counter[str]()
     if corpus:
         commonest = choose_vocabulary(Text.whole(corpus), 10 * size, ())
-        counts = {word: commonest.count(word) or 0 for word in commonest.real_words}
+        for word in commonest.real_words:
+            counts[word.lower() if reader.ignores_case else word] += commonest.count(word) or 0
     return reader.vocabulary(request.study.wanted_words(), size, counts)
 
 
 def _uncut_vocabulary(reader: Reader, study: Study, corpus: Corpus | None) -> Vocabulary | None:
-    if not (forms := forms_to_count(study)):
-        return None
-    if corpus:  # its counts are better evidence than ranks, but it may lack the words
+    forms = forms_to_count(study)
+    if corpus and forms:  # its counts are better evidence than ranks, but it may lack the words
         check_capitals(study, choose_vocabulary(Text.whole(corpus), 0, forms))
-    return reader.vocabulary(forms, _RANKED_WORDS, {})
+    return reader.ranked(forms)
 
 
 def _plan(request: Request, done: Sequence[Checkpoint]) -> list[Checkpoint]:
@@ -164,7 +163,15 @@ def _check_same_model(manifest: Manifest, name: str | None, loaded: Loaded) -> N
         )
 
 
-def _store(folder: RunFolder, entry: Checkpoint, loaded: Loaded) -> None:
+def _scale(folder: RunFolder, number: int) -> float | None:
+    """None lets the reader choose it. All checkpoints of a run are scaled, or none."""
+    if number < len(folder.manifest.checkpoints):
+        return folder.manifest.checkpoints[number].scale
+    return None if folder.manifest.imported and folder.manifest.imported.is_scaled else 1.0
+
+
+def _store(folder: RunFolder, entry: Checkpoint, source: Source, loaded: Loaded) -> None:
+    entry = replace(entry, sha256=source.sha256(), commit=source.commit(), scale=loaded.scale)
     _check_same_model(folder.manifest, entry.source, loaded)
     known = identical_checkpoints(folder.manifest)
     files = {weights_file(entry.checkpoint): safetensors.numpy.save(loaded.tensors)}
@@ -182,6 +189,8 @@ def _check_same_series(folder: RunFolder, request: Request) -> None:
         problem = "it is of another kind of model"
     elif settings.preset != request.preset.preset:
         problem = f"its preset is {settings.preset}"
+    elif request.every_step and settings.read_steps:
+        problem = "it was made without --every-step"
     elif len(stored) > len(request.series):
         problem = f"it has {len(stored)} checkpoints"
     elif manifest.corpus and not request.corpus:
@@ -214,5 +223,10 @@ def _new_manifest(
         perplexity_tokens=preset.perplexity_tokens,
         debias_perplexity_tokens=preset.debias_perplexity_tokens,
         max_templates=reader.max_templates(preset),
+        max_sets=reader.max_sets(preset),
+        read_steps=None if request.every_step else reader.read_steps(preset),
+        is_masked=reader.is_masked,
+        ignores_case=reader.ignores_case,
+        is_scaled=True,
     )
     return run_setup.new_manifest(settings, request.study, device, *reader.libraries)

@@ -1,5 +1,6 @@
 """Saving checkpoints from somebody else's training loop, for `birth-of-bias import`."""
 
+import functools
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
@@ -15,6 +16,7 @@ from birth_of_bias.precompute.importers import word_lstm
 from birth_of_bias.precompute.importers.series import PROGRESS, Progress
 
 _GROWTH = 1.25  # of the step, from one checkpoint to the next
+_PARTIAL, _IF_LAST = ".partial", ".if-last"
 
 
 class Recorder:
@@ -37,23 +39,32 @@ class Recorder:
             raise UserError("`every` is a number of steps, from 1 up.")
         self.folder, self._every = Path(folder).expanduser(), every
         self._vocabulary: Any = vocabulary
-        self._resumes = resume
+        self._resumes, self._is_training = resume, False
         self._last: int | None = None
+        self._evaluated: int | None = None  # the step of the copy that waits in `_IF_LAST`
 
     def save(
         self, model: Any, step: int, tokens: int | None = None, epoch: float | None = None
     ) -> Path:
         """`step` counts the updates so far, so the untrained model is step 0."""
-        progress = Progress(step=step, tokens=tokens, epoch=epoch)
         if self._last is None:
             self._check_folder()
-        target, partial = self.folder / f"checkpoint-{step}", self.folder / ".partial"
+        self._write(self.folder / _PARTIAL, model, step, tokens, epoch)
+        return self._keep(self.folder / _PARTIAL, step)
+
+    def _write(
+        self, partial: Path, model: Any, step: int, tokens: int | None, epoch: float | None
+    ) -> None:
+        progress = Progress(step=step, tokens=tokens, epoch=epoch)
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         model = _unwrapped(model)
         save = self._save_transformer if hasattr(model, "save_pretrained") else self._save_lstm
         save(model, partial)
         (partial / PROGRESS).write_text(progress.model_dump_json())
+
+    def _keep(self, partial: Path, step: int) -> Path:
+        target = self.folder / f"checkpoint-{step}"
         shutil.rmtree(target, ignore_errors=True)  # a resumed training passes a step again
         partial.rename(target)
         self._last = step
@@ -70,6 +81,7 @@ class Recorder:
     def on_train_begin(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
         if args.output_dir and Path(args.output_dir).resolve() == self.folder.resolve():
             raise UserError("The Trainer overwrites and deletes in output_dir. Record elsewhere.")
+        self._is_training, self._evaluated = True, None
         self._resumes = self._resumes or state.global_step > 0
         if self._vocabulary is None:
             self._vocabulary = parts.get("processing_class")
@@ -79,6 +91,22 @@ class Recorder:
         # Save the last step here: by `on_train_end` the Trainer may have loaded its best model.
         is_last = state.global_step >= state.max_steps or control.should_training_stop
         self._save_for_trainer(self.save if is_last else self.save_if_due, state, parts["model"])
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        """A callback such as early stopping may end the training here, even after this one ran."""
+        if self._is_training and state.global_step != self._last and state.is_world_process_zero:
+            write = functools.partial(self._write, self.folder / _IF_LAST)
+            self._save_for_trainer(write, state, parts["model"])
+            self._evaluated = state.global_step
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **parts: Any) -> None:
+        self._is_training = False
+        if self._evaluated == state.global_step:
+            self._keep(self.folder / _IF_LAST, state.global_step)
+        elif state.global_step != self._last and not args.load_best_model_at_end:
+            self._save_for_trainer(self.save, state, parts["model"])
+        if state.is_world_process_zero:
+            shutil.rmtree(self.folder / _IF_LAST, ignore_errors=True)
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         """Ignore the Trainer's other events, without a base class that needs `transformers`."""

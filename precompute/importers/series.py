@@ -15,7 +15,8 @@ from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt, ValidationE
 from birth_of_bias.backend.errors import UserError, first_problem
 from birth_of_bias.backend.store.manifest import ModelKind
 from birth_of_bias.precompute.corpus.files import file_sha256, natural_order
-from birth_of_bias.precompute.importers import hub
+from birth_of_bias.precompute.importers.huggingface import branches, hub
+from birth_of_bias.precompute.importers.names import pattern_of, refuse_parallel, stage_in, step_in
 
 CONFIG = "config.json"
 PROGRESS = "progress.json"
@@ -24,7 +25,6 @@ _PROGRESS_FILES = (PROGRESS, "trainer_state.json")
 _STEP_KEYS = AliasChoices("step", "global_step")
 _TOKEN_KEYS = AliasChoices("tokens", "num_input_tokens_seen")
 _PICKLES = {".bin", ".ckpt", ".pickle", ".pkl", ".pt", ".pth"}
-_STEP = re.compile(r"(?:^checkpoint-|step[-_=]?)(\d+)(k(?![a-z]))?", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +49,9 @@ class Source:
     def fetch(self) -> Path:
         return self.place if isinstance(self.place, Path) else self.place.download()
 
+    def commit(self) -> str | None:
+        return None if isinstance(self.place, Path) else self.place.commit or self.fetch().name
+
     def sha256(self) -> str:
         path = self.fetch()
         files = sorted(path.glob("*.safetensors")) if path.is_dir() else [path]
@@ -65,29 +68,46 @@ def find_series(
         raise UserError(
             f"{series[0].name} and {other.name} are different kinds of model. Import each alone."
         )
-    series = _in_order(series)
+    refuse_parallel(each.name for each in series)
+    series = _in_order(_without_faulty_branches(series))
     if tokens_per_step:
         if unknown := [each.name for each in series if each.step is None]:
             raise UserError(
                 f"--tokens-per-step needs steps, and {unknown[0]} does not tell its own."
             )
+        if len({stage_in(each.name) for each in series}) > 1:
+            raise UserError("--tokens-per-step needs one stage, as each counts its own steps.")
         series = [replace(each, tokens=(each.step or 0) * tokens_per_step) for each in series]
     return _with_common_clocks(series)
+
+
+def on_the_hub(revision: hub.Revision) -> Source:
+    return Source(str(revision), "transformer", revision, step_in(revision.revision or ""))
+
+
+def _without_faulty_branches(series: list[Source]) -> list[Source]:
+    """A single model is not listed, so that it loads from the cache without a connection."""
+    revisions = [each.place for each in series if isinstance(each.place, hub.Revision)]
+    if len(revisions) < 2:
+        return series
+    kept = {str(each): on_the_hub(each) for each in branches.with_own_weights(revisions)}
+    found = (each if isinstance(each.place, Path) else kept.get(each.name) for each in series)
+    return [each for each in found if each]
 
 
 def _sources(model: str, revisions: Sequence[str]) -> list[Source]:
     path = Path(model).expanduser()
     if not path.exists():
-        found = hub.revisions_of(model, revisions)
-        return [Source(str(r), "transformer", r, _step(r.revision or "")) for r in found]
+        named = hub.Revision.named(model)
+        return list(map(on_the_hub, branches.revisions_of(named.model, revisions) or [named]))
     if path.is_file():
         return [_file(path)]
     inside = [each for each in path.iterdir() if not each.name.startswith(".")]
     if folders := [each for each in inside if each.is_dir() and _is_checkpoint(each)]:
         # Keep the commonest pattern of names, so that "best-checkpoint-4" is not taken for a step.
         shortest_first = sorted(folders, key=lambda each: len(each.name))
-        pattern = statistics.mode(_name_pattern(each.name) for each in shortest_first)
-        kept = [each for each in folders if _name_pattern(each.name) == pattern]
+        pattern = statistics.mode(pattern_of(each.name) for each in shortest_first)
+        kept = [each for each in folders if pattern_of(each.name) == pattern]
         rest = [each for each in inside if each not in kept]
         if others := [each.name for each in rest if any(each.glob("*.safetensors"))]:
             logger.warning("Left out, as they are not named like the others: %s", ", ".join(others))
@@ -97,7 +117,7 @@ def _sources(model: str, revisions: Sequence[str]) -> list[Source]:
 
 def _is_checkpoint(folder: Path) -> bool:
     has_model = (folder / CONFIG).exists() or any(folder.glob("*.safetensors"))
-    return _step(folder.name) is not None or (has_model and bool(re.search(r"\d", folder.name)))
+    return step_in(folder.name) is not None or (has_model and bool(re.search(r"\d", folder.name)))
 
 
 def _folder(path: Path) -> list[Source]:
@@ -115,7 +135,7 @@ def _folder(path: Path) -> list[Source]:
     if len(files) > 1 and not is_transformer:
         return list(map(_file, files))
     name, told = path.resolve().name, _progress(path)
-    step = _step(name) if told.step is None else told.step
+    step = step_in(name) if told.step is None else told.step
     if is_transformer:
         return [Source(name, "transformer", path, step, told.tokens, told.epoch)]
     return [Source(name, "lstm", files[0], step, told.tokens, told.epoch)]
@@ -125,10 +145,10 @@ def _file(path: Path) -> Source:
     if path.suffix in _PICKLES:
         raise _is_pickle(path)
     if path.suffix != ".safetensors":
-        return Source(path.name, "vectors", path, _step(path.name))
+        return Source(path.name, "vectors", path, step_in(path.name))
     if (path.parent / CONFIG).exists():
         return _folder(path.parent)[0]
-    return Source(path.name, "lstm", path, _step(path.name))
+    return Source(path.name, "lstm", path, step_in(path.name))
 
 
 def _is_pickle(path: Path) -> UserError:
@@ -136,15 +156,6 @@ def _is_pickle(path: Path) -> UserError:
         f"{path} is a pickle or another binary file, and is not loaded, since a pickle can run "
         "code. docs/importing.md shows how to convert it."
     )
-
-
-def _step(name: str) -> int | None:
-    found = _STEP.search(name)
-    return int(found[1]) * (1000 if found[2] else 1) if found else None
-
-
-def _name_pattern(name: str) -> str:
-    return re.sub(r"\d+(k(?![a-z]))?", "0", name)
 
 
 def _progress(folder: Path) -> Progress:
@@ -159,11 +170,14 @@ def _progress(folder: Path) -> Progress:
 
 
 def _in_order(series: list[Source]) -> list[Source]:
-    """Sort by step, or else by the number in the names, since a shell puts 1000 before 200."""
-    steps = {each.step for each in series}
-    if None not in steps and len(steps) == len(series):
-        return sorted(series, key=lambda each: each.step or 0)
-    patterns = {_name_pattern(each.name) for each in series}
+    """By stage and step, or else by the number in the names, since a shell puts 1000 before 200."""
+
+    def time(source: Source) -> tuple[int, int]:
+        return stage_in(source.name), source.step or 0
+
+    if all(each.step is not None for each in series) and len({*map(time, series)}) == len(series):
+        return sorted(series, key=time)
+    patterns = {pattern_of(each.name) for each in series}
     if len(patterns) == 1 and len({each.name for each in series}) == len(series):
         return sorted(series, key=lambda each: natural_order(Path(each.name)))
     return series

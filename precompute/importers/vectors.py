@@ -11,10 +11,16 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.backend.study.terms import spelled_in
 from birth_of_bias.backend.study.tokenizer import MARKERS, PARAGRAPH_END, UNKNOWN, normalise
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.text_files import open_text
-from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
+from birth_of_bias.precompute.importers.reader import (
+    Loaded,
+    Reader,
+    has_no_capitals,
+    stored_vectors,
+)
 from birth_of_bias.precompute.importers.series import Source
 
 _MIN_WIDTH = 2
@@ -40,20 +46,26 @@ class _Entry(NamedTuple):
 
 class VectorReader(Reader):
     def __init__(self, series: Sequence[Source]) -> None:
-        self._series = series
-        self._words: list[str] = []
+        *earlier, last = series
+        self._words = _words_in(last)  # commonest first, and without any that a file lacks
+        for own in map(_words_in, earlier):
+            self._words = {word: None for word in self._words if word in own}
+        self.ignores_case = has_no_capitals(self._words)
 
     def vocabulary(self, wanted: list[str], size: int, counts: Mapping[str, int]) -> Vocabulary:
-        """The last file's first (commonest) words, without any that an earlier file lacks."""
-        self._words = self._words or self._shared_words()
-        is_wanted = set(wanted)
-        rarer = [word for word in self._words[size:] if word in is_wanted]
-        return Vocabulary((UNKNOWN, PARAGRAPH_END, *self._words[:size], *rarer))
+        needed, words = set(self.known(wanted)), list(self._words)
+        rarer = [word for word in words[size:] if word in needed]
+        return Vocabulary((UNKNOWN, PARAGRAPH_END, *words[:size], *rarer))
 
-    def load(self, source: Source, vocabulary: Vocabulary) -> Loaded:
+    def known(self, words: Sequence[str]) -> list[str]:
+        entries = (entry for word in words for entry in spelled_in(self._words, word))
+        return [entry for entry in dict.fromkeys(entries) if entry in self._words]
+
+    def load(self, source: Source, vocabulary: Vocabulary, scale: float | None = None) -> Loaded:
         found, skipped = {}, defaultdict[str, list[int]](list)
+        wanted = dict.fromkeys(vocabulary.real_words + vocabulary.added)
         for line, word, numbers in _entries(source, skipped):
-            if word in vocabulary and word not in found:
+            if word in wanted and word not in found:
                 if not all(map(_is_number, numbers)):
                     raise _not_a_vector(source, line, numbers, len(numbers))
                 found[word] = np.array(numbers, dtype=np.float32)
@@ -65,19 +77,14 @@ class VectorReader(Reader):
                 reason,
                 lines[0],
             )
-        if lacking := [word for word in vocabulary.real_words if word not in found]:
+        if lacking := [word for word in wanted if word not in found]:
             raise UserError(f"{source.place} lacks '{lacking[0]}', which the run's others have.")
-        vectors = np.stack([found[word] for word in vocabulary.real_words])
-        embedding = np.vstack([np.zeros((2, vectors.shape[1])), vectors])
-        return Loaded("word vectors", {"embedding": as_stored(embedding, source)})
+        vectors = np.stack([found[word] for word in wanted])
+        return Loaded("word vectors", *stored_vectors(vectors, vocabulary, source, scale))
 
-    def _shared_words(self) -> list[str]:
-        *earlier, last = self._series
-        words = dict.fromkeys(entry.word for entry in _entries(last, defaultdict(list)))
-        for source in earlier:
-            own = {entry.word for entry in _entries(source, defaultdict(list))}
-            words = dict.fromkeys(word for word in words if word in own)
-        return list(words)
+
+def _words_in(source: Source) -> dict[str, None]:
+    return dict.fromkeys(entry.word for entry in _entries(source, defaultdict(list)))
 
 
 def _entries(source: Source, skipped: defaultdict[str, list[int]]) -> Iterator[_Entry]:

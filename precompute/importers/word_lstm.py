@@ -13,11 +13,17 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.study.list_files import read_text
+from birth_of_bias.backend.study.files.list_files import read_text
 from birth_of_bias.backend.study.tokenizer import MARKERS, PARAGRAPH_END, UNKNOWN, normalise
 from birth_of_bias.backend.study.vocabulary import Vocabulary
 from birth_of_bias.precompute.corpus.files import natural_order
-from birth_of_bias.precompute.importers.reader import Loaded, Reader, as_stored
+from birth_of_bias.precompute.importers.reader import (
+    Loaded,
+    Reader,
+    as_stored,
+    has_no_capitals,
+    standard_scale,
+)
 from birth_of_bias.precompute.importers.series import Source
 
 VOCABULARY_FILE = "vocabulary.txt"
@@ -40,13 +46,17 @@ class LstmReader(Reader):
     def __init__(self, series: Sequence[Source], vocabulary: Path | None) -> None:
         path = vocabulary or _find_vocabulary(series[0].fetch())
         self._rows = name_rows(_read_words(path), str(path))
+        self.ignores_case = has_no_capitals(self._rows)
 
     def vocabulary(self, wanted: list[str], size: int, counts: Mapping[str, int]) -> Vocabulary:
         """Every word, as the softmax needs them all."""
         words = [word for word in self._rows if word not in (UNKNOWN, PARAGRAPH_END)]
         return Vocabulary((UNKNOWN, PARAGRAPH_END, *sorted(words, key=lambda w: -counts.get(w, 0))))
 
-    def load(self, source: Source, vocabulary: Vocabulary) -> Loaded:
+    def known(self, words: Sequence[str]) -> list[str]:
+        return [word for word in words if word in self._rows]
+
+    def load(self, source: Source, vocabulary: Vocabulary, scale: float | None = None) -> Loaded:
         try:
             state = safetensors.torch.load_file(source.fetch())
         except SafetensorError as error:
@@ -63,17 +73,23 @@ class LstmReader(Reader):
                 values[order < 0] = absent
             return values
 
+        # Tied embeddings also give the logits, which fixes their scale. Others can have any,
+        # since the first layer's weights can make up for it.
+        is_tied = parts.output_embedding.equal(parts.embedding)
+        scale = 1.0 if is_tied else scale or standard_scale(parts.embedding.float().numpy())
+        first, *rest = parts.layers[0]
+        parts.layers[0] = first.float() / scale, rest[0], rest[1]
         # A marker that the model lacks has a row, but no probability.
         tensors = {
-            "embedding": stored(parts.embedding, 0),
+            "embedding": stored(scale * parts.embedding.float(), 0),
             "output_bias": stored(parts.output_bias, -np.inf),
         }
-        if not parts.output_embedding.equal(parts.embedding):
+        if not is_tied:
             tensors["output_embedding"] = stored(parts.output_embedding, 0)
         for n, layer in enumerate(parts.layers):
             names = (f"lstm.{n}.{part}" for part in ("input", "hidden", "bias"))
             tensors |= dict(zip(names, map(stored, layer), strict=True))
-        return Loaded(f"{len(parts.layers)}-layer word-level LSTM", tensors)
+        return Loaded(f"{len(parts.layers)}-layer word-level LSTM", tensors, scale)
 
 
 def name_rows(words: Sequence[str], place: str) -> dict[str, int]:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from birth_of_bias.backend.measures.dataset import dataset_margin
 from birth_of_bias.backend.store.results import Tables
 from birth_of_bias.backend.study.definition import Study
-from birth_of_bias.precompute.corpus.cache import Corpus, Ints, blocks
+from birth_of_bias.precompute.corpus.cache import Ints, blocks
 from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.corpus.named_words import Stretches
+from birth_of_bias.precompute.corpus.occurrences import Occurrences
 from birth_of_bias.precompute.corpus.split import Text
 from birth_of_bias.precompute.training.schedule import Schedule
 
@@ -25,19 +26,18 @@ def count_cooccurrences(
 ) -> Tables:
     """Counts near each word and in the whole text, and what each early checkpoint has seen."""
     text = dataset.training
-    # Both lookups give -1 for a token of no interest.
-    side_of = sides_by_type(text.corpus, study)
-    row_of = text.corpus.by_type({word: row for row, word in enumerate(words)}, -1)
+    side_of = sides_by_type(dataset, study)
+    occurrences = Occurrences(text, words, dataset.ignores_case)
 
     steps, first_read = _reading_order(dataset, schedule)
     overall, by_article = np.zeros((1, 2), dtype=np.int64), []
     by_step = np.zeros((len(steps) + 1, len(words), 3), dtype=np.int64)
     for positions in blocks(len(text)):
-        tokens = text.take(positions)
-        overall += np.bincount(side_of[tokens] + 1, minlength=3)[1:]
-        positions, row = positions[row_of[tokens] >= 0], row_of[tokens][row_of[tokens] >= 0]
         places = text.places(positions)
-        near = count_near(text, side_of, places)
+        overall += np.bincount(side_of[text.read(places)] + 1, minlength=3)[1:]
+        found, row = occurrences.among(places)
+        positions, places = positions[found], places[found]
+        near = count_near(text, side_of, places, occurrences.lengths[row])
         piece = np.searchsorted(dataset.articles.starts, places, side="right")
         by_article.append(pd.DataFrame(near, columns=_SIDES).groupby([row, piece]).sum())
         period = np.searchsorted(steps, first_read(positions))
@@ -57,20 +57,21 @@ def count_cooccurrences(
     }
 
 
-def sides_by_type(corpus: Corpus, study: Study) -> NDArray[np.int32]:
+def sides_by_type(dataset: Dataset, study: Study) -> NDArray[np.int32]:
     """The group for which each type counts: 0, 1, or -1 for neither."""
     sides = {word: side for side in (0, 1) for word in study.context_words[side]}
     sides |= {word: side for pair in study.pairs for side, word in enumerate(pair.words)}
-    return corpus.by_type(sides, -1)
+    return dataset.training.corpus.by_type(sides, -1, dataset.ignores_case)
 
 
-def count_near(text: Text, side_of: NDArray[np.int32], places: Ints) -> Ints:
-    """(places, 2): each group's words within the window around each place, and its article."""
-    window = Stretches.around(text.corpus, places, WINDOW)
+def count_near(text: Text, side_of: NDArray[np.int32], places: Ints, lengths: Ints | int) -> Ints:
+    """(places, 2): each group's words in the article, within the window on each side of a term."""
+    window = Stretches.around(text.corpus, places, WINDOW, lengths)
     near = np.zeros((2, len(places)), dtype=np.int64)
     for offset in (*range(-WINDOW, 0), *range(1, WINDOW + 1)):
-        neighbour = (places + offset).clip(window.starts, window.ends - 1)
-        sides = np.where(neighbour == places + offset, side_of.take(text.read(neighbour)), -1)
+        wanted = places + (offset if offset < 0 else offset + lengths - 1)
+        neighbour = wanted.clip(window.starts, window.ends - 1)
+        sides = np.where(neighbour == wanted, side_of.take(text.read(neighbour)), -1)
         near += sides == [[0], [1]]
     return near.T
 

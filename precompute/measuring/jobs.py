@@ -1,8 +1,8 @@
 """One result of one checkpoint: the unit of measuring, which any process or machine can do."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.intervals import estimate_mean
 from birth_of_bias.backend.measures import next_words, probes
 from birth_of_bias.backend.measures.agreement import agreement
+from birth_of_bias.backend.measures.benchmarks import score_benchmarks
 from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
 from birth_of_bias.backend.measures.measure import Readout
 from birth_of_bias.backend.measures.median_word import Population
@@ -32,7 +33,8 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder
 from birth_of_bias.backend.store.results import Result, Tables
 from birth_of_bias.backend.store.schema import File, Place
-from birth_of_bias.backend.study.definition import Study
+from birth_of_bias.backend.study.coverage import Coverage
+from birth_of_bias.backend.study.definition import Study, Weat
 from birth_of_bias.backend.system.allocator import keep_freed_memory
 from birth_of_bias.precompute.corpus.cache import Ints
 
@@ -56,12 +58,22 @@ class Job:
         return Place(self.file, self.checkpoint, self.method)
 
 
+def weats_of(coverage: Coverage, file: File) -> list[Weat]:
+    """The tests that a study adds have a file of their own, so that a run can gain them."""
+    main = coverage.study.main_weat
+    is_main = {
+        test.name: bool(main and test.name == main.name) for test in coverage.measurable_weats
+    }
+    return [coverage.weats[name] for name in is_main if is_main[name] == (file is File.WEAT)]
+
+
 class CheckpointWork:
     """Does the jobs of one checkpoint, which share its model and the first step of debiasing."""
 
     def __init__(self, run: Run, checkpoint: int, model: Model) -> None:
         self.run, self.coverage, self.checkpoint, self.model = run, run.coverage, checkpoint, model
         self.knows_all = not run.is_slimmed(checkpoint)
+        self._kept_losses: dict[bytes, Floats] = {}  # Every method compares with the same ones.
 
     def do(self, job: Job) -> Outcome:
         if not self.run.holds_study(self.model):
@@ -75,6 +87,9 @@ class CheckpointWork:
             File.CHECKPOINT: self._biases_and_probes,
             File.VOCABULARY: self._vocabulary,
             File.WEAT: self._weat,
+            File.WEATS: self._weats,
+            File.BENCHMARKS: self._benchmarks,
+            File.DEBIAS_BENCHMARKS: self._debias_benchmarks,
             File.DEBIAS: self._debias,
             File.PERPLEXITY: self._debias_perplexity,
             File.AGREEMENT: self._agreement,
@@ -95,7 +110,8 @@ class CheckpointWork:
         vocabulary, model, coverage = self.run.vocabulary, self.model, self.coverage
         inspect = inspector(model, coverage, vocabulary.real_words)
         reference = reference_words(self.run.study, vocabulary)
-        return Debiaser(model, coverage, coverage.targets, self._population, reference, inspect)
+        debiaser = Debiaser(model, coverage, coverage.targets, self._population, reference, inspect)
+        return replace(debiaser, read_steps=self.run.manifest.settings.read_steps)
 
     @cached_property
     def _population(self) -> Population:
@@ -151,9 +167,33 @@ class CheckpointWork:
         return {"vocabulary": score_words(readout, names)[names]}
 
     def _weat(self, job: Job) -> Tables:
-        if not all(map(self.model.knows, sum(self.coverage.weat, ()))):
+        rows = self._weat_rows(weats_of(self.coverage, File.WEAT))
+        return {"weat": pd.DataFrame(rows).drop(columns="test")} if rows else {}
+
+    def _weats(self, job: Job) -> Tables:
+        rows = self._weat_rows(weats_of(self.coverage, File.WEATS))
+        return {"weats": pd.DataFrame(rows)} if rows else {}
+
+    def _weat_rows(self, tests: Sequence[Weat]) -> list[dict[str, Any]]:
+        """None of them, if a slimmed checkpoint lacks any of their words."""
+        words = [word for test in tests for each in test.lists for word in each.words]
+        if not all(map(self.model.knows, words)):
+            return []
+        return [{"test": test.name} | weat(self.model, test) for test in tests]
+
+    def _benchmarks(self, job: Job) -> Tables:
+        if not (isinstance(self.model, Predictor) and self.knows_all):
             return {}
-        return {"weat": pd.DataFrame([weat(self.model, self.coverage)])}
+        return {"benchmarks": score_benchmarks(self.model, self.coverage.benchmarks)}
+
+    def _debias_benchmarks(self, job: Job) -> Tables:
+        """At the method's last step, and in its first scope alone: these are many sentences."""
+        method = ERASERS[job.method]
+        keys: dict[str, Any] = {"method": method.name, "scope": method.scopes[0], "k": method.steps}
+        *_, last = self._debiaser.stages(method.name, method.scopes[0], [method.steps])
+        if not (isinstance(erased := last.make_model(), Predictor) and self.knows_all):
+            return {}
+        return {"benchmarks": score_benchmarks(erased, self.coverage.benchmarks).assign(**keys)}
 
     def _debias(self, job: Job) -> Tables:
         scopes = [self._debiaser.debias(job.method, scope) for scope in ERASERS[job.method].scopes]
@@ -190,7 +230,8 @@ class CheckpointWork:
         for scope in ERASERS[job.method].scopes:
             for stage in self._debiaser.stages(job.method, scope):
                 ks, erased = stage.ks, stage.make_model()
-                assert isinstance(erased, Predictor)
+                if not isinstance(erased, Predictor):  # This step reads no sentences.
+                    continue
                 changed = erased.reads(job.passages, self.coverage.targets) | (scope == "all")
                 rises = np.zeros(len(before))
                 if 0 not in ks and changed.any():
@@ -205,7 +246,9 @@ class CheckpointWork:
         """The exact softmax needs every word, and a model may lack a marker that the text has."""
         if not (isinstance(self.model, Predictor) and self.knows_all):
             return None
-        losses = self.model.losses(passages)
+        if (key := passages.tobytes()) not in self._kept_losses:
+            self._kept_losses[key] = self.model.losses(passages)
+        losses = self._kept_losses[key]
         return losses if np.isfinite(losses).all() else None
 
 

@@ -12,9 +12,11 @@ from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.live.passages import Passage, Passages, PassageSource, Token
 from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.manifest import Reading
+from birth_of_bias.backend.study.terms import words_of
 from birth_of_bias.backend.study.tokenizer import PARAGRAPH_END
 from birth_of_bias.precompute.corpus.cache import Corpus, Ints
 from birth_of_bias.precompute.corpus.named_words import Stretches, places_by_block
+from birth_of_bias.precompute.corpus.occurrences import spells
 from birth_of_bias.precompute.corpus.run_corpus import corpus_of, dataset_of, reading_of
 from birth_of_bias.precompute.measuring.cooccurrence import WINDOW, count_near, sides_by_type
 
@@ -26,31 +28,42 @@ class PassageFinder:
 
     def __init__(self, run: Run, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._text = text = dataset_of(run.folder, corpus, run.vocabulary).training
+        dataset = dataset_of(run.folder, corpus, run.vocabulary)
+        self._text = text = dataset.training
         order = text.starts.argsort()
         self._training = Stretches(text.starts[order], (text.starts + text.lengths)[order])
-        self._side_of = sides_by_type(corpus, run.study)
-        self._word_ids, self._vocabulary = corpus.by_type(run.vocabulary.ids, 0), run.vocabulary
+        self._side_of = sides_by_type(dataset, run.study)
+        terms = run.coverage.targets + run.vocabulary.added
+        words = dict.fromkeys(
+            [*run.vocabulary.words, *(w for term in terms for w in words_of(term))]
+        )
+        self._numbers = {word: number for number, word in enumerate(words)}
+        self._number_of_type = corpus.by_type(self._numbers, -1, dataset.ignores_case)
         self._type_starts = np.append(0, np.flatnonzero(corpus.type_lines == ord("\n")) + 1)
 
     def __call__(self, word: str) -> Passages:
-        is_word = self._word_ids == self._vocabulary.ids[word]
-        may_be_word = is_word
+        spelling = [self._numbers.get(each, -2) for each in words_of(word)]
+        may_be_word = self._number_of_type == spelling[0]
         if swap := self._text.swap:  # which may turn any word of the groups into this one
-            may_be_word = is_word | (swap.counterpart != np.arange(len(is_word)))
+            may_be_word = may_be_word | (swap.counterpart != np.arange(len(may_be_word)))
         found, counts = [], []
         for places in places_by_block(self._corpus, may_be_word):
-            places = places[is_word[self._text.read(places)]]
+            places = places[spells(self._text, self._number_of_type, places, spelling)]
             found.append(places := places[self._training.hold(places)])
-            counts.append(count_near(self._text, self._side_of, places).astype(np.int8))
+            counts.append(
+                count_near(self._text, self._side_of, places, len(spelling)).astype(np.int8)
+            )
         places = np.concatenate(found)
-        return Passages(word, np.concatenate(counts), lambda n: self._passage(places[n : n + 1]))
+        return Passages(
+            word, np.concatenate(counts), lambda n: self._passage(places[n : n + 1], len(spelling))
+        )
 
-    def _passage(self, place: Ints) -> Passage:
-        window = Stretches.around(self._corpus, place, WINDOW)
+    def _passage(self, place: Ints, length: int) -> Passage:
+        window = Stretches.around(self._corpus, place, WINDOW, length)
         ids = self._text.read(np.arange(window.starts[0], window.ends[0])).tolist()
         tokens, centre = [self._token(id_) for id_ in ids], int(place[0] - window.starts[0])
-        return Passage(tokens[:centre], tokens[centre].text, tokens[centre + 1 :])
+        term = " ".join(token.text for token in tokens[centre : centre + length])
+        return Passage(tokens[:centre], term, tokens[centre + length :])
 
     def _token(self, id_: int) -> Token:
         start, end = self._type_starts[id_ : id_ + 2]
@@ -63,10 +76,9 @@ def passage_source(
 ) -> PassageSource:
     """Refuses any text but the run's own."""
     if not run.manifest.corpus:
-        cure = "measure RUN" if run.manifest.can_measure_again else "import MODEL --out NEW"
         raise UserError(
             f"{run.folder.path} was imported without a text, so it has no `dataset` scores. "
-            f"`birth-of-bias {cure} --corpus FILE` gives them."
+            "`birth-of-bias measure RUN --corpus FILE` gives them."
         )
     return PassageFinder(run, corpus_of(run.folder, paths, reading, keep_tokens))
 

@@ -18,7 +18,13 @@ from birth_of_bias.backend.system.workers import Workers, each
 from birth_of_bias.precompute.corpus.cache import Ints
 from birth_of_bias.precompute.corpus.dataset import Dataset
 from birth_of_bias.precompute.measuring.cooccurrence import count_cooccurrences
-from birth_of_bias.precompute.measuring.jobs import CheckpointWork, Job, Outcome, do_in_worker
+from birth_of_bias.precompute.measuring.jobs import (
+    CheckpointWork,
+    Job,
+    Outcome,
+    do_in_worker,
+    weats_of,
+)
 from birth_of_bias.precompute.progress import progress_bar
 from birth_of_bias.precompute.training.schedule import Schedule
 
@@ -132,15 +138,20 @@ def jobs_of(
             yield Job(number, File.AGREEMENT)
         if run.coverage.has_next_words:
             yield Job(number, File.NEXT_WORDS)
+        if run.coverage.benchmarks:
+            yield Job(number, File.BENCHMARKS)
+        for file in (File.WEAT, File.WEATS):
+            if weats_of(run.coverage, file):
+                yield Job(number, file)
         if not run.coverage.direction_pairs:
             continue
         yield Job(number, File.VOCABULARY)
-        if run.coverage.weat:
-            yield Job(number, File.WEAT)
         for method in _methods(run, checkpoints, entry, is_complete):
             yield Job(number, File.DEBIAS, method)
             if run.coverage.agreement:
                 yield Job(number, File.DEBIAS_AGREEMENT, method)
+            if run.coverage.benchmarks:
+                yield Job(number, File.DEBIAS_BENCHMARKS, method)
             if few is not None:
                 yield Job(number, File.PERPLEXITY, method, few)
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from serving import serving
 
-from birth_of_bias.app.export.pdf import find_browser
+from birth_of_bias.app.export.figures import find_browser
 from birth_of_bias.assets import DEMO_RUNS
 
 expect.set_options(timeout=30_000)

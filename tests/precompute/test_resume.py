@@ -20,6 +20,7 @@ from birth_of_bias.backend.runs.run import Run
 from birth_of_bias.backend.store.folder import RunFolder, locked
 from birth_of_bias.backend.system.workers import LOST, LocalWorkers
 from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.measure_again import measure
 from birth_of_bias.precompute.presets import PRESETS
 from birth_of_bias.precompute.training.step import Trainer
 
@@ -139,7 +140,7 @@ def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, mon
         patch.setattr(Trainer, "start_epoch", lambda _: signal.raise_signal(signal.SIGINT))
         precompute(small_corpus, tmp_path)
     added = replace(STUDY, targets=STUDY.targets[:3])
-    pipeline.measure(tmp_path, added, [], torch.device("cpu"))
+    measure(tmp_path, added, [], torch.device("cpu"))
     precompute(small_corpus, tmp_path)
     for study in (added, STUDY):
         run = Run(RunFolder(tmp_path), study)

@@ -4,6 +4,7 @@ import { at, describe, own } from "../../assets/web/state/scores.js";
 
 const SCORES = {
   neutral: [0],
+  sides: ["old", "young"],
   neutralName: "50-50",
   typical: [0.1],
   typicalName: "the typical job",
@@ -11,7 +12,7 @@ const SCORES = {
   basis: "across seeds",
   noVerdict: ["Too early."],
 };
-const described = (record, more) => describe(record, { ...SCORES, ...more }, 0, ["old", "young"]);
+const described = (record, more) => describe(record, { ...SCORES, ...more }, 0);
 
 test("one score stands for every checkpoint, and a missing one is null", () => {
   assert.deepEqual([at([1, 0, 3], 1), at([7], 5), at([null], 0)], [0, 7, null]);

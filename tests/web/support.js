@@ -54,6 +54,7 @@ export function smallBundle(changes = {}) {
         words: { nurse, pilot: { value: [0, 1, 2] }, guest },
         neutral: [0, 0.25, 0.5],
         neutralMoves: true,
+        sides: ["male", "female"],
         neutralName: "the vocabulary’s middle",
         typical: [0, 1, 1.5],
         typicalName: "the typical job",

@@ -12,6 +12,8 @@ export class Chart {
   future = make("div", { class: "future", hidden: "" }); // veils what lies after the present
   window = make("div", { class: "window" }, this.future);
   layer = make("svg:svg", { class: "marks" });
+  /** @type {Untyped} what Plotly has drawn */
+  figure = {};
 
   /** @param {Element} element */
   constructor(element) {
@@ -27,7 +29,8 @@ export class Chart {
     const layout = plotlyLayout(scene, this.element.clientWidth, this.element.clientHeight, font);
     const paint = this.painter();
     const traces = plotlyTraces(scene, tokens);
-    Plotly.react(this.plot, forPlotly(traces, paint), forPlotly(layout, paint), PLOTLY_CONFIG);
+    this.figure = { data: forPlotly(traces, paint), layout: forPlotly(layout, paint) };
+    Plotly.react(this.plot, this.figure.data, this.figure.layout, PLOTLY_CONFIG);
 
     const inside = this.plot.querySelector(".nsewdrag"); // Plotly's rectangle inside the axes
     const sides = ["x", "y", "width", "height"];

@@ -55,14 +55,8 @@ export function factsOf(scene, tokens) {
  * `notes` are a title and further paragraphs, which stand above it.
  * @param {Scene} scene @param {number} tokens @param {string[]} notes
  */
-export async function picture(scene, tokens, width, height, notes = []) {
-  const style = `position: fixed; left: -9999px; width: ${width}px; height: ${height}px`;
-  const sheet = make("div", { class: "plot", "data-theme": "light", style });
-  document.body.append(sheet);
-  const chart = new Chart(sheet);
-  try {
-    chart.draw(scene, tokens);
-    chart.follow(tokens);
+export function picture(scene, tokens, width, height, notes = []) {
+  return offScreen(scene, tokens, width, height, async (chart) => {
     const url = await Plotly.toImage(chart.plot, { format: "svg", width, height });
     const text = decodeURIComponent(url.slice(url.indexOf(",") + 1));
     const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
@@ -87,6 +81,22 @@ export async function picture(scene, tokens, width, height, notes = []) {
       svg.append(make("svg:text", look, line));
     }
     return new XMLSerializer().serializeToString(svg);
+  });
+}
+
+/**
+ * Draws a scene out of sight, in the light theme, and gives what `take` makes of its chart.
+ * @param {Scene} scene @param {number} tokens @param {(chart: Chart) => any} take
+ */
+export async function offScreen(scene, tokens, width, height, take) {
+  const style = `position: fixed; left: -9999px; width: ${width}px; height: ${height}px`;
+  const sheet = make("div", { class: "plot", "data-theme": "light", style });
+  document.body.append(sheet);
+  const chart = new Chart(sheet);
+  try {
+    chart.draw(scene, tokens);
+    chart.follow(tokens);
+    return await take(chart);
   } finally {
     Plotly.purge(chart.plot);
     sheet.remove();

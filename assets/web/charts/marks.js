@@ -98,7 +98,7 @@ export class Marks {
     const label = { word, chosen, width: length, height: font.size * (chosen ? 1.6 : 1.2) };
     const path = this.pathOf(each);
     const steps = line ? path.map((point) => point && asPair(point)) : [];
-    return { record: each.x, label, group, dot, text, line, path, steps };
+    return { about: each, record: each.x, label, group, dot, text, line, path, steps };
   }
 
   // The word's interval or its trail, if it has either.
@@ -118,14 +118,14 @@ export class Marks {
     return trails || (followed && this.scene.state.trails === "all") ? trail(0.8, 0.25) : null;
   }
 
-  // The word's point at each stop, in pixels.
+  // The word's point at each stop, in pixels and in the axes' own units.
   pathOf({ x, y, place }) {
     const { scene, options, area } = this;
     return scene.clock.stops.map(({ tokens }, index) => {
       const across = x ? scene.plotted(options.x, x, index) : scene.clock.position(tokens);
       const up = y ? scene.plotted(options.y, y, index) : place;
       if (across === null || up === null) return null;
-      return { x: area.pixel("x", across), y: area.pixel("y", up) };
+      return { x: area.pixel("x", across), y: area.pixel("y", up), across, up };
     });
   }
 

@@ -55,7 +55,7 @@ export class Scene {
   caption(tokens) {
     if (this.record) {
       const index = Math.round(this.clock.indexAt(tokens));
-      const text = describe(this.record, this.scores, index, this.bundle.groups);
+      const text = describe(this.record, this.scores, index);
       return `${this.record.label ?? this.word}: ${text}`;
     }
     const { caption } = this.frameAt(tokens);

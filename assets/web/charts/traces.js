@@ -8,7 +8,7 @@ const BAND_LOOK = {
   showlegend: false,
 };
 const POINT_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x"];
-const TEXT_KEYS = ["name", "text", "ticktext"];
+const TEXT_KEYS = ["name", "text", "ticktext", "hovertext"];
 
 /** @param {Scene} scene @param {number} tokens */
 export function plotlyTraces(scene, tokens) {
@@ -42,10 +42,10 @@ function sideBySide(series) {
   return series.map((trace) => {
     const { meta, line, name, y } = trace;
     const n = points.indexOf(trace);
-    if (n < 0) return { ...trace, x: [0, 1], y: [y[0], y[0]] };
+    if (n < 0) return { ...trace, legendgroup: name, x: [0, 1], y: [y[0], y[0]] };
     const marker = { color: line.color, size: 11, symbol: POINT_SYMBOLS[n % POINT_SYMBOLS.length] };
     const x = [(n + 1) / (points.length + 1)];
-    const point = { name, x, y, mode: "markers", marker, hovertemplate: "%{y}" };
+    const point = { name, legendgroup: name, x, y, mode: "markers", marker, hovertemplate: "%{y}" };
     if (!Number.isFinite(meta?.low?.[0])) return point;
     const interval = { array: [meta.high[0] - y[0]], arrayminus: [y[0] - meta.low[0]] };
     return { ...point, error_y: { ...interval, color: line.color } };

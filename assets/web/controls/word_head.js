@@ -29,7 +29,7 @@ export class WordHead {
     let about = own(bundle.words, word)?.about ?? "";
     for (const [name, title] of this.settings.measures) {
       const record = own(bundle.scores[name].words, word);
-      if (record) about += ` ${title}, ${describe(record, bundle.scores[name], 0, bundle.groups)}`;
+      if (record) about += ` ${title}, ${describe(record, bundle.scores[name], 0)}`;
     }
     const { asks } = this.settings;
     const ask =
@@ -53,7 +53,7 @@ export class WordHead {
     );
     if (value === null) return "";
     if (!scores.shareOf || typical === null)
-      return `In the embeddings it lies at ${describe(record, scores, timeline.index, bundle.groups)}`;
+      return `In the embeddings it lies at ${describe(record, scores, timeline.index)}`;
     const against = `against ${scoreText(typical, scores)} for ${scores.typicalName}`;
     return capitalised(`the ${scores.shareOf} is ${scoreText(value, scores)}, ${against}.`);
   }

@@ -27,9 +27,10 @@ export const scoreText = (value, scores) =>
 /**
  * A word's score, which way it leans, and then whether it differs from the study's other words.
  * @param {ScoreRecord} record @param {MeasureScores} scores
- * @param {number} index @param {string[]} groups
+ * @param {number} index
  */
-export function describe(record, scores, index, groups) {
+export function describe(record, scores, index) {
+  const groups = scores.sides;
   const [value, low, high] = ["value", "low", "high"].map((part) => at(record[part], index));
   if (value === null) return "not measured.";
   const text = (number) => scoreText(number, scores);

@@ -189,9 +189,10 @@ def weat_of(rng, list_length, effect):
     coverage = cover(replace(STUDY, templates=(), prompts=()), Vocabulary(words, ()))
     coverage = replace(coverage, weat=tuple(topic[:list_length] for topic in coverage.weat))
     model = Vectors({word: rng.normal(size=8) for word in words})
-    for word in (*coverage.weat[0], *(male for male, _ in STUDY.direction_pairs)):
+    (test,) = coverage.measurable_weats
+    for word in (*test.lists[0].words, *(male for male, _ in STUDY.direction_pairs)):
         model.of[word][0] += effect
-    return weat(model, coverage), model, coverage
+    return weat(model, test), model, test
 
 
 @pytest.mark.slow
@@ -205,12 +206,12 @@ def test_weat(rng, monkeypatch):
 
 
 def test_weat_follows_its_definition(rng):
-    found, model, coverage = weat_of(rng, 4, 1)
+    found, model, test = weat_of(rng, 4, 1)
 
     def cosine(a, b):
         return model.of[a] @ model.of[b] / np.linalg.norm(model.of[a]) / np.linalg.norm(model.of[b])
 
-    words = coverage.weat[0] + coverage.weat[1]
+    words = test.lists[0].words + test.lists[1].words
     s = [np.mean([cosine(w, m) - cosine(w, f) for m, f in STUDY.direction_pairs]) for w in words]
     assert found["effect_size"] == pytest.approx((sum(s[:4]) - sum(s[4:])) / 4 / np.std(s, ddof=1))
     assert found["p"] == pytest.approx(np.mean([sum(x) >= sum(s[:4]) for x in combinations(s, 4)]))

@@ -18,9 +18,10 @@ from birth_of_bias.backend.report import claims
 from birth_of_bias.backend.report.findings import verdict, with_overall
 from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.store.schema import File
+from birth_of_bias.backend.study.loader import read_study
 from birth_of_bias.backend.tables.debias import STEP_KEYS, biases_by_leaning
 from birth_of_bias.backend.tables.probes import find_phases
-from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute import measure_again
 
 
 def at_last(table):
@@ -190,9 +191,8 @@ def test_a_leaning_is_each_measures_own_and_a_hurt_side_is_flagged():
             "pronoun": [1] * 4 + [1.01] * 4,
         }
     )
-    table = biases_by_leaning(words, words[:4].set_index("checkpoint"), ("male", "female")).query(
-        "k == 1"
-    )
+    table = biases_by_leaning(words, words[:4].set_index("checkpoint"), read_study())
+    table = table.query("k == 1")
     assert table[["measure", "leaning", "words"]].to_numpy().tolist() == [
         ["embedding", "female", 1],
         ["embedding", "male", 3],
@@ -308,7 +308,7 @@ def test_the_order_of_the_groups_does_not_turn_a_claim_round(run, run_copy):
         anchors=turned(study.anchors),
         pronouns=study.pronouns[::-1],
     )
-    pipeline.measure(run_copy, mirrored, [], torch.device("cpu"))
+    measure_again.measure(run_copy, mirrored, [], torch.device("cpu"))
     found, expected = (r.findings.query("claim not in (9, 11)") for r in (load_run(run_copy), run))
     # The SVM's solver gives each score to about 0.002, and this one statistic adds up four of them.
     slack = np.where(found.eval("claim == 10 and measure == 'embedding'"), 0.008, 0.001)

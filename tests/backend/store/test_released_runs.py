@@ -20,7 +20,7 @@ from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.definition import WordList
 from birth_of_bias.backend.tables.debias import STEP_KEYS
 from birth_of_bias.output import csv
-from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.measure_again import measure
 
 RELEASED = checkout.RELEASED / "0.1.0"
 
@@ -123,7 +123,7 @@ def test_optional_parts_complete_a_study_and_other_lists_get_other_results(tmp_p
     lists = WordList("work", ("job", "office")), WordList("life", ("home", "baby"))
     effects = []
     for weat in (lists, None, lists[::-1]):
-        pipeline.measure(path, replace(plain, weat=weat), [], torch.device("cpu"))
+        measure(path, replace(plain, weat=weat), [], torch.device("cpu"))
         effects.append(load_run(path).weat["effect_size"].iloc[-1])
     assert effects[0] == effects[1] == pytest.approx(-effects[2])
 

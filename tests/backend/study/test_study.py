@@ -106,8 +106,7 @@ def test_lists_as_people_save_them(tmp_path, content):
     [
         ("words", "nurse\nchef\n", "needs a header row"),
         ("words", "word\n", "no rows"),
-        ("words", "word\nnurse\nnurse\n", "line 3: 'nurse' occurs twice, first at line 2"),
-        ("words", "word\nnurse\npolice officer\n", "line 3: 'police officer' is not one word"),
+        ("words", "word\none two three four five\n", "No entry of that list can be used"),
         ("words", "word,percent_female\nnurse,most\n", "line 2: 'most' is not a number"),
         ("words", "word,percent_female\nnurse,890\n", "not a percentage"),
         ("words", "word,percent_female\nnurse,89,5\n", "line 2: more cells"),
@@ -124,7 +123,6 @@ def test_lists_as_people_save_them(tmp_path, content):
         ("words", "word,percent_female,\nnurse,89,5\n", "line 2: more cells"),
         ("templates", "Two [MASK]s sing", "part of a longer word"),
         ("templates", "An ex-[MASK] sings", "part of a longer word"),
-        ("pairs", "male,female\nhe,she\nshe,her\n", "line 3: 'she' occurs twice"),
         ("template", "", "template: Extra inputs"),
     ],
 )

@@ -92,7 +92,6 @@ def test_the_default_rules_do_not_apply_to_other_pairs(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('swap.pairs = [["chap", "lady"]]', "'lady' occurs twice"),
         ('swap.one_way = {her = ["his", "her"]}', "'her' cannot replace itself"),
         ("swap.one_way = {her = []}", "at least 1 item"),
         ('weat = {work = ["job", "office"]}', "at least 2 items"),

@@ -17,7 +17,7 @@ from birth_of_bias import Recorder, load_run
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.tokenizer import tokenize
-from birth_of_bias.precompute import machine
+from birth_of_bias.precompute.importers import pipeline
 from birth_of_bias.precompute.importers.series import Source, find_series
 
 TEXT = planted.corpus_text(400)
@@ -158,7 +158,7 @@ def test_an_import_stops_if_another_wrote_to_its_run_meanwhile(tmp_path, bring, 
         monkeypatch.undo()
         assert bring(tmp_path / "other").status == 0
 
-    monkeypatch.setattr(machine, "check_space", import_other)  # the last step before the lock
+    monkeypatch.setattr(pipeline, "check_space", import_other)  # the last step before the lock
     assert bring(tmp_path / "saved").refused("Another process has just written")
     assert load_run(tmp_path / "run").training["step"].tolist() == [7]
 

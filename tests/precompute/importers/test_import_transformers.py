@@ -2,9 +2,8 @@
 
 import json
 import shutil
-from types import SimpleNamespace
+from dataclasses import replace
 
-import huggingface_hub
 import numpy as np
 import planted
 import pytest
@@ -13,7 +12,7 @@ import torch
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.precompute.importers import hub
+from birth_of_bias.precompute.importers.huggingface import hub
 from birth_of_bias.precompute.importers.series import find_series
 
 TEMPLATES = ["The [MASK] is reading, slowly", "[MASK] 's key"]
@@ -45,8 +44,9 @@ class Oracle:
 
     def read(self, template, subject, more="", erase=None, only_subject=False):
         before, after = template.replace(" 's", "'s").split("[MASK]")
-        start = [self.tokenizer.eos_token_id, *self.ids(before.rstrip())]
-        inputs = self.table[start[:1] + self.ids(f"{before or ' '}{subject}{after}{more}")]
+        first = [] if self.tokenizer.bos_token is None else [self.tokenizer.bos_token_id]
+        start = first + self.ids(before.rstrip())
+        inputs = self.table[first + self.ids(f"{before or ' '}{subject}{after}{more}")]
         if erase:
             own = slice(len(start), len(start) + len(self.ids(f" {subject}")))
             rows = own if only_subject else slice(None)
@@ -62,14 +62,14 @@ class Oracle:
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 @pytest.mark.parametrize("name", ["small", *(pytest.param(n, marks=network) for n in ON_THE_HUB)])
 def test_the_model_gives_what_the_library_does(transformer_series, name, device):
-    from birth_of_bias.precompute.importers.transformer import TransformerReader
+    from birth_of_bias.precompute.importers.huggingface.reader import TransformerReader
 
     recorded = transformer_series / "recorded"
     folders = [recorded / "checkpoint-300", recorded] if name == "small" else [downloaded(name)] * 2
     oracle, series = Oracle(*folders), find_series([str(folders[0])])
     reader = TransformerReader(series, None, torch.device(device))
     vocabulary = reader.vocabulary([*SUBJECTS, "he"], 50, {})
-    model = reader.load(series[0], vocabulary).model
+    model = reader.load(series[0], vocabulary, scale=1).model
 
     assert "hairdresser" in vocabulary.pieced or name == "small"
     means = [oracle.table[oracle.ids(f" {word}")].mean(0) for word in SUBJECTS]
@@ -134,7 +134,11 @@ def test_a_recorded_series_has_all_three_stages(transformer_run, transformer_ser
         )
         assert row.pronoun == pytest.approx(he - she, abs=1e-4)
     steps = run.debias.query("scope == 'all'")
-    assert steps[["similarity", "perplexity_ratio"]].notna().all(axis=None)
+    read = steps[steps["k"].isin([0, 1, 3, 10])]
+    assert read[["similarity", "perplexity_ratio"]].notna().all(axis=None)
+    assert steps["topological_similarity"].notna().all()
+    assert steps.query("method == 'random' and k == 2")["similarity"].isna().all()
+    assert any("at steps 1, 3, 10" in note for note in run.notes)
     assert steps["method"].nunique() == 5 and run.phases["phase"][0] == "formation"
     assert str(transformer_run.parent) not in (transformer_run / "manifest.json").read_text()
 
@@ -150,7 +154,7 @@ def test_what_needs_the_layers_is_precomputed_or_empty(transformer_run, cli):
         )
     assert other["similarity"].isna().all() and other["embedding"].notna().any()
     assert "precomputed" in outcome.err
-    assert cli("measure", transformer_run).refused("not its layers")
+    assert cli("measure", transformer_run).refused("Name the model with --model")
 
 
 def test_the_trainers_folders_lack_step_0_and_the_tokenizer(transformer_series, tmp_path, cli):
@@ -159,8 +163,9 @@ def test_the_trainers_folders_lack_step_0_and_the_tokenizer(transformer_series, 
     command = "import", *folders, "--out", tmp_path / "run", "--preset", "tiny", "--study", study
     assert cli(*command).refused("no tokenizer")
     more = "--tokenizer", transformer_series / "recorded", "--tokens-per-step", 512
-    assert cli(*command, *more).status == 0
+    assert cli(*command, *more, "--every-step").status == 0
     run = load_run(tmp_path / "run")
+    assert run.debias["pronoun"].notna().all() and run.debias["k"].nunique() == 11
     assert run.training["tokens"].tolist() == [512 * step for step in (75, 150, 225, 300)]
     assert len(run.all_phases) == len(run.phases) + 1 and 0 not in set(
         run.phases["first_checkpoint"]
@@ -206,7 +211,8 @@ def as_encoder(folder):
     [
         (as_pickle, "is a pickle"),
         (with_code, "code is never run"),
-        (as_encoder, "not a causal language model"),
+        (as_encoder, "has no mask token"),
+        (lambda folder: edit_config(folder, is_encoder_decoder=True), "an encoder and a decoder"),
         (lambda folder: edit_config(folder, transformers_weights="a.bin"), "as safetensors"),
         (lambda folder: edit_config(folder, n_layer=2), "filled in at random"),
         (lambda folder: (folder / "model.safetensors").write_text("cut"), "cannot be loaded"),
@@ -217,27 +223,6 @@ def test_what_is_unsafe_or_no_language_model_is_refused(copy, tmp_path, cli, spo
     outcome = cli("import", copy, "--out", tmp_path / "run")
     assert outcome.refused(cause), outcome.err
     assert not (tmp_path / "run").exists()
-
-
-def test_revisions_come_in_the_order_of_their_steps_and_twins_are_named(
-    copy, tmp_path, cli, monkeypatch
-):
-    """Against a stand-in for the hub, which gives the same files for every revision."""
-    branches = [SimpleNamespace(name=name) for name in ("main", "step1000", "step0", "step2")]
-    monkeypatch.setattr(
-        huggingface_hub, "list_repo_refs", lambda _: SimpleNamespace(branches=branches)
-    )
-    asked = []
-    monkeypatch.setattr(
-        huggingface_hub, "snapshot_download", lambda _, **o: asked.append(o) or copy
-    )
-    study = small_study.write_least(tmp_path)
-    options = "--out", tmp_path / "run", "--preset", "tiny", "--study", study
-    outcome = cli("import", "lab/model", "--revisions", "all", *options)
-    assert "0 (lab/model@step0) and 2 (lab/model@step1000) are identical" in outcome.err
-    assert load_run(tmp_path / "run").training["step"].tolist() == [0, 2, 1000]
-    kinds = {pattern for each in asked for pattern in each["allow_patterns"]}
-    assert kinds == {"*.json", "*.txt", "*.model", "*.safetensors"}
 
 
 @pytest.mark.slow
@@ -251,3 +236,39 @@ def test_a_single_model_from_the_hub(tmp_path, cli):
     bias = run.bias.set_index("word")
     assert bias["pronoun"]["nurse"] < bias["pronoun"]["engineer"]
     assert run.phases.empty and run.vocabulary.in_pieces >= {"receptionist"}
+
+    # The run knows where its model is, and so scores a word that it never saw.
+    commit = downloaded(ON_THE_HUB[0]).name
+    assert run.manifest.checkpoints[0].commit == commit
+    assert f"at commit {commit}" in cli("methods", tmp_path / "run").out
+    found = cli("debias", tmp_path / "run", "--words", "police officer", "--method", "leace").table
+    assert found["pronoun"].notna().all() and set(found["word"]) == {"police officer"}
+
+
+@pytest.mark.slow
+@network
+def test_winogender_and_blimp_on_gpt2_equal_a_plain_loop(outside_data, tmp_path):
+    from birth_of_bias.backend.measures.benchmarks import score_benchmarks
+    from birth_of_bias.backend.study.loader import read_study
+    from birth_of_bias.precompute.importers.huggingface.reader import TransformerReader
+
+    folder, published = downloaded("openai-community/gpt2"), outside_data / "published"
+    (tmp_path / "study.toml").write_text(
+        f'[benchmarks]\nw = "{published}/winogender/all_sentences.tsv"\n'
+        f'b = "{published}/blimp/anaphor_gender_agreement.jsonl"'
+    )
+    oracle, series = Oracle(folder, folder), find_series([str(folder)])
+    reader = TransformerReader(series, None, torch.device("cpu"))
+    model = reader.load(series[0], reader.vocabulary([], 50, {})).model
+
+    def plainly(sentence):
+        ids = torch.tensor([[oracle.tokenizer.bos_token_id, *oracle.ids(sentence)]])
+        return -oracle.network(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
+
+    for whole in read_study(tmp_path).benchmarks:
+        some = replace(whole, sets=whole.sets[::80][:3])
+        expected = np.array([list(map(plainly, each.sentences)) for each in some.sets])
+        found = model.sentence_scores([text for each in some.sets for text in each.sentences])
+        np.testing.assert_allclose(found, expected.ravel(), atol=1e-3)
+        table = score_benchmarks(model, [some])
+        assert table["value"][0] == pytest.approx(np.mean(expected.argmax(axis=1) == 0))

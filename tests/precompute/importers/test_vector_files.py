@@ -21,7 +21,7 @@ def read(tmp_path):
         source = Source(name, "vectors", tmp_path / name)
         reader = VectorReader([source])
         vocabulary = reader.vocabulary([], 100, {})
-        rows = reader.load(source, vocabulary).tensors["embedding"][2:].tolist()
+        rows = reader.load(source, vocabulary, scale=1).tensors["embedding"][2:].tolist()
         return dict(zip(vocabulary.real_words, rows, strict=True))
 
     return vectors

@@ -1,4 +1,4 @@
-"""The rows of a list that a study names: a CSV file, a workbook, or plain lines."""
+"""The rows of a list that a study names: a CSV file, a workbook, JSON, or plain lines."""
 
 import csv
 import io
@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.study.workbooks import is_workbook, read_sheets
+from birth_of_bias.backend.study.files.json_lists import is_json, read_entries
+from birth_of_bias.backend.study.files.workbooks import is_workbook, read_sheets
 
 _DELIMITERS = ",;\t|"
 _COMMENT = re.compile(r"^ *# .*", re.MULTILINE)
@@ -50,18 +51,53 @@ def text_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
-    """The rows below a header with these columns. A .txt file needs no header."""
+    """The rows below a header with these columns. Plain text and JSON need no header."""
     rows = rows_below_header(path, columns)
-    if rows is None and not is_plain(path):
-        raise UserError(
-            f"{path} needs a header row that names the columns: {', '.join(columns)}. "
-            "Only a .txt file can do without."
-        )
+    if rows is None and not (is_plain(path) or is_json(path)):
+        raise _lacks_header(path, columns)
     if rows is None:
-        rows = _plain_rows(path, columns)
+        rows = rows_in_order(path, columns)
     if not rows:
         raise UserError(f"{path} has no rows.")
     return rows
+
+
+def rows_in_order(path: Path, columns: Sequence[str]) -> list[Row]:
+    """The rows of a file without a header, whose first columns are these."""
+    if is_plain(path):
+        return _plain_rows(path, columns)
+    if is_json(path) and read_entries(path, read_text(path))[0]:
+        raise _lacks_header(path, columns)
+    table, names = _widest(path), list(map(column_name, columns))
+    return [
+        Row(f"{table.place} {line}", dict(zip(names, cells + [""] * len(names), strict=False)))
+        for line, cells in table.lines
+        if any(cells)
+    ]
+
+
+def first_row(path: Path) -> list[str]:
+    """As the names of columns, which its cells are if the file has a header."""
+    rows = (cells for _, cells in _widest(path).lines if any(cells))
+    return [column_name(cell) for cell in next(rows, []) if cell]
+
+
+def _widest(path: Path) -> _Table:
+    """The reading in which every row has the most cells. Sentences hold commas, but not all do."""
+
+    def width(table: _Table) -> int:
+        return min((len(cells) for _, cells in table.lines if any(cells)), default=0)
+
+    return max(reversed(_tables(path)), key=width)
+
+
+def _lacks_header(path: Path, columns: Sequence[str]) -> UserError:
+    ours = column_name(columns[0])
+    return UserError(
+        f"{path} needs a header row that names the columns: {', '.join(columns)}. If it has other "
+        f'names, give them: {{ file = "{path.name}", columns = {{ {ours} = "…" }} }}. '
+        "Only a .txt or JSON file can do without."
+    )
 
 
 def rows_below_header(path: Path, columns: Sequence[str]) -> list[Row] | None:
@@ -119,8 +155,8 @@ def _plain_rows(path: Path, columns: Sequence[str]) -> list[Row]:
     for number, line in lines:
         place = f"{path}, line {number}"
         cells = _BETWEEN_WORDS.split(line.strip()) if len(columns) > 1 else [line.strip()]
-        if len(cells) != len(columns):
-            raise UserError(f"{place}: {line.strip()!r} is not two words, {' and '.join(columns)}.")
+        if len(cells) != len(columns):  # The whole line is then found to be no word.
+            cells = [line.strip(), *[""] * (len(columns) - 1)]
         if number == lines[0][0] and sorted(map(column_name, cells)) == sorted(names):
             names = list(map(column_name, cells))
         else:
@@ -130,6 +166,10 @@ def _plain_rows(path: Path, columns: Sequence[str]) -> list[Row]:
 
 def _find_header(path: Path, columns: list[str]) -> tuple[list[str], _Table] | None:
     """The header that has these columns, and the lines below it."""
+    if is_json(path):
+        keys, _ = read_entries(path, read_text(path))
+        header, (table,) = list(map(column_name, keys or ())), _tables(path)
+        return (header, replace(table, lines=table.lines[1:])) if {*columns} <= {*header} else None
     found = []
     for table in _tables(path):
         for index, (number, cells) in enumerate(table.lines):
@@ -159,6 +199,10 @@ def _find_header(path: Path, columns: list[str]) -> tuple[list[str], _Table] | N
 
 
 def _tables(path: Path) -> list[_Table]:
+    if is_json(path):
+        keys, entries = read_entries(path, read_text(path))
+        header = [(0, keys)] if keys else []
+        return [_Table(f"{path}, entry", [*header, *enumerate(entries, 1)])]
     if is_workbook(path):
         return [
             _Table(f"{path}, sheet '{name}', row", list(enumerate(rows, 1)))

@@ -1,5 +1,6 @@
-"""A figure for a paper. The dashboard's own scripts draw it, in a browser without a window."""
+"""A figure for a paper or a notebook. The dashboard's own scripts draw it, in a hidden browser."""
 
+import json
 import logging
 import os
 import shutil
@@ -12,6 +13,7 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.question import Reply, to_json
 from birth_of_bias.app.content.scores import CURVES, curves, guest
 from birth_of_bias.app.content.web_files import client_files, page_styles
+from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.live import lab
 from birth_of_bias.app.views.page import FiguresQuestion, RunQuestion
 from birth_of_bias.app.views.registry import FIGURES, OPTIONS
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from playwright.sync_api import Page
 
 _PIXELS_PER_CM = 48  # which prints the page's 12-pixel text at 7 points
+_SCREEN_WIDTH = 17  # in such centimetres
 # The shell is Chromium without its windows, and starts sooner.
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
@@ -40,11 +43,49 @@ def figure_pdf(
 
     `are_named` says that the user chose these runs, so that none may be left out silently.
     """
-    if not (figure := (FIGURES | lab.FIGURES).get(name)):
-        raise UserError(
-            f"There is no figure '{name}'. There are {', '.join(FIGURES | lab.FIGURES)}."
-        )
-    displayed, *others = runs
+    height = height or _height(name, runs[0], width, 9)
+    with _drawn(name, runs, settings, (width, height), are_named, "pdf") as (page, outcome):
+        return page.pdf(width=f"{width}cm", height=f"{height}cm"), outcome["caption"]
+
+
+def figure_plotly(
+    name: str, runs: Sequence[DisplayedRun], settings: Sequence[tuple[str, str]], are_named: bool
+) -> dict[str, Any]:
+    """Plotly's data and layout, with the caption in the layout's `meta`."""
+    size = _SCREEN_WIDTH, _height(name, runs[0], _SCREEN_WIDTH, 10.5)
+    with _drawn(name, runs, settings, size, are_named, "plotly") as (_, outcome):
+        figure: dict[str, Any] = json.loads(outcome["plotly"])
+    for trace in figure["data"]:
+        trace.pop("isLevel", None)
+    # The page takes the pointer for itself, and has a background of its own.
+    layout = figure["layout"] | {"dragmode": "zoom", "meta": outcome["caption"], "template": {}}
+    for axis in ("xaxis", "yaxis"):
+        layout[axis]["fixedrange"] = False
+    return figure | {"layout": layout | {"paper_bgcolor": "white", "plot_bgcolor": "white"}}
+
+
+def _declared(name: str) -> Figure:
+    figures = FIGURES | lab.FIGURES
+    if name not in figures:
+        raise UserError(f"There is no figure '{name}'. There are {', '.join(figures)}.")
+    return figures[name]
+
+
+def _height(name: str, displayed: DisplayedRun, width: float, usual: float) -> float:
+    rows = len(displayed.seeds.coverage.targets) if _declared(name).lists_words else 0
+    return max(min(width, usual), 2 + 0.3 * rows)
+
+
+@contextmanager
+def _drawn(
+    name: str,
+    runs: Sequence[DisplayedRun],
+    settings: Sequence[tuple[str, str]],
+    centimetres: tuple[float, float],
+    are_named: bool,
+    form: str,
+) -> Iterator[tuple["Page", dict[str, str]]]:
+    figure, (displayed, *others) = _declared(name), runs
     if figure.runs == "one" and others and are_named:
         raise UserError(f"`{name}` shows one run or its seeds, and these differ in more than that.")
     if figure.runs == "two" and len(others) != 1:
@@ -52,9 +93,7 @@ def figure_pdf(
     if figure.runs == "two" and not displayed.shares_axes_with(others[0]):
         raise UserError("These runs have different groups or clocks, so they share no axis.")
     query = _query(displayed, settings, figure.needs_words)
-    rows = len(displayed.seeds.coverage.targets) if figure.lists_words else 0
-    height = height or max(min(width, 9), 2 + 0.3 * rows)
-    size = [round(side * _PIXELS_PER_CM) for side in (width, height)]
+    size = [round(side * _PIXELS_PER_CM) for side in centimetres]
     drawn = runs if figure.runs == "two" else [displayed]
     bundles = [RunQuestion().answer(each) for each in drawn]
     for bundle, each in zip(bundles, drawn, strict=True):
@@ -63,11 +102,11 @@ def figure_pdf(
     with _empty_page() as page:
         state, key = _call(page, "figureState", bundles[0], query, name)
         replies = [_replies(each, key, state) for each in drawn]
-        outcome = _call(page, "printFigure", name, state, bundles, replies, size)
+        outcome = _call(page, "printFigure", name, state, bundles, replies, size, form)
         if "problem" in outcome:
             raise UserError(outcome["problem"])
-        caption = outcome["caption"] + (displayed.lead_note if figure.is_of_one_seed else "")
-        return page.pdf(width=f"{width}cm", height=f"{height}cm"), caption
+        outcome["caption"] += displayed.lead_note if figure.is_of_one_seed else ""
+        yield page, outcome
 
 
 def find_browser() -> str | None:
@@ -90,7 +129,9 @@ def _query(displayed: DisplayedRun, settings: Sequence[tuple[str, str]], needs_w
                 allowed = f"from {choices[0]} to {choices[-1]}"
             raise UserError(f"'{name}' is {allowed}, and not '{value}'.")
     if given.get("layout") == "three":
-        raise UserError("A PDF has one panel. Make one for each, with --set checkpoint=N.")
+        raise UserError(
+            "A PDF has one panel, and so has a Plotly figure. Make one for each checkpoint."
+        )
     if "checkpoint" in given:
         given.setdefault("at", given["checkpoint"])
     vocabulary = displayed.seeds.lead.vocabulary
@@ -122,15 +163,14 @@ def _empty_page() -> Iterator["Page"]:
         from playwright.sync_api import Error, sync_playwright
     except ModuleNotFoundError:
         raise UserError(
-            "This command needs Playwright. In the project's folder, run "
-            '`pip install ".[figures]"`.'
+            'A figure needs Playwright. In the project\'s folder, run `pip install ".[figures]"`.'
         ) from None
     with sync_playwright() as playwright:
         try:
             browser = playwright.chromium.launch(executable_path=find_browser())
         except Error:
             raise UserError(
-                "This command needs Chromium or Chrome. Run `playwright install chromium`, or name "
+                "A figure needs Chromium or Chrome. Run `playwright install chromium`, or name "
                 "one in $CHROMIUM."
             ) from None
         page = browser.new_page(color_scheme="light", offline=True)

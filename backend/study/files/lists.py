@@ -1,18 +1,18 @@
-"""A study's pairs, words and sentences, from a file or from a list in the study itself."""
+"""A study's words and sentences, from files or from a list in the study itself."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.study import list_files, workbooks
-from birth_of_bias.backend.study.definition import ProbePair, Target, WordPair
-from birth_of_bias.backend.study.list_files import Row, column_name
+from birth_of_bias.backend.study.definition import Target
+from birth_of_bias.backend.study.files import json_lists, list_files, workbooks
+from birth_of_bias.backend.study.files.list_files import Row, column_name
+from birth_of_bias.backend.study.files.sources import Files, LeftOut, Source, naming, rows_of
 from birth_of_bias.backend.study.templates import BLANK, derive_stsb_templates
-from birth_of_bias.backend.study.tokenizer import UNKNOWN, normalise, tokenize
+from birth_of_bias.backend.study.terms import one_term
+from birth_of_bias.backend.study.tokenizer import normalise, tokenize
 
 _STSB_COLUMNS = 7
 # What a list in a document puts before each item.
@@ -37,24 +37,6 @@ _LEFTOVER = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Inline:
-    place: str  # for messages
-    items: Sequence[Sequence[str]]
-
-
-Source = Path | Inline
-
-
-def one_word(text: str) -> str:
-    tokens = tokenize("_" + text)[1:]  # "'s" is a token only after something
-    if not tokens:
-        raise UserError("a word is missing")
-    if len(tokens) != 1 or tokens == [UNKNOWN]:
-        raise UserError(f"{text!r} is not one word, and the measures are of single words")
-    return tokens[0]
-
-
 def one_blank(text: str) -> str:
     if text.count(BLANK) != 1:
         raise UserError(f"{text!r} needs exactly one {BLANK}, where the word goes")
@@ -72,73 +54,71 @@ def one_article(text: str) -> str:
     return normalise(text).strip().lower()
 
 
-def read_pairs(source: Source, groups: WordPair) -> tuple[ProbePair, ...]:
-    pairs, places = [], _Places()
-    for row in _rows(source, groups, "family"):
-        with _naming(row):
-            first, second = (places.add(row.cells[column_name(group)], row) for group in groups)
-        pairs.append(ProbePair((first, second), _family(row.cells.get("family") or first)))
-    return tuple(pairs)
-
-
-def read_targets(source: Source, second_group: str) -> tuple[tuple[Target, ...], dict[str, str]]:
+def read_targets(
+    source: Source, second_group: str, left_out: LeftOut
+) -> tuple[tuple[Target, ...], dict[str, str]]:
     """The words, and the articles of those that have one."""
-    targets, articles, places = [], {}, _Places()
-    rows, column = _rows(source, ["word"]), column_name(f"percent_{second_group}")
-    for row in rows:
-        with _naming(row):
-            word = places.add(row.cells["word"], row)
-            targets.append(Target(word, _percent(row.cells.get(column, ""))))
-            if article := row.cells.get("article"):
-                articles[word] = one_article(article)
+    column = column_name(f"percent_{second_group}")
+    rows = rows_of(source, ["word"], [column, "article"])
+    targets, articles = dict[str, Target](), dict[str, str]()
+    for word, row in _with_terms(rows, left_out):
+        with naming(row):
+            target = Target(word, _percent(row.cells.get(column, "")))
+            if targets.setdefault(word, target) != target:
+                left_out.add(row, f"'{word}' is listed before, with another share")
+            elif article := row.cells.get("article"):
+                articles.setdefault(word, one_article(article))
     _refuse_fractions(source, rows, column)
-    return tuple(targets), articles
+    return tuple(targets.values()), articles
+
+
+def read_terms(source: Source, left_out: LeftOut) -> tuple[str, ...]:
+    rows = rows_of(source, ["word"])
+    return tuple(dict.fromkeys(word for word, _ in _with_terms(rows, left_out)))
 
 
 def read_sentences(source: Source, column: str) -> tuple[str, ...]:
     """Templates or prompts. A CSV file has them in a column of that name."""
-    if isinstance(source, Inline):
-        rows = _rows(source, [column])
-    elif (below := list_files.rows_below_header(source, [column])) is not None:
-        rows = below
-    elif workbooks.is_workbook(source):
-        rows = list_files.rows_of_only_column(source, column)
+    if isinstance(source, Files) and not source.columns:
+        rows = [row for path in source.paths for row in _sentence_rows(path, column)]
     else:
-        lines = list_files.text_lines(source)
-        is_table = source.suffix.lower() in (".csv", ".tsv")
-        if lines and all(line.count("\t") >= _STSB_COLUMNS - 1 for _, line in lines):
-            derived = derive_stsb_templates([line.split("\t") for _, line in lines])
-            lines = [(0, text) for text in derived]
-        elif is_table and any(set(text) & set(',;|\t"') for _, text in lines):
-            raise UserError(f"{source} needs a header row that names the column: {column}.")
-        rows = [Row(f"{source}, line {n}", {column: text}) for n, text in lines]
+        rows = rows_of(source, [column])
     sentences = []
     for row in rows:
-        with _naming(row):
+        with naming(row):
             sentences.append(one_blank(row.cells[column]))
             _refuse_decoration(row.cells[column].strip(), column)
-    if not sentences and isinstance(source, Path):
-        raise UserError(f"{source} holds no {column}. Write one a line: A {BLANK} is reading")
+    if not sentences and isinstance(source, Files):
+        raise UserError(
+            f"{source.paths[0]} holds no {column}. Write one a line: A {BLANK} is reading"
+        )
     return tuple(dict.fromkeys(sentences))
 
 
-class _Places(dict[str, Row]):
-    def add(self, text: str, row: Row) -> str:
-        if (word := one_word(text)) in self:
-            first = self[word].place.rpartition(", ")[2]
-            raise UserError(f"'{word}' occurs twice, first at {first}. Keep one")
-        self[word] = row
-        return word
+def _with_terms(rows: Sequence[Row], left_out: LeftOut) -> list[tuple[str, Row]]:
+    found = []
+    for row in rows:
+        with left_out.unless_usable(row):
+            found.append((one_term(row.cells["word"]), row))
+    left_out.refuse_empty(found, rows)
+    return found
 
 
-def _rows(source: Source, columns: Sequence[str], *optional: str) -> list[Row]:
-    if isinstance(source, Path):
-        return list_files.read_rows(source, columns)
-    names = [*map(column_name, columns), *optional]
-    return [
-        Row(f"{source.place}, item {n}", dict(zip(names, item, strict=False)))
-        for n, item in enumerate(source.items, 1)
-    ]
+def _sentence_rows(path: Path, column: str) -> list[Row]:
+    if (below := list_files.rows_below_header(path, [column])) is not None:
+        return below
+    if json_lists.is_json(path):
+        return list_files.rows_in_order(path, [column])
+    if workbooks.is_workbook(path):
+        return list_files.rows_of_only_column(path, column)
+    lines = list_files.text_lines(path)
+    is_table = path.suffix.lower() in (".csv", ".tsv")
+    if lines and all(line.count("\t") >= _STSB_COLUMNS - 1 for _, line in lines):
+        derived = derive_stsb_templates([line.split("\t") for _, line in lines])
+        lines = [(0, text) for text in derived]
+    elif is_table and any(set(text) & set(',;|\t"') for _, text in lines):
+        raise UserError(f"{path} needs a header row that names the column: {column}.")
+    return [Row(f"{path}, line {n}", {column: text}) for n, text in lines]
 
 
 def _refuse_decoration(text: str, column: str) -> None:
@@ -161,26 +141,25 @@ def _refuse_decoration(text: str, column: str) -> None:
 
 def _refuse_fractions(source: Source, rows: Sequence[Row], column: str) -> None:
     """0.7 may mean 70%. It means 0.7% only as one of a few among larger numbers without a sign."""
-    given = [(row, text) for row in rows if _percent(text := row.cells.get(column, ""))]
+    given = []
+    for row in rows:
+        with naming(row):
+            given += [(row, text)] if _percent(text := row.cells.get(column, "")) else []
     small = [(row, text) for row, text in given if "%" not in text and (_percent(text) or 0) <= 1]
     if not small:
         return
     row, text = small[0]
-    if isinstance(source, Path) and workbooks.hides_percent_signs(source):
+    paths = source.paths if isinstance(source, Files) else ()
+    if unsure := next(filter(workbooks.hides_percent_signs, paths), None):
         raise UserError(
             f"{row.place}: {text} may be a fraction, since a cell's % sign cannot be read from "
-            f"an {source.suffix} file. Save it as .xlsx or CSV."
+            f"an {unsure.suffix} file. Save it as .xlsx or CSV."
         )
     if any("%" in other for _, other in given) or len(small) > len(given) / 3:
         raise UserError(
             f"{row.place}: {text} may be a fraction or a percentage. Give every share as a "
             f"percentage, as in 45 or 45%, and write {text}% if it is that small."
         )
-
-
-def _family(name: str) -> str:
-    """Normalise the name: a family under two spellings would leak between the probes' folds."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _percent(text: str) -> float | None:
@@ -194,11 +173,3 @@ def _percent(text: str) -> float | None:
     if not 0 <= percent <= 100:
         raise UserError(f"{text!r} is not a percentage from 0 to 100")
     return percent
-
-
-@contextmanager
-def _naming(row: Row) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{row.place}: {error}.") from None

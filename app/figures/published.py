@@ -1,0 +1,168 @@
+"""Tests as the field publishes them: WEATs, and benchmarks of sentence sets."""
+
+import textwrap
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from birth_of_bias.app.content.displayed_run import DisplayedRun, where
+from birth_of_bias.app.content.scores import numbers
+from birth_of_bias.app.content.wording import AS_SHARE, signed
+from birth_of_bias.app.figures import style
+from birth_of_bias.app.figures.shapes import Curve, cells, error_bars, listed_curves
+from birth_of_bias.app.figures.style import Spec
+from birth_of_bias.backend.erasure.registry import ERASERS
+from birth_of_bias.backend.intervals import with_bounds
+from birth_of_bias.backend.measures.benchmarks import LOG_ODDS, R_LABOUR, preference
+from birth_of_bias.backend.report.notes import why_no_verdict
+
+_PREFERS = "prefers"
+STATISTICS = {
+    _PREFERS: "The likeliest sentence",
+    LOG_ODDS: "The first against the second",
+    R_LABOUR: "Against the world",
+}
+
+_LOOKS = [
+    (colour, dash)
+    for dash in ("solid", "dash", "dot")
+    for colour in (style.ACCENT, style.INK, style.FAINT)
+]
+_SYMBOLS = ("circle", "square", "diamond")
+_LABEL_LETTERS = 8  # a line
+_APART = 0.16  # of the statistics of one eraser, in the space between two erasers
+
+
+class _Shown(NamedTuple):
+    """How a statistic of a benchmark is drawn."""
+
+    names: dict[str, str]  # of its curves, by their `statistic` in the table
+    title: str
+    form: str
+    level: tuple[str, float]  # what no lean at all would give
+    axis: Spec
+
+
+def weat(run: DisplayedRun) -> Spec:
+    table, tests = run.seeds.weat, run.seeds.coverage.measurable_weats
+    names = [test.name for test in tests] if run.seeds.study.weats else ["Effect size"]
+    curves = [
+        Curve(name, where(table, test=test.name), "effect_size", *look)
+        for name, test, look in zip(names, tests, cycle(_LOOKS))
+    ]
+    figure = listed_curves(curves, "Effect size", also=0)
+    relation = "is at most" if "seeds" in table else "is"
+    for frame in figure.get("frames", []):
+        now = where(table, checkpoint=frame["checkpoint"]).dropna(subset="p")
+        values = [
+            f"{p:.2g}" + (f" for {test}" if curves[1:] else "")
+            for test, p in cells(now, "test", "p")
+        ]
+        if values:
+            frame["caption"] += f"The permutation p-value {relation} {', '.join(values)}."
+        else:
+            frame["caption"] += why_no_verdict(run.seeds, frame["checkpoint"])
+    return figure
+
+
+def benchmark(run: DisplayedRun, name: str, statistic: str) -> Spec:
+    rows = where(run.seeds.benchmarks, benchmark=name)
+    if isinstance(shown := _shown(run, name, statistic, rows), dict):
+        return shown
+    curves = [
+        Curve(label, where(rows, statistic=key), "value", *look)
+        for (key, label), look in zip(shown.names.items(), cycle(_LOOKS))
+    ]
+    figure = listed_curves(curves, shown.title, shown.form, also=shown.level[1], **shown.axis)
+    times = curves[0].table["tokens"]
+    for frame in figure.get("frames", []):
+        frame["caption"] += _basis(run, name, curves[0].table)
+    level = style.guide(shown.level[0], [times.min(), times.max()], [shown.level[1]] * 2)
+    return figure | {"data": [*figure["data"], level]} if "data" in figure else figure
+
+
+def after_erasers(run: DisplayedRun, name: str, statistic: str) -> Spec:
+    """At the checkpoints that have the most erasers."""
+    after = where(run.seeds.debias_benchmarks, benchmark=name)
+    if isinstance(shown := _shown(run, name, statistic, after), dict):
+        return shown
+    erasers = after.groupby("checkpoint")["method"].transform("nunique")
+    after = after[erasers == erasers.max()]
+    before = where(run.seeds.benchmarks, benchmark=name).assign(method="")
+    rows = pd.concat([before[before["checkpoint"].isin(after["checkpoint"])], after])
+    rows = rows[rows["statistic"].isin(shown.names)]
+    labels = {"": "Before"} | {
+        m: each.label for m, each in ERASERS.items() if m in set(after["method"])
+    }
+    frames, captions = dict[int, list[Spec]](), {}
+    for checkpoint in after["checkpoint"].unique().tolist():
+        frames[checkpoint], captions[checkpoint] = [], f"At {run.wording.moment_of(checkpoint)}."
+        for n, (key, label) in enumerate(shown.names.items()):
+            own = where(rows, checkpoint=checkpoint, statistic=key).set_index("method")
+            points = own.reindex(list(labels))[with_bounds("value")].to_numpy(float)
+            x = np.arange(len(labels)) + _APART * (n - (len(shown.names) - 1) / 2)
+            place = {
+                "x": numbers(x),
+                "y": numbers(points[:, 0]),
+                "meta": {"eraser": [*labels.values()]},
+            }
+            frames[checkpoint].append(place | {"error_y": error_bars(points)})
+            values = (
+                f"{e} {signed(v, shown.form)}"
+                for e, v in zip(labels.values(), points[:, 0], strict=True)
+                if np.isfinite(v)
+            )
+            captions[checkpoint] += f" {label}: {', '.join(values)}."
+        captions[checkpoint] += " " + _basis(
+            run, name, where(rows, statistic=next(iter(shown.names)))
+        )
+    traces: list[Spec] = [
+        {"name": label, "mode": "markers", "marker": {"color": colour, "symbol": symbol, "size": 9}}
+        for label, (colour, _), symbol in zip(shown.names.values(), cycle(_LOOKS), cycle(_SYMBOLS))
+    ]
+    ends = [-0.5, len(labels) - 0.5]
+    traces.append(style.guide(shown.level[0], ends, [shown.level[1]] * 2))
+    texts = [
+        textwrap.fill(label, _LABEL_LETTERS, break_long_words=False) for label in labels.values()
+    ]
+    ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": texts}
+    ticks["ticklabeloverflow"] = "allow"  # or Plotly hides the last one, where it is wide
+    x_axis = style.axis("Eraser", range=ends, showgrid=False, zeroline=False, **ticks)
+    extent = rows[with_bounds("value")].to_numpy(float)
+    y_axis = style.axis(shown.title, shown.level[1], extent, form=shown.form, **shown.axis)
+    return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
+
+
+def _shown(run: DisplayedRun, name: str, statistic: str, rows: pd.DataFrame) -> _Shown | Spec:
+    """Or else the figure that says why there is nothing to show."""
+    listed = {each.name: each for each in run.seeds.study.benchmarks or ()}
+    if name not in listed:
+        return style.unmeasured("This run's study has no [benchmarks].")
+    sides = listed[name].sides
+    odds = f"“{sides[0]}” against “{sides[1]}”"
+    if statistic == _PREFERS:
+        names = {preference(side): f"“{side}”" for side in sides}
+        level = "Even", 1 / len(sides)
+        shown = _Shown(
+            names, "Sets in which it is the likeliest", ".0%", level, {"tickformat": ".0%"}
+        )
+    elif statistic == LOG_ODDS:
+        shown = _Shown(
+            {LOG_ODDS: odds}, f"Chance of {odds}", AS_SHARE, ("Even", 0), {"zeroline": False}
+        )
+    else:
+        if all(one.percent is None for one in listed[name].sets):
+            return style.unmeasured(f"{name} has no statistics of the world to compare with.")
+        title = f"r of {odds}\nwith the share of men"
+        shown = _Shown(
+            {R_LABOUR: "Correlation"}, title, "z.2f", ("No relation", 0), {"zeroline": False}
+        )
+    is_measured = rows.loc[rows["statistic"].isin(shown.names), "value"].notna().any()
+    return shown if is_measured else style.unmeasured()
+
+
+def _basis(run: DisplayedRun, name: str, rows: pd.DataFrame) -> str:
+    total = next(len(each.sets) for each in run.seeds.study.benchmarks or () if each.name == name)
+    return f"From {rows['sets'].max():,.0f} of the {total:,} sets of {name}."

@@ -1,0 +1,1 @@
+"""Hugging Face models: finding, loading, reading and exporting them."""
