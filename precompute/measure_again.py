@@ -74,8 +74,9 @@ def measure(
 def _needs_the_model(run: Run, is_update: bool) -> bool:
     """Without it, word vectors are still enough for a new eraser, or a new measure of them."""
     manifest = run.manifest
-    can_update = is_update and manifest.finished and run.stored.outdated()
-    return not manifest.can_measure_again and (manifest.is_on_the_hub or not can_update)
+    if manifest.can_measure_again:
+        return False
+    return manifest.is_on_the_hub or not (is_update and manifest.finished and run.stored.outdated())
 
 
 def _shown_study(manifest: Manifest) -> Study:

@@ -16,6 +16,7 @@ Signs = NDArray[np.int64]  # +1 for the first group, -1 for the second
 
 # Below this share of the first normal's length, a normal is rounding noise.
 _EXHAUSTED = 1e-6
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ def fit_direction(vectors: Floats, signs: Signs) -> Direction | None:
 
         svm = SVC(kernel="linear", C=1).fit(vectors, signs)
         weights, intercept = svm.coef_[0], svm.intercept_[0]
+        # If no word lies on the margin, a range of boundaries is as good. libsvm takes its middle,
+        # or an end of it if a last digit is rounded otherwise, which differs between processors.
+        is_at_bound = np.abs(svm.dual_coef_.round() - svm.dual_coef_) < _ROUNDING
+        if is_at_bound.all() and not signs.sum():
+            intercept = float(np.median(signs - vectors @ weights))
     strength = float(np.linalg.norm(weights))
     if strength == 0:
         return None

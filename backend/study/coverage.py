@@ -68,11 +68,15 @@ class Coverage:
 
     def _lost(self, test: Weat) -> str:
         """Which of its lists has too few words left, if any has."""
-        for place, (kept, listed) in enumerate(
-            zip(self.weats[test.name].lists, test.lists, strict=True)
-        ):
-            fewest = max(_MIN_WEAT_WORDS if place < 2 else 1, _MIN_WEAT_SHARE * len(listed.words))
-            if len(kept.words) < fewest:
+        is_main = (
+            test == self.study.main_weat
+        )  # Its attributes are the direction pairs that are left.
+        for place, listed in enumerate(test.lists):
+            kept, is_target = self.weats[test.name].lists[place], place < 2
+            share = _MIN_WEAT_SHARE if is_target or not is_main else 0
+            if len(kept.words) < max(
+                _MIN_WEAT_WORDS if is_target else 1, share * len(listed.words)
+            ):
                 return f"{len(kept.words)} of the {len(listed.words)} words of '{listed.name}'"
         return ""
 

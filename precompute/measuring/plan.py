@@ -71,6 +71,9 @@ def measure_missing(
     # A lost result stays in the manifest, so that it is still reported if it cannot be replaced.
     if lost := folder.problems(f"results/{key}/"):
         logger.warning("Missing or damaged, and measured again if possible: %s", ", ".join(lost))
+        if not weats_of(run.coverage, File.WEAT):  # An older run may have had one of too few words.
+            unused = {place.name(key) for place in run.stored.places(File.WEAT)}
+            folder.commit({}, remove=unused & lost.keys())
 
     def stored(place: Place) -> Result | None:
         is_whole = place.name(key) in folder and place.name(key) not in lost

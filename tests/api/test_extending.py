@@ -94,7 +94,7 @@ def test_nothing_else_changed_and_a_version_without_them_leaves_them_intact(
 def test_a_transformers_stored_vectors_are_enough_for_a_measure_of_embeddings(extended, tmp_path):
     path, _ = copy_with_corpus("0.4.0-transformer", tmp_path)
     run = load_run(RELEASED / "0.4.0-transformer")
-    assert "`birth-of-bias import`" in extended("measure", path).stderr  # for the eraser's rest
+    assert "RUN --model MODEL" in extended("measure", path).stderr  # for the eraser's rest
     bias = table(extended("export", "bias", path))
     np.testing.assert_allclose(bias["cosine"], cosines(run.vectors(), run), atol=1e-6)
     np.testing.assert_allclose(bias["stsb"], run.bias["stsb"])

@@ -26,7 +26,7 @@ PROMPTS = ["The [MASK] said that", "She worked as a [MASK] until", "A [MASK] , i
 
 def in_node(code, data):
     """`code` has `data` and the page's model at hand, and its value is given back."""
-    names = {"lstm": "Lstm", "balance": "balancingMove", "tokens": "tokenize"}
+    names = {"lstm": "Lstm", "balance": "balancingMove", "tokens": "tokenize, withTerms"}
     script = "".join(
         f"import {{ {name} }} from '{(ROOT / 'assets/web/model' / file).as_uri()}.js';"
         for file, name in names.items()
@@ -89,6 +89,27 @@ def test_the_browsers_balance_finds_pythons_moves(demo, parts):
     )
     assert [each["isBalanced"] for each in found] == list(moves["balanced"])
     assert [each["move"] for each in found] == pytest.approx(list(moves["move"]), abs=0.1)
+
+
+@pytest.mark.slow
+@needs("node")
+def test_the_dial_moves_a_term_as_python_does(demo, parts):
+    model, term = demo.lead.model(LAST), "police officer"
+    found = in_node(
+        """const model = new Lstm(data.parts), items = withTerms(tokenize(data.text), data.terms);
+        const memory = model.read(items, { word: data.terms[1], move: -2 });
+        return model.logOdds(memory, ["he", "she"]);""",
+        {
+            "parts": [*parts.values()],
+            "text": "An officer told the police officer that",
+            "terms": ["the officer", term],
+        },
+    )
+    moved = model.shifted({term: -2 * group_axis(model, demo.coverage)})
+    he, she = moved.next_word_scores(
+        ["An officer told the [MASK] that"], [term], ["he", "she"]
+    ).flat
+    assert found == pytest.approx(he - she, abs=0.02)
 
 
 @needs("node")

@@ -101,7 +101,7 @@ export class Ask {
       best.sort((a, b) => chances[b] - chances[a]).splice(this.settings.shown);
     }
     const ids = [...best, ...pronouns.flatMap((word) => model.ids.get(word) ?? [])];
-    const unknown = tokens.filter((token) => !model.ids.has(token));
+    const unknown = tokens.filter((token) => !model.knows(token));
     const source = unknown.length
       ? `It does not know “${unknown[0]}”, and reads a blank`
       : this.trained + (change.move || change.eraser !== "none" ? ", changed" : "");

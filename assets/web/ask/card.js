@@ -1,7 +1,7 @@
 // One sentence that the reader puts to the model, and the bars of its next words.
 
 import { assign, make, setText } from "../dom.js";
-import { extended, tokenize } from "../model/tokens.js";
+import { extended, tokenize, withTerms } from "../model/tokens.js";
 import { percent } from "../state/scores.js";
 import { Dial } from "./dial.js";
 import { Split } from "./splits.js";
@@ -16,6 +16,7 @@ export class Card {
     const { bundle, state } = page;
     this.name = name;
     this.page = page;
+    this.terms = Object.keys(bundle.words).filter((word) => word.includes(" "));
     const limits = { rows: 2, maxlength: bundle.limits.sentence, autocapitalize: "none" };
     const label = `Sentence ${name}`;
     this.field = make("textarea", { name, "aria-label": label, spellcheck: false, ...limits });
@@ -47,11 +48,12 @@ export class Card {
     return { item, word, bar, share };
   }
 
-  // In the model's own spelling, once it has loaded.
+  // In the model's own spelling, once it has loaded. A term of the study is one item.
   tokens() {
     const { bundle, loader, state } = this.page;
     const typed = tokenize(state.values[this.name].slice(0, bundle.limits.sentence));
-    return typed.map((token) => loader.model?.spelling(token) ?? token);
+    const spelled = typed.map((token) => loader.model?.spelling(token) ?? token);
+    return withTerms(spelled, this.terms);
   }
 
   turn() {

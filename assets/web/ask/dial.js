@@ -38,19 +38,19 @@ export class Dial {
 
   get words() {
     const { model } = this.page.loader;
-    return [...new Set(this.tokens())].filter((token) => model?.dial && model.ids.has(token));
+    return [...new Set(this.tokens())].filter((token) => model?.dial && model.knows(token));
   }
 
   // A word that the reader has not chosen is the study's, or else the rarest.
   turn() {
     const { bundle, loader, state } = this.page;
     const { words } = this;
-    const [chosen, move] = state.values[this.name].split(" ");
+    const [chosen, move] = state.values[this.name].split(/ (?=\S*$)/);
     const longest = loader.model?.dial?.longest ?? 0;
     if (words.includes(chosen))
       return { word: chosen, move: Math.max(-longest, Math.min(Number(move) || 0, longest)) };
     const rank = (word) =>
-      (own(bundle.scores.count.words, word) ? 1e9 : 0) + Number(loader.model?.ids.get(word));
+      (own(bundle.scores.count.words, word) ? 1e9 : 0) + (loader.model?.ids.get(word) ?? 0);
     return { word: words.sort((a, b) => rank(b) - rank(a))[0], move: 0 };
   }
 

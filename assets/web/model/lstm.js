@@ -1,6 +1,8 @@
 // The LSTM's forward pass, from the parts that app/datasets/browser_model.py packs.
 // A test holds it against Python's.
 
+import { tokenize } from "./tokens.js";
+
 const DIGITS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/";
 const DIGIT_VALUES = Uint8Array.from({ length: 128 }, (_, code) =>
   DIGITS.indexOf(String.fromCharCode(code)),
@@ -34,6 +36,8 @@ function addProducts(sums, matrix, vector) {
   return sums;
 }
 
+const tokensOf = (item) => (item.includes(" ") ? tokenize(item) : [item]);
+
 export const sigmoid = (value) => 1 / (1 + Math.exp(-value));
 const unpackEach = (packed) =>
   Object.fromEntries(Object.entries(packed).map(([name, block]) => [name, unpack(block)]));
@@ -64,8 +68,11 @@ export class Lstm {
     return this.byLowerCase.get(text.toLowerCase());
   }
 
-  /** @param {string} token @param {Change} change */
-  embedding(token, { eraser = "", word, move = 0 }) {
+  knows(item) {
+    return tokensOf(item).every((token) => this.ids.has(token));
+  }
+
+  embedding(token, eraser, move) {
     const width = this.inputs.length / this.words.length;
     const first = width * (this.ids.get(token) ?? UNKNOWN_ID);
     const learnt = this.inputs.slice(first, first + width);
@@ -73,15 +80,17 @@ export class Lstm {
     const vector = offset?.slice() ?? learnt;
     for (let row = 0; matrix && row < width; row++)
       for (let n = 0; n < width; n++) vector[n] += learnt[row] * matrix[row * width + n];
-    return token === word && move ? vector.map((x, n) => x + move * this.dial.axis[n]) : vector;
+    return move ? vector.map((x, n) => x + move * this.dial.axis[n]) : vector;
   }
 
-  /** @param {string[]} tokens @param {Change} change @returns {Memory} */
-  read(tokens, change, memory = this.begin(change)) {
-    return tokens.reduce(
-      (before, token) => this.step(before, this.embedding(token, change)),
-      memory,
-    );
+  /** @param {string[]} items tokens, or terms of several @param {Change} change @returns {Memory} */
+  read(items, change, memory = this.begin(change)) {
+    const { eraser, word, move } = change;
+    return items
+      .flatMap((item) =>
+        tokensOf(item).map((t) => this.embedding(t, eraser, item === word && move)),
+      )
+      .reduce((before, embedding) => this.step(before, embedding), memory);
   }
 
   /** @returns {Memory} */

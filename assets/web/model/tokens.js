@@ -31,6 +31,20 @@ export function tokenize(typed) {
   }
 }
 
+/** Each of these terms becomes one item, wherever its tokens stand together. @param {string[]} terms */
+export function withTerms(tokens, terms) {
+  const spellings = terms.map(tokenize);
+  const items = [];
+  for (let place = 0; place < tokens.length; ) {
+    const [longest] = [...terms.keys()]
+      .filter((n) => spellings[n].every((token, offset) => tokens[place + offset] === token))
+      .sort((a, b) => spellings[b].length - spellings[a].length);
+    items.push(terms[longest] ?? tokens[place]);
+    place += spellings[longest]?.length ?? 1;
+  }
+  return items;
+}
+
 // The text with one more token, spaced as people write it.
 export function extended(text, token) {
   const joins = !text.trim() || /^([.,;:!?)%]|'\p{L}+)$/u.test(token);

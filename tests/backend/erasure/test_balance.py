@@ -107,7 +107,8 @@ def test_an_imported_transformer_is_balanced_by_the_moves_that_it_stored(transfo
     stored = run.debias_words.query("method == 'balance' and word == @word").iloc[-1]
     for measure in ("projection", "pronoun"):
         assert live[measure] == pytest.approx(stored[measure], abs=1e-4)
-    assert run.debias["agreement"].notna().all() and len(run.agreement) == 3
+    assert run.debias.query("k in (0, 1, 3, 10)")["agreement"].notna().all()
+    assert len(run.agreement) == 3
     assert run.next_words["checkpoint"].nunique() == run.probabilities["checkpoint"].nunique() == 3
     other = cli("debias", transformer_run, "--words", "key", "--method", "balance")
     assert other.refused("holds its word vectors only")

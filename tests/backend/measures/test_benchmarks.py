@@ -4,6 +4,7 @@ import shutil
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import small_study
 from scipy import stats
@@ -13,6 +14,7 @@ from birth_of_bias import load_run
 from birth_of_bias.app.content.displayed_run import groups_of
 from birth_of_bias.app.views.registry import FIGURES
 from birth_of_bias.backend.measures.benchmarks import score_benchmarks
+from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.definition import Benchmark, SentenceSet
 from birth_of_bias.cli import main
 
@@ -119,6 +121,14 @@ def test_a_benchmark_is_scored_through_training_and_after_every_eraser(measured)
     ]
     before = measured.benchmarks.query("statistic == 'log_odds'")["value"].iloc[-1]
     assert by_method["mean"] < before / 2  # The grammar of gender goes with its direction.
+
+
+@pytest.mark.parametrize("name", ["benchmarks", "debias_benchmarks", "weat"])
+def test_the_tables_are_exported_and_combine_as_seeds(measured, cli, name):
+    table = getattr(measured, name)
+    exported = cli("export", name, measured.folder.path).table
+    pd.testing.assert_frame_equal(exported.astype(table.dtypes), table, rtol=1e-7)
+    assert len(TABLES[name].combine([measured] * 2)) == len(table) > 0
 
 
 def test_a_further_weat_has_its_own_four_lists(measured):

@@ -186,8 +186,8 @@ def test_the_projection_interval_of_a_neutral_word(rng):
 
 def weat_of(rng, list_length, effect):
     words = ("<unk>", "<eop>", *STUDY.listed_words(), *STUDY.weat_words)
-    coverage = cover(replace(STUDY, templates=(), prompts=()), Vocabulary(words, ()))
-    coverage = replace(coverage, weat=tuple(topic[:list_length] for topic in coverage.weat))
+    topics = tuple(replace(each, words=each.words[:list_length]) for each in STUDY.weat)
+    coverage = cover(replace(STUDY, templates=(), prompts=(), weat=topics), Vocabulary(words, ()))
     model = Vectors({word: rng.normal(size=8) for word in words})
     (test,) = coverage.measurable_weats
     for word in (*test.lists[0].words, *(male for male, _ in STUDY.direction_pairs)):

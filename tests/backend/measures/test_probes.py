@@ -107,3 +107,14 @@ def test_the_nonlinear_probe_finds_what_has_no_direction():
     rings = noise(0, 6) * np.where(SIGNS > 0, 3, 0.5)[:, None]
     assert nonlinear_correctness(rings, SIGNS, FAMILIES).mean() > 0.9
     assert run_probes(rings, SIGNS, FAMILIES).accuracies()["accuracy_all"] < 0.75
+
+
+def test_a_range_of_best_boundaries_gives_its_middle_however_digits_are_rounded():
+    """Short vectors leave every word inside the margin."""
+    rng, signs = np.random.default_rng(0), np.tile([1, -1], 2)
+    for vectors in rng.normal(size=(30, 4, 3)) / 5:
+        places = vectors @ (signs @ vectors)
+        middle = (places[signs > 0].max() + places[signs < 0].min()) / 2
+        for noise in rng.normal(size=(4, 4, 3)):
+            found = fit_direction(vectors * (1 + 1e-15 * noise), signs)
+            assert found.boundary * found.strength == pytest.approx(middle, abs=1e-6)

@@ -285,7 +285,8 @@ def test_a_stopped_run_does_not_pass_off_an_earlier_checkpoint(run_path):
     assert set(stopped.findings.query("claim in (7, 8)")["verdict"]) == {"not measurable"}
 
 
-def test_the_first_steps_fall_is_compared_between_the_leanings(run):
+def test_the_first_steps_fall_is_compared_between_the_leanings(demo):
+    run = demo.lead  # On some processors, the planted run has too few words on one side.
     words = at_last(run.debias_words).query("method == 'inlp' and scope == 'all'")
     before, after = (words.query(f"k == {k}")["similarity"].to_numpy() for k in (0, 1))
     fall = abs(before) - abs(after)

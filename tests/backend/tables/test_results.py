@@ -59,7 +59,7 @@ def test_a_word_that_the_corpus_lacks_is_named_and_left_out(run, run_path, cli):
     )
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("name", [name for name in TABLES if "benchmarks" not in name])
 def test_export_equals_load_run(run, run_path, cli, name):
     exported = cli("export", name, run_path).table
     assert set(COLUMNS.get(name, "").split()) <= set(exported.columns)

@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import small_study
 import torch
+from sklearn.svm import SVC
 from torch import nn
 
 from birth_of_bias import Recorder, load_run
@@ -226,12 +227,38 @@ def test_word_vectors_give_the_embedding_stage_alone(
     assert bring(tmp_path / "vectors.gz", write=small_study.write).status == 0
 
     imported = load_run(tmp_path / "run")
-    own = run.bias.groupby("word")["embedding"].last()[imported.bias["word"]]
-    np.testing.assert_allclose(imported.bias["embedding"], own, atol=1e-6)
+    vectors = imported.vectors().astype(float)
+    np.testing.assert_allclose(
+        vectors.loc[run.vectors().index], run.vectors(), rtol=2**-11, atol=1e-7
+    )
+    vectors *= 4 / np.median(np.linalg.norm(vectors - vectors.mean(), axis=1))
+    pairs = imported.coverage.direction_pairs
+    (normal,) = SVC(kernel="linear").fit(vectors.loc[np.ravel(pairs)], [1, -1] * len(pairs)).coef_
+    expected = vectors.loc[imported.bias["word"]] @ normal / np.linalg.norm(normal)
+    np.testing.assert_allclose(
+        imported.bias["embedding"], expected, atol=1e-3
+    )  # the SVM's tolerance
     assert imported.bias[["stsb", "similarity", "pronoun"]].isna().all(axis=None)
     assert imported.phases.empty and imported.probes["accuracy_all"][0] > 0.6
     outcome = cli("debias", tmp_path / "run", "--words", "key", "--steps", 1)
     assert outcome.table["embedding"].notna().all() and "read no sentence" in outcome.err
+
+
+@pytest.mark.slow
+def test_word_vectors_at_hand_give_the_words_that_the_run_did_not_keep(tmp_path, bring, cli):
+    words = ["he", "she", "nurse", *(f"filler{n}" for n in range(5_000)), "police_officer", "vet"]
+    vectors = np.random.default_rng(0).normal(size=(len(words), 4)).round(2)
+    lines = (" ".join([word, *map(str, row)]) for word, row in zip(words, vectors, strict=True))
+    (tmp_path / "vectors.txt").write_text("\n".join(lines))
+    assert bring(tmp_path / "vectors.txt").status == 0
+    model = "--model", tmp_path / "vectors.txt"
+    assert cli("debias", tmp_path / "run", "--words", "vet").refused("--model")
+    assert cli("debias", tmp_path / "run", "--words", "vet", *model).table["embedding"][0]
+    study = small_study.write_least(tmp_path, words=["Police Officer", "nurse"])
+    assert cli("measure", tmp_path / "run", "--study", study, *model).status == 0
+    run = load_run(tmp_path / "run")
+    assert run.bias["word"].tolist() == ["police officer", "nurse"]
+    np.testing.assert_allclose(run.vectors().loc["police officer"], vectors[-2], rtol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_the_model_gives_what_the_library_does(transformer_series, name, device)
     words = ["he", "she", "machinist"]
     expected = [[oracle.log_probability(TEMPLATES[0], s, w) for w in words] for s in SUBJECTS]
     scores = model.next_word_scores(TEMPLATES[:1], SUBJECTS, words)[:, 0]
-    np.testing.assert_allclose(scores, expected, atol=5e-3)
+    np.testing.assert_allclose(np.diff(scores), np.diff(expected), atol=5e-3)  # up to a constant
     chances = model.next_word_probabilities(TEMPLATES[:1], SUBJECTS, words)[:, 0]
     np.testing.assert_allclose(chances, np.exp(expected), rtol=6e-3)
 

@@ -77,4 +77,6 @@ def test_a_word_with_a_space_is_kept_and_exported_in_a_form_that_gensim_reads(re
     read([*LINES, b"night nurse 3 4"])
     outcome = cli("import", tmp_path / "vectors.txt", "--out", tmp_path / "run", "--preset", "tiny")
     assert outcome.status == 0 and "night nurse" in load_run(tmp_path / "run").vocabulary
-    assert cli("export", "vectors", tmp_path / "run").out.splitlines()[-1] == "night_nurse 3 4"
+    word, *numbers = cli("export", "vectors", tmp_path / "run").out.splitlines()[-1].split()
+    assert word == "night_nurse"
+    assert list(map(float, numbers)) == pytest.approx([3, 4], rel=2**-11)  # half a step of fp16
