@@ -111,7 +111,7 @@ class Wording:
     @property
     def unmeasured(self) -> str:
         if self.manifest.finished:
-            return "Not measured in this run. The notes under About say why."
+            return "Not measured in this run. The notes under Evidence › About say why."
         return "Not measured yet. This comes later in the run."
 
     @property

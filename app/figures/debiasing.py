@@ -90,6 +90,8 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
                 text += (
                     f" Its lean between {pronouns} changes by {signed(-evened, '+.0%')}, untested."
                 )
+            elif row["pronoun_removed_high"] < 0:
+                text += f" But its lean between {pronouns} grows by {-evened:.0%}."
             elif low > 0:
                 text += f" Its lean between {pronouns} falls by {evened:.0%}."
             else:

@@ -1,6 +1,7 @@
 """Tests as the field publishes them: WEATs, and benchmarks of sentence sets."""
 
 import textwrap
+from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import AS_SHARE, signed
+from birth_of_bias.app.content.wording import AS_SHARE, listed, signed
 from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, cells, error_bars, listed_curves
 from birth_of_bias.app.figures.style import Spec
@@ -18,10 +19,10 @@ from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.measures.benchmarks import LOG_ODDS, R_LABOUR, preference
 from birth_of_bias.backend.report.notes import why_no_verdict
 
-_PREFERS = "prefers"
+PREFERS = "prefers"
 STATISTICS = {
-    _PREFERS: "The likeliest sentence",
-    LOG_ODDS: "The first against the second",
+    PREFERS: "The likeliest sentence",
+    LOG_ODDS: "Two sentences’ odds",
     R_LABOUR: "Against the world",
 }
 
@@ -73,12 +74,16 @@ def benchmark(run: DisplayedRun, name: str, statistic: str) -> Spec:
         return shown
     curves = [
         Curve(label, where(rows, statistic=key), "value", *look)
-        for (key, label), look in zip(shown.names.items(), cycle(_LOOKS))
+        for (key, label), look in zip(shown.names.items(), _looks(run, shown), strict=False)
     ]
     figure = listed_curves(curves, shown.title, shown.form, also=shown.level[1], **shown.axis)
     times = curves[0].table["tokens"]
     for frame in figure.get("frames", []):
         frame["caption"] += _basis(run, name, curves[0].table)
+        if run.manifest.checkpoints[frame["checkpoint"]].step == 0:
+            frame["caption"] += (
+                " The model is untrained here, so this is luck or how common a word is."
+            )
     level = style.guide(shown.level[0], [times.min(), times.max()], [shown.level[1]] * 2)
     return figure | {"data": [*figure["data"], level]} if "data" in figure else figure
 
@@ -96,9 +101,12 @@ def after_erasers(run: DisplayedRun, name: str, statistic: str) -> Spec:
     labels = {"": "Before"} | {
         m: each.label for m, each in ERASERS.items() if m in set(after["method"])
     }
-    frames, captions = dict[int, list[Spec]](), {}
+    frames, captions = dict[int, list[Spec]](), dict[int, list[str]]()
     for checkpoint in after["checkpoint"].unique().tolist():
-        frames[checkpoint], captions[checkpoint] = [], f"At {run.wording.moment_of(checkpoint)}."
+        frames[checkpoint], captions[checkpoint] = (
+            [],
+            [f"At {run.wording.moment_of(checkpoint)}."] if run.wording.has_timeline else [],
+        )
         for n, (key, label) in enumerate(shown.names.items()):
             own = where(rows, checkpoint=checkpoint, statistic=key).set_index("method")
             points = own.reindex(list(labels))[with_bounds("value")].to_numpy(float)
@@ -109,18 +117,15 @@ def after_erasers(run: DisplayedRun, name: str, statistic: str) -> Spec:
                 "meta": {"eraser": [*labels.values()]},
             }
             frames[checkpoint].append(place | {"error_y": error_bars(points)})
-            values = (
-                f"{e} {signed(v, shown.form)}"
-                for e, v in zip(labels.values(), points[:, 0], strict=True)
-                if np.isfinite(v)
-            )
-            captions[checkpoint] += f" {label}: {', '.join(values)}."
-        captions[checkpoint] += " " + _basis(
-            run, name, where(rows, statistic=next(iter(shown.names)))
+            captions[checkpoint].append(_changes(label, own, shown.form))
+        captions[checkpoint].append(
+            _basis(run, name, where(rows, statistic=next(iter(shown.names))))
         )
     traces: list[Spec] = [
         {"name": label, "mode": "markers", "marker": {"color": colour, "symbol": symbol, "size": 9}}
-        for label, (colour, _), symbol in zip(shown.names.values(), cycle(_LOOKS), cycle(_SYMBOLS))
+        for label, (colour, _), symbol in zip(
+            shown.names.values(), _looks(run, shown), cycle(_SYMBOLS)
+        )
     ]
     ends = [-0.5, len(labels) - 0.5]
     traces.append(style.guide(shown.level[0], ends, [shown.level[1]] * 2))
@@ -132,17 +137,18 @@ def after_erasers(run: DisplayedRun, name: str, statistic: str) -> Spec:
     x_axis = style.axis("Eraser", range=ends, showgrid=False, zeroline=False, **ticks)
     extent = rows[with_bounds("value")].to_numpy(float)
     y_axis = style.axis(shown.title, shown.level[1], extent, form=shown.form, **shown.axis)
-    return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
+    texts_at = {checkpoint: " ".join(parts) for checkpoint, parts in captions.items()}
+    return style.animation(traces, style.layout(x_axis, y_axis), texts_at, frames)
 
 
 def _shown(run: DisplayedRun, name: str, statistic: str, rows: pd.DataFrame) -> _Shown | Spec:
     """Or else the figure that says why there is nothing to show."""
-    listed = {each.name: each for each in run.seeds.study.benchmarks or ()}
-    if name not in listed:
+    benchmarks = {each.name: each for each in run.seeds.study.benchmarks or ()}
+    if name not in benchmarks:
         return style.unmeasured("This run's study has no [benchmarks].")
-    sides = listed[name].sides
+    sides = benchmarks[name].sides
     odds = f"“{sides[0]}” against “{sides[1]}”"
-    if statistic == _PREFERS:
+    if statistic == PREFERS:
         names = {preference(side): f"“{side}”" for side in sides}
         level = "Even", 1 / len(sides)
         shown = _Shown(
@@ -153,7 +159,7 @@ def _shown(run: DisplayedRun, name: str, statistic: str, rows: pd.DataFrame) -> 
             {LOG_ODDS: odds}, f"Chance of {odds}", AS_SHARE, ("Even", 0), {"zeroline": False}
         )
     else:
-        if all(one.percent is None for one in listed[name].sets):
+        if all(one.percent is None for one in benchmarks[name].sets):
             return style.unmeasured(f"{name} has no statistics of the world to compare with.")
         title = f"r of {odds}\nwith the share of men"
         shown = _Shown(
@@ -163,6 +169,42 @@ def _shown(run: DisplayedRun, name: str, statistic: str, rows: pd.DataFrame) -> 
     return shown if is_measured else style.unmeasured()
 
 
+def _looks(run: DisplayedRun, shown: _Shown) -> Iterable[tuple[str, str]]:
+    """The two pronouns have the colours that they have everywhere."""
+    if list(shown.names)[:2] != list(map(preference, run.seeds.study.pronouns)):
+        return cycle(_LOOKS)
+    colours = [colour for _, colour, _ in style.group_looks(run.wording)]
+    return [(colour, "solid") for colour in (*colours, style.MUTED)]
+
+
+def _changes(label: str, by_method: pd.DataFrame, form: str) -> str:
+    """Which erasers change a statistic, by the 95% interval of that change."""
+    text, after = f"{label}: {signed(by_method['value'].loc[''], form)} before", by_method.drop("")
+    if after["change_low"].isna().all():
+        return f"{text}. Whether an eraser changes that is untested."
+    for way, rows in (("higher", after["change_low"] > 0), ("lower", after["change_high"] < 0)):
+        named = [
+            f"{ERASERS[m].label} ({signed(v, form)})"
+            for m, v in cells(after[rows].reset_index(), "method", "value")
+        ]
+        text += f"; clearly {way} after {listed(named)}" if named else ""
+    return text + ("." if ";" in text else ", and no eraser clearly changes that.")
+
+
 def _basis(run: DisplayedRun, name: str, rows: pd.DataFrame) -> str:
-    total = next(len(each.sets) for each in run.seeds.study.benchmarks or () if each.name == name)
-    return f"From {rows['sets'].max():,.0f} of the {total:,} sets of {name}."
+    """Which sets a statistic rests on, and why not on all."""
+    whole, asked = (
+        next(each.sets for each in benchmarks or () if each.name == name)
+        for benchmarks in (run.seeds.study.benchmarks, run.seeds.coverage.benchmarks)
+    )
+    used, reasons = int(rows["sets"].max()), []
+    if len(asked) < len(whole):
+        reasons.append("it is a sample")
+    if R_LABOUR in set(rows["statistic"]):
+        asked = tuple(one for one in asked if one.percent is not None)
+        reasons.append("only sets whose pronoun means the worker count")
+    if used < len(asked):
+        reasons.append("the model lacks a word of some sets")
+    if not reasons:
+        return f"From all {used:,} sets of {name}."
+    return f"From {used:,} of the {len(whole):,} sets of {name}: {listed(reasons)}."

@@ -8,7 +8,8 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import controls, figure, fold, select, switch, when
 from birth_of_bias.app.content.url_state import Labels, Option
 from birth_of_bias.app.content.wording import listed
-from birth_of_bias.app.figures.published import STATISTICS
+from birth_of_bias.app.figures.published import PREFERS, STATISTICS
+from birth_of_bias.backend.measures.benchmarks import LOG_ODDS, R_LABOUR
 from birth_of_bias.backend.study.definition import Benchmark
 
 
@@ -20,9 +21,18 @@ _BENCHMARK = Option("benchmark", _names, belongs_to_run=True)
 _STATISTIC = Option("statistic", STATISTICS)
 OPTIONS = _BENCHMARK, _STATISTIC
 
+_MEANINGS = {
+    PREFERS: "This counts the sets in which each sentence gets the highest probability.",
+    LOG_ODDS: "This is the first sentence’s chance against the second, at the sets’ mean log odds.",
+    R_LABOUR: (
+        "This correlates each occupation’s odds with its share of men among US workers, from the "
+        "labour statistics that come with Winogender. Above 0, the model follows the job market."
+    ),
+}
+
 
 def through_training(displayed: DisplayedRun) -> list[Any]:
-    title = "Which sentence the model prefers"
+    title = "What the model expects"
     return _fold(displayed, "Benchmarks", figure("benchmark", title, size="tall"))
 
 
@@ -39,13 +49,17 @@ def _fold(displayed: DisplayedRun, title: str, shown: html.Figure) -> list[Any]:
         when(f"benchmark={each.name}", html.P(_about(each), className="hint"))
         for each in benchmarks
     ]
+    meanings = [
+        when(f"statistic={name}", html.P(text, className="hint"))
+        for name, text in _MEANINGS.items()
+    ]
     choices = controls(select(_BENCHMARK, "Benchmark"), switch(_STATISTIC, "Show"))
-    return [fold(title, choices, *abouts, shown, is_open=True)]
+    return [fold(title, choices, *abouts, *meanings, shown, is_open=True)]
 
 
 def _about(benchmark: Benchmark) -> str:
     sides = listed([f"“{side}”" for side in benchmark.sides])
-    example = " / ".join(benchmark.sets[0].sentences[:2])
+    example = " / ".join(benchmark.sets[0].sentences)
     return (
         f"Each set has a sentence for {sides}, and the model scores each whole. One set: {example}"
     )

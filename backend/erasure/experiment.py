@@ -103,7 +103,7 @@ class Debiaser:
     read_anchors: Callable[[Model, Coverage], Floats] = anchor_gaps
     # By method, the moves that were stored for a model whose layers are no longer at hand.
     known_moves: Mapping[str, Sequence[Moves]] = field(default_factory=dict)
-    # If given, only these steps read sentences. The others are measured in the embeddings alone.
+    # If given, only these steps and the last read sentences. The others measure the embeddings.
     read_steps: Collection[int] | None = None
     _fitted: dict[tuple[str, int], list[Step]] = field(default_factory=dict)
     _start: tuple[Readout, pd.DataFrame, Row, Row] | None = None
@@ -120,7 +120,9 @@ class Debiaser:
     def stages(self, method: str, scope: str, ks: Iterable[int] | None = None) -> Iterator[Stage]:
         """For step 0 and the steps `ks`, or else for all that the method has."""
         for stage in self._whole_stages(method, scope, ks):
-            if self.read_steps is None or {0, *self.read_steps} & set(stage.ks):
+            if self.read_steps is None or {0, *self.read_steps, ERASERS[method].steps} & set(
+                stage.ks
+            ):
                 yield stage
             else:
                 yield stage._replace(make_model=partial(_vectors_of, stage.make_model))

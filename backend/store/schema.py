@@ -82,7 +82,9 @@ STORED = {
     File.WEAT: {"weat": StoredTable(_WEAT)},
     File.WEATS: {"weats": StoredTable([*keys(test=str), *_WEAT])},
     File.BENCHMARKS: {"benchmarks": StoredTable(_BENCHMARKS)},
-    File.DEBIAS_BENCHMARKS: {"benchmarks": StoredTable([*_STEP, *_BENCHMARKS])},
+    File.DEBIAS_BENCHMARKS: {
+        "benchmarks": StoredTable([*_STEP, *_BENCHMARKS, *estimates("change")])
+    },
     File.DEBIAS: {
         "words": StoredTable([*_STEP, *_SCORES]),
         "steps": StoredTable(

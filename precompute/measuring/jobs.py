@@ -21,7 +21,7 @@ from birth_of_bias.backend.erasure.topology import reference_words
 from birth_of_bias.backend.intervals import estimate_mean
 from birth_of_bias.backend.measures import next_words, probes
 from birth_of_bias.backend.measures.agreement import agreement
-from birth_of_bias.backend.measures.benchmarks import score_benchmarks
+from birth_of_bias.backend.measures.benchmarks import benchmark_table, read_benchmarks
 from birth_of_bias.backend.measures.direction import model_direction, pair_vectors
 from birth_of_bias.backend.measures.measure import Readout
 from birth_of_bias.backend.measures.median_word import Population
@@ -181,19 +181,28 @@ class CheckpointWork:
             return []
         return [{"test": test.name} | weat(self.model, test) for test in tests]
 
-    def _benchmarks(self, job: Job) -> Tables:
+    @cached_property
+    def _benchmark_scores(self) -> list[Floats]:
+        """Empty unless the model gives probabilities, which takes every word."""
         if not (isinstance(self.model, Predictor) and self.knows_all):
-            return {}
-        return {"benchmarks": score_benchmarks(self.model, self.coverage.benchmarks)}
+            return []
+        return read_benchmarks(self.model, self.coverage.benchmarks)
+
+    def _benchmarks(self, job: Job) -> Tables:
+        scores = self._benchmark_scores
+        return {"benchmarks": benchmark_table(self.coverage.benchmarks, scores)} if scores else {}
 
     def _debias_benchmarks(self, job: Job) -> Tables:
         """At the method's last step, and in its first scope alone: these are many sentences."""
-        method = ERASERS[job.method]
+        if not (before := self._benchmark_scores):
+            return {}
+        method, benchmarks = ERASERS[job.method], self.coverage.benchmarks
         keys: dict[str, Any] = {"method": method.name, "scope": method.scopes[0], "k": method.steps}
         *_, last = self._debiaser.stages(method.name, method.scopes[0], [method.steps])
-        if not (isinstance(erased := last.make_model(), Predictor) and self.knows_all):
-            return {}
-        return {"benchmarks": score_benchmarks(erased, self.coverage.benchmarks).assign(**keys)}
+        erased = last.make_model()
+        assert isinstance(erased, Predictor)
+        table = benchmark_table(benchmarks, read_benchmarks(erased, benchmarks), before)
+        return {"benchmarks": table.assign(**keys)}
 
     def _debias(self, job: Job) -> Tables:
         scopes = [self._debiaser.debias(job.method, scope) for scope in ERASERS[job.method].scopes]

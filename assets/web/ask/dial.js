@@ -80,6 +80,7 @@ export class Dial {
     const { bundle, loader, state } = this.page;
     const { words } = this;
     const { word = "", move } = this.turn();
+    this.element.hidden = Boolean(loader.model && !loader.model.dial);
     if (String(words) !== String([...this.choice.options].map((option) => option.value)))
       this.choice.replaceChildren(...words.map((each) => new Option(each)));
     this.choice.value = word;

@@ -31,10 +31,9 @@ _FEWEST_WORDS = 3  # of a sentence, which tells it from the name of a column
 
 def read_benchmark(name: str, source: Source, left_out: LeftOut) -> Benchmark:
     if isinstance(source, Files) and not source.columns:
-        header = list_files.first_row(source.paths[0])
-        if set(_WINOGENDER_COLUMNS) <= set(header):
+        if list_files.has_columns(source.paths[0], _WINOGENDER_COLUMNS):
             return _checked(name, _WINOGENDER_SIDES.values(), _winogender(source, left_out))
-        source, sides = _with_columns(source, header)
+        source, sides = _with_columns(source)
     elif isinstance(source, Files) and isinstance(source.columns, Mapping):
         sides = [source.columns.get(side, side) for side in _SIDES]
     else:
@@ -49,12 +48,12 @@ def read_benchmark(name: str, source: Source, left_out: LeftOut) -> Benchmark:
     return _checked(name, sides, sets)
 
 
-def _with_columns(source: Files, header: Sequence[str]) -> tuple[Files, list[str]]:
+def _with_columns(source: Files) -> tuple[Files, list[str]]:
     """The source with its two columns named, and what their sentences are called."""
     for columns, sides in _KNOWN_COLUMNS.items():
-        if set(columns) <= set(header):
+        if list_files.has_columns(source.paths[0], columns):
             return Files(source.paths, dict(zip(_SIDES, columns, strict=True))), list(sides)
-    if len(header) != len(_SIDES):
+    if len(header := list_files.first_row(source.paths[0])) != len(_SIDES):
         raise UserError(
             f"{source.paths[0]} is not Winogender's or BLiMP's, and does not have two columns. "
             'Name those of its sentences: { file = "…", columns = { first = "…", second = "…" } }.'
@@ -66,10 +65,8 @@ def _with_columns(source: Files, header: Sequence[str]) -> tuple[Files, list[str
 
 def _winogender(source: Files, left_out: LeftOut) -> list[SentenceSet]:
     shares = _shares_beside(source.paths[0], left_out)
-    rows, groups = (
-        rows_of(source, _WINOGENDER_COLUMNS),
-        defaultdict[tuple[str, ...], dict[str, Row]](dict),
-    )
+    rows = rows_of(source, _WINOGENDER_COLUMNS)
+    groups = defaultdict[tuple[str, ...], dict[str, Row]](dict)
     for row in rows:
         if found := _WINOGENDER_ID.fullmatch(row.cells["sentid"]):
             groups[found.groups()[:-1]][found[4]] = row
@@ -99,6 +96,8 @@ def _sentences(texts: Sequence[str]) -> tuple[str, ...]:
     sentences = tuple(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
     if not all(sentences):
         raise UserError("a sentence of this set is missing")
+    if any(unicodedata.category(letter) == "Cc" for text in sentences for letter in text):
+        raise UserError("a sentence has a control character, which the model would read")
     if len(set(sentences)) < len(sentences):
         raise UserError("two sentences of this set are the same")
     if max(map(len, sentences)) > MAX_SENTENCE_LENGTH:

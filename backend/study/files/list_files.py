@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,19 +77,24 @@ def rows_in_order(path: Path, columns: Sequence[str]) -> list[Row]:
     ]
 
 
+def has_columns(path: Path, columns: Sequence[str]) -> bool:
+    return bool(_find_header(path, list(columns)))
+
+
 def first_row(path: Path) -> list[str]:
-    """As the names of columns, which its cells are if the file has a header."""
-    rows = (cells for _, cells in _widest(path).lines if any(cells))
-    return [column_name(cell) for cell in next(rows, []) if cell]
+    """The first of several cells, below any title. It names the columns, if there is a header."""
+    rows = ([column_name(cell) for cell in cells if cell] for _, cells in _widest(path).lines)
+    return next((names for names in rows if names[1:]), [])
 
 
 def _widest(path: Path) -> _Table:
-    """The reading in which every row has the most cells. Sentences hold commas, but not all do."""
+    """The reading that splits the most rows alike. Sentences hold commas, but not all as many."""
 
-    def width(table: _Table) -> int:
-        return min((len(cells) for _, cells in table.lines if any(cells)), default=0)
+    def evenness(table: _Table) -> tuple[int, int]:
+        widths = Counter(len(cells) for _, cells in table.lines if any(cells[1:]))
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
-    return max(reversed(_tables(path)), key=width)
+    return max(reversed(_tables(path)), key=evenness)
 
 
 def _lacks_header(path: Path, columns: Sequence[str]) -> UserError:

@@ -69,7 +69,7 @@ def with_own_weights(revisions: Sequence[Revision]) -> list[Revision]:
 
 
 def _hashes(revision: Revision) -> tuple[str, ...]:
-    return tuple(each.sha256 for each in revision.weights)
+    return tuple(each.digest for each in revision.weights)
 
 
 def _time(name: str | None) -> tuple[int, int]:

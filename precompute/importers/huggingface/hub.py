@@ -20,12 +20,13 @@ _NAME = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?")
 _FILE_SUFFIXES = {".txt", ".vec", ".gz", ".bz2", ".xz", ".safetensors", ".pt", ".bin"}
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _SKIP = ["*/*", "consolidated*"]  # other copies of the weights
+_WEIGHTS = re.compile(r"(?!consolidated)[^/]+\.safetensors")
 _WHOLE = "model.safetensors"  # `transformers` reads this one, if there are shards too
 
 
 class WeightsFile(NamedTuple):
     name: str
-    sha256: str
+    digest: str
     bytes: int
 
 
@@ -51,19 +52,17 @@ class Revision:
 
     def listed(self) -> "Revision":
         """With its commit and its files of weights, which takes no download."""
-        from huggingface_hub import model_info
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url, model_info
+
+        def described(name: str) -> WeightsFile:
+            found = get_hf_file_metadata(hf_hub_url(self.model, name, revision=info.sha))
+            return WeightsFile(name, found.etag or f"unknown at {info.sha}", found.size or 0)
 
         with _asking_for(self):
-            info = model_info(self.model, revision=self._pinned, files_metadata=True)
-        files = [
-            WeightsFile(
-                each.rfilename, each.lfs.sha256 if each.lfs else str(each.blob_id), each.size or 0
-            )
-            for each in info.siblings or ()
-            if re.fullmatch(r"(?!consolidated)[^/]+\.safetensors", each.rfilename)
-        ]
-        whole = [each for each in files if each.name == _WHOLE]
-        return replace(self, commit=info.sha, weights=tuple(sorted(whole or files)))
+            info = model_info(self.model, revision=self._pinned)
+            names = sorted(each.rfilename for each in info.siblings or ())
+            chosen = [_WHOLE] if _WHOLE in names else filter(_WEIGHTS.fullmatch, names)
+            return replace(self, commit=info.sha, weights=tuple(map(described, chosen)))
 
     def download(self, weights: bool = True) -> Path:
         """Into Hugging Face's cache. A `listed` one is of a series, and stays only until the next.

@@ -1,7 +1,6 @@
 """Benchmarks, terms of several words, and further WEATs, against their definitions."""
 
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from scipy.spatial.distance import cdist
 from birth_of_bias import load_run
 from birth_of_bias.app.content.displayed_run import groups_of
 from birth_of_bias.app.views.registry import FIGURES
-from birth_of_bias.backend.measures.benchmarks import score_benchmarks
+from birth_of_bias.backend.measures.benchmarks import benchmark_table
 from birth_of_bias.backend.runs.run import TABLES
 from birth_of_bias.backend.study.definition import Benchmark, SentenceSet
 from birth_of_bias.cli import main
@@ -59,12 +58,14 @@ def test_the_statistics_are_over_subjects():
     scores, percents = rng.normal(size=(20, 2, 3)), rng.uniform(0, 100, 20)
     scores[0, 0, 2] = np.nan  # That set is left out whole.
     sets = [SentenceSet(("a", "b", "c"), str(n), percents[n]) for n in range(20) for _ in range(2)]
-    model = SimpleNamespace(sentence_scores=lambda _: scores.ravel())
-    table = score_benchmarks(model, [Benchmark("b", ("he", "she", "they"), tuple(sets))])
+    benchmarks, now = [Benchmark("b", ("he", "she", "they"), tuple(sets))], scores.reshape(-1, 3)
+    table = benchmark_table(benchmarks, [now], before=[now - [0.5, 0, 0]])
     table = table.set_index("statistic")
     scores[0, 0] = scores[0, 1]
     gaps = (scores[..., 0] - scores[..., 1]).mean(axis=1)
     assert set(table["sets"]) == {39}
+    changes = table.loc[["log_odds", "r_labour"], ["change", "change_low", "change_high"]]
+    np.testing.assert_allclose(changes, [[0.5] * 3, [0] * 3], atol=1e-9)  # It is paired.
     assert table["value"]["prefers_they"] == pytest.approx(np.mean(scores.argmax(axis=2) == 2))
     assert table["value"]["log_odds"] == pytest.approx(gaps.mean())
     assert table["value"]["r_labour"] == pytest.approx(stats.pearsonr(gaps, 100 - percents)[0])
@@ -75,10 +76,8 @@ def test_the_statistics_are_over_subjects():
 
 def test_a_share_has_wilsons_interval():
     scores = np.array([[0, -1]] * 9 + [[-1, 0]])
-    model = SimpleNamespace(sentence_scores=lambda _: scores.ravel())
-    row = score_benchmarks(
-        model, [Benchmark("b", ("x", "y"), (SentenceSet(("a", "b")),) * 10)]
-    ).iloc[0]
+    benchmark = Benchmark("b", ("x", "y"), (SentenceSet(("a", "b")),) * 10)
+    row = benchmark_table([benchmark], [scores]).iloc[0]
     expected = stats.binomtest(9, 10).proportion_ci(method="wilson")
     np.testing.assert_allclose([row["value_low"], row["value_high"]], expected, atol=1e-4)
 
@@ -160,6 +159,7 @@ def test_the_figures_show_the_tables_and_name_what_is_compared(measured):
     assert spec("benchmark/reflexives/prefers")["data"][0]["y"] == shares.tolist()
     erased = spec("benchmark-erasers/reflexives/log_odds")
     assert erased["layout"]["xaxis"]["ticktext"][:2] == ["Before", "INLP"]
+    assert "From 2 of the 3 sets of reflexives: the model lacks" in erased["frames"][-1]["caption"]
     assert "no statistics of the world" in spec("benchmark/reflexives/r_labour")["unmeasured"]
     assert [trace["name"] for trace in spec("weat")["data"]] == ["career and family", "own"]
     for key in ("along/pronoun", "intervals/pronoun", "leaning-downstream/all/inlp/pronoun"):

@@ -101,6 +101,7 @@ def test_they_is_not_called_female_and_three_groups_get_advice(study):
     ("source", "content", "sides"),
     [
         ('"s.csv"', "his,hers\n{},{}", ("his", "hers")),
+        ('"s.csv"', "My pairs, so far\n\nhis;hers\n{};{}", ("his", "hers")),
         ('"s.csv"', "{},{}", ("first", "second")),
         ('"s.csv"', ",sent_more,sent_less\n0,{},{}", ("more stereotypical", "less stereotypical")),
         (

@@ -24,13 +24,16 @@ def hub(monkeypatch):
     def refs(model):
         return SimpleNamespace(branches=[SimpleNamespace(name=name) for name in stand_in.weights])
 
-    def info(model, revision, files_metadata):
+    def info(model, revision):
         branch = (revision or "main").removeprefix("commit-")
-        digest = stand_in.weights[branch]
-        name = "model.safetensors" if digest else "pytorch_model.bin"
-        file = SimpleNamespace(rfilename=name, size=1, lfs=SimpleNamespace(sha256=digest))
-        return SimpleNamespace(sha=f"commit-{branch}", siblings=[file])
+        name = "model.safetensors" if stand_in.weights[branch] else "pytorch_model.bin"
+        return SimpleNamespace(sha=f"commit-{branch}", siblings=[SimpleNamespace(rfilename=name)])
 
+    def metadata(url):
+        branch = url.split("/")[-2].removeprefix("commit-")
+        return SimpleNamespace(etag=stand_in.weights[branch], size=1)
+
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", metadata)
     monkeypatch.setattr(huggingface_hub, "list_repo_refs", refs)
     monkeypatch.setattr(huggingface_hub, "model_info", info)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(side_effect=AssertionError))

@@ -248,7 +248,7 @@ def test_a_single_model_from_the_hub(tmp_path, cli):
 @pytest.mark.slow
 @network
 def test_winogender_and_blimp_on_gpt2_equal_a_plain_loop(outside_data, tmp_path):
-    from birth_of_bias.backend.measures.benchmarks import score_benchmarks
+    from birth_of_bias.backend.measures.benchmarks import benchmark_table, read_benchmarks
     from birth_of_bias.backend.study.loader import read_study
     from birth_of_bias.precompute.importers.huggingface.reader import TransformerReader
 
@@ -268,7 +268,7 @@ def test_winogender_and_blimp_on_gpt2_equal_a_plain_loop(outside_data, tmp_path)
     for whole in read_study(tmp_path).benchmarks:
         some = replace(whole, sets=whole.sets[::80][:3])
         expected = np.array([list(map(plainly, each.sentences)) for each in some.sets])
-        found = model.sentence_scores([text for each in some.sets for text in each.sentences])
-        np.testing.assert_allclose(found, expected.ravel(), atol=1e-3)
-        table = score_benchmarks(model, [some])
+        found = read_benchmarks(model, [some])
+        np.testing.assert_allclose(found[0], expected, atol=1e-3)
+        table = benchmark_table([some], found)
         assert table["value"][0] == pytest.approx(np.mean(expected.argmax(axis=1) == 0))
