@@ -18,7 +18,9 @@ from birth_of_bias.backend.tables.probes import CHANCE
 
 class Story(Teller):
     def guesses(self, can_type: bool) -> str:
-        text = "This language model has one skill: guessing the next word. "
+        imported = self._displayed.manifest.imported
+        which = "a missing" if imported and imported.is_masked else "the next"
+        text = f"This language model has one skill: guessing {which} word. "
         odds = self._said_at(self._displayed.last_checkpoint)
         if not math.isnan(sum(odds)):
             one, *others = zip(self._words, odds, strict=True)

@@ -112,7 +112,8 @@ def experiment(
     @cache
     def debias(method: str, ks: range | tuple[int]) -> Debiased:
         def compute() -> bytes:
-            mapper = map if len(words) > MANY_WORDS else _pool(os.getpid()).map
+            has_network = run.abilities != run.manifest.stored_abilities  # It has its own threads.
+            mapper = map if has_network or len(words) > MANY_WORDS else _pool(os.getpid()).map
             tables = debiaser().debias(method, scope, ks, mapper)
             return json.dumps([table.to_dict("list") for table in tables]).encode()
 

@@ -209,11 +209,10 @@ class Run(RunTables):
             model = self.debiased(number, method, steps, words).make_model()
         else:
             model = self.model(number)
-        held = [
-            word
-            for word in dict.fromkeys([*every_word, *self.coverage.targets])
-            if model.knows(word)
-        ]
+        terms = [w for w in (*self.coverage.targets, *self.as_read(words or ())) if " " in w]
+        joined = {term.replace(" ", "_") for term in terms}  # word2vec's own entries for them
+        listed = dict.fromkeys(word for word in (*every_word, *terms) if word not in joined)
+        held = list(filter(model.knows, listed))
         vectors = model.word_vectors(held) / self.manifest.checkpoints[number].scale
         return pd.DataFrame(vectors, index=pd.Index(held, name="word"))
 

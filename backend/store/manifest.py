@@ -160,7 +160,7 @@ class Checkpoint:
     source: str | None = None
     sha256: str | None = None
     commit: str | None = None  # on the Hugging Face hub, if it came from there
-    scale: float = 1.0
+    scale: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
 
 
 @dataclass(frozen=True)

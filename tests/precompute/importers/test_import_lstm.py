@@ -259,6 +259,7 @@ def test_word_vectors_at_hand_give_the_words_that_the_run_did_not_keep(tmp_path,
     run = load_run(tmp_path / "run")
     assert run.bias["word"].tolist() == ["police officer", "nurse"]
     np.testing.assert_allclose(run.vectors().loc["police officer"], vectors[-2], rtol=1e-3)
+    assert cli("export", "vectors", tmp_path / "run").out.count("police_officer") == 1
 
 
 @pytest.mark.parametrize(
