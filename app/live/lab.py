@@ -62,7 +62,7 @@ class LabQuestion(Question):
         return len(self.words) > MANY_WORDS
 
     def is_private(self, displayed: DisplayedRun) -> bool:
-        return any(word not in displayed.seeds.lead.vocabulary for word in self.words)
+        return not all(map(displayed.seeds.lead.holds, self.words))
 
     def check(self, displayed: DisplayedRun) -> None:
         for word in self.words:
@@ -75,10 +75,12 @@ class LabQuestion(Question):
 
     def answer_in_steps(self, displayed: DisplayedRun, before_step: Callable[[], None]) -> Reply:
         run, plan = displayed.seeds.lead, (self.words, self.method, self.scope, self.k)
-        for word in self.words:  # A refusal must not tell a hidden word from an unknown one.
-            if word in run.vocabulary and word not in run.public_vocabulary:
+        # A refusal must not tell a hidden word from an unknown one.
+        for word in run.as_read(self.words):
+            if word not in run.public_vocabulary:
                 raise UnknownWord(word, run.public_vocabulary)
-        found = experiment(run, self.at, *plan, _remember, before_step=before_step)
+        keep = None if self.is_private(displayed) else _remember
+        found = experiment(run, self.at, *plan, keep, before_step=before_step)
         figures = {
             key: figure.variant(key, displayed, found=found)
             for name, figure in FIGURES.items()

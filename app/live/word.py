@@ -30,7 +30,7 @@ class _WordQuestion(Question):
     word: str  # as typed
 
     def is_private(self, displayed: DisplayedRun) -> bool:
-        return self.word not in displayed.seeds.lead.vocabulary
+        return not displayed.seeds.lead.holds(self.word)
 
     def check(self, displayed: DisplayedRun) -> None:
         check_length(self.word)

@@ -119,6 +119,8 @@ class Repairs(Teller):
         verdict = (
             f"so its knowledge of {attribute} is not gone" if is_left else "which luck could do"
         )
+        if math.isnan(probe["accuracy_nonlinear_low"]):  # as with two seeds
+            verdict = "which is not tested against luck"
         text += f" A fresh probe then sorts {accuracy:.0%} of words rightly, {verdict}."
         return self._said(self._if_unlearnt + text, accuracy)
 

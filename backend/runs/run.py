@@ -155,6 +155,10 @@ class Run(RunTables):
         listed = (word for each in studies for word in each.wanted_words())
         return frozenset(listed).union(trained.named_words if trained else ())
 
+    def holds(self, text: str) -> bool:
+        """Whether this very text is in the run. Known words can still make a private name."""
+        return text in self.vocabulary and (" " not in text or text in self.studied_words)
+
     @cached_property
     def public_vocabulary(self) -> Vocabulary:
         """The words that visitors may see. A run from before 0.6.0 may hold rarer ones too."""

@@ -25,7 +25,7 @@ def figures(run):
 def test_every_frame_is_a_figure_that_plotly_accepts(figures):
     for name in FIGURES:
         drawn = [v for key, v in figures.items() if key.split("/")[0] == name and "frames" in v]
-        assert drawn or name.startswith(("swap-", "change-")), name
+        assert drawn or name.startswith(("swap-", "change-", "benchmark")), name
         for figure in drawn[:2]:
             changes = figure["frames"][-1].get("data", [])
             traces = [a | b for a, b in zip(figure["data"], changes, strict=False)]
@@ -69,7 +69,7 @@ def test_the_server_builds_only_the_figures_that_are_asked_for(run_path, fresh_c
         ("lab", {"at": -1}, "no checkpoint"),
         ("lab", {"scope": "some"}, "all or selected"),
         ("lab", {"method": "wish"}, "one of inlp, mean"),
-        ("lookup", {"word": "two words"}, "not one word"),
+        ("lookup", {"word": "one two three four five"}, "longer than a term"),
         ("lookup", {"word": "x" * 101}, "at most 100"),
         ("neighbours", {"at": 6}, "no checkpoint"),
         ("view", {"view": "nothing"}, "no such view"),

@@ -67,7 +67,9 @@ def test_the_page_does_not_name_an_imported_models_text(transformer_run):
     [
         ("lookup", {"word": TYPED}, "not in the model"),
         ("lookup", {"word": "NuRsE"}, '"nurse'),
-        ("lookup", {"word": f"Mrs {TYPED}"}, "not one word"),
+        ("lookup", {"word": f"Mrs {TYPED}"}, "not in the model"),
+        ("lookup", {"word": "king baker"}, '"king baker'),
+        ("lab", {"words": ["king baker"]}, "king baker"),
         ("neighbours", {"word": TYPED}, "not in the model"),
         ("neighbours", {"word": "NuRsE"}, "Cosine"),
         ("sentence", {"word": TYPED}, "not in the model"),

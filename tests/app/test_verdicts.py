@@ -16,7 +16,7 @@ from birth_of_bias.app.content.url_state import STAGE
 from birth_of_bias.app.content.verdicts import Verdicts
 from birth_of_bias.app.content.wording import percent
 from birth_of_bias.app.export.markup import to_html
-from birth_of_bias.app.figures import debiasing, occupations, unit, words
+from birth_of_bias.app.figures import debiasing, occupations, published, unit, words
 from birth_of_bias.app.story.birth import Story
 from birth_of_bias.app.views import findings
 from birth_of_bias.backend.runs.seeds import Seeds
@@ -79,7 +79,7 @@ def test_what_was_not_tested_is_never_answered_with_none(seeds, balanced):
         assert frame["caption"] == frame["answers"]["stereotype"]
         assert "no knowledge of gender" in frame["caption"]
         assert "clear" not in frame["answers"]["default"]
-    assert "no knowledge of gender" in occupations.weat(balanced)["frames"][-1]["caption"]
+    assert "no knowledge of gender" in published.weat(balanced)["frames"][-1]["caption"]
 
 
 def test_a_run_that_learnt_nothing_does_not_look_as_if_it_had(seeds, balanced):

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import pytest
 import small_study
 from scipy import stats
@@ -158,6 +159,7 @@ def test_the_figures_show_the_tables_and_name_what_is_compared(measured):
     shares = measured.benchmarks.query("statistic == 'prefers_first'")["value"]
     assert spec("benchmark/reflexives/prefers")["data"][0]["y"] == shares.tolist()
     erased = spec("benchmark-erasers/reflexives/log_odds")
+    go.Figure([erased["data"][0] | erased["frames"][-1]["data"][0]], erased["layout"])  # valid
     assert erased["layout"]["xaxis"]["ticktext"][:2] == ["Before", "INLP"]
     assert "From 2 of the 3 sets of reflexives: the model lacks" in erased["frames"][-1]["caption"]
     assert "no statistics of the world" in spec("benchmark/reflexives/r_labour")["unmeasured"]
