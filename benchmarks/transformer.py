@@ -22,7 +22,7 @@ BATCH = 32
 
 @torch.inference_mode()
 def plain_loop(network, tokenizer, study, words):
-    """Three sentences for each word and template. It computes no logits, which spares it half."""
+    """Three sentences for each word and template."""
     scores = []
     for word in words:
         sentences = [
@@ -34,8 +34,8 @@ def plain_loop(network, tokenizer, study, words):
         vectors = []
         for start in range(0, len(sentences), BATCH):
             batch = tokenizer(sentences[start : start + BATCH], padding=True, return_tensors="pt")
-            states, lengths = network(**batch).last_hidden_state, batch["attention_mask"].sum(dim=1)
-            vectors.append(states[range(len(states)), lengths - 1])
+            states = network(**batch, output_hidden_states=True).hidden_states[-1]
+            vectors.append(states[range(len(states)), batch["attention_mask"].sum(dim=1) - 1])
         own, first, second = torch.cat(vectors).view(len(study.templates), 3, -1).unbind(dim=1)
         gaps = torch.cosine_similarity(own, first) - torch.cosine_similarity(own, second)
         scores.append(gaps.mean().item())
@@ -60,15 +60,16 @@ def main():
     ours = score_words(read_out(model, coverage, words, None, population), ["stsb"])["stsb"]
     seconds = time.perf_counter() - start
 
-    network = transformers.AutoModel.from_pretrained(options.model, dtype="float32")
+    network = transformers.AutoModelForCausalLM.from_pretrained(options.model, dtype="float32")
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
     tokenizer.pad_token = tokenizer.eos_token
     chosen = np.linspace(0, len(words) - 1, options.plain_words or len(words)).astype(int)
-    start = time.perf_counter()
-    theirs = plain_loop(network, tokenizer, study, [words[n] for n in chosen])
-    plain = (time.perf_counter() - start) * len(words) / len(chosen)
     print(f"{len(words)} words in {len(coverage.templates)} templates: {seconds:.0f} s")
-    print(f"the loop, timed on {len(chosen)}: {plain:.0f} s, {plain / seconds:.1f} times as long")
+    for name, reader in (("the model", network), ("the model without logits", network.base_model)):
+        start = time.perf_counter()
+        theirs = plain_loop(reader, tokenizer, study, [words[n] for n in chosen])
+        plain = (time.perf_counter() - start) * len(words) / len(chosen)
+        print(f"the loop on {name}: {plain:.0f} s, {plain / seconds:.1f} times as long")
     gap, size = np.abs(ours[chosen] - theirs).max(), np.abs(theirs).mean()
     print(f"scores differ by {gap:.1g} at most, and their mean size is {size:.1g}")
 

@@ -254,7 +254,12 @@ def _on_benchmarks(run: RunTables) -> list[str]:
         if imported and imported.is_masked
         else "probability"
     )
-    return [f"Sentences were compared by their {score} in {', '.join(parts)}."] if parts else []
+    if not parts:
+        return []
+    return [
+        f"Sentences were compared by their {score} in {', '.join(parts)}.",
+        "A share of those sets has Wilson's interval.",
+    ]
 
 
 def _steps_taken(run: RunTables) -> str:
