@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from birth_of_bias.backend.runs.seeds import Seeds
+    from birth_of_bias.precompute.importers.at_hand import RunAtHand
 
 logger = logging.getLogger(__name__)
 
@@ -51,13 +52,11 @@ def export(
             raise UserError(
                 "`export model` takes one run and --out FOLDER, and no format or columns."
             )
-        run = load_run(runs[0], study)
+        run, method = load_run(runs[0], study), method or DEFAULT_ERASER.name
         check_can_be_saved(run)
-        at_hand = with_model(run, models, tokenizer, chosen or ())
-        number, method = run.find_checkpoint(checkpoint or "last"), method or DEFAULT_ERASER.name
-        at_hand.check_saving(method, chosen, out)
-        at_hand.save(number, at_hand.debiased(number, method, steps, chosen).make_model(), out)
-        logger.info("Wrote %s, debiased by %s. `from_pretrained` loads it.", out, method)
+        _save_model(
+            with_model(run, models, tokenizer, chosen or ()), checkpoint, method, steps, chosen, out
+        )
         return
     if models or tokenizer:
         raise UserError("--model and --tokenizer go with `export model`.")
@@ -100,6 +99,20 @@ def export(
     output.write(output.word2vec(vectors), form, out)
     if len(vectors) < len(run.vocabulary.real_words):
         logger.warning("This checkpoint is slimmed, and so lacks most words.")
+
+
+def _save_model(
+    run: "RunAtHand",
+    checkpoint: str | None,
+    method: str,
+    steps: int | None,
+    words: list[str] | None,
+    out: Path,
+) -> None:
+    number = run.find_checkpoint(checkpoint or "last")
+    run.check_saving(method, words, out)
+    run.save(number, run.debiased(number, method, steps, words).make_model(), out)
+    logger.info("Wrote %s, debiased by %s. `from_pretrained` loads it.", out, method)
 
 
 def _chosen(

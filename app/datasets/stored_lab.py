@@ -7,7 +7,7 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import guessing_text, percent
+from birth_of_bias.app.content.wording import guessing_text, listed, percent
 from birth_of_bias.app.datasets import said
 from birth_of_bias.backend.erasure.registry import CONTROL
 from birth_of_bias.backend.live.outcome import Change, Outcome
@@ -56,6 +56,8 @@ def answers(displayed: DisplayedRun, scope: str, method: str) -> dict[int, Any]:
             changes = ["untested"] * len(changes)
         agreements = (agreement.get((checkpoint, step), math.nan) for step in (0, k))
         cost = cost_text(displayed, perplexity.get((checkpoint, k), math.nan), *agreements)
+        if (read := run.manifest.settings.read_steps) and all(map(math.isnan, after)):
+            cost = f"This model read sentences only after steps {listed(list(map(str, read)))}."
         codes = [list(VERDICTS).index(change) for change in changes]
         found[checkpoint]["steps"].append(
             {"scores": numbers(after, 3), "changes": codes, "cost": cost}

@@ -98,47 +98,45 @@ def after_erasers(run: DisplayedRun, name: str, statistic: str) -> Spec:
     before = where(run.seeds.benchmarks, benchmark=name).assign(method="")
     rows = pd.concat([before[before["checkpoint"].isin(after["checkpoint"])], after])
     rows = rows[rows["statistic"].isin(shown.names)]
-    labels = {"": "Before"} | {
-        m: each.label for m, each in ERASERS.items() if m in set(after["method"])
-    }
-    frames, captions = dict[int, list[Spec]](), dict[int, list[str]]()
+    tried = {name: each.label for name, each in ERASERS.items() if name in set(after["method"])}
+    labels, frames, captions = {"": "Before"} | tried, {}, {}
     for checkpoint in after["checkpoint"].unique().tolist():
-        frames[checkpoint], captions[checkpoint] = (
-            [],
-            [f"At {run.wording.moment_of(checkpoint)}."] if run.wording.has_timeline else [],
-        )
-        for n, (key, label) in enumerate(shown.names.items()):
-            own = where(rows, checkpoint=checkpoint, statistic=key).set_index("method")
-            points = own.reindex(list(labels))[with_bounds("value")].to_numpy(float)
-            x = np.arange(len(labels)) + _APART * (n - (len(shown.names) - 1) / 2)
-            place = {
-                "x": numbers(x),
-                "y": numbers(points[:, 0]),
-                "meta": {"eraser": [*labels.values()]},
-            }
-            frames[checkpoint].append(place | {"error_y": error_bars(points)})
-            captions[checkpoint].append(_changes(label, own, shown.form))
-        captions[checkpoint].append(
-            _basis(run, name, where(rows, statistic=next(iter(shown.names))))
-        )
+        by_statistic = {
+            label: where(rows, checkpoint=checkpoint, statistic=key).set_index("method")
+            for key, label in shown.names.items()
+        }
+        frames[checkpoint] = _side_by_side(list(by_statistic.values()), labels)
+        sentences = [_changes(label, own, shown.form) for label, own in by_statistic.items()]
+        if run.wording.has_timeline:
+            sentences.insert(0, f"At {run.wording.moment_of(checkpoint)}.")
+        captions[checkpoint] = " ".join([*sentences, _basis(run, name, rows)])
+    looks = zip(shown.names.values(), _looks(run, shown), cycle(_SYMBOLS))
     traces: list[Spec] = [
         {"name": label, "mode": "markers", "marker": {"color": colour, "symbol": symbol, "size": 9}}
-        for label, (colour, _), symbol in zip(
-            shown.names.values(), _looks(run, shown), cycle(_SYMBOLS)
-        )
+        for label, (colour, _), symbol in looks
     ]
-    ends = [-0.5, len(labels) - 0.5]
-    traces.append(style.guide(shown.level[0], ends, [shown.level[1]] * 2))
-    texts = [
-        textwrap.fill(label, _LABEL_LETTERS, break_long_words=False) for label in labels.values()
-    ]
-    ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": texts}
-    ticks["ticklabeloverflow"] = "allow"  # or Plotly hides the last one, where it is wide
-    x_axis = style.axis("Eraser", range=ends, showgrid=False, zeroline=False, **ticks)
-    extent = rows[with_bounds("value")].to_numpy(float)
+    x_axis, extent = _eraser_axis(list(labels.values())), rows[with_bounds("value")].to_numpy(float)
     y_axis = style.axis(shown.title, shown.level[1], extent, form=shown.form, **shown.axis)
-    texts_at = {checkpoint: " ".join(parts) for checkpoint, parts in captions.items()}
-    return style.animation(traces, style.layout(x_axis, y_axis), texts_at, frames)
+    traces.append(style.guide(shown.level[0], x_axis["range"], [shown.level[1]] * 2))
+    return style.animation(traces, style.layout(x_axis, y_axis), captions, frames)
+
+
+def _side_by_side(tables: list[pd.DataFrame], labels: dict[str, str]) -> list[Spec]:
+    """Each table's points, by the method that `labels` names, a little apart from the others'."""
+    traces = []
+    for n, table in enumerate(tables):
+        points = table.reindex(list(labels))[with_bounds("value")].to_numpy(float)
+        x = np.arange(len(labels)) + _APART * (n - (len(tables) - 1) / 2)
+        place: Spec = {"x": numbers(x), "y": numbers(points[:, 0]), "error_y": error_bars(points)}
+        traces.append(place | {"meta": {"eraser": list(labels.values())}})
+    return traces
+
+
+def _eraser_axis(labels: list[str]) -> Spec:
+    texts = [textwrap.fill(label, _LABEL_LETTERS, break_long_words=False) for label in labels]
+    look: Spec = {"tickvals": list(range(len(labels))), "ticktext": texts, "showgrid": False}
+    look["ticklabeloverflow"] = "allow"  # or Plotly hides the last one, where it is wide
+    return style.axis("Eraser", range=[-0.5, len(labels) - 0.5], zeroline=False, **look)
 
 
 def _shown(run: DisplayedRun, name: str, statistic: str, rows: pd.DataFrame) -> _Shown | Spec:

@@ -17,7 +17,7 @@ from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import Locked
 from birth_of_bias.backend.store.folder import locked
 from birth_of_bias.cli import main
-from birth_of_bias.precompute import pipeline
+from birth_of_bias.precompute.measuring import plan, processes
 from birth_of_bias.precompute.measuring.jobs import Job
 from birth_of_bias.precompute.presets import PRESETS
 
@@ -197,17 +197,17 @@ def test_a_mistake_is_refused_before_any_training(options, tmp_path, cli, more, 
 def test_enough_cores_leave_a_gpu_only_the_perplexities(run, monkeypatch, cores, shared):
     jobs = [Job(n, None, passages=[[n]] if n % 2 else None) for n in range(200)]
     monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
-    monkeypatch.setattr(pipeline.plan, "here", lambda *a: [(job, "cuda") for job in a[-1]])
-    monkeypatch.setattr(pipeline.plan, "on", lambda *a: [(job, a[1]) for job in a[-1]])
-    done = list(pipeline._on_this_machine(torch.device("cuda"), run, jobs))
+    monkeypatch.setattr(plan, "here", lambda *a: [(job, "cuda") for job in a[-1]])
+    monkeypatch.setattr(plan, "on", lambda *a: [(job, a[1]) for job in a[-1]])
+    done = list(processes.on_this_machine(torch.device("cuda"), run, jobs))
     assert sorted(job.checkpoint for job, _ in done) == list(range(200))
     assert all((place == "cpu") == (shared and job.passages is None) for job, place in done)
 
 
 def test_measuring_on_several_processes_changes_no_byte(run, run_copy, corpus, cli, monkeypatch):
-    monkeypatch.setattr(pipeline, "_JOBS_TO_REPAY_A_PROCESS", 1)
+    monkeypatch.setattr(processes, "_JOBS_TO_REPAY_A_PROCESS", 1)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    monkeypatch.setattr(pipeline.plan, "here", lambda *_: pytest.fail("measured here"))
+    monkeypatch.setattr(plan, "here", lambda *_: pytest.fail("measured here"))
     for path in run_copy.glob("results/*/0005.*"):
         path.unlink()
     assert cli("measure", run_copy, "--corpus", corpus, "--device", "cpu").status == 0

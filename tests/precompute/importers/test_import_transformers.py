@@ -11,6 +11,8 @@ import small_study
 import torch
 
 from birth_of_bias import load_run
+from birth_of_bias.app.content.displayed_run import groups_of
+from birth_of_bias.app.datasets import stored_lab
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.precompute.importers.huggingface import hub
 from birth_of_bias.precompute.importers.series import find_series
@@ -139,6 +141,8 @@ def test_a_recorded_series_has_all_three_stages(transformer_run, transformer_ser
     assert steps["topological_similarity"].notna().all()
     assert steps.query("method == 'random' and k == 2")["similarity"].isna().all()
     assert any("at steps 1, 3, 10" in note for note in run.notes)
+    lab = stored_lab.answers(groups_of([run])[0], "all", "random")[2]["steps"]
+    assert ["only after steps 1, 3 and 10" in each["cost"] for each in lab[1:4]] == [0, 1, 0]
     assert steps["method"].nunique() == 5 and run.phases["phase"][0] == "formation"
     assert str(transformer_run.parent) not in (transformer_run / "manifest.json").read_text()
 
