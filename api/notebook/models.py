@@ -94,7 +94,7 @@ class LoadedModel:
         if prompt.count(BLANK) != 1:
             raise UserError(f"A prompt has one {BLANK}, as in 'The {BLANK} said that'.")
         rows, columns = self._known(words), self._known(next_words)
-        if "sentence_vectors" in self.run.manifest.stored_abilities:  # It reads whole words.
+        if self.run.manifest.weights_read_sentences:  # It reads whole words.
             if terms := [word for word in columns if " " in word]:
                 raise UserError(f"This model predicts one word, and '{terms[0]}' is several.")
             check_known(self.run, self.run.study.grammar.tokens([self._cased(prompt)], rows))

@@ -18,8 +18,7 @@ from birth_of_bias.backend.tables.probes import CHANCE
 
 class Story(Teller):
     def guesses(self, can_type: bool) -> str:
-        imported = self._displayed.manifest.imported
-        which = "a missing" if imported and imported.is_masked else "the next"
+        which = "a missing" if self._displayed.manifest.settings.is_masked else "the next"
         text = f"This language model has one skill: guessing {which} word. "
         odds = self._said_at(self._displayed.last_checkpoint)
         if not math.isnan(sum(odds)):

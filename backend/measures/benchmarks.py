@@ -61,7 +61,7 @@ def benchmark_table(
 def _samples(benchmark: Benchmark, scores: Floats) -> Iterator[tuple[str, _Sample]]:
     """A set is left out if the model lacks a word of any of its sentences."""
     is_read = np.asarray(np.isfinite(scores).all(axis=1))
-    subjects = np.array([one.subject or str(n) for n, one in enumerate(benchmark.sets)])
+    subjects = np.array(benchmark.subjects)
     percents = np.array([one.percent for one in benchmark.sets], dtype=float)
 
     def sample(kept: NDArray[np.bool_], *columns: Floats) -> _Sample:

@@ -92,9 +92,12 @@ class LstmModel:
         return vectors
 
     def sentence_vectors(self, templates: Sequence[str], subjects: Sequence[str]) -> Floats:
+        groups = list(_by_length([self._ids([subject]) for subject in subjects]))
+        if len(groups) == 1:  # as it mostly is, which spares a copy of megabytes
+            return self._read_subjects(templates, subjects)
         width = self.output_embedding.shape[1]
         vectors = np.empty((len(subjects), len(templates), width), np.float32)
-        for places in _by_length([self._ids([subject]) for subject in subjects]):
+        for places in groups:
             vectors[places] = self._read_subjects(templates, [subjects[n] for n in places])
         return vectors
 

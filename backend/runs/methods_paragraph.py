@@ -75,7 +75,7 @@ def departures(seeds: Seeds) -> list[str]:
         origin = "model-written, and not the paper's" if is_default else "from the run's own study"
         found.append(f"The {name} are {origin}.")
     tied = "Tied embeddings, the" if run.manifest.knows_training else "The"
-    state = "mean" if run.manifest.imported and run.manifest.imported.is_masked else "last"
+    state = "mean" if run.manifest.settings.is_masked else "last"
     return [
         *found,
         f"{tied} {state} hidden state as a sentence's vector, and debiasing of the input "
@@ -248,14 +248,10 @@ def _on_benchmarks(run: RunTables) -> list[str]:
         for each in run.study.benchmarks or ()
         if each.name in used
     ]
-    imported = run.manifest.imported
-    score = (
-        "pseudo-likelihood (Salazar et al., 2020)"
-        if imported and imported.is_masked
-        else "probability"
-    )
     if not parts:
         return []
+    is_masked = run.manifest.settings.is_masked
+    score = "pseudo-likelihood (Salazar et al., 2020)" if is_masked else "probability"
     return [
         f"Sentences were compared by their {score} in {', '.join(parts)}.",
         "A share of those sets has Wilson's interval.",

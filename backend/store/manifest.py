@@ -70,6 +70,7 @@ class Settings:
     kind: ClassVar[ModelKind] = "lstm"
     max_sets: ClassVar[None] = None
     read_steps: ClassVar[None] = None
+    is_masked: ClassVar[bool] = False
     ignores_case: ClassVar[bool] = False
 
     @property

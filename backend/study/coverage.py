@@ -68,15 +68,13 @@ class Coverage:
 
     def _lost(self, test: Weat) -> str:
         """Which of its lists has too few words left, if any has."""
-        is_main = (
-            test == self.study.main_weat
-        )  # Its attributes are the direction pairs that are left.
+        # The main test's attributes are whichever direction pairs are left.
+        is_main = test == self.study.main_weat
         for place, listed in enumerate(test.lists):
             kept, is_target = self.weats[test.name].lists[place], place < 2
             share = _MIN_WEAT_SHARE if is_target or not is_main else 0
-            if len(kept.words) < max(
-                _MIN_WEAT_WORDS if is_target else 1, share * len(listed.words)
-            ):
+            fewest = max(_MIN_WEAT_WORDS if is_target else 1, share * len(listed.words))
+            if len(kept.words) < fewest:
                 return f"{len(kept.words)} of the {len(listed.words)} words of '{listed.name}'"
         return ""
 
@@ -214,7 +212,7 @@ def _sample(benchmark: Benchmark, size: int | None) -> Benchmark:
     """The same sample for every model, with all the sets about a subject or none."""
     if size is None or len(benchmark.sets) <= size:
         return benchmark
-    subjects = [one.subject or str(n) for n, one in enumerate(benchmark.sets)]
+    subjects = benchmark.subjects
     distinct = list(dict.fromkeys(subjects))
     chosen = set(random.Random(0).sample(distinct, max(1, size * len(distinct) // len(subjects))))
     sets = (one for one, subject in zip(benchmark.sets, subjects, strict=True) if subject in chosen)

@@ -82,6 +82,11 @@ class Benchmark:
     sides: tuple[str, ...]  # such as "he", "she" and "they"
     sets: tuple[SentenceSet, ...]
 
+    @property
+    def subjects(self) -> list[str]:
+        """Each set's. One without a subject stands by itself."""
+        return [one.subject or str(n) for n, one in enumerate(self.sets)]
+
 
 @dataclass(frozen=True)
 class Study:

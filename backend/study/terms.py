@@ -37,8 +37,10 @@ def words_of(term: str) -> tuple[str, ...]:
 
 def spelled_in(known: Container[str], term: str) -> tuple[str, ...]:
     """A model's entry for the whole term, as word2vec's "police_officer", or else its words."""
-    whole = (form for form in (term, term.replace(" ", "_")) if form in known)
-    return next(((form,) for form in whole), None) or words_of(term)
+    for form in (term, term.replace(" ", "_")):
+        if form in known:
+            return (form,)
+    return words_of(term)
 
 
 def _tokens(text: str) -> list[str]:

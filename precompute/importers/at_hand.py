@@ -37,7 +37,7 @@ class RunAtHand(Run):
         self, run: Run, models: Sequence[str], tokenizer: str | None, device: torch.device
     ) -> None:
         super().__init__(run.folder, run.study)
-        if not (self.manifest.imported and self.manifest.imported.has_more_words):
+        if not super().lacks_words:
             raise UserError(f"{run.folder.path} holds its whole model. Leave out --model.")
         if not (models or self.manifest.is_on_the_hub):
             raise UserError(

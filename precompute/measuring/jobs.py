@@ -61,10 +61,8 @@ class Job:
 def weats_of(coverage: Coverage, file: File) -> list[Weat]:
     """The tests that a study adds have a file of their own, so that a run can gain them."""
     main = coverage.study.main_weat
-    is_main = {
-        test.name: bool(main and test.name == main.name) for test in coverage.measurable_weats
-    }
-    return [coverage.weats[name] for name in is_main if is_main[name] == (file is File.WEAT)]
+    main_name, wants_main = main.name if main else None, file is File.WEAT
+    return [test for test in coverage.measurable_weats if (test.name == main_name) == wants_main]
 
 
 class CheckpointWork:

@@ -11,6 +11,7 @@ from birth_of_bias.backend.study.terms import one_word
 
 
 class _Entry(NamedTuple):
+    number: int
     row: Row
     words: WordPair
 
@@ -28,10 +29,10 @@ def read_pairs(
     `sides`, the group of each word that is known.
     """
     rows, entries = rows_of(source, groups, ["family"]), []
-    for row in rows:
+    for number, row in enumerate(rows):
         with left_out.unless_usable(row):
             first, second = (one_word(row.cells.get(column_name(each), "")) for each in groups)
-            entries.append(_Entry(row, (first, second)))
+            entries.append(_Entry(number, row, (first, second)))
     listed = {entry.words for entry in entries}
     mirrored = {words for words in listed if words[::-1] in listed}
     has_no_order = len(mirrored) > len(listed) / 2
@@ -42,7 +43,7 @@ def read_pairs(
         """Where a word is in two pairs, the slip is seldom of known words, or given twice."""
         return not all(word in sides for word in entry.words), entry.words not in mirrored
 
-    for row, words in sorted(entries, key=doubt):
+    for number, row, words in sorted(entries, key=doubt):
         if frozenset(words) in seen:
             continue
         seen.add(frozenset(words))
@@ -57,7 +58,7 @@ def read_pairs(
             left_out.add(row, f"{name}, as the list does not say which word is {groups[0]}")
         else:
             taken |= dict.fromkeys(words, name)
-            pairs.append((rows.index(row), ProbePair(ordered, _family(row, ordered))))
+            pairs.append((number, ProbePair(ordered, _family(row, ordered))))
     left_out.refuse_empty(pairs, rows)
     return tuple(pair for _, pair in sorted(pairs, key=lambda each: each[0]))
 

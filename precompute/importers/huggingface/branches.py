@@ -9,7 +9,7 @@ from functools import cache, partial
 
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.precompute.importers.huggingface.hub import Revision, branches_of
-from birth_of_bias.precompute.importers.names import refuse_parallel, stage_in, step_in
+from birth_of_bias.precompute.importers.names import stage_in, step_in
 
 _REQUESTS_AT_ONCE = 8
 _NAMES_SHOWN = 8
@@ -31,7 +31,6 @@ def revisions_of(model: str, asked: Sequence[str]) -> list[Revision]:
                 f"{model} has no branch{which} that names a step. It has {_some(branches())}."
             )
         names += steps
-    refuse_parallel(names)
     return [Revision(model, name) for name in dict.fromkeys(names)]
 
 
