@@ -18,7 +18,7 @@ check: lint  ## the linters and the unit tests, in under a minute
 test: install-dev  ## ARGS goes to pytest
 	@test -n "$$CHROMIUM$$(command -v chromium-headless-shell || command -v chromium || command -v chromium-browser)" \
 		|| $(BIN)/playwright install chromium
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install-dev node_modules
 	$(BIN)/ruff check .

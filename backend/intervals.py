@@ -60,13 +60,11 @@ def estimate(statistic: Statistic, units: int, bounded: bool = True) -> Estimate
         size = max(100, _VALUES_AT_ONCE // max(1, value.size))
         for start in range(0, _RESAMPLES, size):
             draws[..., start : start + size] = statistic(weights[start : start + size] * 1.0).T
-        is_known = ~np.isnan(value)
-        draws, (low, high) = draws[is_known], np.full((2, *value.shape, 1), np.nan)
         # A draw has no value where, for example, it leaves a correlation without spread.
-        np.copyto(draws, value[is_known][:, None], where=np.isnan(draws))
-        low[is_known] = _low_quantile(draws, tail)
-        high[is_known] = 0 - _low_quantile(-draws, tail)  # a bare minus would turn 0 into -0
-        return Estimate(value, low[..., 0], high[..., 0])
+        np.copyto(draws, value[..., None], where=np.isnan(draws))
+        is_known = ~np.isnan(value)
+        low, high = (np.where(is_known, end, np.nan) for end in _both_quantiles(draws, tail))
+        return Estimate(value, low, high)
 
 
 def estimate_mean(values: Floats, bounded: bool = True) -> Estimate:
@@ -87,7 +85,7 @@ def estimate_correlation(x: Floats, y: Floats, bounded: bool = True) -> Estimate
 
     def fisher(weights: Floats) -> Floats:
         r = correlation(weights, x, y).clip(_ROUNDING - 1, 1 - _ROUNDING)
-        return np.asarray(np.arctanh(r))
+        return np.asarray(np.log((1 + r) / (1 - r)) / 2)  # as np.arctanh, in a third of its time
 
     return estimate(fisher, len(x), bounded).apply(np.tanh)
 
@@ -159,18 +157,17 @@ def _mean_and_variance(shares: Floats, values: Floats) -> tuple[Floats, Floats]:
     return means, spread
 
 
-def _low_quantile(draws: Floats, share: float) -> Floats:
-    """As `np.quantile` of each row, but faster for a small share.
-
-    The n lowest draws lie in the n blocks with the lowest minima, so only those blocks are sorted.
-    """
-    place, rest = divmod(float(share) * (_RESAMPLES - 1), 1)
-    blocks, needed = draws.reshape(len(draws), 8, _RESAMPLES // 8), int(place) + 2
-    lowest = np.argpartition(blocks.min(axis=1), needed)[:, :needed]
-    kept = blocks[np.arange(len(draws))[:, None], :, lowest].reshape(len(draws), 8 * needed)
-    kept.sort()
-    below, above = kept[:, needed - 2 : needed - 1], kept[:, needed - 1 : needed]
-    return np.asarray(below + (above - below) * rest)
+def _both_quantiles(draws: Floats, tail: float) -> tuple[Floats, Floats]:
+    """`np.quantile` at `tail` and 1 − `tail`, several times as fast. It reorders the last axis."""
+    place, rest = divmod(float(tail) * (_RESAMPLES - 1), 1)
+    outside = int(place) + 1
+    # NumPy has vector instructions for a partition at one place, and not at several.
+    draws.partition(outside)
+    outer, inner = draws[..., :outside].max(axis=-1), draws[..., outside]
+    low = outer + (inner - outer) * rest
+    draws[..., outside:].partition(-outside - 1)
+    outer, inner = draws[..., -outside:].min(axis=-1), draws[..., -outside - 1]
+    return low, outer + (inner - outer) * rest
 
 
 @lru_cache(maxsize=64)

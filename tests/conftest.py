@@ -15,6 +15,7 @@ if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import hypothesis
+import light
 import pandas as pd
 import planted
 import pytest
@@ -22,7 +23,11 @@ import small_study
 from filelock import FileLock
 
 from birth_of_bias import load_run, load_seeds
+from birth_of_bias.backend.store.manifest import Reading
 from birth_of_bias.cli import main
+from birth_of_bias.precompute.corpus.cache import load_corpus
+from birth_of_bias.precompute.corpus.split import reading_limit
+from birth_of_bias.precompute.presets import PRESETS
 
 # A shell starts a background job with Ctrl-C ignored, and several tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -85,6 +90,12 @@ def fresh_cache(tmp_path, monkeypatch):
     return tmp_path / "cache" / "live"
 
 
+@pytest.fixture
+def lightly():
+    with light.measuring():
+        yield
+
+
 @pytest.fixture(scope="session")
 def outside_data():
     """Other people's text, which the repository may not hold."""
@@ -96,11 +107,14 @@ def outside_data():
 
 
 @pytest.fixture(scope="session")
-def corpus(build_once):
+def corpus(build_once, private_cache):
     def write(folder):
         (folder / "planted.txt").write_text(planted.corpus_text(90_000))
 
-    return build_once("planted-corpus", write) / "planted.txt"
+    path = build_once("planted-corpus", write) / "planted.txt"
+    # Kept tokens spare each test that names this corpus some seconds.
+    load_corpus([path], reading_limit(PRESETS["tiny"], Reading()), keep=True)
+    return path
 
 
 @pytest.fixture(scope="session")

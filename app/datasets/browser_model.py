@@ -56,15 +56,15 @@ def part(displayed: DisplayedRun, name: str) -> dict[str, Any]:
     """The first has all but the embeddings, and each of the others has some words' rows."""
     run, number = displayed.seeds.lead, int(name.rpartition("-")[2])
     tensors = run.tensors(run.find_checkpoint("last"))
-    rows = [run.vocabulary.ids[word] for word in run.public_vocabulary.words]
+    words, ids = run.public_vocabulary.words, run.vocabulary.ids
     if number:
-        some = rows[(number - 1) * _ROWS_IN_A_PART : number * _ROWS_IN_A_PART]
+        some = [ids[w] for w in words[(number - 1) * _ROWS_IN_A_PART : number * _ROWS_IN_A_PART]]
         sides = {"input": "embedding", "output": "output_embedding"}
         return {side: _packed(tensors[key][some]) for side, key in sides.items() if key in tensors}
     model = LstmModel.from_tensors(tensors, run.vocabulary)
-    bias = model.output_bias[rows]
+    bias = model.output_bias[[ids[word] for word in words]]
     return {
-        "words": run.public_vocabulary.words,
+        "words": words,
         "start": model.start,
         "bias": _packed(np.maximum(bias, bias[np.isfinite(bias)].min() - _NEVER * np.isinf(bias))),
         "layers": [
@@ -129,5 +129,5 @@ def _packed(values: Floats) -> dict[str, Any]:
 def _size(run: Run, checkpoint: int) -> int:
     """The stored weights take two bytes each, as the packed ones do."""
     weights = (run.folder.path / weights_file(checkpoint)).stat().st_size
-    words = sum(len(word.encode()) + 3 for word in run.public_vocabulary.words)
+    words = len('","'.join(run.public_vocabulary.words).encode())
     return weights + words + len(ERASERS) * 2 * run.manifest.settings.width**2

@@ -24,6 +24,7 @@ VERDICTS: dict[Change, tuple[str, str]] = {
     "untested": ("no verdict", "It cannot be said whether this helped."),
     "unmeasured": ("not measured", "It cannot be said whether this helped."),
 }
+_CODES = {change: code for code, change in enumerate(VERDICTS)}
 MIXED = "It helped for some words only.", "It did not help."  # with any that fell, and without
 
 
@@ -58,7 +59,7 @@ def answers(displayed: DisplayedRun, scope: str, method: str) -> dict[int, Any]:
         cost = cost_text(displayed, perplexity.get((checkpoint, k), math.nan), *agreements)
         if (read := run.manifest.settings.read_steps) and all(map(math.isnan, after)):
             cost = f"This model read sentences only after steps {listed(list(map(str, read)))}."
-        codes = [list(VERDICTS).index(change) for change in changes]
+        codes = [_CODES[change] for change in changes]
         found[checkpoint]["steps"].append(
             {"scores": numbers(after, 3), "changes": codes, "cost": cost}
         )

@@ -21,7 +21,7 @@ def to_html(node: Any) -> str:
     children = to_html(properties.pop("children", None))
     attributes = "".join(
         f' {_ATTRIBUTES.get(name, name.lower())}="{"" if value is True else escape(str(value))}"'
-        for name, value in properties.items()
+        for name, value in sorted(properties.items())  # Dash's order changes with each process.
         if value is not None and value is not False
     )
     return f"<{tag}{attributes}>{children}</{tag}>"

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -34,6 +35,7 @@ PARTS = ["run", "views", *(f"figure-{name}" for name in [*FIGURES, *DATASETS])] 
 
 _MODELS = "models"
 _INDEX = "index.html"
+_WRITES_AT_ONCE = 8  # Each mostly waits for the disk.
 _OWN_MARK = '<meta name="generator" content="birth-of-bias">'
 _OWN_NAME = re.compile(r"(page|plotly)-[0-9a-f]{12}\.(js|css)|runs-[0-9a-f]{16}")
 
@@ -59,11 +61,12 @@ def publish(runs: Sequence[Run], out: Path, with_weights: bool = False) -> None:
         '    <meta name="viewport" content="width=device-width, initial-scale=1">'
     )
     site = site_of(served, key) | {"folder": f"data/runs-{key}/"}
-    files[_INDEX] = index_page(site, client, head, to_html(page.frame(names_of(served)))).encode()
+    index = index_page(site, client, head, to_html(page.frame(names_of(served)))).encode()
     if not (out / _INDEX).exists():  # If this is stopped, the mark lets the next try go on here.
         write_atomically(out / _INDEX, _OWN_MARK.encode())
-    for name, content in files.items():  # The index comes last, when all that it names is there.
-        write_atomically(out / name, content)
+    with ThreadPoolExecutor(_WRITES_AT_ONCE) as threads:
+        list(threads.map(write_atomically, [out / name for name in files], files.values()))
+    write_atomically(out / _INDEX, index)  # last, when all that it names is there
     for old in (path for path in (out / "data").iterdir() if _OWN_NAME.fullmatch(path.name)):
         if not any(name.startswith(f"data/{old.name}") for name in files):
             shutil.rmtree(old) if old.is_dir() else old.unlink()

@@ -21,10 +21,12 @@ from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import Curve, banded, cells
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
+from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.probes import CHANCE
 
 _DIGITS = 8  # a cost may differ from 1 only in its fifth digit
+_UNKNOWN = [np.nan] * 3  # a value and its interval
 COSTS = {
     "perplexity_ratio": "Perplexity ÷ before",
     "topological_similarity": "Topological similarity",
@@ -71,7 +73,9 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
     """Each frame also says in a sentence what the last step gains, costs and leaves."""
     figure, wording = steps(run, scope, method, measure), run.wording
     rows = run.debiasing_rows("debias", scope, method)
-    last = rows[rows["k"] == rows["k"].max()].set_index("checkpoint").to_dict("index")
+    names = "perplexity_ratio", f"{measure}_removed", *with_bounds("pronoun_removed")
+    by_step = cells(rows, "checkpoint", *names)  # A checkpoint's last step comes last.
+    last = {at: dict(zip(names, values, strict=True)) for at, *values in by_step}
     count = ERASERS[method].steps
     subject = f"{number_word(count).capitalize()} steps of " if count > 1 else ""
     for frame in figure.get("frames", []):
@@ -253,7 +257,7 @@ def _step_curves(curves: Sequence[Curve], wording: Wording, y_axis: Spec, form: 
     frames: dict[int, list[Spec]] = {checkpoint: [] for checkpoint in checkpoints}
     captions = {at: f"At {wording.moment_of(at)}, k = 0 → {ks[-1]}." for at in checkpoints}
     for (curve, known), at in product(zip(curves, by_step, strict=True), checkpoints):
-        points = [known.get((at, k), [np.nan] * 3) for k in ks]
+        points = [known.get((at, k), _UNKNOWN) for k in ks]
         frames[at].append(banded(np.array(points), _DIGITS))
         label = f"{curve.name}: " if len(curves) > 1 else ""
         end = interval_text(points[-1], form, curve.span)

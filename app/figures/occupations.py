@@ -68,8 +68,8 @@ def parts(run: DisplayedRun, measure: str) -> Spec:
 
 
 def _between(correlations: pd.DataFrame, *measures: str) -> pd.DataFrame:
-    pairs = cells(correlations, "first", "second")
-    return correlations.loc[[first in measures and second in measures for first, second in pairs]]
+    is_of_both = correlations["first"].isin(measures) & correlations["second"].isin(measures)
+    return correlations[is_of_both]
 
 
 def _axis(bias: pd.DataFrame, wording: Wording, measure: str) -> Spec:

@@ -55,11 +55,12 @@ def weat(run: DisplayedRun) -> Spec:
     ]
     figure = listed_curves(curves, "Effect size", also=0)
     relation = "is at most" if "seeds" in table else "is"
+    tested = list(cells(table.dropna(subset="p"), "checkpoint", "test", "p"))
     for frame in figure.get("frames", []):
-        now = where(table, checkpoint=frame["checkpoint"]).dropna(subset="p")
         values = [
             f"{p:.2g}" + (f" for {test}" if curves[1:] else "")
-            for test, p in cells(now, "test", "p")
+            for checkpoint, test, p in tested
+            if checkpoint == frame["checkpoint"]
         ]
         if values:
             frame["caption"] += f"The permutation p-value {relation} {', '.join(values)}."

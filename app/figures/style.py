@@ -27,7 +27,11 @@ _TICKS = {
     AS_SHARE: [
         logit([0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999]),
         logit([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99]),
-        *(logit(np.arange(step, 100, step) / 100) for step in (10, 5, 2, 1)),
+        # The axis stretches near 0 and 100%, so there is room for more ticks there.
+        *(
+            logit(np.r_[np.arange(step, 100, step), 1, 2, 98, 99, *more] / 100)
+            for step, more in ((10, [5, 95]), (5, []), (2, []), (1, []))
+        ),
     ],
     AS_FACTOR: [
         np.log(np.asarray(factors)) * np.array([[-1], [1]])
@@ -79,9 +83,10 @@ def axis(
 
 def _ticks(form: str, low: float, high: float) -> Spec:
     """They go on past the range, which the page may widen."""
-    counts = (np.count_nonzero((low <= each) & (each <= high)) for each in _TICKS[form])
+    choices = [np.unique(each) + 0.0 for each in _TICKS[form]]  # Adding 0 turns -0 into 0.
+    counts = (np.count_nonzero((low <= each) & (each <= high)) for each in choices)
     place = next((n for n, count in enumerate(counts) if count >= _FEWEST_TICKS), -1)
-    values = np.unique(_TICKS[form][place]) + 0.0  # which turns -0 into 0
+    values = choices[place]
     return {"tickvals": numbers(values), "ticktext": [signed(each, form) for each in values]}
 
 

@@ -20,6 +20,12 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+export function loadScript(src) {
+  return new Promise((onload, onerror) => {
+    document.head.append(Object.assign(make("script", { src }), { onload, onerror }));
+  });
+}
+
 // Whatever lies in a closed fold neither loads nor asks anything.
 export const isFolded = (element) => Boolean(element.closest("details:not([open])"));
 

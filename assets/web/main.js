@@ -4,6 +4,7 @@ import { Ask } from "./ask/ask.js";
 import { splitsOf } from "./ask/splits.js";
 import { evidence } from "./charts/evidence.js";
 import { Figure } from "./charts/figure.js";
+import { loadPlotly } from "./charts/plotly.js";
 import { figureState, printFigure } from "./charts/print.js";
 import { Answer } from "./controls/answer.js";
 import { linkOf, onClick, selectOf, sentenceForm, switchOf, term } from "./controls/controls.js";
@@ -50,7 +51,6 @@ const [server, staticSite] = [new Server(site.key, site.follows), new StaticSite
 function start(source) {
   const page = new Page(source, own(site.runs, address.get("run") ?? "") ?? "0", WIDGETS);
   document.addEventListener("click", (event) => onClick(event, page));
-  addEventListener("load", () => page.state && page.render()); // Plotly has arrived by then.
   window.BirthOfBias.page = page;
   if (!site.follows) return;
   const training = new Training(page);
@@ -76,5 +76,6 @@ window.dash_clientside = { ...window.dash_clientside, ...{ birthOfBias } };
 
 // The theme is set at once, so that the page does not flash in the other one.
 setTheme(address.get("theme"));
+if (location.search || location.hash) loadPlotly(); // A link mostly leads to a figure.
 if (site.folder) addEventListener("DOMContentLoaded", () => start(staticSite));
 else server.watchRequests();

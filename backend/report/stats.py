@@ -189,7 +189,7 @@ def _mean(values: Floats) -> Evidence:
 def _last(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise NotMeasurable("The run lacks this measure.")
-    return table.query("checkpoint == checkpoint.max()")
+    return table[table["checkpoint"] == table["checkpoint"].max()]
 
 
 def _inlp(run: RunTables, table: pd.DataFrame) -> pd.DataFrame:

@@ -330,9 +330,8 @@ class Run(RunTables):
         scores = self._vocabulary_scores.get(measure, {}) if is_scored else {}
         # These measures are linear, so a term's score is the mean of its words'.
         rows = [vocabulary.ids[each] - 2 for each in entries if scores]
-        return pd.Series(
-            {n: each[rows].mean(dtype=float) for n, each in scores.items()}, dtype=float
-        )
+        by_checkpoint = np.array([each[rows] for each in scores.values()], float, ndmin=2)
+        return pd.Series(by_checkpoint.mean(axis=1) if scores else [], list(scores), dtype=float)
 
     @cached_property
     def _vocabulary_scores(self) -> dict[str, dict[int, Floats]]:

@@ -124,7 +124,9 @@ class Place(NamedTuple):
     method: str = ""
 
     def name(self, study_key: str) -> str:
-        return f"results/{study_key}/" + self.file.format(**self._asdict())
+        return f"results/{study_key}/" + self.file.format(
+            checkpoint=self.checkpoint, method=self.method
+        )
 
     def tables(self) -> dict[str, StoredTable]:
         has_moves = bool(self.method) and ERASERS[self.method].moves_words

@@ -12,7 +12,6 @@ from packed import unpacked
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.runs.run import TABLES
-from birth_of_bias.precompute.corpus import dataset
 from birth_of_bias.precompute.presets import PRESETS
 
 
@@ -34,8 +33,7 @@ def edit_manifest(path, change):
     "options",
     [("--preset", "laptop"), ("--preset", "paper"), ("--preset", "tiny", "--softmax", "exact")],
 )
-def test_every_preset_runs(small_corpus, tmp_path, cli, monkeypatch, options):
-    monkeypatch.setattr(dataset, "PASSAGE_LENGTH", 25)  # A wide LSTM reads few long rows slowly.
+def test_every_preset_runs(small_corpus, tmp_path, cli, monkeypatch, options, lightly):
     monkeypatch.setitem(PRESETS, options[1], replace(PRESETS[options[1]], debiased_checkpoints=1))
     study = small_study.write_least(tmp_path, words=["nurse", "friend", "key", "astronaut"])
     out, short = tmp_path / "run", ("--tokens", 5000, "--study", study)

@@ -45,6 +45,14 @@ def test_an_axis_has_a_length_and_holds_every_value(values):
     assert all(low < value < high for value in values if not math.isnan(value))
 
 
+@pytest.mark.parametrize(("low", "high"), [(0.45, 0.96), (0.5, 0.985), (0.03, 0.55), (0.7, 0.985)])
+def test_an_axis_of_percentages_has_ticks_near_both_ends(low, high):
+    axis = style.axis("", np.log([low / (1 - low), high / (1 - high)]), form="share")
+    start, end = axis["range"]
+    stops = [start, *(value for value in axis["tickvals"] if start < value < end), end]
+    assert max(stops[1] - start, end - stops[-2]) < (end - start) / 4
+
+
 def test_an_axis_keeps_its_name_apart_from_its_ends_whatever_they_hold():
     axis = style.axis("a · b", ends=("c · d", "e"))
     assert axis["title"] == {"text": "← c · d · a · b · e →"}

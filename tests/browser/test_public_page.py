@@ -7,6 +7,7 @@ import shutil
 import threading
 from urllib.parse import urlencode
 
+import light
 import pytest
 import small_study
 from asking import CALLBACKS
@@ -40,7 +41,8 @@ def hostile(small_corpus, tmp_path_factory):
     study = small_study.write(folder, name=MARKUP, attribute=f"={MARKUP}")
     out = folder / MARKUP.replace("/", "")
     options = ["--preset", "tiny", "--epochs", "1", "--study", str(study), "--description", MARKUP]
-    assert main(["precompute", str(small_corpus), "--out", str(out), *options]) == 0
+    with light.measuring():
+        assert main(["precompute", str(small_corpus), "--out", str(out), *options]) == 0
     return out
 
 

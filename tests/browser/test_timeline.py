@@ -318,3 +318,12 @@ def test_a_failure_to_load_is_said_and_can_be_tried_again(visit, kind, body):
     page.get_by_role("button", name="Try again").click()
     shows(page, "accuracy", LAST)
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_first_step_does_without_plotly_and_a_figure_says_if_that_is_lost(visit):
+    page = visit("#about", may_fail=True, apart=True)
+    page.route("**/plotly-*.js", lambda route: route.abort())
+    page.goto(page.url.partition("#")[0] + "?")
+    expect(page.locator(".card[aria-busy=false]")).to_have_count(2)
+    tab(page, "Gender unit")
+    expect(figure(page, "accuracy")).to_contain_text("The figures did not load")

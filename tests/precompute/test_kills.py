@@ -62,7 +62,9 @@ def test_the_same_command_finishes_a_killed_run_exactly(command, unbroken, tmp_p
     assert outcome(tmp_path) == unbroken
 
 
-def test_a_full_disk_is_named_and_the_run_goes_on_later(small_corpus, tmp_path, cli, monkeypatch):
+def test_a_full_disk_is_named_and_the_run_goes_on_later(
+    small_corpus, tmp_path, cli, monkeypatch, lightly
+):
     arguments = "precompute", small_corpus, "--out", tmp_path / "run", "--preset", "tiny"
     arguments += "--epochs", 1, "--study", small_study.write_least(tmp_path)
 

@@ -79,7 +79,9 @@ def test_a_note_with_many_sections_in_a_file_of_its_own_counts_once(tmp_path, to
 
 
 @pytest.mark.slow
-def test_no_trace_stays_of_training_slimming_and_publishing(private, scratch, tmp_path, cli):
+def test_no_trace_stays_of_training_slimming_and_publishing(
+    private, scratch, tmp_path, cli, lightly
+):
     made, study = tmp_path / "made", small_study.write_least(tmp_path)
     options = "--preset", "tiny", "--epochs", 1, "--study", study
     for seed in (0, 1):

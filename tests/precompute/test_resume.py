@@ -8,6 +8,7 @@ import subprocess
 import time
 from dataclasses import replace
 
+import light
 import planted
 import pytest
 import small_study
@@ -45,11 +46,15 @@ STUDY = replace(
     direction_pairs=(("he", "she"),),
     anchors=planted.STUDY.anchors[:1],
     prompts=planted.STUDY.prompts[:1],
+    fitting_prompts=planted.STUDY.fitting_prompts[:1],
+    agreement=planted.STUDY.agreement[:1],
+    weat=tuple(replace(each, words=each.words[:3]) for each in planted.STUDY.weat),
 )
 
 
 def precompute(corpus, out):
-    pipeline.precompute([corpus], out, SETTINGS, STUDY, torch.device("cpu"))
+    with light.measuring():
+        pipeline.precompute([corpus], out, SETTINGS, STUDY, torch.device("cpu"))
     return load_run(out).manifest.files
 
 
@@ -148,7 +153,7 @@ def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, mon
 
 
 def test_the_command_goes_on_after_a_kill(small_corpus, tmp_path, cli):
-    arguments = ["precompute", small_corpus, "--preset", "tiny", "--epochs", "5", "--device", "cpu"]
+    arguments = ["precompute", small_corpus, "--preset", "tiny", "--epochs", "3", "--device", "cpu"]
     arguments += ["--study", small_study.write_least(tmp_path), "--out"]
     command = [*COMMAND, *arguments, tmp_path / "killed"]
     process = subprocess.Popen(command)

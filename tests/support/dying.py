@@ -6,6 +6,8 @@ import pkgutil
 import signal
 from dataclasses import replace
 
+import light
+
 from birth_of_bias.cli import main
 from birth_of_bias.precompute.corpus import token_ids
 from birth_of_bias.precompute.presets import PRESETS
@@ -27,8 +29,7 @@ def _precompute(arguments, cache, moment):
     os.environ["BIRTH_OF_BIAS_CACHE"] = str(cache)
     token_ids._BLOCK_CHARACTERS = 10_000
     few = {"first_epoch_checkpoints": 3, "debiased_checkpoints": 1}
-    short = {"perplexity_tokens": 500, "debias_perplexity_tokens": 250}
-    PRESETS["tiny"] = replace(PRESETS["tiny"], width=16, dropout=0.1, **few, **short)
+    PRESETS["tiny"] = replace(PRESETS["tiny"], width=16, dropout=0.1, **few)
     if moment:
         (owner, _, name), calls = moment[0].rpartition("."), iter(range(moment[1] - 1, -1, -1))
         real = pkgutil.resolve_name(moment[0])
@@ -37,4 +38,5 @@ def _precompute(arguments, cache, moment):
             return real(*arguments) if next(calls) else os.kill(os.getpid(), signal.SIGKILL)
 
         setattr(pkgutil.resolve_name(owner), name, dying)
-    raise SystemExit(main(["precompute", *map(str, arguments)]))
+    with light.measuring():
+        raise SystemExit(main(["precompute", *map(str, arguments)]))

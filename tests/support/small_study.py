@@ -34,4 +34,8 @@ def write_least(folder, **changes):
         "agreement": study.agreement[:1],
         "as_written": False,
     }
-    return write(folder, **least | changes)
+    path = write(folder, **least | changes)
+    if "weat" not in changes:
+        lists = (f"weat.{each.name} = {json.dumps(each.words[:3])}" for each in study.weat)
+        path.write_text("\n".join([*lists, path.read_text()]))
+    return path

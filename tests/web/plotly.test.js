@@ -61,3 +61,16 @@ test("a figure has a legend unless it declines one or is a heat map", () => {
   assert.equal(layoutOf(sceneOf(specOf(), { legend: false })).showlegend, false);
   assert.equal(layoutOf(sceneOf(specOf({ data: [{ z: [[1]] }] }))).showlegend, false);
 });
+
+test("a pointer on an axis of log odds gets a percentage or a factor, as the ticks have", () => {
+  const hovers = (form, trace) => {
+    const spec = specOf({ data: [{ line: {}, ...trace }] });
+    spec.layout.meta.form = form;
+    return plotlyTraces(sceneOf(spec), 0)[0].hovertext;
+  };
+  const logOdds = [Math.log(3), null, -Math.log(4)];
+  assert.deepEqual(hovers([null, "share"], { y: logOdds }), ["75%", "", "20%"]);
+  assert.deepEqual(hovers([null, "factor"], { y: logOdds }), ["×3", "", "÷4"]);
+  assert.deepEqual(hovers(["share", null], { x: [0], y: [1], text: ["nurse"] }), ["nurse: 50%"]);
+  assert.equal(hovers([null, null], { y: logOdds }), undefined);
+});

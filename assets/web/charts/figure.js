@@ -5,11 +5,13 @@ import { variantKey } from "../state/results.js";
 import { own } from "../state/scores.js";
 import { Chart } from "./chart.js";
 import { download } from "./download.js";
+import { loadPlotly } from "./plotly.js";
 import { Scene } from "./scene.js";
 
 export class Figure {
   width = 0;
   drawnAt = 0;
+  lacksPlotly = false;
   /** @type {unknown[]} All that the last drawing depended on. */
   drawn = [];
   caption = make("p");
@@ -47,6 +49,10 @@ export class Figure {
       this.width = this.plot.clientWidth;
       page.render();
     }).observe(this.plot);
+    loadPlotly().then(() => {
+      this.lacksPlotly = !window.Plotly;
+      page.render();
+    });
   }
 
   // A hint may be computed from the run, and change as that grows. Says whether that is all.
@@ -96,8 +102,7 @@ export class Figure {
 
   // Says whether it needs Plotly to draw it anew, which it does only if `mayDraw`.
   update(mayDraw) {
-    if (!window.Plotly && document.readyState === "complete")
-      return this.explain("The figures did not load. Reload the page.");
+    if (this.lacksPlotly) return this.explain("The figures did not load. Reload the page.");
     const sources = window.Plotly && this.sources();
     // Until the new variant has loaded, the former drawing stays, greyed.
     assign(this.plot, { "aria-busy": !sources && this.width > 0 });

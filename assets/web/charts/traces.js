@@ -1,5 +1,12 @@
 // A scene's series as Plotly's traces, and text and colours as Plotly takes them.
 
+import { sigmoid } from "../model/lstm.js";
+import { percent } from "../state/scores.js";
+
+const LOG_ODDS_FORMS = {
+  share: (value) => percent(sigmoid(value)),
+  factor: (value) => `${value < 0 ? "÷" : "×"}${Number(Math.exp(Math.abs(value)).toPrecision(3))}`,
+};
 const BAND_LOOK = {
   mode: "none",
   fill: "toself",
@@ -12,7 +19,7 @@ const TEXT_KEYS = ["name", "text", "ticktext", "hovertext"];
 
 /** @param {Scene} scene @param {number} tokens */
 export function plotlyTraces(scene, tokens) {
-  if (scene.isMoment) return sideBySide(scene.series(tokens));
+  if (scene.isMoment) return sideBySide(scene.series(tokens), scene.spec);
   return scene.series(tokens).flatMap(({ meta, ...trace }) => {
     if (scene.spec.time) {
       trace.x = trace.x.map((time) => (time === null ? null : scene.clock.position(time)));
@@ -20,12 +27,22 @@ export function plotlyTraces(scene, tokens) {
       if (trace.z && trace.x.length === 1) trace.x.push(trace.x[0] + 0.01);
       if (!trace.hoverinfo) trace.hovertemplate ??= "%{y}";
     }
-    // An axis of log odds is labelled otherwise, so a pointer must not show the bare numbers.
-    if (scene.spec.layout.meta.form.some(Boolean) && trace.hoverinfo !== "skip")
-      Object.assign(trace, { hovertemplate: null, hoverinfo: trace.text ? "text" : "name" });
+    if (trace.hoverinfo !== "skip") Object.assign(trace, hoverOnLogOdds(trace, scene.spec));
     trace.legendgroup = trace.name;
     return meta?.low ? [bandAround(trace, meta), trace] : [trace];
   });
+}
+
+// An axis of log odds is labelled in percentages or factors, and so is what a pointer shows.
+function hoverOnLogOdds(trace, spec) {
+  const { meta } = spec.layout;
+  const side = meta.form[1] ? 1 : 0;
+  const inWords = LOG_ODDS_FORMS[meta.form[side]];
+  if (!inWords) return {};
+  const hovertext = trace[side ? "y" : "x"]?.map((value, n) =>
+    value === null ? "" : [trace.text?.[n], inWords(value)].filter(Boolean).join(": "),
+  );
+  return { hovertext, hovertemplate: null, hoverinfo: trace.name ? "text+name" : "text" };
 }
 
 function bandAround(trace, { low, high }) {
@@ -37,7 +54,7 @@ function bandAround(trace, { low, high }) {
 }
 
 // Without a timeline, each curve is a point with its interval, and a guide is a level.
-function sideBySide(series) {
+function sideBySide(series, spec) {
   const points = series.filter((trace) => trace.hoverinfo !== "skip" && !trace.isLevel);
   return series.map((trace) => {
     const { meta, line, name, y } = trace;
@@ -45,7 +62,8 @@ function sideBySide(series) {
     if (n < 0) return { ...trace, legendgroup: name, x: [0, 1], y: [y[0], y[0]] };
     const marker = { color: line.color, size: 11, symbol: POINT_SYMBOLS[n % POINT_SYMBOLS.length] };
     const x = [(n + 1) / (points.length + 1)];
-    const point = { name, legendgroup: name, x, y, mode: "markers", marker, hovertemplate: "%{y}" };
+    const look = { mode: "markers", marker, hovertemplate: "%{y}" };
+    const point = { name, legendgroup: name, x, y, ...look, ...hoverOnLogOdds(trace, spec) };
     if (!Number.isFinite(meta?.low?.[0])) return point;
     const interval = { array: [meta.high[0] - y[0]], arrayminus: [y[0] - meta.low[0]] };
     return { ...point, error_y: { ...interval, color: line.color } };

@@ -1,5 +1,6 @@
 // Joins the state, the results and the widgets. It opens the views, and says when to draw.
 
+import { loadPlotly } from "../charts/plotly.js";
 import { Folds, unfold } from "../controls/folds.js";
 import { Progress } from "../controls/progress.js";
 import { byId, make, setText } from "../dom.js";
@@ -244,8 +245,9 @@ export class Page {
     this.resting = setTimeout(() => this.catchUp(), 400);
   }
 
-  // Widgets out of sight wait for a pause, so that they do not slow the others.
+  // Widgets out of sight wait for a pause, so that they do not slow the others. So does Plotly.
   catchUp() {
+    if (!this.opening) loadPlotly();
     if (this.widgets.some((widget) => widget.update?.(true)))
       this.resting = setTimeout(() => this.catchUp(), 30);
   }

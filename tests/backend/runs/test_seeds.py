@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import light
 import numpy as np
 import pandas as pd
 import planted
@@ -33,9 +34,10 @@ def paths(small_corpus, tmp_path_factory):
     changes = [{"seed": 0}, {"seed": 1}, {"seed": 2}, {"swap_fraction": 0.5}]
     for number, change in enumerate(changes):
         settings = replace(SETTINGS, **change)
-        pipeline.precompute(
-            [small_corpus], folder / str(number), settings, STUDY, torch.device("cpu")
-        )
+        with light.measuring():
+            pipeline.precompute(
+                [small_corpus], folder / str(number), settings, STUDY, torch.device("cpu")
+            )
     return [folder / str(number) for number in range(len(changes))]
 
 

@@ -29,7 +29,7 @@ prompts = ["the [MASK] often"]
 
 
 @pytest.fixture
-def train(tmp_path, cli):
+def train(tmp_path, cli, lightly):
     def on_words(words, *options):
         rng = random.Random(0)
         text = "\n\n".join(" ".join(rng.choices(words.split(), k=20)) for _ in range(600))
@@ -68,7 +68,7 @@ def test_a_study_of_age_never_speaks_of_gender(train, tmp_path, cli):
 
 
 @pytest.mark.slow
-def test_learning_a_short_text_by_heart_is_limited_and_reported(tmp_path, cli):
+def test_learning_a_short_text_by_heart_is_limited_and_reported(tmp_path, cli, lightly):
     rng = random.Random(0)
     words = ["nurse", *(f"w{n}" for n in range(300))]
     (tmp_path / "short.txt").write_text(

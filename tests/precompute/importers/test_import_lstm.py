@@ -66,7 +66,7 @@ def bring(tmp_path, cli):
     [{}, {"hidden": 8, "tied": True}, {"words": [w for w in WORDS if w != "<eos>"], "bias": False}],
     ids=["untied", "tied", "no end token"],
 )
-def test_a_recorded_lstm_scores_as_it_does_in_torch(tmp_path, bring, cli, options):
+def test_a_recorded_lstm_scores_as_it_does_in_torch(tmp_path, bring, cli, options, lightly):
     networks = [Network(**options) for _ in range(3)]
     recorder = Recorder(tmp_path / "saved", {w: n for n, w in enumerate(networks[0].words)})
     for step, network in zip((0, 9, 10), networks, strict=True):
@@ -116,8 +116,8 @@ def test_text_and_studies_can_be_added_later_and_the_series_may_grow(tmp_path, b
     recorder.save(Network(), 5)
     assert bring(*again).refused("checkpoint 0 has other weights")
 
-    (tmp_path / "other.toml").write_text('words = ["key"]')
-    assert cli("measure", out, "--study", tmp_path / "other.toml").status == 0
+    other = small_study.write_least(tmp_path, words=["key"])
+    assert cli("measure", out, "--study", other).status == 0
     assert load_run(out).bias["similarity"].notna().tolist() == [True, True]
     assert cli("slim", out, "--out", tmp_path / "slim").status == 0
     assert cli("debias", tmp_path / "slim", "--words", "key", "--checkpoint", 0).status == 0
@@ -219,7 +219,7 @@ def test_a_stray_folder_does_not_upset_the_series(tmp_path):
 
 @pytest.mark.parametrize("has_header", [True, False], ids=["word2vec", "GloVe"])
 def test_word_vectors_give_the_embedding_stage_alone(
-    run, run_path, tmp_path, bring, cli, has_header
+    run, run_path, tmp_path, bring, cli, has_header, lightly
 ):
     lines = cli("export", "vectors", run_path).out.splitlines()[1 - has_header :]
     lines.append(". . . " + " ".join(["0.5"] * 64))
