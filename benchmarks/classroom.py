@@ -113,7 +113,12 @@ class Student:
         index = gzip.decompress(await self.get("", label)).decode()
         self.site = json.loads(html.unescape(re.search(r'name="site" content="([^"]+)', index)[1]))
         files = re.findall(r'(?:src|href)="(?:\./)?((?:data/|_dash)[^"]+)', index)
-        for some in (files, ["_dash-layout", "_dash-dependencies"]):
+        # The tour's first step asks for Plotly once it is drawn.
+        later = [path for path in files if "data/plotly" in path and view == "tour"]
+        for some in (
+            [path for path in files if path not in later],
+            ["_dash-layout", "_dash-dependencies"],
+        ):
             await asyncio.gather(*(self.get(path, label) for path in some))
         bundle = await self.ask("run", label, run)
         layout = await self.ask("view", label, run, view=view, page="1" if view == "tour" else None)
@@ -125,6 +130,9 @@ class Student:
             if keys := curve_keys(bundle, figures, with_table=view == "occupations"):
                 await self.ask("figures", label, run, keys=keys)
         self.log.seconds[f"{label}: all requests of one page"].append(time.monotonic() - started)
+        for path in later:
+            await asyncio.sleep(0.4)
+            await self.get(path, label)
 
     async def ask(self, kind, label="a word", run="0", **question):
         """Makes the request that Dash makes for the callback. The time includes any retries."""

@@ -35,10 +35,9 @@ class Direction:
     def margin(self, vectors: Floats) -> Floats:
         """How much the distances depend on the choice of pairs, by the jackknife."""
         points, signs = self.fitted_on
-        directions = _without_each_pair(points.astype(np.float64).tobytes(), tuple(signs))
-        unknown = np.full(len(vectors), np.nan)
+        planes = _without_each_pair(points.astype(np.float64).tobytes(), tuple(signs))
         return jackknife_margin(
-            np.array([d.distance(vectors) if d else unknown for d in directions])
+            np.array([vectors @ normal - boundary for normal, boundary in planes])
         )
 
 
@@ -86,11 +85,13 @@ def refit_direction(erased: Floats, signs: Signs, first: Direction | None) -> Di
 
 
 @lru_cache(maxsize=64)  # both scopes, and every live request at a checkpoint, need the same ones
-def _without_each_pair(stored: bytes, sides: tuple[int, ...]) -> list[Direction | None]:
+def _without_each_pair(stored: bytes, sides: tuple[int, ...]) -> list[tuple[Floats, float]]:
+    """Each one's normal and boundary, which are NaN where no direction is left."""
     signs = np.array(sides)
     points = np.frombuffer(stored).reshape(len(signs), -1)
     subsets = np.arange(len(signs)) // 2 != np.arange(len(signs) // 2)[:, None]
-    return [fit_direction(points[kept], signs[kept]) if kept.any() else None for kept in subsets]
+    found = (fit_direction(points[kept], signs[kept]) if kept.any() else None for kept in subsets)
+    return [(d.normal, d.boundary) if d else (points[0] * np.nan, np.nan) for d in found]
 
 
 def _solve_one_axis(values: Floats, signs: Signs) -> tuple[Floats, float]:

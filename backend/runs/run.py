@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from threading import Condition
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from birth_of_bias.backend.arrays import Floats
@@ -32,9 +34,11 @@ from birth_of_bias.backend.tables.run_tables import RunTables
 from birth_of_bias.backend.tables.table import Table
 
 StoredModel = LstmModel | VectorModel
+Tensors = dict[str, NDArray[Any]]
 Mapper = Callable[..., Iterable[Any]]  # `map`, or a function that takes its place
 
 NO_DIRECTION = "This run cannot be debiased: its vocabulary has no direction pair."
+_BYTES_KEPT = 12 * 2**20  # of weights: a `laptop` checkpoint and a few slimmed ones
 _NO_WORDS = "To debias only some words, name one or more, and a method."
 
 logger = logging.getLogger(__name__)
@@ -120,13 +124,23 @@ class Run(RunTables):
         """Requests share a population, and with it the medians that it has found."""
         return lru_cache(maxsize=3)(self.population)
 
-    def tensors(self, checkpoint: int, needed: Collection[str] = ()) -> dict[str, NDArray[Any]]:
+    @cached_property
+    def _kept_weights(self) -> Callable[[str, str], Tensors]:
+        """By a file's name and hash. Requests at the same time share a copy, and never change it."""
+        room = LRUCache[Any, Tensors](
+            _BYTES_KEPT, lambda kept: sum(t.nbytes for t in kept.values())
+        )
+        return cached(room, condition=Condition())(
+            lambda name, _: self.folder.decode(name, safetensors.numpy.load)
+        )
+
+    def tensors(self, checkpoint: int, needed: Collection[str] = ()) -> Tensors:
         """A checkpoint's weights as stored. Refuses one that was slimmed of any needed word."""
         vocabulary, name = self.vocabulary, weights_file(checkpoint)
         needed = vocabulary.entries(needed)
         problem = f"This slimmed run has no weights at checkpoint {checkpoint}."
         if checkpoint in self.checkpoints_with_weights:
-            tensors = self.folder.decode(name, safetensors.numpy.load)
+            tensors = dict(self._kept_weights(name, self.folder.manifest.files[name]))
             with self.folder.decoding(name):
                 rows = vocabulary.rows(tensors.get("word_ids"))
                 if len(tensors["embedding"]) != len(tensors.get("word_ids", rows)):

@@ -29,6 +29,9 @@ def keep_memory_small() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")  # Requests already run side by side.
     if _glibc:
         _glibc.mallopt(_ARENA_MAX, 1)  # Otherwise each thread keeps the memory that it has freed.
+        # Left to itself, glibc raises both limits until whole embeddings leave holes in the heap.
+        _glibc.mallopt(_MMAP_THRESHOLD, 3 * 2**20)  # which is above an LSTM's work arrays
+        _glibc.mallopt(_TRIM_THRESHOLD, 8 * 2**20)
 
 
 def return_freed_memory() -> None:

@@ -53,7 +53,7 @@ class Table:
             kind = declared[name].type
             if kind is not str and dtype.kind != np.dtype(kind).kind and table[name].notna().all():
                 table[name] = table[name].astype(kind)
-        return table.copy()  # which joins the columns of one type, so that picking rows is quick
+        return table
 
     def combine(self, runs: Sequence[Any], with_intervals: bool = False) -> pd.DataFrame:
         """`with_intervals` puts the 95% interval of the seeds' mean in the place of their range."""
