@@ -153,7 +153,7 @@ def test_a_study_added_while_stopped_is_finished_too(small_corpus, tmp_path, mon
 
 
 def test_the_command_goes_on_after_a_kill(small_corpus, tmp_path, cli):
-    arguments = ["precompute", small_corpus, "--preset", "tiny", "--epochs", "3", "--device", "cpu"]
+    arguments = ["precompute", small_corpus, "--preset", "tiny", "--epochs", "5", "--device", "cpu"]
     arguments += ["--study", small_study.write_least(tmp_path), "--out"]
     command = [*COMMAND, *arguments, tmp_path / "killed"]
     process = subprocess.Popen(command)
