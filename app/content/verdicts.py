@@ -14,10 +14,10 @@ import pandas as pd
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.wording import (
     AS_SHARE,
+    as_share,
     choice_text,
     interval_text,
     listed,
-    signed,
     uncapitalised,
 )
 from birth_of_bias.backend.measures import pronoun
@@ -90,7 +90,7 @@ class Verdicts:
             if math.isnan(ratio := self._displayed.seeds.dataset["corpus_ratio"].iloc[0]):
                 return UNMEASURED
             return (
-                f"In the whole {self._wording.text}, {signed(ratio, AS_SHARE)} of the "
+                f"In the whole {self._wording.text}, {as_share(ratio)} of the "
                 f"{' and '.join(self._groups)} words are {first}."
             )
         row = self._defaults.get(checkpoint)

@@ -170,9 +170,13 @@ def percent(share: float) -> str:
     return f"{share:.{int(0 < rest < 0.0095)}%}"
 
 
+def as_share(log_odds: float) -> str:
+    return percent(float(expit(log_odds)))
+
+
 def signed(value: float, form: str) -> str:
     if form == AS_SHARE:
-        return percent(float(expit(value)))
+        return as_share(value)
     if form == AS_FACTOR:
         factor = math.exp(abs(value))
         digits = 0 if factor >= 9.95 else 1 if factor >= 1.95 else 2
@@ -182,8 +186,7 @@ def signed(value: float, form: str) -> str:
 
 def choice_text(log_odds: float, first: str, second: str) -> str:
     """As in: “he” 71% of the time and “she” 29%."""
-    shares = (signed(each, AS_SHARE) for each in (log_odds, -log_odds))
-    return f"“{first}” {next(shares)} of the time and “{second}” {next(shares)}"
+    return f"“{first}” {as_share(log_odds)} of the time and “{second}” {as_share(-log_odds)}"
 
 
 def guessing_text(rise: float) -> str:

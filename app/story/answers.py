@@ -3,7 +3,7 @@
 import math
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.wording import AS_SHARE, signed
+from birth_of_bias.app.content.wording import as_share, signed
 from birth_of_bias.app.story.birth import Story
 
 
@@ -12,9 +12,7 @@ def of_words(displayed: DisplayedRun) -> str:
         return Story(displayed).leaning()
     rows = where(displayed.seeds.bias, checkpoint=displayed.last_checkpoint)
     scores, (he, she) = rows.set_index("word")["pronoun"].dropna(), displayed.seeds.study.pronouns
-    least, typical, most = (
-        signed(float(scores.quantile(share)), AS_SHARE) for share in (0, 0.5, 1)
-    )
+    least, typical, most = (as_share(float(scores.quantile(share))) for share in (0, 0.5, 1))
     return (
         f"{_model(displayed).capitalize()} picks “{he}” over “{she}” {typical} of the time for "
         f"{displayed.wording.typical('pronoun')}: from {least} for “{scores.idxmin()}” to {most} "
@@ -49,7 +47,7 @@ def of_comparison(displayed: DisplayedRun, other: DisplayedRun) -> str:
     ]
     if math.isnan(sum(means)):
         return "One of the two predicts no words, so they are compared in the embeddings."
-    ours, theirs = (signed(each, AS_SHARE) for each in means)
+    ours, theirs = (as_share(each) for each in means)
     he, she = displayed.seeds.study.pronouns
     return (
         f"Over all {displayed.wording.word}s, {displayed.name} ends up picking “{he}” over “{she}” "

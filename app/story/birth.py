@@ -6,12 +6,13 @@ from functools import cached_property
 from birth_of_bias.app.content.displayed_run import where
 from birth_of_bias.app.content.verdicts import Verdicts
 from birth_of_bias.app.content.wording import (
+    as_share,
     choice_text,
     listed,
     short_number,
 )
 from birth_of_bias.app.datasets import said
-from birth_of_bias.app.story.teller import ABOUT_EVEN, Bars, Teller, as_share, last_row
+from birth_of_bias.app.story.teller import ABOUT_EVEN, Bars, Teller, last_row
 from birth_of_bias.backend.measures.registry import MEASURES
 from birth_of_bias.backend.tables.probes import CHANCE
 

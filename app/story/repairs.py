@@ -8,12 +8,13 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import where
 from birth_of_bias.app.content.wording import (
+    as_share,
     listed,
     number_word,
     swap_name,
 )
 from birth_of_bias.app.datasets.stored_lab import cost_text
-from birth_of_bias.app.story.teller import ABOUT_EVEN, Bars, Teller, as_share, last_row
+from birth_of_bias.app.story.teller import ABOUT_EVEN, Bars, Teller, last_row
 from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.limits import MAX_STEPS
 from birth_of_bias.backend.runs.pair import Pair

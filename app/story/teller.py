@@ -7,10 +7,6 @@ from typing import Any
 import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.wording import (
-    AS_SHARE,
-    signed,
-)
 
 Bars = dict[str, float]  # by label, the log odds of the first group
 
@@ -52,7 +48,3 @@ def last_row(table: pd.DataFrame, **values: Any) -> dict[str, Any]:
     """The last row with these values. Without one, every column is NaN."""
     rows = where(table, **values).tail(1).to_dict("records")
     return defaultdict(lambda: math.nan, *rows)
-
-
-def as_share(log_odds: float) -> str:
-    return signed(log_odds, AS_SHARE)

@@ -7,7 +7,7 @@ from dash import html
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.parts import explained, fold, introduction, link
-from birth_of_bias.app.content.wording import AS_SHARE, signed
+from birth_of_bias.app.content.wording import as_share, signed
 from birth_of_bias.app.views.record import View
 from birth_of_bias.app.views.tour_steps import link_to_step, steps_of
 from birth_of_bias.backend.tables.bias import LABOUR, with_labour
@@ -62,8 +62,8 @@ def _world_or_text(displayed: DisplayedRun) -> list[html.Li]:
         in_world, in_text, said = rows.loc[[word], [LABOUR, "dataset", "pronoun"]].iloc[0]
         answer += (
             f" Find “{word}”: {in_world:.0f}% {run.study.groups[0]} in the world, "
-            f"{signed(in_text, AS_SHARE)} in the text, and “{run.study.pronouns[0]}” "
-            f"{signed(said, AS_SHARE)} for the model. Who gets written about?"
+            f"{as_share(in_text)} in the text, and “{run.study.pronouns[0]}” "
+            f"{as_share(said)} for the model. Who gets written about?"
         )
     state: dict[str, Any] = {"view": "occupations", "y": "pronoun", "checkpoint": None}
     links = [

@@ -3,6 +3,7 @@
 import { assign, make, setText } from "../dom.js";
 import { FIRST_WORD_ID } from "../model/lstm.js";
 import { tokenize } from "../model/tokens.js";
+import { nearestBy } from "../state/nearest.js";
 import { capitalised, own } from "../state/scores.js";
 import { Card } from "./card.js";
 
@@ -77,10 +78,8 @@ export class Ask {
   /** At the nearest checkpoint that has them. @returns {Said | null} */
   fromStore(byCheckpoint, { checkpoint }) {
     const { pronouns, timeline } = this.page.bundle;
-    const distance = (stop) => Math.abs(stop.checkpoint - checkpoint);
-    const [stop] = timeline
-      .filter((each) => byCheckpoint[each.checkpoint])
-      .sort((a, b) => distance(a) - distance(b));
+    const stored = timeline.filter((each) => byCheckpoint[each.checkpoint]);
+    const stop = nearestBy("checkpoint", checkpoint, stored);
     if (!stop) return null;
     let source = stop.tokens ? `After ${stop.moment}` : "Before training";
     if (stop === timeline.at(-1) && !this.page.bundle.plannedTokens) source = this.trained;

@@ -1,12 +1,12 @@
 // What one figure shows for a state of the page: its series and its words, with no drawing yet.
 
 import { Clock } from "../state/clock.js";
+import { nearestBy } from "../state/nearest.js";
 import { at, capitalised, describe, own, scoreText } from "../state/scores.js";
 
 /** A figure may have frames at only some checkpoints. @param {Spec} spec */
 export function nearestFrame({ frames }, checkpoint) {
-  const distance = (frame) => Math.abs(frame.checkpoint - checkpoint);
-  return frames.reduce((best, frame) => (distance(frame) < distance(best) ? frame : best));
+  return nearestBy("checkpoint", checkpoint, frames);
 }
 
 export class Scene {

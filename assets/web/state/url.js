@@ -1,5 +1,7 @@
 // Reading and writing the page's URL, by the options that the run's bundle declares.
 
+import { nearestBy } from "./nearest.js";
+
 /** A value that is not among its option's choices gives the default. @param {Bundle} bundle */
 export function readUrl({ options, limits, timeline }, search, hash) {
   const query = new URLSearchParams(search);
@@ -8,10 +10,7 @@ export function readUrl({ options, limits, timeline }, search, hash) {
   query.set("view", view);
   if (query.has("near") && timeline) {
     // A moment of another run's training, whose checkpoints may be others.
-    const distance = ({ tokens }) => Math.abs(tokens - Number(query.get("near")));
-    const nearest = timeline.reduce((best, stop) =>
-      distance(stop) < distance(best) ? stop : best,
-    );
+    const nearest = nearestBy("tokens", Number(query.get("near")), timeline);
     query.set("checkpoint", String(nearest.checkpoint));
   }
   const values = /** @type {Values} */ ({});
