@@ -126,7 +126,7 @@ class Run(RunTables):
 
     @cached_property
     def _kept_weights(self) -> Callable[[str, str], Tensors]:
-        """By a file's name and hash. Requests at the same time share a copy, and never change it."""
+        """By a file's name and hash. Requests share one copy, and never change it."""
         room = LRUCache[Any, Tensors](
             _BYTES_KEPT, lambda kept: sum(t.nbytes for t in kept.values())
         )
