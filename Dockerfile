@@ -1,5 +1,5 @@
 # The dashboard, without torch. docs/hosting.md says how to run it.
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.15-slim-trixie AS build
 COPY deploy/requirements.txt /src/requirements.txt
 RUN python3 -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir --no-compile --require-hashes -r /src/requirements.txt
@@ -11,7 +11,7 @@ RUN /opt/venv/bin/pip install --no-cache-dir --no-deps --no-build-isolation /src
     && cp /src/deploy/start /opt/start \
     && chmod -R a+rX /opt
 
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-trixie
 COPY --from=build /opt /opt
 ENV PORT=8050 \
     HOME=/tmp \

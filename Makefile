@@ -58,8 +58,8 @@ install-dask: .venv/installed .venv/installed-dask
 install-dev: .venv/installed .venv/installed-dev
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and \
+		"Python 3.15 or later is needed. Name one: make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
@@ -81,6 +81,6 @@ node_modules: package-lock.json
 
 lock: install-dev  ## the versions and hashes that the Dockerfile and the Pages workflow install
 	echo "setuptools>=77" | $(BIN)/uv pip compile --quiet --no-header --no-annotate --generate-hashes \
-		--python-version 3.11 --python-platform linux --upgrade pyproject.toml - -o deploy/requirements.txt
+		--python-version 3.15 --python-platform linux --upgrade pyproject.toml - -o deploy/requirements.txt
 
 include demo.mk

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install --require-hashes -r deploy/requirements.txt
       - run: pip install --no-deps --no-build-isolation .
       - run: birth-of-bias publish --out _site

@@ -58,9 +58,7 @@ class Experiment:
     def after(self) -> pd.DataFrame:
         return _words_at(self.result, self.k)
 
-    # The control's tables are not cached properties. In Python 3.11 such a property has one lock
-    # for all instances, so a small request would wait while a large one computes its control.
-    @property
+    @cached_property
     def random(self) -> pd.DataFrame:
         return _words_at(self.find_control(), self.k)
 
@@ -75,7 +73,7 @@ class Experiment:
         rows = self.result.moves.reindex(columns=["k", "word", *MOVE_COLUMNS])
         return rows[rows["k"] == self.k].astype({"balanced": bool})
 
-    @property
+    @cached_property
     def control(self) -> pd.DataFrame:
         """As `steps`, for the control at 0 and k."""
         return self.summarise_control().query(f"k in (0, {self.k})").reset_index(drop=True)

@@ -161,7 +161,7 @@ class Replay:
 
 @pytest.mark.network
 @needs("bwrap")
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the lock is for Python 3.11")
+@pytest.mark.skipif(sys.version_info[:2] != (3, 15), reason="the lock is for Python 3.15")
 def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_path):
     image = Replay(tmp_path)
     assert len(image.stages) == 2 and image.settings["USER"] == "1000:1000"
