@@ -12,6 +12,10 @@ from birth_of_bias.assets import STUDIES
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.store.corpus_formats import CorpusFormat
 from birth_of_bias.commands import exporting, making, passages, showing, studies, upkeep
+lazy from birth_of_bias.backend.erasure.method import SCOPES
+lazy from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
+lazy from birth_of_bias.backend.runs.run import TABLES
+lazy from birth_of_bias.backend.study.terms import one_word
 
 _PRESETS = ["tiny", "quick", "laptop", "paper"]
 _A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
@@ -19,7 +23,7 @@ _A_STUDY = f"a TOML file, or one of {', '.join(STUDIES)}"
 
 class _Parser(argparse.ArgumentParser):
     # Adds a command's arguments once it is chosen, as some choices need slow imports.
-    define: Callable[["_Parser"], None] | None = None
+    define: Callable[[_Parser], None] | None = None
 
     def parse_known_args(self, *args: Any, **options: Any) -> Any:
         if define := vars(self).pop("define", None):
@@ -173,9 +177,6 @@ def _study(command: _Parser) -> None:
 
 
 def _debias(command: _Parser) -> None:
-    from birth_of_bias.backend.erasure.method import SCOPES
-    from birth_of_bias.backend.erasure.registry import CONTROL, DEFAULT_ERASER, ERASERS
-
     add = command.add_argument
     _run(command)
     add("--words", required=True, help="such as nurse,janitor")
@@ -205,9 +206,6 @@ def _passages(command: _Parser) -> None:
 
 
 def _export(command: _Parser) -> None:
-    from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER, ERASERS
-    from birth_of_bias.backend.runs.run import TABLES
-
     add = command.add_argument
     names = [*TABLES, "changes", "vectors", "eraser", "model"]
     add("table", choices=names, metavar="TABLE", help=", ".join(names))
@@ -357,8 +355,6 @@ def _seed_list(text: str) -> list[int]:
 
 
 def _words(text: str) -> list[str]:
-    from birth_of_bias.backend.study.terms import one_word
-
     try:
         return [one_word(word) for word in text.strip(", ").split(",")]
     except UserError as error:
@@ -390,7 +386,7 @@ def _number(lowest: float, highest: float, meaning: str) -> Callable[[str], floa
 def _encoding(name: str) -> str:
     try:
         "".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise argparse.ArgumentTypeError(f"'{name}' is no encoding, such as cp1252") from None
     return codecs.lookup(name).name.removesuffix("-sig")
 

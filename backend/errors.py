@@ -1,9 +1,6 @@
 """The errors that are shown to users without a traceback."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+lazy from pydantic import ValidationError
 
 
 class UserError(ValueError):
@@ -18,7 +15,7 @@ class DamagedRun(UserError):
     """A run's file cannot be used. The message holds its path, so visitors must not see it."""
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: ValidationError) -> str:
     """One line from pydantic's long report."""
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"])

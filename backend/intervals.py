@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
             key: np.asarray(part)[()] for key, part in zip(with_bounds(name), self, strict=True)
         }
 
-    def apply(self, rising: Callable[[Floats], Floats]) -> "Estimate":
+    def apply(self, rising: Callable[[Floats], Floats]) -> Estimate:
         return Estimate(*map(rising, self))
 
 
@@ -77,7 +77,7 @@ def estimate_share(shares: Floats) -> Estimate:
     value, spread = shares.mean(), special.ndtri(1 - ALPHA / 2) ** 2 / len(shares)
     margin = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
     low, high = ((value + spread / 2 + sign * margin) / (1 + spread) for sign in (-1, 1))
-    return Estimate(value, np.maximum(low, 0), np.minimum(high, 1))
+    return Estimate(np.asarray(value), np.maximum(low, 0), np.minimum(high, 1))
 
 
 def estimate_correlation(x: Floats, y: Floats, bounded: bool = True) -> Estimate:
@@ -97,7 +97,7 @@ def estimate_difference(first: Floats, second: Floats) -> Estimate:
     with np.errstate(all="ignore"):
         degrees = np.nan_to_num(errors.sum() ** 2 / np.sum(errors**2 / (sizes - 1)), nan=1)
     gap, margin = first.mean() - second.mean(), t_quantile(degrees + 1) * np.sqrt(errors.sum())
-    return Estimate(gap, gap - margin, gap + margin)
+    return Estimate(np.asarray(gap), gap - margin, gap + margin)
 
 
 def mean(weights: Floats, values: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 from distributed import Client, KilledWorker, get_worker
 
 from birth_of_bias.backend.errors import UserError
-from birth_of_bias.backend.system.workers import CANCELLED, LOST, R
+from birth_of_bias.backend.system.workers import CANCELLED, LOST
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -29,7 +29,7 @@ class DaskWorkers(AbstractContextManager["DaskWorkers"]):
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def call(self, function: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, function: Callable[..., R], *arguments: Any) -> R:
         # As one callable, so that Dask does not search the arguments for tasks of its own.
         work = partial(_until_cancelled, function, *arguments)
         try:
@@ -39,7 +39,7 @@ class DaskWorkers(AbstractContextManager["DaskWorkers"]):
         return result
 
 
-def _until_cancelled(function: Callable[..., R], *arguments: Any) -> R:
+def _until_cancelled[R](function: Callable[..., R], *arguments: Any) -> R:
     """Runs on a worker, and tells the function when the command that sent it has ended.
 
     The scheduler then cancels the task, but Dask cannot stop its thread, and only marks it.

@@ -11,7 +11,7 @@ from tqdm import tqdm
 tqdm.set_lock(threading.RLock())
 
 
-def progress_bar(title: str, **options: Any) -> "tqdm[NoReturn]":
+def progress_bar(title: str, **options: Any) -> tqdm[NoReturn]:
     """A worker process shows none, since several would write over each other."""
     seconds = 0.2 if sys.stderr.isatty() else 30  # a log file stays short
     is_worker = multiprocessing.parent_process() is not None

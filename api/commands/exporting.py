@@ -2,17 +2,18 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from birth_of_bias import load_pair, load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.commands.needing import check_can_be_saved, with_model
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from birth_of_bias.backend.runs.seeds import Seeds
-    from birth_of_bias.precompute.importers.at_hand import RunAtHand
+lazy from birth_of_bias import output
+lazy from birth_of_bias.assets import DEMO_RUN, DEMO_SEEDS
+lazy from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
+lazy from birth_of_bias.backend.runs.damage import reading
+lazy from birth_of_bias.backend.runs.seeds import Seeds
+lazy from birth_of_bias.precompute.importers.at_hand import RunAtHand
 
 logger = logging.getLogger(__name__)
 
@@ -41,11 +42,6 @@ def export(
     tokenizer: str | None,
 ) -> None:
     """Write a table, a checkpoint's vectors, an eraser's matrix, or a debiased model."""
-    from birth_of_bias import output
-    from birth_of_bias.assets import DEMO_RUN, DEMO_SEEDS
-    from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
-    from birth_of_bias.backend.runs.damage import reading
-
     chosen = None if words is None else [word for word in words.split(",") if word.strip()]
     if table == "model":
         if len(runs) != 1 or not out or form or columns:
@@ -102,7 +98,7 @@ def export(
 
 
 def _save_model(
-    run: "RunAtHand",
+    run: RunAtHand,
     checkpoint: str | None,
     method: str,
     steps: int | None,
@@ -116,8 +112,8 @@ def _save_model(
 
 
 def _chosen(
-    rows: "pd.DataFrame", seeds: "Seeds", table: str, checkpoint: str | None, columns: str | None
-) -> "pd.DataFrame":
+    rows: pd.DataFrame, seeds: Seeds, table: str, checkpoint: str | None, columns: str | None
+) -> pd.DataFrame:
     if checkpoint:
         if "checkpoint" not in rows:
             raise UserError(f"`{table}` has no rows by checkpoint. Leave out --checkpoint.")

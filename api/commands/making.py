@@ -5,14 +5,21 @@ import shlex
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.commands.needing import needing, set_up_device
-
-if TYPE_CHECKING:
-    from birth_of_bias.backend.store.manifest import Settings
+lazy from birth_of_bias.assets import DEFAULT_STUDY
+lazy from birth_of_bias.backend.report.notes import identical_checkpoints, sampling_notes
+lazy from birth_of_bias.backend.store.manifest import Reading, Settings
+lazy from birth_of_bias.backend.study.loader import read_study
+lazy from birth_of_bias.backend.system.workers import LocalWorkers
+lazy from birth_of_bias.commands.watching import serving
+lazy from birth_of_bias.output import csv, write
+lazy from birth_of_bias.precompute import measure_again
+lazy from birth_of_bias.precompute.importers.series import find_series
+lazy from birth_of_bias.precompute.presets import PRESETS
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +45,6 @@ def precompute(
     **reading: Any,
 ) -> None:
     """Train a model on a corpus and measure every checkpoint, or go on with a stopped run."""
-    from birth_of_bias.assets import DEFAULT_STUDY
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.backend.study.loader import read_study
-    from birth_of_bias.commands.watching import serving
-    from birth_of_bias.precompute.presets import PRESETS
-
     if port and not serve:
         raise UserError("--port goes with --serve.")
     chosen_study = read_study(study or DEFAULT_STUDY)
@@ -87,13 +88,6 @@ def sweep(
     **reading: Any,
 ) -> None:
     """Make a run for each seed and each combination of settings, on all cores or on a cluster."""
-    from birth_of_bias.assets import DEFAULT_STUDY
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.backend.study.loader import read_study
-    from birth_of_bias.backend.system.workers import LocalWorkers
-    from birth_of_bias.output import csv, write
-    from birth_of_bias.precompute.presets import PRESETS
-
     chosen_study = read_study(study or DEFAULT_STUDY)
     if pipes := [path for path in corpus if str(path) == "-" or path.is_fifo()]:
         raise UserError(f"Every run reads the corpus, and {pipes[0]} can be read once. Save it.")
@@ -130,17 +124,14 @@ def measure(
     **reading: Any,
 ) -> None:
     """Measure what a run lacks, or apply another study, without training again."""
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.backend.study.loader import read_study
-
     chosen_study = read_study(study) if study else None
     with needing("train"):
         chosen_device = set_up_device(device, threads)
 
-    from birth_of_bias.precompute.measure_again import measure
-
     with needing("transformers"):
-        measure(run, chosen_study, corpus, chosen_device, Reading(**reading), models, tokenizer)
+        measure_again.measure(
+            run, chosen_study, corpus, chosen_device, Reading(**reading), models, tokenizer
+        )
     _report_finished("Measured", run)
 
 
@@ -161,12 +152,6 @@ def import_(
     **reading: Any,
 ) -> None:
     """Measure a model that was trained elsewhere: Hugging Face, an LSTM, or word vectors."""
-    from birth_of_bias.assets import DEFAULT_STUDY
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.backend.study.loader import read_study
-    from birth_of_bias.precompute.importers.series import find_series
-    from birth_of_bias.precompute.presets import PRESETS
-
     chosen_study = read_study(study or DEFAULT_STUDY)
     with needing("transformers"):
         series = find_series(models, revisions.replace(",", " ").split(), tokens_per_step)
@@ -181,7 +166,7 @@ def import_(
     _report_finished("Imported", out)
 
 
-def _with_named_words(settings: "Settings", near: list[str], drop: list[str]) -> "Settings":
+def _with_named_words(settings: Settings, near: list[str], drop: list[str]) -> Settings:
     """In one order, so that the same words make the same run however they are listed."""
     return replace(settings, near=tuple(sorted({*near})), drop=tuple(sorted({*drop})))
 
@@ -191,8 +176,6 @@ def _in_short(names: list[str]) -> str:
 
 
 def _report_finished(outcome: str, path: Path) -> None:
-    from birth_of_bias.backend.report.notes import identical_checkpoints, sampling_notes
-
     run = load_run(path)
     said = run.coverage.notes() + identical_checkpoints(run.manifest)  # warned of already
     if run.manifest.corpus and run.manifest.trained:

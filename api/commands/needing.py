@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+lazy import torch
 
 from birth_of_bias.backend.errors import UserError
-
-if TYPE_CHECKING:
-    import torch
-
-    from birth_of_bias.backend.runs.run import Run
-    from birth_of_bias.precompute.importers.at_hand import RunAtHand
+lazy from birth_of_bias.backend.runs.run import Run
+lazy from birth_of_bias.precompute.importers.at_hand import RunAtHand
+lazy from birth_of_bias.precompute.machine import choose_device, limit_threads
 
 
 @contextmanager
@@ -24,27 +22,23 @@ def needing(extra: str) -> Iterator[None]:
         ) from None
 
 
-def set_up_device(device: str, threads: int | None) -> "torch.device":
-    from birth_of_bias.precompute.machine import choose_device, limit_threads
-
+def set_up_device(device: str, threads: int | None) -> torch.device:
     if threads:
         limit_threads(threads)
     return choose_device(device)
 
 
 def with_model(
-    run: "Run", models: Sequence[str], tokenizer: str | None, words: Sequence[str] = ()
-) -> "RunAtHand":
+    run: Run, models: Sequence[str], tokenizer: str | None, words: Sequence[str] = ()
+) -> RunAtHand:
     """The run with its model at hand, and with those of the words that the model knows."""
     with needing("transformers"):
-        from birth_of_bias.precompute.importers.at_hand import RunAtHand
-
         at_hand = RunAtHand(run, models, tokenizer, set_up_device("auto", None))
         at_hand.learn(run.as_read(words))
     return at_hand
 
 
-def check_can_be_saved(run: "Run") -> None:
+def check_can_be_saved(run: Run) -> None:
     if run.manifest.can_measure_again:
         raise UserError(
             f"{run.folder.path} is not of a Hugging Face model. `export vectors --method NAME` "

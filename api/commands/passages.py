@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from birth_of_bias import load_run
-
-if TYPE_CHECKING:
-    from birth_of_bias.backend.live.passages import Passage, Passages, Token
+lazy from birth_of_bias.backend.live.lookup import find_word
+lazy from birth_of_bias.backend.live.passages import Passage, Passages, Token
+lazy from birth_of_bias.backend.report.text_changes import text_changes
+lazy from birth_of_bias.backend.store.manifest import Reading
+lazy from birth_of_bias.output import print_text
+lazy from birth_of_bias.precompute.measuring.passages import passage_source
 
 _MARKS = {0: "{{{}}}", 1: "[{}]", None: "{}"}  # {he} and [she]
 _LINES_AT_ONCE = 1_000
@@ -23,12 +26,6 @@ def passages(
     **reading: Any,
 ) -> None:
     """Print the passages behind a word's dataset bias, those that lean most to each group first."""
-    from birth_of_bias.backend.live.lookup import find_word
-    from birth_of_bias.backend.report.text_changes import text_changes
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.output import print_text
-    from birth_of_bias.precompute.measuring.passages import passage_source
-
     opened = load_run(run)
     word = find_word(opened.vocabulary, word)  # before the slow tokenising
     found = passage_source(opened, corpus, Reading(**reading), keep_tokens)(word)
@@ -39,7 +36,7 @@ def passages(
         print_text("\n".join(some))
 
 
-def _lines(found: "Passages", groups: tuple[str, str], limit: int | None) -> Iterator[str]:
+def _lines(found: Passages, groups: tuple[str, str], limit: int | None) -> Iterator[str]:
     """Without a limit every passage is printed, and so also those that lean to neither group."""
     if not len(found.counts):
         return
@@ -53,8 +50,8 @@ def _lines(found: "Passages", groups: tuple[str, str], limit: int | None) -> Ite
             yield f"{passage.count(1)} {second}, {passage.count(0)} {first}: {_marked(passage)}"
 
 
-def _marked(passage: "Passage") -> str:
-    def marked(tokens: Iterable["Token"]) -> list[str]:
+def _marked(passage: Passage) -> str:
+    def marked(tokens: Iterable[Token]) -> list[str]:
         return [_MARKS[token.group].format(token.text) for token in tokens]
 
     return " ".join([*marked(passage.before), f"*{passage.word}*", *marked(passage.after)])

@@ -4,19 +4,35 @@ import logging
 import math
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from flask import Flask
 
 from birth_of_bias import load_run, load_seeds
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.allocator import keep_memory_small
 from birth_of_bias.commands.needing import with_model
 from birth_of_bias.commands.upkeep import size_of
-
-if TYPE_CHECKING:
-    from flask import Flask
-
-    from birth_of_bias.backend.live.passages import PassageSource
-    from birth_of_bias.backend.runs.run import Run
+lazy from birth_of_bias import output
+lazy from birth_of_bias.app.content.displayed_run import groups_of
+lazy from birth_of_bias.app.export import site
+lazy from birth_of_bias.app.export.figures import figure_pdf
+lazy from birth_of_bias.app.server import launch
+lazy from birth_of_bias.app.server.factory import create_app
+lazy from birth_of_bias.app.server.hosting import Hosting
+lazy from birth_of_bias.app.server.local_only import is_this_machine
+lazy from birth_of_bias.assets import DEMO_RUNS
+lazy from birth_of_bias.backend.live.debias import (
+    check_request,
+    experiment,
+    is_precomputed,
+    limits_of,
+)
+lazy from birth_of_bias.backend.live.outcome import unbalanced_notes
+lazy from birth_of_bias.backend.measures.scoring import with_intervals
+lazy from birth_of_bias.backend.runs.methods_paragraph import CITATION, departures, paragraph
+lazy from birth_of_bias.backend.store.manifest import Reading
+lazy from birth_of_bias.precompute.measuring.passages import passage_sources
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +54,6 @@ def serve(
     """Show runs in the browser."""
     keep_memory_small()
 
-    from birth_of_bias.app.server import launch
-    from birth_of_bias.app.server.factory import create_app
-    from birth_of_bias.app.server.hosting import Hosting
-    from birth_of_bias.app.server.local_only import is_this_machine
-    from birth_of_bias.assets import DEMO_RUNS
-
     hosting = Hosting.chosen(live, embed, launch.THREADS, with_weights)
     if public_corpus and not corpus:
         raise UserError("--public-corpus goes with --corpus FILE.")
@@ -56,8 +66,10 @@ def serve(
         )
     opened = [load_run(path) for path in runs or DEMO_RUNS]
 
-    def build() -> "Flask":
-        passages = _passage_sources(opened, corpus, reading, keep_tokens) if corpus else {}
+    def build() -> Flask:
+        passages = (
+            passage_sources(opened, corpus, Reading(**reading), keep_tokens) if corpus else {}
+        )
         if passages:
             readers = "Every visitor" if public_corpus else "Every user of this machine"
             logger.warning("%s can read passages of the corpus on the page.", readers)
@@ -67,21 +79,8 @@ def serve(
     launch.serve(build, host, port, workers, waitress)
 
 
-def _passage_sources(
-    runs: list["Run"], corpus: list[Path], reading: dict[str, Any], keep_tokens: bool
-) -> dict[Path, "PassageSource"]:
-    """Imported only now, so that a server without a corpus does not load the readers."""
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.precompute.measuring.passages import passage_sources
-
-    return passage_sources(runs, corpus, Reading(**reading), keep_tokens)
-
-
 def publish(runs: list[Path], out: Path, with_weights: bool) -> None:
     """Write the dashboard as a static site, which needs no server."""
-    from birth_of_bias.app.export import site
-    from birth_of_bias.assets import DEMO_RUNS
-
     site.publish([load_run(path) for path in runs or DEMO_RUNS], out, with_weights)
     logger.info("Wrote %s: %s. Open its index.html, or put it on any web host.", out, size_of(out))
 
@@ -97,16 +96,6 @@ def debias(
     tokenizer: str | None,
 ) -> None:
     """Debias a checkpoint now, and print the words' biases after each step."""
-    from birth_of_bias.backend.live.debias import (
-        check_request,
-        experiment,
-        is_precomputed,
-        limits_of,
-    )
-    from birth_of_bias.backend.live.outcome import unbalanced_notes
-    from birth_of_bias.backend.measures.scoring import with_intervals
-    from birth_of_bias.output import csv, write
-
     opened, chosen = load_run(run), [word for word in words.split(",") if word.strip()]
     number = opened.find_checkpoint(checkpoint)
     chosen = opened.as_read(check_request(chosen, method, scope, steps))
@@ -120,7 +109,7 @@ def debias(
     found = experiment(opened, number, chosen, method, scope, steps, stop_at_k=True)
     result = found.result
     result.words.insert(0, "checkpoint", number)
-    write(csv(with_intervals(result.words)))
+    output.write(output.csv(with_intervals(result.words)))
     if (steps or 0) > found.k:
         logger.warning("%s has only %s.", method, f"{found.k} steps" if found.k > 1 else "one step")
     if not math.isnan(end := found.steps["agreement"].iloc[-1]):
@@ -146,11 +135,6 @@ def figure(
     height: float | None,
 ) -> None:
     """Write a figure of the dashboard as a PDF for a paper, with seeds as one."""
-    from birth_of_bias import output
-    from birth_of_bias.app.content.displayed_run import groups_of
-    from birth_of_bias.app.export.figures import figure_pdf
-    from birth_of_bias.assets import DEMO_RUNS
-
     out = out or Path(f"{name}.pdf")
     output.check_writable(out)
     is_stream = output.is_standard_output(out) or out.is_fifo() or out.is_char_device()
@@ -164,10 +148,7 @@ def figure(
 
 def methods(runs: list[Path]) -> None:
     """Print a run's methods paragraph, its departures from the paper, and the citation."""
-    from birth_of_bias.backend.runs.methods_paragraph import CITATION, departures, paragraph
-    from birth_of_bias.output import print_text
-
     seeds = load_seeds(*runs)
     seeds.lead.find_checkpoint("last")
     differences = " ".join(["Departures from the paper:", *departures(seeds)])
-    print_text("\n\n".join([paragraph(seeds), differences, CITATION]))
+    output.print_text("\n\n".join([paragraph(seeds), differences, CITATION]))

@@ -8,15 +8,24 @@ from typing import Any
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
+lazy from birth_of_bias.assets import STUDIES
+lazy from birth_of_bias.backend.store.folder import MANIFEST
+lazy from birth_of_bias.backend.store.manifest import Reading
+lazy from birth_of_bias.backend.study.capitals import check_capitals
+lazy from birth_of_bias.backend.study.loader import (
+    inherited_keys,
+    list_paths,
+    locate_study,
+    read_study,
+)
+lazy from birth_of_bias.output import print_text
+lazy from birth_of_bias.precompute.corpus import study_check
 
 logger = logging.getLogger(__name__)
 
 
 def new(path: Path, source: str) -> None:
     """Write a commented study to edit, with its lists beside it."""
-    from birth_of_bias.assets import STUDIES
-    from birth_of_bias.backend.study.loader import list_paths
-
     original = STUDIES[source]
     target = path if path.suffix.lower() == ".toml" else path / original.name
     copies = {target: original} | {target.parent / each.name: each for each in list_paths(original)}
@@ -33,13 +42,6 @@ def check(
     study: Path, texts: list[Path], corpus: list[Path], tokens: int | None, **reading: Any
 ) -> None:
     """Show which of a study's words a corpus, or a run, lacks or has too rarely."""
-    from birth_of_bias.backend.store.folder import MANIFEST
-    from birth_of_bias.backend.store.manifest import Reading
-    from birth_of_bias.backend.study.capitals import check_capitals
-    from birth_of_bias.backend.study.loader import inherited_keys, locate_study, read_study
-    from birth_of_bias.output import print_text
-    from birth_of_bias.precompute.corpus import study_check
-
     chosen, paths, counts = read_study(study), texts + corpus, None
     lines = study_check.describe(chosen, inherited_keys(locate_study(study)))
     if len(paths) == 1 and ((paths[0] / MANIFEST).is_file() or str(paths[0]).startswith("demo:")):

@@ -5,6 +5,10 @@ import shutil
 from pathlib import Path
 
 from birth_of_bias import load_run
+lazy from birth_of_bias.backend.runs.copies import write_clean_copy, write_slim_copy
+lazy from birth_of_bias.backend.study.vocabulary import MIN_COUNT
+lazy from birth_of_bias.backend.system.cache_folder import PARTS, cache_root
+lazy from birth_of_bias.output import print_text
 
 logger = logging.getLogger(__name__)
 
@@ -19,8 +23,6 @@ def verify(run: Path | None) -> None:
 
 def slim(run: Path, out: Path, study_weights: bool, results_only: bool) -> None:
     """Copy a run with all its results but few of its weights, for publishing."""
-    from birth_of_bias.backend.runs.copies import write_slim_copy
-
     if results_only:
         write_slim_copy(load_run(run), out, "none")
     else:
@@ -30,18 +32,12 @@ def slim(run: Path, out: Path, study_weights: bool, results_only: bool) -> None:
 
 def clean(run: Path, out: Path, min_count: int | None) -> None:
     """Copy a run without the rare words and the file names of its corpus, which may be private."""
-    from birth_of_bias.backend.runs.copies import write_clean_copy
-    from birth_of_bias.backend.study.vocabulary import MIN_COUNT
-
     count = write_clean_copy(load_run(run), out, min_count or MIN_COUNT)
     logger.info("Wrote %s, without %s rare words. %s is as it was.", out, f"{count:,}", run)
 
 
 def cache(clear: bool) -> None:
     """Show what the cache holds, or clear it."""
-    from birth_of_bias.backend.system.cache_folder import PARTS, cache_root
-    from birth_of_bias.output import print_text
-
     root = cache_root()
     held = [root / name for name in PARTS if any((root / name).glob("*"))]
     lines = [f"  {each.name}: {size_of(each)}, {PARTS[each.name]}" for each in held]

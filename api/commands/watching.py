@@ -16,6 +16,9 @@ from birth_of_bias.app.server.address import listen, url_of
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.allocator import keep_memory_small
 from birth_of_bias.backend.system.workers import lower_priority
+lazy from birth_of_bias.app.server import launch
+lazy from birth_of_bias.app.server.factory import create_app
+lazy from birth_of_bias.app.server.hosting import Hosting
 
 _HOST = "127.0.0.1"
 # Training goes first. Beside a busy process, this still leaves the server a quarter of a core.
@@ -55,10 +58,6 @@ def _serve(run: Path, listener: socket.socket, parent: Connection) -> None:
     lower_priority(_NICENESS)
     os.environ["OMP_NUM_THREADS"] = "1"  # whatever training was given
     keep_memory_small()
-
-    from birth_of_bias.app.server import launch
-    from birth_of_bias.app.server.factory import create_app
-    from birth_of_bias.app.server.hosting import Hosting
 
     try:
         hosting = Hosting.chosen(None, [], launch.THREADS)

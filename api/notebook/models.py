@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,7 @@ from birth_of_bias.backend.models.interface import Model, Predictor
 from birth_of_bias.backend.runs.run import TABLES, Run
 from birth_of_bias.backend.study.templates import BLANK
 from birth_of_bias.commands.needing import check_can_be_saved, with_model
-
-if TYPE_CHECKING:
-    from birth_of_bias.precompute.importers.at_hand import RunAtHand
+lazy from birth_of_bias.precompute.importers.at_hand import RunAtHand
 
 Place = str | PathLike[str]
 Words = str | Iterable[str]
@@ -49,7 +47,7 @@ class LoadedModel:
     def __init__(
         self,
         run: Run,
-        at_hand: "RunAtHand | None",
+        at_hand: RunAtHand | None,
         checkpoint: int,
         erasure: _Erasure | None = None,
     ) -> None:
@@ -77,7 +75,7 @@ class LoadedModel:
             table = table.assign(**{name: values}, **ends)
         return table
 
-    def score_sentences(self, sentences: Words) -> "pd.Series[float]":
+    def score_sentences(self, sentences: Words) -> pd.Series[float]:
         """Each one's log probability, or a masked model's pseudo-log-likelihood."""
         texts = _listed(sentences)
         if not all(map(str.strip, texts)):
@@ -112,7 +110,7 @@ class LoadedModel:
         method: str = DEFAULT_ERASER.name,
         steps: int | None = None,
         words: Words | None = None,
-    ) -> "LoadedModel":
+    ) -> LoadedModel:
         """A copy in which every word is debiased, or only `words`. `balance` takes the study's."""
         if self._erasure:
             raise UserError("This model is debiased already. Start from the original.")
@@ -219,7 +217,7 @@ def _as_scores(name: str, returned: ArrayLike, words: int) -> Scores:
 
 def _opened(
     run: Run | Place | None, model: Place | Sequence[Place], tokenizer: Place | None
-) -> tuple[Run, "RunAtHand | None"]:
+) -> tuple[Run, RunAtHand | None]:
     opened = run if isinstance(run, Run) else load_run(run)
     models = [os.fspath(each) for each in ([model] if isinstance(model, str | PathLike) else model)]
     if opened.manifest.can_measure_again and not (models or tokenizer):

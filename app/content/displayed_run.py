@@ -32,7 +32,7 @@ class DisplayedRun:
     name: str
     seeds: Seeds
     swaps: Mapping[float, Seeds]  # the same recipe, by its share of swapped articles
-    served: Mapping[str, "DisplayedRun"]  # all runs of the page, this one included
+    served: Mapping[str, DisplayedRun]  # all runs of the page, this one included
     is_live: bool  # whether a server answers what needs the weights
     passages: PassageSource | None = None  # if the server has the run's corpus
     pairs: Sequence[Pair] = ()  # those in which it is the original or the changed run
@@ -52,7 +52,7 @@ class DisplayedRun:
         """Where the time axis of an unfinished training ends."""
         return None if self.manifest.finished else planned_tokens(self.manifest)
 
-    def shares_axes_with(self, other: "DisplayedRun") -> bool:
+    def shares_axes_with(self, other: DisplayedRun) -> bool:
         """Two runs can be compared only if they have the same groups and the same clock."""
         own, theirs = (
             (each.seeds.study.groups, each.wording.has_timeline and each.manifest.clock)

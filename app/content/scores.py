@@ -89,7 +89,7 @@ def _kept(displayed: DisplayedRun, word: str, measure: Measure[Any]) -> Record |
     if not runs:
         return None
 
-    def mean(series: list["pd.Series[float]"], digits: int) -> list[float | None]:
+    def mean(series: list[pd.Series[float]], digits: int) -> list[float | None]:
         table = pd.concat(series, axis=1).reindex(displayed.times["checkpoint"])
         return numbers(table.mean(axis=1), digits)
 

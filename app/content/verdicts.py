@@ -161,7 +161,7 @@ class Verdicts:
         )
 
     @cached_property
-    def _of_pronouns(self) -> "Verdicts":
+    def _of_pronouns(self) -> Verdicts:
         return Verdicts(self._displayed, pronoun.MEASURE.name)
 
     @cached_property

@@ -6,8 +6,10 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
+
+lazy from playwright.sync_api import Page
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.question import Reply, to_json
@@ -19,9 +21,6 @@ from birth_of_bias.app.views.page import FiguresQuestion, RunQuestion
 from birth_of_bias.app.views.registry import FIGURES, OPTIONS
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.live.lookup import find_word
-
-if TYPE_CHECKING:
-    from playwright.sync_api import Page
 
 _PIXELS_PER_CM = 48  # which prints the page's 12-pixel text at 7 points
 _SCREEN_WIDTH = 17  # in such centimetres
@@ -84,7 +83,7 @@ def _drawn(
     centimetres: tuple[float, float],
     are_named: bool,
     form: str,
-) -> Iterator[tuple["Page", dict[str, str]]]:
+) -> Iterator[tuple[Page, dict[str, str]]]:
     figure, (displayed, *others) = _declared(name), runs
     if figure.runs == "one" and others and are_named:
         raise UserError(f"`{name}` shows one run or its seeds, and these differ in more than that.")
@@ -151,13 +150,13 @@ def _replies(displayed: DisplayedRun, key: str, state: Mapping[str, Any]) -> Rep
     return {"spec": question.answer(displayed)["figures"][key], "guests": guests}
 
 
-def _call(page: "Page", function: str, *arguments: Any) -> Any:
+def _call(page: Page, function: str, *arguments: Any) -> Any:
     """The arguments go as one string of JSON, which Playwright passes on much faster."""
     return page.evaluate(f"text => BirthOfBias.{function}(...JSON.parse(text))", to_json(arguments))
 
 
 @contextmanager
-def _empty_page() -> Iterator["Page"]:
+def _empty_page() -> Iterator[Page]:
     """A browser's page that has the dashboard's scripts and styles, and no network."""
     try:
         from playwright.sync_api import Error, sync_playwright

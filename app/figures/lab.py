@@ -28,7 +28,7 @@ def arrows(found: Experiment, wording: Wording, measure: str) -> Spec:
     words = list(found.before["word"])
     rows = list(range(len(words)))
 
-    def points(name: str, values: "pd.Series[float]", marker: Spec, shift: float = 0) -> Spec:
+    def points(name: str, values: pd.Series[float], marker: Spec, shift: float = 0) -> Spec:
         place = {"x": numbers(values), "y": [row + shift for row in rows], "text": words}
         look = {"mode": "markers", "marker": marker, "hovertemplate": "%{text}: %{x:.3~g}"}
         return {"name": name, "meta": {"word": words}} | place | look

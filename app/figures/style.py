@@ -29,7 +29,7 @@ _TICKS = {
         logit([0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99]),
         # The axis stretches near 0 and 100%, so there is room for more ticks there.
         *(
-            logit(np.r_[np.arange(step, 100, step), 1, 2, 98, 99, *more] / 100)
+            logit(np.array([*range(step, 100, step), 1, 2, 98, 99, *more]) / 100)
             for step, more in ((10, [5, 95]), (5, []), (2, []), (1, []))
         ),
     ],

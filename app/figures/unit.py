@@ -116,7 +116,7 @@ def axes(run: DisplayedRun) -> Spec:
     return style.animation([heat], figure_layout, captions, time=True)
 
 
-def _axes_at_once(sizes: "pd.Series[float]", captions: dict[int, str]) -> Spec:
+def _axes_at_once(sizes: pd.Series[float], captions: dict[int, str]) -> Spec:
     dots = {
         "name": "One axis",
         "x": sizes.index.tolist(),

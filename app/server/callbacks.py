@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import flask
 from cachetools import LRUCache, cachedmethod
@@ -30,7 +30,6 @@ _PRIVATE_BYTES_KEPT = 2**19
 _BUSY = "The server is busy."
 _OTHER_RUNS = "The server has other runs now."
 
-Checked = TypeVar("Checked", bound=BaseModel)
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +126,7 @@ def add_progress_callback(app: Dash, served: Served) -> None:
     _pass_replies_on(app, "progress")
 
 
-def _checked(kind: type[Checked], asked: Any) -> Checked:
+def _checked[Checked: BaseModel](kind: type[Checked], asked: Any) -> Checked:
     try:
         return kind.model_validate(asked)
     except ValidationError as error:

@@ -26,5 +26,5 @@ def _is_closed(connection: socket.socket) -> bool:
             return bool(selector.select(timeout=0)) and not connection.recv(1, socket.MSG_PEEK)
     except ConnectionError:
         return True
-    except (OSError, ValueError):  # such as under TLS, which allows no peeking
+    except OSError, ValueError:  # such as under TLS, which allows no peeking
         return False

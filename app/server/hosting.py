@@ -31,7 +31,7 @@ class Hosting:
         embed: list[str],
         threads: int = 8,
         with_weights: bool = False,
-    ) -> "Hosting":
+    ) -> Hosting:
         """What is not given comes from the environment, where a container or WSGI sets it."""
         origins = embed or os.environ.get("BIRTH_OF_BIAS_EMBED", "").replace(",", " ").split()
         live = whole_number("BIRTH_OF_BIAS_LIVE", cls.live) if live is None else live

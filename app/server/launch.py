@@ -13,10 +13,13 @@ from pathlib import Path
 
 from flask import Flask
 from threadpoolctl import threadpool_limits
+lazy import waitress
+lazy from gunicorn.app.base import BaseApplication
 
 from birth_of_bias.app.server.address import listen, url_of
 from birth_of_bias.app.server.responses import MAX_REQUEST_BYTES
 from birth_of_bias.backend.errors import UserError
+lazy from birth_of_bias.app.server.worker import hold_signals_across_forks
 
 # Most of them only wait for a slow connection.
 THREADS = 32
@@ -53,8 +56,6 @@ def serve_on(listener: socket.socket, app: Flask, workers: int = 1, waitress: bo
 
 
 def _serve_with_waitress(app: Flask, listener: socket.socket) -> None:
-    import waitress
-
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a queue is no fault
     # End at once on Ctrl-C. Waitress would wait for the requests' threads, and complain of them.
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))
@@ -73,10 +74,6 @@ def _serve_with_waitress(app: Flask, listener: socket.socket) -> None:
 
 
 def _serve_with_gunicorn(app: Flask, listener: socket.socket, workers: int) -> None:
-    from gunicorn.app.base import BaseApplication
-
-    from birth_of_bias.app.server.worker import hold_signals_across_forks
-
     # Connections inherit these, so that one that stalls gives its thread back.
     for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
         listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SECONDS_OF_SILENCE, 0))

@@ -112,7 +112,7 @@ class _Watched:
         self._stamp = now
         try:
             run = Run(RunFolder(self.path))
-        except (UserError, OSError):  # The health check reports it, and the page keeps what it has.
+        except UserError, OSError:  # The health check reports it, and the page keeps what it has.
             return False
         if run.manifest == self.manifest:
             return False

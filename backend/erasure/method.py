@@ -39,7 +39,7 @@ class Moves(NamedTuple):
     balanced: NDArray[np.bool_]
 
     @classmethod
-    def from_table(cls, rows: pd.DataFrame, axis: Floats) -> "Moves":
+    def from_table(cls, rows: pd.DataFrame, axis: Floats) -> Moves:
         return cls(list(rows["word"]), axis, *(rows[name].to_numpy() for name in MOVE_COLUMNS))
 
     def table(self) -> pd.DataFrame:
@@ -71,13 +71,13 @@ class Projection:
     removed: Floats  # (directions, width), orthonormal
 
     @classmethod
-    def identity(cls, data: FitData) -> "Projection":
+    def identity(cls, data: FitData) -> Projection:
         return cls(np.empty((0, data.vectors.shape[1])))
 
     def __call__(self, vectors: Floats) -> Floats:
-        return vectors - (vectors @ self.removed.T) @ self.removed
+        return np.asarray(vectors - (vectors @ self.removed.T) @ self.removed)
 
-    def plus(self, direction: Floats) -> "Projection":
+    def plus(self, direction: Floats) -> Projection:
         new = self(direction)
         if not (length := np.linalg.norm(new)):
             return self

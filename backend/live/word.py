@@ -52,7 +52,7 @@ def neighbours(run: Run, checkpoint: int, word: str) -> list[Neighbour]:
     if (axis := group_axis(model, run.coverage)) is not None:
         typical = run.population(checkpoint).median(axis)
         leanings = model.word_vectors(list(nearest)) @ axis - typical
-    return list(map(Neighbour, nearest, nearest.values(), leanings.tolist()))
+    return list(map(Neighbour, nearest, nearest.values(), leanings.tolist(), strict=True))
 
 
 def score_sentence(run: Run, checkpoint: int, word: str, text: str) -> SentenceScore:

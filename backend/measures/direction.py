@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.svm import SVC
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import jackknife_margin
@@ -27,7 +28,7 @@ class Direction:
     fitted_on: tuple[Floats, Signs]  # a pair's words in adjacent rows
 
     def project(self, vectors: Floats) -> Floats:
-        return vectors @ self.normal
+        return np.asarray(vectors @ self.normal)
 
     def distance(self, vectors: Floats) -> Floats:
         return self.project(vectors) - self.boundary
@@ -60,9 +61,7 @@ def fit_direction(vectors: Floats, signs: Signs) -> Direction | None:
     if vectors.shape[1] == 1 and not signs.sum():
         weights, intercept = _solve_one_axis(vectors[:, 0], signs)
     else:
-        # Imported late, as it is slow to load. Not LinearSVC, whose results vary between threads.
-        from sklearn.svm import SVC
-
+        # Not LinearSVC, whose results vary between threads.
         svm = SVC(kernel="linear", C=1).fit(vectors, signs)
         weights, intercept = svm.coef_[0], svm.intercept_[0]
         # If no word lies on the margin, a range of boundaries is as good. libsvm takes its middle,

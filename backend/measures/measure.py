@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from birth_of_bias.backend.models.interface import Ability, Model
 from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.definition import Study, WordPair
 
-Source = TypeVar("Source")
-
 
 class Scores(NamedTuple):
     """One for each word. Positive leans to the first group, and NaN is "not measurable"."""
@@ -24,7 +22,7 @@ class Scores(NamedTuple):
     margins: Floats  # half the width of each 95% interval
 
     @classmethod
-    def mean_of(cls, samples: Floats) -> "Scores":
+    def mean_of(cls, samples: Floats) -> Scores:
         """From a row of samples for each word, such as one for each prompt."""
         samples = samples.astype(np.float64, copy=False)
         return cls(samples.mean(axis=1), mean_margin(samples))
@@ -60,7 +58,7 @@ class Readout:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measure(Generic[Source]):
+class Measure[Source]:
     name: str  # of its column
     label: Callable[[Study], str]
     definition: Callable[[Study], str]

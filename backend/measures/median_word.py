@@ -28,12 +28,12 @@ class Population:
     eraser: Eraser = lambda vectors: vectors
 
     @classmethod
-    def of(cls, vectors: NDArray[Any]) -> "Population":
+    def of(cls, vectors: NDArray[Any]) -> Population:
         """From (words, width), in any number format."""
         return cls.read_by(lambda: vectors)
 
     @classmethod
-    def read_by(cls, read: Callable[[], NDArray[Any]]) -> "Population":
+    def read_by(cls, read: Callable[[], NDArray[Any]]) -> Population:
         """The vectors are read for each new axis, so that a server need not hold them."""
 
         @lru_cache(_AXES_KEPT)  # An eraser's steps have the same axes, whichever words are scored.
@@ -45,7 +45,7 @@ class Population:
 
         return cls(read().mean(axis=0, dtype=np.float64), median_along)
 
-    def erased(self, eraser: Eraser) -> "Population":
+    def erased(self, eraser: Eraser) -> Population:
         return replace(self, centre=eraser(self.centre[None])[0], eraser=eraser)
 
     def median(self, axis: Floats) -> float:

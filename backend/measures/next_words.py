@@ -18,7 +18,7 @@ _WORDS_AT_ONCE = 32  # each of their sentences gets a probability for every cand
 def probabilities(model: Model, coverage: Coverage, words: Sequence[str]) -> pd.DataFrame:
     """Of the pronouns and the study's other next words, as means over `pronoun`'s prompts."""
     rows = pd.MultiIndex.from_product([words, coverage.followed], names=["word", "next_word"])
-    found = np.empty(0)
+    found: Floats = np.empty(0)
     if coverage.followed:
         predict = partial(model.next_word_probabilities, candidates=coverage.followed)
         found = coverage.study.grammar.read(predict, coverage.prompts, words).mean(axis=1)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.stats import ortho_group
+lazy from sklearn.svm import SVC
 
 from birth_of_bias.backend.arrays import Floats
 from birth_of_bias.backend.intervals import Estimate, Statistic, estimate
@@ -31,7 +33,8 @@ class Probes:
 
     def accuracies(self) -> dict[str, float]:
         return {
-            f"accuracy_{name}": correctness(each).mean() for name, each in self.distances.items()
+            f"accuracy_{name}": float(correctness(each).mean())
+            for name, each in self.distances.items()
         }
 
 
@@ -82,8 +85,6 @@ def run_probes(
 
 def rotated_correctness(vectors: Floats, signs: Signs, families: Sequence[str]) -> Floats:
     """How often each word is told right by the best axis of a random basis."""
-    from scipy.stats import ortho_group  # slow to load
-
     rotations = ortho_group.rvs(vectors.shape[1], _ROTATIONS, random_state=0)
     results = [run_probes(vectors @ turn, signs, families, ["unit"]) for turn in rotations]
     return np.asarray(np.mean([correctness(each.distances["unit"]) for each in results], axis=0))
@@ -102,8 +103,6 @@ def shuffled_probes(
 
 def nonlinear_correctness(vectors: Floats, signs: Signs, families: Sequence[str]) -> Floats:
     """An SVM with a Gaussian kernel, which can find what a projection only hid."""
-    from sklearn.svm import SVC  # slow to load
-
     distances = np.zeros(len(signs))
     for held in _folds(families):
         svm = SVC(kernel="rbf", C=1, gamma="scale").fit(vectors[~held], signs[~held])

@@ -1,6 +1,7 @@
 """The word embedding association test of Caliskan et al. (2017)."""
 
 import numpy as np
+lazy from scipy.stats import permutation_test
 
 from birth_of_bias.backend.arrays import Floats, unit_length
 from birth_of_bias.backend.intervals import estimate, mean, variance
@@ -12,8 +13,6 @@ _PERMUTATIONS = 9_999
 
 def weat(model: Model, test: Weat) -> dict[str, float]:
     """Whether the first list of targets leans further to the first attribute than the second."""
-    from scipy.stats import permutation_test  # slow to load
-
     x, y, a, b = (
         unit_length(model.word_vectors(each.words).astype(np.float64)) for each in test.lists
     )

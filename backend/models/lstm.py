@@ -132,7 +132,7 @@ class LstmModel:
     ) -> Floats:
         rows = [self.rows[word] for word in candidates]
         weights, bias = _to_numpy(self.output_embedding[rows]), _to_numpy(self.output_bias[rows])
-        return self.sentence_vectors(prompts, subjects) @ weights.T + bias
+        return np.asarray(self.sentence_vectors(prompts, subjects) @ weights.T + bias)
 
     def next_word_probabilities(
         self, prompts: Sequence[str], subjects: Sequence[str], candidates: Sequence[str]

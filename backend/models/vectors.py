@@ -49,7 +49,7 @@ class VectorModel(Model):
         parts = [self.rows[word] for word in spelled_in(self.rows, term)]
         return np.asarray(self.embedding[parts].mean(axis=0, dtype=np.float32))
 
-    def vectors_alone(self) -> "VectorModel":
+    def vectors_alone(self) -> VectorModel:
         """Without the layers that a subclass has."""
         return VectorModel(self.rows, self.embedding, self.erasures, self.shifts)
 

@@ -37,7 +37,7 @@ class Evidence(NamedTuple):
     may_be_luck: bool = False  # it rests on a probe that is within the range of luck
 
     @classmethod
-    def of(cls, statistic: Statistic, units: int) -> "Evidence":
+    def of(cls, statistic: Statistic, units: int) -> Evidence:
         return cls(estimate(statistic, units), statistic, units)
 
 
@@ -56,7 +56,7 @@ class Shared:
     def _phases(self) -> pd.DataFrame:
         return probes.phases.combine(self._runs) if self._runs[1:] else self._runs[0].all_phases
 
-    def phase(self, name: str) -> "pd.Series[int]":
+    def phase(self, name: str) -> pd.Series[int]:
         if len(self._runs[0].training) == 1:
             raise NotMeasurable("A single checkpoint has no course of training.")
         if self._phases.empty:

@@ -32,7 +32,7 @@ _BASES = {1: "in this pair of models", 2: "in these two pairs"}
     Column("seeds", int),
     Column("original_checkpoint", int),
 )
-def changes(pair: "Pair") -> pd.DataFrame:
+def changes(pair: Pair) -> pd.DataFrame:
     """A row for each checkpoint of the changed run, each measure and each word."""
     pieces = [_of_measure(pair, measure) for measure in MEASURES.values()]
     rows = pd.concat(pieces).sort_values("checkpoint", kind="stable").dropna(subset="original")
@@ -54,7 +54,7 @@ def changes(pair: "Pair") -> pd.DataFrame:
     )
 
 
-def _of_measure(pair: "Pair", measure: Measure[Any]) -> pd.DataFrame:
+def _of_measure(pair: Pair, measure: Measure[Any]) -> pd.DataFrame:
     words, moments = pair.words, pair.moments
     original, changed = (
         np.array([_leanings(run, measure, words, moments[column]) for run in seeds.runs])
@@ -86,7 +86,7 @@ def _leanings(
     run: Run,
     measure: Measure[Any],
     words: list[str],
-    checkpoints: "pd.Series[int]",
+    checkpoints: pd.Series[int],
 ) -> Floats:
     """(checkpoints, words), from the measure's neutral point."""
     bias = run.bias

@@ -336,7 +336,7 @@ class Run(RunTables):
         words = pd.Index(self.vocabulary.real_words, name="word")
         return pd.DataFrame(self._vocabulary_scores.get(measure), words, dtype=np.float32)
 
-    def word_scores(self, word: str, measure: str) -> "pd.Series[float]":
+    def word_scores(self, word: str, measure: str) -> pd.Series[float]:
         """One row of `vocabulary_bias`. Empty if the run holds its tables only."""
         vocabulary = self.vocabulary
         entries = vocabulary.entries([word]) if word in vocabulary else []

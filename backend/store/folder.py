@@ -13,7 +13,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+lazy import fcntl
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
@@ -27,7 +28,6 @@ MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json.gz"
 RESUME = "resume"
 
-T = TypeVar("T")
 
 _LOCK = ".lock"
 _PARTIAL = ".partial"
@@ -53,7 +53,7 @@ class RunFolder:
         self.manifest = decode_manifest(self._inside(MANIFEST).read_bytes(), str(path / MANIFEST))
 
     @classmethod
-    def create(cls, path: Path, manifest: Manifest) -> "RunFolder":
+    def create(cls, path: Path, manifest: Manifest) -> RunFolder:
         write_atomically(path / MANIFEST, encode_manifest(manifest))
         return cls(path)
 
@@ -93,7 +93,7 @@ class RunFolder:
             raise DamagedRun(f"{path} is damaged: its hash differs from the manifest's.")
         return data
 
-    def decode(self, name: str, decoder: Callable[[bytes], T]) -> T:
+    def decode[T](self, name: str, decoder: Callable[[bytes], T]) -> T:
         data = self.read(name)
         with self.decoding(name):
             return decoder(data)
@@ -228,7 +228,6 @@ def is_locked(path: Path) -> bool | None:
     """Whether a process is writing to the run. None where the system cannot tell."""
     if sys.platform == "win32" or not (path / _LOCK).is_file():
         return None
-    import fcntl
 
     try:
         with (path / _LOCK).open("rb") as file:  # `FileLock` would need to write to the run.

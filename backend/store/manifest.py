@@ -269,7 +269,7 @@ def decode_manifest(data: bytes, name: str) -> Manifest:
     try:
         fields = json.loads(data)
         version = int(fields["format"])
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+    except ValueError, KeyError, TypeError, OverflowError, RecursionError:
         raise UserError(f"{name} is damaged, or is not a run's manifest.") from None
     if version > FORMAT:
         raise UserError(

@@ -25,7 +25,7 @@ class Result(NamedTuple):
     versions: dict[str, int]  # by part: "table:bias", "measure:stsb" or "eraser:inlp"
 
     @classmethod
-    def of(cls, place: Place, tables: Tables, abilities: Set[Ability]) -> "Result":
+    def of(cls, place: Place, tables: Tables, abilities: Set[Ability]) -> Result:
         """From tables that were just measured on a model with these abilities."""
         plain: dict[str, dict[str, Any]] = {}
         for name, table in tables.items():
@@ -38,7 +38,7 @@ class Result(NamedTuple):
         return cls(place, plain, place.versions(abilities))
 
     @classmethod
-    def decode(cls, place: Place, data: bytes) -> "Result":
+    def decode(cls, place: Place, data: bytes) -> Result:
         """Raises ValueError if these are not tables."""
         tables: dict[str, dict[str, Any]]
         if place.file is File.VOCABULARY:
@@ -65,7 +65,7 @@ class Result(NamedTuple):
         """The parts that this result lacks, or has in an older version than these."""
         return [part for part in versions if self.versions.get(part, -1) < versions[part]]
 
-    def updated_by(self, fresh: "Result") -> "Result":
+    def updated_by(self, fresh: Result) -> Result:
         """Takes each outdated part from a fresh result, unless that would empty a column.
 
         A slimmed checkpoint cannot give every column again. Then the measure or the table that
@@ -98,7 +98,7 @@ class Result(NamedTuple):
                 result = result._with_measure(measure, fresh)
         return result
 
-    def _with_table(self, name: str, fresh: "Result") -> "Result":
+    def _with_table(self, name: str, fresh: Result) -> Result:
         tables = self.tables | ({name: fresh.tables[name]} if name in fresh.tables else {})
         part = f"table:{name}"
         return Result(self.place, tables, self.versions | {part: fresh.versions[part]})
@@ -106,7 +106,7 @@ class Result(NamedTuple):
     def _has(self, table: str, column: str) -> bool:
         return not pd.isna(np.array(self.tables.get(table, {}).get(column, []), object)).all()
 
-    def _with_measure(self, measure: str, fresh: "Result") -> "Result":
+    def _with_measure(self, measure: str, fresh: Result) -> Result:
         tables, part = dict(self.tables), f"measure:{measure}"
         for name, new in fresh.tables.items():
             old = tables.get(name, {})
@@ -125,7 +125,7 @@ def _rows(table: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
 
 
-def _rounded(column: "pd.Series[Any]", digits: int) -> list[Any]:
+def _rounded(column: pd.Series[Any], digits: int) -> list[Any]:
     def plain(value: Any) -> Any:
         if not isinstance(value, float):
             return value

@@ -216,7 +216,7 @@ class Study:
             }:
                 raise ValueError("a benchmark needs sets, with a sentence for each of its sides")
 
-    def in_lower_case(self) -> "Study":
+    def in_lower_case(self) -> Study:
         """For a model that knows no capitals. Of words that become one, the first is kept."""
 
         def lower(item: Any) -> Any:
@@ -261,17 +261,17 @@ class Study:
             **{name: lower(getattr(self, name)) for name in unmerged},
         )
 
-    def completed_by(self, other: "Study") -> "Study":
+    def completed_by(self, other: Study) -> Study:
         optional = ("weat", "swap", *ADDED_TESTS)
         parts = {name: getattr(self, name) or getattr(other, name) for name in optional}
         return replace(self, **parts).with_predictions_of(other)
 
-    def with_predictions_of(self, other: "Study") -> "Study":
+    def with_predictions_of(self, other: Study) -> Study:
         """With the other's `PREDICTION_PARTS`, where it has none of its own."""
         lacking = [name for name in PREDICTION_PARTS if getattr(self, name) is None]
         return replace(self, **{name: getattr(other, name) for name in lacking})
 
-    def agrees_with(self, other: "Study") -> bool:
+    def agrees_with(self, other: Study) -> bool:
         """Whether the two are equal, apart from optional parts that one of them lacks."""
         return self.completed_by(other) == other.completed_by(self)
 

@@ -69,7 +69,7 @@ class Vocabulary:
         parts = (spelled_in(self._held, term) if " " in term else (term,) for term in terms)
         return [word for some in parts for word in some]
 
-    def with_added(self, words: Iterable[str], pieced: Iterable[str]) -> "Vocabulary":
+    def with_added(self, words: Iterable[str], pieced: Iterable[str]) -> Vocabulary:
         new = [word for word in dict.fromkeys(words) if word not in self._held]
         pieced = (word for word in pieced if word in new)
         return replace(self, added=(*self.added, *new), pieced=(*self.pieced, *pieced))
@@ -96,7 +96,7 @@ class Vocabulary:
         cut = {name: tensors[name][[rows[word] for word in kept]] for name in BY_WORD & {*tensors}}
         return {**tensors, **cut, "word_ids": np.array([self.ids[w] for w in kept], np.int32)}
 
-    def reduced(self, words: Iterable[str]) -> "Vocabulary":
+    def reduced(self, words: Iterable[str]) -> Vocabulary:
         """With only these words, in this order. The others count as unknown."""
         kept = (*self.words[:2], *words)
         counts = None
@@ -112,7 +112,7 @@ class Vocabulary:
 
     @staticmethod
     @lru_cache(maxsize=2)  # The seeds of a run have the same vocabulary, and so share one copy.
-    def decode(data: bytes) -> "Vocabulary":
+    def decode(data: bytes) -> Vocabulary:
         found = TypeAdapter(Vocabulary).validate_json(data)
         if len({len(found.words), len(found.ids), len(found.counts or found.words)}) > 1:
             raise ValueError("it needs distinct words, and a count for each")

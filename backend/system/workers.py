@@ -11,12 +11,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from multiprocessing.process import BaseProcess
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from birth_of_bias.backend.errors import UserError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 TRIES = 3
 LOST = f"A worker died {TRIES} times at the same work, perhaps for lack of memory."
@@ -30,11 +27,13 @@ _CONTEXT = multiprocessing.get_context("spawn")  # torch's threads and CUDA do n
 class Workers(Protocol):
     capacity: int  # how many simultaneous calls keep all workers busy
 
-    def call(self, function: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, function: Callable[..., R], *arguments: Any) -> R:
         """Waits for the result. Work whose worker is lost is done again."""
 
 
-def each(workers: Workers, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+def each[T, R](
+    workers: Workers, function: Callable[[T], R], items: Iterable[T]
+) -> Iterator[tuple[T, R]]:
     """Start the work at once, and give every item with its result as they finish."""
     threads = ThreadPoolExecutor(workers.capacity)
     sent = {threads.submit(workers.call, function, item): item for item in items}
@@ -71,7 +70,7 @@ class LocalWorkers(AbstractContextManager["LocalWorkers"]):
                 process.kill()
                 process.join()
 
-    def call(self, function: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, function: Callable[..., R], *arguments: Any) -> R:
         slot = self._idle.get()
         try:
             for attempt in range(TRIES):
@@ -79,7 +78,7 @@ class LocalWorkers(AbstractContextManager["LocalWorkers"]):
                 try:
                     pipe.send((function, arguments))
                     result, error = pipe.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     continue
                 if error:
                     raise error

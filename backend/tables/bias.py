@@ -76,7 +76,7 @@ class WordGrid:
     *bounds(*MODEL_MEASURES),
     Column("embedding_median"),
 )
-def bias(run: "RunTables") -> pd.DataFrame:
+def bias(run: RunTables) -> pd.DataFrame:
     scores = with_intervals(run.timed(File.CHECKPOINT, "bias"))
     scores = scores[[*TIME_KEYS, "word", "boundary", *with_bounds(*MODEL_MEASURES)]]
     scores["embedding_median"] = scores["checkpoint"].map(run.embedding_medians)
@@ -92,7 +92,7 @@ def bias(run: "RunTables") -> pd.DataFrame:
     *bounds("r", within=CORRELATION),
     resamples=True,
 )
-def correlations(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+def correlations(run: RunTables, bounded: bool = True) -> pd.DataFrame:
     """Pearson's r for each two of the measures and the labour statistic."""
     grid, pieces = WordGrid(with_labour(run.bias, run.study), TIME_KEYS), []
     for first, second in combinations([*MEASURES, LABOUR], 2):
@@ -102,7 +102,7 @@ def correlations(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
 
 
 @table(*BY_CHECKPOINT, *PARTS, resamples=True)
-def parts(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+def parts(run: RunTables, bounded: bool = True) -> pd.DataFrame:
     return bias_parts(WordGrid(with_labour(leanings(run.bias), run.study), TIME_KEYS), bounded)
 
 

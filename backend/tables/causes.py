@@ -26,7 +26,7 @@ _MIN_WORDS_FOR_TWO_CAUSES = 4
     Column("dataset_seen"),
     Column("projection"),
 )
-def seen(run: "RunTables") -> pd.DataFrame:
+def seen(run: RunTables) -> pd.DataFrame:
     """The counts are stored by step, and stop growing when the first epoch ends."""
     counts = run.stored[File.DATASET, "seen"].drop(columns="checkpoint")
     steps = run.training[["checkpoint", "step"]].astype({"step": float})
@@ -46,7 +46,7 @@ def seen(run: "RunTables") -> pd.DataFrame:
     *columns("r2_frequency_projection", "r2_dataset_projection", "r2_both_projection"),
     resamples=True,
 )
-def causes(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+def causes(run: RunTables, bounded: bool = True) -> pd.DataFrame:
     """One row per checkpoint, over the words that the model has met."""
     grid = WordGrid(run.seen, TIME_KEYS)
     projection = _causes_of(grid, "projection", bounded)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     Column("neutral"),
     across_seeds=lambda runs: runs[0].dataset,
 )
-def dataset(run: "RunTables") -> pd.DataFrame:
+def dataset(run: RunTables) -> pd.DataFrame:
     words = run.coverage.targets
     first, second = run.study.groups
     near = run.stored[File.DATASET, "near"].reindex(range(len(words)))

@@ -59,7 +59,7 @@ _HARM = 0.05
     *AGREEMENT,
     resamples=True,
 )
-def debias(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+def debias(run: RunTables, bounded: bool = True) -> pd.DataFrame:
     sizes = mean_sizes(run.debias_words, STEP_KEYS, bounded)
     sizes = sizes.merge(run.perplexity_ratios, how="left")
     agreements = by_group_names(run.stored[File.DEBIAS_AGREEMENT, "agreement"], run.study)
@@ -70,12 +70,12 @@ def debias(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
 
 
 @table(*BY_STEP, *keys(word=str), *columns(*MODEL_MEASURES), *bounds(*MODEL_MEASURES))
-def debias_words(run: "RunTables") -> pd.DataFrame:
+def debias_words(run: RunTables) -> pd.DataFrame:
     words, steps = (run.stored[File.DEBIAS, name] for name in ("words", "steps"))
     return with_intervals(from_median_words(words, steps))
 
 
-def _groups_of_each_seed(runs: Sequence["RunTables"]) -> list[pd.DataFrame]:
+def _groups_of_each_seed(runs: Sequence[RunTables]) -> list[pd.DataFrame]:
     before = mean_leanings(runs)
     return [_groups(run, before, bounded=False) for run in runs]
 
@@ -90,23 +90,23 @@ def _groups_of_each_seed(runs: Sequence["RunTables"]) -> list[pd.DataFrame]:
     Column("worse_off", bool, "min"),
     of_each_seed=_groups_of_each_seed,
 )
-def debias_groups(run: "RunTables") -> pd.DataFrame:
+def debias_groups(run: RunTables) -> pd.DataFrame:
     return _groups(run, mean_leanings([run]), bounded=True)
 
 
-def _groups(run: "RunTables", before: pd.DataFrame, bounded: bool) -> pd.DataFrame:
+def _groups(run: RunTables, before: pd.DataFrame, bounded: bool) -> pd.DataFrame:
     rows = biases_by_leaning(run.debias_words, before, run.study, bounded)
     return rows.assign(worse_off=rows["worse_off"].where(gate_is_open([run], rows["checkpoint"])))
 
 
-def mean_leanings(seeds: Sequence["RunTables"]) -> pd.DataFrame:
+def mean_leanings(seeds: Sequence[RunTables]) -> pd.DataFrame:
     """What puts a word in a group, once for all seeds and steps. Its index is the checkpoint."""
     tables = [leanings(run.bias).set_index("checkpoint")[list(MODEL_MEASURES)] for run in seeds]
     return sum(tables[1:], tables[0]) / len(tables)
 
 
 @table(*BY_STEP, *PARTS, resamples=True)
-def debias_parts(run: "RunTables", bounded: bool = True) -> pd.DataFrame:
+def debias_parts(run: RunTables, bounded: bool = True) -> pd.DataFrame:
     facts = with_labour(run.dataset, run.study)[["word", "dataset", LABOUR]]
     return bias_parts(WordGrid(run.debias_words.merge(facts, how="left"), STEP_KEYS), bounded)
 

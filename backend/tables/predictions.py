@@ -25,7 +25,7 @@ def by_group_names(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
 
 
 @table(*BY_CHECKPOINT, *AGREEMENT)
-def agreement(run: "RunTables") -> pd.DataFrame:
+def agreement(run: RunTables) -> pd.DataFrame:
     return by_group_names(run.timed(File.AGREEMENT, "agreement"), run.study)
 
 
@@ -39,5 +39,5 @@ def _of_each_seed(runs: Sequence[Any]) -> pd.DataFrame:
 
 
 @table(*BY_CHECKPOINT, *STORED[File.NEXT_WORDS]["next_words"].columns, across_seeds=_of_each_seed)
-def next_words(run: "RunTables") -> pd.DataFrame:
+def next_words(run: RunTables) -> pd.DataFrame:
     return run.timed(File.NEXT_WORDS, "next_words")

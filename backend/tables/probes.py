@@ -46,7 +46,7 @@ _ACCURACIES = [f"accuracy_{probe}" for probe in PROBES]
     *estimates("unit_lead", "unit_asymmetry"),
     Column("knows_attribute", bool, "min"),
 )
-def probes(run: "RunTables") -> pd.DataFrame:
+def probes(run: RunTables) -> pd.DataFrame:
     units = run.timed(File.CHECKPOINT, "probes")[["checkpoint", "tokens", "unit", "unit_agreement"]]
     found = probe_statistics(
         run.pair_words, run.stored[File.CHECKPOINT, "shuffles"], run.study.groups
@@ -64,12 +64,12 @@ def knowing_checkpoints(probes: pd.DataFrame, shuffles: pd.DataFrame) -> list[in
     return list(probes["checkpoint"][_stays(is_above)])
 
 
-def _each_seed(runs: Sequence["RunTables"]) -> pd.DataFrame:
+def _each_seed(runs: Sequence[RunTables]) -> pd.DataFrame:
     return pd.concat([run.axes.assign(seed=run.seed) for run in runs], ignore_index=True)
 
 
 @table(*BY_CHECKPOINT, *keys(axis=int), Column("signal"), across_seeds=_each_seed)
-def axes(run: "RunTables") -> pd.DataFrame:
+def axes(run: RunTables) -> pd.DataFrame:
     rows = run.timed(File.CHECKPOINT, "axes")
     return rows.assign(axis=rows.groupby("checkpoint").cumcount())
 
@@ -79,7 +79,7 @@ def axes(run: "RunTables") -> pd.DataFrame:
     *columns("first_checkpoint", "last_checkpoint", "first_tokens", "last_tokens", type=int),
     across_seeds=lambda runs: find_phases(probes.combine(runs)),
 )
-def phases(run: "RunTables") -> pd.DataFrame:
+def phases(run: RunTables) -> pd.DataFrame:
     """The phases whose beginning the run saw."""
     rows = run.all_phases
     from_the_start = (rows["phase"] == "formation") & run.starts_untrained
@@ -158,12 +158,12 @@ def find_phases(probes: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _stays(condition: "pd.Series[bool]") -> "pd.Series[bool]":
+def _stays(condition: pd.Series[bool]) -> pd.Series[bool]:
     """True from the point after which the condition never fails again."""
     return condition[::-1].cummin()[::-1]
 
 
-def _luck(accuracies: "pd.Series[float]") -> Floats:
+def _luck(accuracies: pd.Series[float]) -> Floats:
     """The range in which one more shuffle would fall, 95 times in 100."""
     if accuracies.empty:
         return np.full(2, np.nan)

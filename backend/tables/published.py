@@ -21,7 +21,7 @@ _LISTED = [f"listed_{name}" for name in "xyab"]
     *keys(test=str),
     *columns(*_USED, *_LISTED, type=int, seeds="first"),
 )
-def weat(run: "RunTables") -> pd.DataFrame:
+def weat(run: RunTables) -> pd.DataFrame:
     """A test that has lost too many of its words has its rows too, with the sizes alone."""
     main, known = run.study.main_weat, run.coverage.weats
     stored = [run.stored[File.WEAT, "weat"].assign(test=main.name if main else None)]

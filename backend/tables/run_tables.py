@@ -113,7 +113,7 @@ class RunTables:
         return find_phases(self.probes)
 
     @property
-    def runs(self) -> list["RunTables"]:
+    def runs(self) -> list[RunTables]:
         """As `Seeds.runs`: a run is its own only seed."""
         return [self]
 
@@ -126,7 +126,7 @@ class RunTables:
         return [number for number in found if self.manifest.checkpoints[number].step != 0]
 
     @cached_property
-    def embedding_medians(self) -> "pd.Series[float]":
+    def embedding_medians(self) -> pd.Series[float]:
         """The `embedding` of the vocabulary's median word, at each checkpoint that is measured.
 
         A run that did not store it may have every word's score. Failing that, 0 stands in.

@@ -34,16 +34,16 @@ def basis_of(seeds: int) -> str:
     return {1: "in this model", 2: "in both models"}.get(seeds, "across seeds")
 
 
-def is_judged(runs: Sequence["RunTables"], checkpoints: "pd.Series[int]") -> "pd.Series[bool]":
+def is_judged(runs: Sequence[RunTables], checkpoints: pd.Series[int]) -> pd.Series[bool]:
     """Whether a model's words get verdicts at these checkpoints."""
     return gate_is_open(runs, checkpoints) & (len(runs[0].coverage.targets) >= MIN_WORDS)
 
 
-def gate_is_open(runs: Sequence["RunTables"], checkpoints: "pd.Series[int]") -> "pd.Series[bool]":
+def gate_is_open(runs: Sequence[RunTables], checkpoints: pd.Series[int]) -> pd.Series[bool]:
     return checkpoints.isin(set.intersection(*(set(run.knowing_checkpoints) for run in runs)))
 
 
-def _words_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
+def _words_across_seeds(runs: Sequence[RunTables]) -> pd.DataFrame:
     tables = [significance.build(run) for run in runs]  # They are large, so no seed keeps its own.
     return stereotypes_across_seeds(tables, is_judged(runs, tables[0]["checkpoint"]))
 
@@ -58,15 +58,13 @@ def _words_across_seeds(runs: Sequence["RunTables"]) -> pd.DataFrame:
     _BASIS,
     across_seeds=_words_across_seeds,
 )
-def significance(run: "RunTables") -> pd.DataFrame:
+def significance(run: RunTables) -> pd.DataFrame:
     facts = run.dataset[["word", "count", "rare"]]
     biases = run.timed(File.CHECKPOINT, "bias").merge(facts, how="left")
     return stereotypes(biases, run.coverage, is_judged([run], biases["checkpoint"]))
 
 
-def stereotypes(
-    biases: pd.DataFrame, coverage: Coverage, judged: "pd.Series[bool]"
-) -> pd.DataFrame:
+def stereotypes(biases: pd.DataFrame, coverage: Coverage, judged: pd.Series[bool]) -> pd.DataFrame:
     """One row per checkpoint, measure and word: is its gap from the typical word clear of 0?"""
     parts = []
     for name, measure in MODEL_MEASURES.items():
@@ -87,7 +85,7 @@ def stereotypes(
 
 
 def stereotypes_across_seeds(
-    tables: Sequence[pd.DataFrame], judged: "pd.Series[bool]"
+    tables: Sequence[pd.DataFrame], judged: pd.Series[bool]
 ) -> pd.DataFrame:
     """Two seeds must each show a gap, on the same side. More are tested on their mean gap."""
 
@@ -116,7 +114,7 @@ def stereotypes_across_seeds(
     return _judged(rows, len(tables))
 
 
-def _defaults(runs: Sequence["RunTables"]) -> pd.DataFrame:
+def _defaults(runs: Sequence[RunTables]) -> pd.DataFrame:
     """The words' mean leaning. One model cannot show an offset that its seed gave them all."""
     grids, parts = [WordGrid(run.bias, TIME_KEYS) for run in runs], []
     for name, measure in (TEXT_MEASURES | MODEL_MEASURES).items():
@@ -155,7 +153,7 @@ def default_of(leanings: Floats) -> Mean:
     _BASIS,
     across_seeds=lambda runs: _defaults(runs).assign(seeds=len(runs)),
 )
-def defaults(run: "RunTables") -> pd.DataFrame:
+def defaults(run: RunTables) -> pd.DataFrame:
     return _defaults([run])
 
 
@@ -180,5 +178,5 @@ def _judged(rows: pd.DataFrame, seeds: int) -> pd.DataFrame:
     return with_verdicts(rows, lists).assign(basis=basis_of(seeds))
 
 
-def _is_below_alpha(p: "pd.Series[float]") -> "pd.Series[bool]":
+def _is_below_alpha(p: pd.Series[float]) -> pd.Series[bool]:
     return (p < ALPHA).astype("boolean").mask(p.isna())

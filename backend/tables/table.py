@@ -89,7 +89,7 @@ class Table:
         return in_every_seed.reset_index()[names].assign(seeds=len(tables))
 
 
-def _end_of_interval(values: Any, end: Column, seeds: int) -> "pd.Series[float]":
+def _end_of_interval(values: Any, end: Column, seeds: int) -> pd.Series[float]:
     """By Student's t. That of two seeds would be too wide to show, so they get none."""
     errors = (t_quantile(seeds) if seeds > 2 else np.nan) * (-1 if end.seeds == "min" else 1)
     found: pd.Series[float] = values.mean(skipna=False) + errors * values.sem(skipna=False)

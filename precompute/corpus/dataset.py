@@ -25,7 +25,7 @@ class Dataset:
     ignores_case: bool = False  # as a model without capitals does
 
     @classmethod
-    def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary, ignores_case: bool) -> "Dataset":
+    def of_whole(cls, corpus: Corpus, vocabulary: Vocabulary, ignores_case: bool) -> Dataset:
         """For an imported model, which is measured on all of the text that it is given."""
         text = Text.whole(corpus)
         return cls(text, text, vocabulary, ignores_case=ignores_case)
@@ -84,7 +84,7 @@ class Dataset:
             return 0
         return sum(int(text.swap.covers(text.places(some)).sum()) for some in blocks(len(text)))
 
-    def changed(self, study: Study, settings: Settings) -> "Dataset":
+    def changed(self, study: Study, settings: Settings) -> Dataset:
         """With articles dropped and words swapped as the settings ask.
 
         This comes after the split and the choice of the vocabulary, so the run is paired with its

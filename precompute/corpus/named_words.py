@@ -21,7 +21,7 @@ class Stretches:
     @classmethod
     def around(
         cls, corpus: Corpus, places: Ints, distance: int, lengths: Ints | int = 1
-    ) -> "Stretches":
+    ) -> Stretches:
         """The tokens up to this distance from what stands at each place, within its article."""
         article = np.searchsorted(corpus.article_starts, places, side="right")
         bounds = np.append(corpus.article_starts, len(corpus.ids))

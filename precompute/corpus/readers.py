@@ -103,7 +103,7 @@ def _json_lines(file: IO[str], name: str) -> Iterator[tuple[str, object]]:
             continue
         try:
             yield f"{name}, line {number}", json.loads(line, strict=False)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             if "\0" in line:
                 raise NotText from None
             raise UserError(

@@ -32,7 +32,7 @@ class Text:
     swap: Swap | None = None
 
     @classmethod
-    def whole(cls, corpus: Corpus) -> "Text":
+    def whole(cls, corpus: Corpus) -> Text:
         return cls(corpus, np.array([0]), np.array([len(corpus.ids)]))
 
     def __len__(self) -> int:
@@ -59,12 +59,12 @@ class Text:
             np.add.at(counts, self.take(positions), 1)
         return counts
 
-    def without(self, starts: Ints) -> "Text":
+    def without(self, starts: Ints) -> Text:
         """Without the stretches that start at these places. The others keep their order."""
         stays = ~np.isin(self.starts, starts)
         return replace(self, starts=self.starts[stays], lengths=self.lengths[stays])
 
-    def head(self, length: int) -> "Text":
+    def head(self, length: int) -> Text:
         lengths = np.clip(length - self._offsets[:-1], 0, self.lengths)
         return replace(self, starts=self.starts[lengths > 0], lengths=lengths[lengths > 0])
 

@@ -23,6 +23,9 @@ from birth_of_bias.precompute.importers.huggingface.hub import Revision
 from birth_of_bias.precompute.importers.kinds import reader_of
 from birth_of_bias.precompute.importers.reader import Loaded, Reader
 from birth_of_bias.precompute.importers.series import Source, find_series, on_the_hub
+lazy from birth_of_bias.precompute.importers.huggingface import export
+lazy from birth_of_bias.precompute.importers.huggingface.export import export_model
+lazy from birth_of_bias.precompute.importers.huggingface.model import CausalModel
 
 logger = logging.getLogger(__name__)
 
@@ -110,8 +113,6 @@ class RunAtHand(Run):
 
     def check_saving(self, method: str, words: Sequence[str] | None, out: Path) -> None:
         """Refuses what `save` would, before the work of debiasing."""
-        from birth_of_bias.precompute.importers.huggingface import export
-
         export.check_target(out)
         chosen = self.as_read(
             words or (self.coverage.targets if ERASERS[method].moves_words else ())
@@ -120,9 +121,6 @@ class RunAtHand(Run):
 
     def save(self, checkpoint: int, model: Model, out: Path) -> None:
         """Writes a debiased copy of a Hugging Face model, for `from_pretrained`."""
-        from birth_of_bias.precompute.importers.huggingface.export import export_model
-        from birth_of_bias.precompute.importers.huggingface.model import CausalModel
-
         assert isinstance(model, CausalModel)
         export_model(model, self.source(checkpoint), self.coverage, out)
 

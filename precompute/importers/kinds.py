@@ -10,6 +10,7 @@ from birth_of_bias.precompute.importers.reader import Reader
 from birth_of_bias.precompute.importers.series import Source
 from birth_of_bias.precompute.importers.vectors import VectorReader
 from birth_of_bias.precompute.importers.word_lstm import LstmReader
+lazy from birth_of_bias.precompute.importers.huggingface.reader import TransformerReader
 
 
 def reader_of(
@@ -24,7 +25,5 @@ def reader_of(
         return VectorReader(series)
     if kind == "lstm":
         return LstmReader(series, vocabulary)
-
-    from birth_of_bias.precompute.importers.huggingface.reader import TransformerReader
 
     return TransformerReader(series, tokenizer, device)

@@ -59,7 +59,7 @@ def import_models(request: Request, out: Path, device: torch.device) -> None:
     if earlier := run_setup.earlier_run(out, request.study):
         _check_same_series(earlier, request)
         stored = earlier.manifest.checkpoints
-        series = [*map(pinned, series, stored), *series[len(stored) :]]
+        series = [*map(pinned, series, stored, strict=False), *series[len(stored) :]]
     reading = reading_of(earlier, request.reading)
     keep_freed_memory()
     reader = reader_of(series, request.tokenizer, request.vocabulary, device)

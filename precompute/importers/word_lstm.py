@@ -183,7 +183,7 @@ def _read_words(path: Path) -> list[str]:
         return [line.strip() for line in text.rstrip().split("\n")]
     try:
         return words_in_order(json.loads(text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UserError(f"{path} is not a JSON list of words, or a table of their rows.") from None
 
 

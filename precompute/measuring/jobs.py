@@ -37,6 +37,7 @@ from birth_of_bias.backend.study.coverage import Coverage
 from birth_of_bias.backend.study.definition import Study, Weat
 from birth_of_bias.backend.system.allocator import keep_freed_memory
 from birth_of_bias.precompute.corpus.cache import Ints
+lazy from birth_of_bias.precompute import machine  # a CPU's worker does without torch
 
 # A result, a checkpoint's perplexity, or None if the checkpoint lacks the words for it.
 Outcome = Result | float | None
@@ -271,8 +272,6 @@ def do_in_worker(batch: tuple[Path, Study, str, UUID], job: Job) -> Outcome:
 def _work_on(path: Path, study: Study, device: str, _: UUID, checkpoint: int) -> CheckpointWork:
     place: Callable[[Any], Any] = np.asarray
     if device != "cpu":
-        from birth_of_bias.precompute import machine  # a CPU's worker does without torch
-
         place = machine.placer(machine.choose_device(device))
     run = Run(RunFolder(path), study)
     return CheckpointWork(run, checkpoint, run.model(checkpoint, place))

@@ -106,7 +106,7 @@ class Trainer:
         outputs = self._read(inputs, part).flatten(0, 1)  # (tokens, width)
 
         number_format = torch.bfloat16 if self.bf16 else torch.float32
-        loss: Tensor = SampledLoss.apply(  # type: ignore[no-untyped-call]
+        loss: Tensor = SampledLoss.apply(
             outputs.to(number_format),
             batch[1:].flatten(),
             (outputs * vectors[rows:]).sum(dim=1) + biases[rows:],

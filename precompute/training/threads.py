@@ -6,12 +6,8 @@ and so would the trained weights.
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class StepThreads:
@@ -25,13 +21,13 @@ class StepThreads:
             thread.submit(_work_alone).result()
         torch.set_num_threads(cores)  # restores the default for threads that start later
 
-    def run(self, step: Callable[..., R], *arguments: object) -> R:
+    def run[R](self, step: Callable[..., R], *arguments: object) -> R:
         """Run the step on the first thread, as the caller's would divide its operations."""
         if not self._threads:
             return step(*arguments)
         return self._threads[0].submit(step, *arguments).result()
 
-    def map(self, function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    def map[T, R](self, function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         """Call this from within `run`, whose thread does its share of the parts too."""
         count = len(self._threads) or 1
         others = [n for n in range(len(parts)) if n % count]

@@ -4,12 +4,12 @@ import re
 import warnings
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
+
+lazy import openpyxl
+lazy from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from birth_of_bias.backend.errors import UserError
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
 
 _WITH_FORMATS = (".xlsx", ".xlsm")
 _WITHOUT_FORMATS = (".xls", ".ods")
@@ -30,9 +30,6 @@ def hides_percent_signs(path: Path) -> bool:
 
 def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """The rows of each visible sheet that has any, from the first row and column on."""
-    # Every command and the server load this file, and few of them read a workbook.
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheets = [
@@ -51,7 +48,7 @@ def _has_merges(path: Path) -> bool:
     return path.suffix.lower() != ".ods"  # calamine cannot read an .ods file's
 
 
-def _rows(path: Path, sheet: "CalamineSheet", percentages: set[Cell]) -> list[list[str]]:
+def _rows(path: Path, sheet: CalamineSheet, percentages: set[Cell]) -> list[list[str]]:
     rows = []
     for row, values in enumerate(sheet.to_python(skip_empty_area=False, preserve_errors=True)):
         cells = enumerate(cast(list[object], values))
@@ -74,8 +71,6 @@ def _shown(value: object, is_percentage: bool) -> str:
 
 def _percent_cells(path: Path) -> set[Cell]:
     """calamine gives a cell's value without its format, so openpyxl reads the formats."""
-    import openpyxl  # slow to import, and every command loads this file
-
     cells = set[Cell]()
     try:
         # It warns of the parts that it would drop if it saved the file.

@@ -12,6 +12,17 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from huggingface_hub import (
+    errors,
+    get_hf_file_metadata,
+    hf_hub_url,
+    list_repo_refs,
+    model_info,
+    snapshot_download,
+    try_to_load_from_cache,
+)
+lazy from huggingface_hub.utils.tqdm import disable_progress_bars
+
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.backend.system.cache_folder import cache_folder
 from birth_of_bias.backend.system.disk import check_space
@@ -41,7 +52,7 @@ class Revision:
         return self.model + (f"@{self.revision}" if self.revision else "")
 
     @classmethod
-    def named(cls, name: str) -> "Revision":
+    def named(cls, name: str) -> Revision:
         """From owner/model or owner/model@revision."""
         found, path = _NAME.fullmatch(name), Path(name)
         # A mistyped path should not be sent to the hub.
@@ -50,9 +61,8 @@ class Revision:
             raise UserError(f"{name} does not exist. Name files, folders, or a model on the hub.")
         return cls(found[1], found[2])
 
-    def listed(self) -> "Revision":
+    def listed(self) -> Revision:
         """With its commit and its files of weights, which takes no download."""
-        from huggingface_hub import get_hf_file_metadata, hf_hub_url, model_info
 
         def described(name: str) -> WeightsFile:
             found = get_hf_file_metadata(hf_hub_url(self.model, name, revision=info.sha))
@@ -69,9 +79,6 @@ class Revision:
 
         The folder's name is the commit.
         """
-        from huggingface_hub import snapshot_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
-
         if not sys.stderr.isatty():
             disable_progress_bars()
         names = [each.name for each in self.weights] or ["*.safetensors"]
@@ -91,8 +98,6 @@ class Revision:
         return self.commit or self.revision
 
     def _is_cached(self) -> bool:
-        from huggingface_hub import try_to_load_from_cache
-
         found = (
             try_to_load_from_cache(self.model, f.name, revision=self.commit) for f in self.weights
         )
@@ -111,8 +116,6 @@ class Revision:
 
 
 def branches_of(model: str) -> list[str]:
-    from huggingface_hub import list_repo_refs
-
     with _asking_for(Revision(model)):
         return [branch.name for branch in list_repo_refs(model).branches]
 
@@ -127,8 +130,6 @@ def _downloads() -> Path:
 
 @contextmanager
 def _asking_for(revision: Revision) -> Iterator[None]:
-    from huggingface_hub import errors
-
     model = revision.model
     with reported_as(f"{revision} is no file or folder, and the Hugging Face hub did not give it"):
         try:

@@ -162,7 +162,7 @@ class Network:
         def is_harmless() -> bool:
             try:
                 found = self.states(readings, unchanged)
-            except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            except AttributeError, IndexError, RuntimeError, TypeError, ValueError:
                 return False
             return all(abs(found[r] - plain[r]).max() < 1e-4 * abs(plain[r]).max() for r in plain)
 

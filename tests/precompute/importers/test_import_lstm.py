@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import small_study
 import torch
+from gensim_reader import read_by_gensim
 from sklearn.svm import SVC
 from torch import nn
 
@@ -284,25 +285,22 @@ def test_bad_vectors_are_refused_by_name(tmp_path, bring, content, cause):
 def test_gensim_loads_vectors_that_the_exported_eraser_reproduces(
     run, run_path, tmp_path, cli, method
 ):
-    from gensim.models import KeyedVectors  # slow to import
-
     chosen = run_path, "--method", method, "--steps", 1
     cli("export", "vectors", run_path, "--out", tmp_path / "plain.txt")
     cli("export", "vectors", *chosen, "--out", tmp_path / "erased.txt")
-    plain, erased = (
-        KeyedVectors.load_word2vec_format(tmp_path / f"{n}.txt") for n in ("plain", "erased")
-    )
-    assert plain.index_to_key == list(run.vocabulary.real_words)
+    plain, erased = read_by_gensim(tmp_path / "plain.txt", tmp_path / "erased.txt")
+    assert list(plain.index) == list(run.vocabulary.real_words)
+    gap = sum(erased.loc[one] - erased.loc[other] for one, other in run.coverage.direction_pairs)
+    plain, erased = plain.to_numpy(), erased.to_numpy()
 
     cli("export", "eraser", *chosen, "--out", tmp_path / "eraser.safetensors")
     eraser = safetensors.torch.load_file(tmp_path / "eraser.safetensors")
-    applied = torch.tensor(plain.vectors) @ eraser["matrix"] + eraser["offset"]
-    np.testing.assert_allclose(applied, erased.vectors, atol=1e-5)
+    applied = torch.tensor(plain) @ eraser["matrix"] + eraser["offset"]
+    np.testing.assert_allclose(applied, erased, atol=1e-5)
     *matrix, offset = np.loadtxt(cli("export", "eraser", *chosen).out.splitlines(), delimiter=",")
-    np.testing.assert_allclose(plain.vectors @ np.array(matrix) + offset, erased.vectors, atol=1e-5)
+    np.testing.assert_allclose(plain @ np.array(matrix) + offset, erased, atol=1e-5)
 
-    gap = sum(erased[first] - erased[second] for first, second in run.coverage.direction_pairs)
-    moved = np.linalg.matrix_rank(erased.vectors - plain.vectors, tol=1e-3)
+    moved = np.linalg.matrix_rank(erased - plain, tol=1e-3)
     assert moved == 1 and (np.abs(gap).max() < 1e-4) == (method == "leace")
 
 
