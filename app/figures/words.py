@@ -10,7 +10,7 @@ from birth_of_bias.app.figures import style
 from birth_of_bias.app.figures.shapes import WordGroup, key, moving_words
 from birth_of_bias.app.figures.style import Spec
 from birth_of_bias.backend.measures.registry import MEASURES, MODEL_MEASURES
-from birth_of_bias.backend.tables.bias import LABOUR, with_labour
+from birth_of_bias.backend.tables.bias import LABOUR, by_side, with_labour
 
 _LANES = 18
 _LANE_STEP = 7  # so that words with like scores lie in lanes far apart
@@ -106,7 +106,8 @@ def _sides(run: DisplayedRun, measure: str) -> dict[int, str]:
     bias, wording = run.seeds.bias, run.wording
     first, second = wording.sides(measure)
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
-    sides = bias.assign(first=leaning >= 0, second=leaning < 0).groupby("checkpoint")
+    first, second = by_side(leaning.to_numpy(float))
+    sides = bias.assign(first=first, second=second).groupby("checkpoint")
     captions = {}
     for checkpoint, firsts, seconds in sides[["first", "second"]].sum().itertuples():
         text = (

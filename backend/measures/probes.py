@@ -32,10 +32,8 @@ class Probes:
     distances: dict[str, Floats]  # by probe: each word's, positive where it is classified right
 
     def accuracies(self) -> dict[str, float]:
-        return {
-            f"accuracy_{name}": float(correctness(each).mean())
-            for name, each in self.distances.items()
-        }
+        correct = {name: correctness(each) for name, each in self.distances.items()}
+        return {f"accuracy_{name}": float(each.mean()) for name, each in correct.items()}
 
 
 def correctness(distances: Floats) -> Floats:

@@ -17,7 +17,7 @@ from birth_of_bias.backend.intervals import Estimate, Statistic, correlation, es
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.tables import debias, probes
 from birth_of_bias.backend.tables.between_seeds import mean_with_two_errors
-from birth_of_bias.backend.tables.bias import LABOUR, with_labour
+from birth_of_bias.backend.tables.bias import LABOUR, by_side, with_labour
 from birth_of_bias.backend.tables.run_tables import RunTables
 
 _CHEAP_STEPS = 3
@@ -143,7 +143,7 @@ def first_fall(run: RunTables, measure: str, shared: Shared) -> Evidence:
     falls, leaning = before - after, shared.leanings[measure].to_numpy()
     if np.isnan(falls + leaning).any():
         raise NotMeasurable("The run lacks this measure after the first step.")
-    sides = dict(zip(run.study.groups, (leaning >= 0, leaning < 0), strict=True))
+    sides = dict(zip(run.study.groups, by_side(leaning), strict=True))
     for group, side in sides.items():
         if side.sum() < 2:
             raise NotMeasurable(f"Too few words lean {group}: {side.sum()} of {len(side)}.")
@@ -189,7 +189,7 @@ def _mean(values: Floats) -> Evidence:
 def _last(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise NotMeasurable("The run lacks this measure.")
-    return table[table["checkpoint"] == table["checkpoint"].max()]
+    return table.query("checkpoint == checkpoint.max()")
 
 
 def _inlp(run: RunTables, table: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from birth_of_bias.backend import intervals
 from birth_of_bias.backend.arrays import Floats
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from birth_of_bias.backend.tables.run_tables import RunTables
 
 LABOUR = "labour"
+_ROUNDING = 1e-6  # of the largest score, in fp32
 TIME_KEYS = [column.name for column in BY_CHECKPOINT]
 PARTS = [
     *keys(measure=str),
@@ -109,6 +111,15 @@ def parts(run: RunTables, bounded: bool = True) -> pd.DataFrame:
 def leanings(bias: pd.DataFrame) -> pd.DataFrame:
     """`bias` with each score from its neutral point, so that its sign tells the group."""
     return bias.assign(**{n: bias[n] - each.neutral(bias) for n, each in MODEL_MEASURES.items()})
+
+
+def by_side(leanings: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which words lean to the first group, and which to the second.
+
+    The median word itself leans to neither. Only rounding keeps it from 0.
+    """
+    least = _ROUNDING * np.nanmax(np.abs(leanings), initial=0)
+    return leanings > least, leanings < -least
 
 
 def bias_parts(grid: WordGrid, bounded: bool) -> pd.DataFrame:

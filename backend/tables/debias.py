@@ -28,6 +28,7 @@ from birth_of_bias.backend.tables.bias import (
     PARTS,
     WordGrid,
     bias_parts,
+    by_side,
     leanings,
     with_labour,
 )
@@ -134,7 +135,7 @@ def biases_by_leaning(
         scores, groups = grid[name], measure.sides(study)
         for checkpoint, steps in by_checkpoint.items():
             leaning = before[name].to_numpy()[before.index == checkpoint]
-            for group, leans in zip(groups, (leaning >= 0, leaning < 0), strict=True):
+            for group, leans in zip(groups, by_side(leaning), strict=True):
                 if leans.any():
                     chosen = scores[leans]
                     found = _group_statistics(chosen[:, steps], chosen[:, starts[steps]], bounded)

@@ -10,7 +10,7 @@ import pytest
 from checkout import RELEASED
 from serving import COMMAND
 
-from birth_of_bias.app.export import figures
+from birth_of_bias.commands import showing
 
 RUN = RELEASED / "0.4.0-trained"
 COMMANDS = {
@@ -28,7 +28,7 @@ def out(request, tmp_path):
 
 @pytest.fixture
 def write(out, cli, monkeypatch):
-    monkeypatch.setattr(figures, "figure_pdf", lambda *_, **__: (b"%PDF", "A caption."))
+    monkeypatch.setattr(showing, "figure_pdf", lambda *_, **__: (b"%PDF", "A caption."))
     return lambda path: cli(*COMMANDS[out.name], "--out", path)
 
 

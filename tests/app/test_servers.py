@@ -133,7 +133,7 @@ class Replay:
             for p in Path("/").iterdir()
             if p.name not in ("opt", "src", "data", "tmp", "dev", "proc")
         ]
-        python = Path(sys.base_prefix)
+        python = Path(sys.base_prefix).resolve()
         return [
             *("bwrap", "--die-with-parent", "--unshare-pid", "--dev", "/dev", "--proc", "/proc"),
             *(part for path in outside if path.exists() for part in ("--ro-bind", path, path)),

@@ -21,7 +21,7 @@ def test_the_model_loads_when_a_reader_types_and_then_answers_without_the_server
 
     card = page.locator(".card").first
     page.fill("textarea[name=one]", "the PILOT said that")
-    page.wait_for_function("() => BirthOfBias.page.loader.model")
+    page.wait_for_function("() => BirthOfBias.page.loader.model && window.Plotly")
     settle(page)
     requests.clear()
     she = demo.lead.model(LAST).next_word_probabilities(

@@ -21,7 +21,7 @@ export function tokenize(typed) {
     .replace(/[\u00ad\u2060\ufeff\u200e\u200f]/g, "")
     .normalize("NFC");
   const tokens = [];
-  for (let place = 0; ; ) {
+  for (let place = 0; ;) {
     ANY_TOKEN.lastIndex = OWN_CLITIC.lastIndex = place;
     const found =
       (ENDS_IN_WORD.test(tokens.at(-1) ?? "") && OWN_CLITIC.exec(text)) || ANY_TOKEN.exec(text);
@@ -35,7 +35,7 @@ export function tokenize(typed) {
 export function withTerms(tokens, terms) {
   const spellings = terms.map(tokenize);
   const items = [];
-  for (let place = 0; place < tokens.length; ) {
+  for (let place = 0; place < tokens.length;) {
     const [longest] = [...terms.keys()]
       .filter((n) => spellings[n].every((token, offset) => tokens[place + offset] === token))
       .sort((a, b) => spellings[b].length - spellings[a].length);

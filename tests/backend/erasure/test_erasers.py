@@ -1,11 +1,11 @@
 """Each eraser against what it guarantees."""
 
 from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from concept_erasure import LeaceEraser
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
@@ -13,6 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from birth_of_bias.backend.erasure import experiment
 from birth_of_bias.backend.erasure.method import FitData
 from birth_of_bias.backend.erasure.registry import ERASERS
+
+# The authors' library decorates two functions with TorchScript, which torch no longer has.
+with mock.patch("torch.jit.script", lambda function: function, create=True):
+    from concept_erasure import LeaceEraser
 
 SIGNS = np.tile([1, -1], 9)
 

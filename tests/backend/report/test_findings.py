@@ -19,6 +19,7 @@ from birth_of_bias.backend.report.findings import verdict, with_overall
 from birth_of_bias.backend.report.notes import why_no_verdict
 from birth_of_bias.backend.store.schema import File
 from birth_of_bias.backend.study.loader import read_study
+from birth_of_bias.backend.tables.bias import by_side
 from birth_of_bias.backend.tables.debias import STEP_KEYS, biases_by_leaning
 from birth_of_bias.backend.tables.probes import find_phases
 from birth_of_bias.precompute import measure_again
@@ -293,6 +294,13 @@ def test_the_first_steps_fall_is_compared_between_the_leanings(demo):
     expected = ttest_ind(fall[before < 0], fall[before > 0], equal_var=False).confidence_interval()
     row = run.findings.query("claim == 10 and measure == 'similarity'")
     assert row[["low", "high"]].to_numpy()[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rounding", [-1e-8, 0, 1e-8])
+def test_the_median_word_leans_to_neither_side(rounding):
+    first, second = by_side(np.array([0.8, rounding, -1e-4, np.nan]))
+    assert first.tolist() == [True, False, False, False]
+    assert second.tolist() == [False, False, True, False]
 
 
 def test_the_order_of_the_groups_does_not_turn_a_claim_round(run, run_copy):

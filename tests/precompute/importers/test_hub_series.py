@@ -6,13 +6,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-import huggingface_hub
 import pytest
 import small_study
 from huggingface_hub import errors
 
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
+from birth_of_bias.precompute.importers.huggingface import hub as hub_client
 from birth_of_bias.precompute.importers.series import find_series
 
 
@@ -33,10 +33,10 @@ def hub(monkeypatch):
         branch = url.split("/")[-2].removeprefix("commit-")
         return SimpleNamespace(etag=stand_in.weights[branch], size=1)
 
-    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", metadata)
-    monkeypatch.setattr(huggingface_hub, "list_repo_refs", refs)
-    monkeypatch.setattr(huggingface_hub, "model_info", info)
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(side_effect=AssertionError))
+    monkeypatch.setattr(hub_client, "get_hf_file_metadata", metadata)
+    monkeypatch.setattr(hub_client, "list_repo_refs", refs)
+    monkeypatch.setattr(hub_client, "model_info", info)
+    monkeypatch.setattr(hub_client, "snapshot_download", Mock(side_effect=AssertionError))
     return stand_in
 
 
@@ -85,7 +85,7 @@ def test_branches_without_their_own_weights_are_left_out_before_any_download(hub
     ],
 )
 def test_a_refusal_has_its_reason_and_its_cure(hub, error, cure):
-    huggingface_hub.snapshot_download.side_effect = error(
+    hub_client.snapshot_download.side_effect = error(
         "401 Client Error.\nThe reason.", response=Mock()
     )
     with pytest.raises(UserError, match=cure):
@@ -118,7 +118,7 @@ def test_a_series_needs_the_disk_and_the_memory_of_one_checkpoint(
         networks.add(network := load(*arguments))
         return network
 
-    huggingface_hub.snapshot_download.side_effect = download
+    hub_client.snapshot_download.side_effect = download
     monkeypatch.setattr(loading, "load_network", load_network)
     options = (
         "--out",
