@@ -106,8 +106,8 @@ def _sides(run: DisplayedRun, measure: str) -> dict[int, str]:
     bias, wording = run.seeds.bias, run.wording
     first, second = wording.sides(measure)
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
-    first, second = by_side(leaning.to_numpy(float))
-    sides = bias.assign(first=first, second=second).groupby("checkpoint")
+    is_first, is_second = by_side(leaning.to_numpy(float))
+    sides = bias.assign(first=is_first, second=is_second).groupby("checkpoint")
     captions = {}
     for checkpoint, firsts, seconds in sides[["first", "second"]].sum().itertuples():
         text = (

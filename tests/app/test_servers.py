@@ -138,7 +138,8 @@ class Replay:
             *("bwrap", "--die-with-parent", "--unshare-pid", "--dev", "/dev", "--proc", "/proc"),
             *(part for path in outside if path.exists() for part in ("--ro-bind", path, path)),
             *(part for name in ("opt", "src") for part in (access, self.stage / name, f"/{name}")),
-            *("--ro-bind", python, python, "--setenv", "PATH", f"{python}/bin:/usr/bin:/bin"),
+            *("--ro-bind", python, "/usr/local"),  # where the base image has it
+            *("--setenv", "PATH", "/usr/local/bin:/usr/bin:/bin"),
             *(more or ("--tmpfs", "/tmp")),
             *("--remount-ro", "/"),
         ]
