@@ -10,6 +10,10 @@ STUDIES = {"gender": DEFAULT_STUDY} | {
     path.parent.name: path for path in sorted(DEFAULT_STUDY.parent.glob("*/study.toml"))
 }
 DEMO_RUN = _FOLDER / "demo" / "wikipedia"
-DEMO_RUNS = sorted(path.parent for path in DEMO_RUN.parent.glob("*/manifest.json"))
+# A link names a run by its place here, so the near-swapped run comes after the seeds.
+DEMO_RUNS = sorted(
+    (path.parent for path in DEMO_RUN.parent.glob("*/manifest.json")),
+    key=lambda run: (run.name.endswith("-near"), run.name),
+)
 DEMO_SEEDS = [DEMO_RUN, *(run for run in DEMO_RUNS if run.name.startswith("wikipedia-seed-"))]
 WEB = _FOLDER / "web"

@@ -16,6 +16,7 @@ from birth_of_bias.backend.tables.probes import PHASES
 from birth_of_bias.backend.tables.significance import RARE_BELOW
 
 INTERVAL = "95% interval"
+LEAST_RISE_IN_PERPLEXITY = 0.0005  # A smaller one would be shown as 0.0%.
 # Two forms for log odds, beside those of `format`: the first group's share, and a factor.
 AS_SHARE, AS_FACTOR = "share", "factor"
 # What the page calls the paper's phases.
@@ -192,7 +193,7 @@ def choice_text(log_odds: float, first: str, second: str) -> str:
 def guessing_text(rise: float) -> str:
     """From the share by which perplexity rose."""
     size = f"{abs(rise):.{int(abs(rise) < 0.1)}%} {'better' if rise < 0 else 'worse'}"
-    return f"{size if abs(rise) >= 0.0005 else 'no worse'} at guessing new text"
+    return f"{size if abs(rise) >= LEAST_RISE_IN_PERPLEXITY else 'no worse'} at guessing new text"
 
 
 def interval_text(estimate: Iterable[float], form: str, span: str = INTERVAL) -> str:

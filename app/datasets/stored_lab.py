@@ -7,7 +7,12 @@ import pandas as pd
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
-from birth_of_bias.app.content.wording import guessing_text, listed, percent
+from birth_of_bias.app.content.wording import (
+    LEAST_RISE_IN_PERPLEXITY,
+    guessing_text,
+    listed,
+    percent,
+)
 from birth_of_bias.app.datasets import said
 from birth_of_bias.backend.erasure.registry import CONTROL
 from birth_of_bias.backend.live.outcome import Change, Outcome
@@ -24,6 +29,7 @@ VERDICTS: dict[Change, tuple[str, str]] = {
     "untested": ("no verdict", "It cannot be said whether this helped."),
     "unmeasured": ("not measured", "It cannot be said whether this helped."),
 }
+_LEAST_FALL_IN_AGREEMENT = 0.005
 _CODES = {change: code for code, change in enumerate(VERDICTS)}
 MIXED = "It helped for some words only.", "It did not help."  # with any that fell, and without
 
@@ -67,20 +73,24 @@ def answers(displayed: DisplayedRun, scope: str, method: str) -> dict[int, Any]:
 
 
 def cost_text(displayed: DisplayedRun, perplexity_ratio: float, before: float, after: float) -> str:
-    """`before` and `after` are the model's agreement."""
-    costs, stating = [], displayed.seeds.coverage.agreement
+    """`before` and `after` are the model's agreement. A gain is never listed as a cost."""
+    is_harm, stating = dict[str, bool](), displayed.seeds.coverage.agreement
     if not math.isnan(before + after):
         example = said.sentence(displayed, displayed.followed[0], stating[0][1])
         often = f"{percent(after)} of the time, against {percent(before)} before"
         if percent(after) == percent(before):
             often = "as often as before"
-        costs.append(f"after starts like “{example}”, it picks the right word {often}")
+        word = "pronoun" if displayed.seeds.study.is_gender else "word"
+        fitting = f"after starts like “{example}”, it picks the fitting {word} {often}"
+        is_harm[fitting] = after < before - _LEAST_FALL_IN_AGREEMENT
     if not math.isnan(rise := perplexity_ratio - 1):
-        costs.append(f"it is {guessing_text(rise)}")
-    if not costs:
+        is_harm[f"it is {guessing_text(rise)}"] = rise >= LEAST_RISE_IN_PERPLEXITY
+    if not is_harm:
         return "Its cost is not measured here."
-    is_free = not (rise >= 0.0005 or after < before - 0.005)
-    return f"{'No cost shows' if is_free else 'The cost'}: {', and '.join(costs)}."
+    if not any(is_harm.values()):
+        return f"No cost shows: {', and '.join(is_harm)}."
+    harms = ", and ".join(text for text in is_harm if is_harm[text])
+    return f"The cost: {harms}." + "".join(f" But {text}." for text in is_harm if not is_harm[text])
 
 
 def _scores(displayed: DisplayedRun, scope: str, method: str, column: str) -> dict[Any, Any]:

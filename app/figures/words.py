@@ -25,7 +25,8 @@ def along(run: DisplayedRun, measure: str) -> Spec:
     last = _last(bias).sort_values(measure if run.manifest.finished else "word")
     lanes = {word: rank * _LANE_STEP % _LANES for rank, word in enumerate(last["word"])}
     x_axis = style.bias_axis(wording, measure, bias[measure], MEASURES[measure].neutral(last))
-    y_axis = style.axis("", range=[-1, _LANES + 1.5], visible=False)
+    # The top is left free for the name of the neutral line.
+    y_axis = style.axis("", range=[-1.5, 1.4 * _LANES], visible=False)
     figure_layout = style.layout(x_axis | {"zeroline": False}, y_axis)
     groups, captions = word_groups(bias, wording), _sides(run, measure)
     marks = {"x": measure, "places": lanes, "guestPlace": _LANES, "sides": True}

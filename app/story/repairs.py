@@ -54,9 +54,12 @@ class Repairs(Teller):
         for share, mean in means.items():
             if share and not math.isnan(mean):
                 where_swapped = {0.5: "half of the", 1: "all"}.get(share, f"{share:.0%} of the")
+                usual = means.get(0, math.nan)
+                against = "" if math.isnan(usual) else f", in place of {as_share(usual)}"
                 parts.append(
                     f"With {self._first} and {self._second} words swapped in {where_swapped} "
-                    f"articles, the {self._plural} get “{self._he}” {as_share(mean)} on average."
+                    f"articles, the {self._plural} get “{self._he}” {as_share(mean)} on "
+                    f"average{against}."
                 )
         is_cause = any(pair.changes.query(_CLEAR_EFFECT).size for pair in self._displayed.pairs[:1])
         is_cause |= abs(means.get(0, 0)) > ABOUT_EVEN > abs(means.get(0.5, math.inf))

@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 import pytest
 from asking import CALLBACKS, reply_in, request_for, site_in
-from checkout import ROOT
+from checkout import LAST, ROOT
 from gunicorn.config import Config
 from packaging.requirements import Requirement
 from serving import free_port, get, needs, serving
@@ -176,7 +176,7 @@ def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_pat
         start, check = (image.container(n, port, *mounts) for n in ("ENTRYPOINT", "HEALTHCHECK"))
         with serving("--host", "127.0.0.1", command=start, port=port, names_port=False) as url:
             assert len(set(site_in(get(url).read().decode())["runs"].values())) == pages
-            assert "figures" in post(url, "lab", at=80 if pages > 1 else 5)
+            assert "figures" in post(url, "lab", at=LAST if pages > 1 else 5)
             assert subprocess.run(check).returncode == 0
             if pages == 1:
                 (run_copy / "vocabulary.json.gz").unlink()

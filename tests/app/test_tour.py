@@ -53,6 +53,8 @@ def test_the_demos_story_has_the_tables_numbers(served, demo):
     erased = where(demo.debias_words, checkpoint=LAST, method="inlp", scope="all", k=10)
     for word, odds in erased.set_index("word")["pronoun"][["nurse", "engineer"]].items():
         assert f"{share(odds)} for “{word}”" in told["Erase gender"]
+    usual = where(demo.parts, checkpoint=LAST, measure="pronoun")["default"].item()
+    assert f"on average, in place of {share(usual)}." in told["Change the text"]
     assert "So yes" in told["Change the text"]
     assert "no cure" in told["Erase gender"] and "Balance" in told["Cure it yourself"]
 
@@ -128,6 +130,24 @@ def test_the_stored_lab_says_of_a_word_what_the_live_one_does(run, method, scope
         )
         assert step["scores"][place] == pytest.approx(found.after["pronoun"].item(), abs=0.02)
         assert list(stored_lab.VERDICTS)[step["changes"][place]] == change_of(found, "pronoun")
+
+
+@pytest.mark.parametrize(
+    ("ratio", "agreement", "expected"),
+    [
+        (
+            1.2,
+            0.5,
+            r"The cost: after .* 50% .* against 97% before, and it is 20% worse.*",
+        ),
+        (1.002, 0.99, r"The cost: it is 0.2% worse [^.]*\. But after .* 99% of the time, .*"),
+        (0.99, 0.5, r"The cost: after .* 50% of the time, [^.]*\. But it is 1.0% better .*"),
+        (1.0001, 0.97, r"No cost shows: after .* as often as before, and it is no worse .*"),
+    ],
+)
+def test_a_gain_is_never_listed_as_a_cost(demo, ratio, agreement, expected):
+    told = stored_lab.cost_text(arrange([demo.lead])["0"], ratio, 0.97, agreement)
+    assert re.fullmatch(expected, told)
 
 
 def test_a_site_without_its_model_names_no_next_word_from_outside_the_study(run_path):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from checkout import LAST
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.neighbors import NearestNeighbors
@@ -40,7 +41,7 @@ def test_an_unknown_word_has_close_matches_and_markers_are_no_words():
 
 def test_the_nearest_checkpoint_with_the_weights_is_named(demo):
     held = demo.lead.checkpoints_with_weights[4]
-    for checkpoint, word, nearest in ((held + 1, "nurse", held), (held, "ballerina", 80)):
+    for checkpoint, word, nearest in ((held + 1, "nurse", held), (held, "ballerina", LAST)):
         with pytest.raises(LacksWeights) as refusal:
             model_knowing(demo.lead, checkpoint, [word])
         assert refusal.value.nearest == nearest
@@ -81,9 +82,9 @@ def test_the_sentences_add_up_to_the_stored_scores(run, word):
 
 
 def test_a_sentence_is_read_as_people_type_it(demo):
-    score = score_sentence(demo.lead, 80, "engineer", "a _’s dog didn't sWIM.")
+    score = score_sentence(demo.lead, LAST, "engineer", "a _’s dog didn't sWIM.")
     assert score.sentences[0] == "an engineer's dog didn't swim ."
-    assert score == score_sentence(demo.lead, 80, "engineer", "a [mask]'s dog didn't swim .")
+    assert score == score_sentence(demo.lead, LAST, "engineer", "a [mask]'s dog didn't swim .")
 
 
 @given(

@@ -9,6 +9,7 @@ import planted
 import pytest
 import torch
 from asking import whole_page
+from checkout import LAST
 from scipy import stats
 
 from birth_of_bias import load_run, load_seeds
@@ -69,12 +70,12 @@ def test_axes_are_never_averaged(seeds, paths, cli):
 def test_a_claim_is_the_seeds_mean_and_its_interval_adds_two_variances(demo):
     verdicts = pd.DataFrame([run.findings["verdict"] for run in demo.runs])
     assert ((verdicts == "holds").sum() == demo.findings["seeds_holding"]).all()
-    scores = np.array([run.bias.query("checkpoint == 80")["stsb"] for run in demo.runs])
+    scores = np.array([run.bias.query(f"checkpoint == {LAST}")["stsb"] for run in demo.runs])
     words, seeds = stats.sem(scores.mean(axis=0)) ** 2, stats.sem(scores.mean(axis=1)) ** 2
-    degrees = (words + seeds) ** 2 / (words**2 / 53 + seeds**2 / 2)
+    degrees = (words + seeds) ** 2 / (words**2 / 53 + seeds**2 / (len(scores) - 1))
     expected = stats.t.interval(0.95, degrees, scores.mean(), np.sqrt(words + seeds))
     claim = demo.findings.query("claim == 6 and measure == 'stsb'")[["low", "high"]]
-    default = demo.defaults.query("checkpoint == 80 and measure == 'stsb'")
+    default = demo.defaults.query(f"checkpoint == {LAST} and measure == 'stsb'")
     assert claim.to_numpy()[0] == pytest.approx(expected)
     assert default[["default_low", "default_high"]].to_numpy()[0] == pytest.approx(expected)
 
@@ -83,7 +84,7 @@ def test_claim_8_has_one_early_checkpoint_and_so_agrees_with_its_table(demo):
     steps = demo.debias.query("method == 'inlp' and scope == 'all' and k == 10")
     removed = steps.set_index("checkpoint")["stsb_removed"]
     found = demo.findings.query("claim == 8 and measure == 'stsb'")["value"].item()
-    assert found == pytest.approx(removed[80] - removed[demo.early_checkpoint])
+    assert found == pytest.approx(removed[LAST] - removed[demo.early_checkpoint])
 
 
 def test_the_weakest_seed_decides(demo):
@@ -94,9 +95,10 @@ def test_the_weakest_seed_decides(demo):
 
 
 def test_a_words_group_is_set_once_by_the_seeds_mean(demo):
-    words = demo.bias.query("checkpoint == 49")
+    early = f"checkpoint == {demo.lead.checkpoints_with_weights[3]}"
+    words = demo.bias.query(early)
     female = (words["embedding"] < words["embedding_median"]).to_numpy()
-    step = "checkpoint == 49 and method == 'inlp' and scope == 'all' and k == 3"
+    step = f"{early} and method == 'inlp' and scope == 'all' and k == 3"
     groups = demo.debias_groups.query(f"{step} and measure == 'embedding'").set_index("leaning")
     assert groups["words"].to_dict() == {"female": female.sum(), "male": (~female).sum()}
     expected = demo.debias_words.query(step)["embedding"][female].mean()
