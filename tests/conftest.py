@@ -91,9 +91,10 @@ def fresh_cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def lightly():
+def lightly(monkeypatch):
     with light.measuring():
         yield
+        monkeypatch.undo()  # Undone later, a test's own patch would put a light preset back.
 
 
 @pytest.fixture(scope="session")
