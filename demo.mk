@@ -2,7 +2,7 @@
 # The same command goes on after a stop. To start anew, delete DEMO_WORK and DEMO_NEXT.
 #
 # Runs of two recipes do not group as seeds, so the new ones wait in DEMO_NEXT until all are there.
-# Commit that folder, and another machine trains only the missing runs.
+# With a copy of that folder, another machine trains only the missing runs.
 
 DEMO_WORK ?= runs/demo
 DEMO_NEXT ?= demo-next
