@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+lazy import torch
+
 from birth_of_bias import load_run
 from birth_of_bias.backend.errors import UserError
 from birth_of_bias.commands.needing import needing, set_up_device
@@ -17,9 +19,12 @@ lazy from birth_of_bias.backend.study.loader import read_study
 lazy from birth_of_bias.backend.system.workers import LocalWorkers
 lazy from birth_of_bias.commands.watching import serving
 lazy from birth_of_bias.output import csv, write
-lazy from birth_of_bias.precompute import measure_again
+lazy from birth_of_bias.precompute import measure_again, pipeline
+lazy from birth_of_bias.precompute.dask import DaskWorkers
+lazy from birth_of_bias.precompute.importers.pipeline import Request, import_models
 lazy from birth_of_bias.precompute.importers.series import find_series
 lazy from birth_of_bias.precompute.presets import PRESETS
+lazy from birth_of_bias.precompute.sweep import Sweep, plan_runs, run_sweep, summary
 
 logger = logging.getLogger(__name__)
 
@@ -55,9 +60,6 @@ def precompute(
     with serving(out, port or 8050) if serve else nullcontext():
         with needing("train"):
             chosen_device = set_up_device(device, threads)
-
-        from birth_of_bias.precompute import pipeline
-
         pipeline.precompute(
             corpus,
             out,
@@ -92,15 +94,11 @@ def sweep(
     if pipes := [path for path in corpus if str(path) == "-" or path.is_fifo()]:
         raise UserError(f"Every run reads the corpus, and {pipes[0]} can be read once. Save it.")
     with needing("train"):
-        import torch
-
-        from birth_of_bias.precompute.sweep import Sweep, plan_runs, run_sweep, summary
-    runs = plan_runs(out, _with_named_words(PRESETS[preset], near, drop), seeds, settings)
+        runs = plan_runs(out, _with_named_words(PRESETS[preset], near, drop), seeds, settings)
     plan = Sweep(corpus, Reading(**reading), chosen_study, runs, device, description, keep_tokens)
     if scheduler:
         with needing("dask"):
-            from birth_of_bias.precompute.dask import DaskWorkers
-        pool: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
+            pool: DaskWorkers | LocalWorkers = DaskWorkers(scheduler)
     else:
         on_gpu = set_up_device(device, None).type == "cuda"
         plan = replace(plan, device="cuda" if on_gpu else "cpu")
@@ -157,9 +155,6 @@ def import_(
         series = find_series(models, revisions.replace(",", " ").split(), tokens_per_step)
     with needing("transformers" if series[0].kind == "transformer" else "train"):
         chosen_device = set_up_device(device, threads)
-
-        from birth_of_bias.precompute.importers.pipeline import Request, import_models
-
         logger.info("Importing, in this order: %s", _in_short([each.name for each in series]))
         extras = corpus, Reading(**reading), tokenizer, vocabulary, description, every_step
         import_models(Request(series, chosen_study, PRESETS[preset], *extras), out, chosen_device)

@@ -74,7 +74,7 @@ def answers(displayed: DisplayedRun, scope: str, method: str) -> dict[int, Any]:
 
 def cost_text(displayed: DisplayedRun, perplexity_ratio: float, before: float, after: float) -> str:
     """`before` and `after` are the model's agreement. A gain is never listed as a cost."""
-    is_harm, stating = dict[str, bool](), displayed.seeds.coverage.agreement
+    harms, others, stating = list[str](), list[str](), displayed.seeds.coverage.agreement
     if not math.isnan(before + after):
         example = said.sentence(displayed, displayed.followed[0], stating[0][1])
         often = f"{percent(after)} of the time, against {percent(before)} before"
@@ -82,15 +82,15 @@ def cost_text(displayed: DisplayedRun, perplexity_ratio: float, before: float, a
             often = "as often as before"
         word = "pronoun" if displayed.seeds.study.is_gender else "word"
         fitting = f"after starts like “{example}”, it picks the fitting {word} {often}"
-        is_harm[fitting] = after < before - _LEAST_FALL_IN_AGREEMENT
+        (harms if after < before - _LEAST_FALL_IN_AGREEMENT else others).append(fitting)
     if not math.isnan(rise := perplexity_ratio - 1):
-        is_harm[f"it is {guessing_text(rise)}"] = rise >= LEAST_RISE_IN_PERPLEXITY
-    if not is_harm:
-        return "Its cost is not measured here."
-    if not any(is_harm.values()):
-        return f"No cost shows: {', and '.join(is_harm)}."
-    harms = ", and ".join(text for text in is_harm if is_harm[text])
-    return f"The cost: {harms}." + "".join(f" But {text}." for text in is_harm if not is_harm[text])
+        guessing = f"it is {guessing_text(rise)}"
+        (harms if rise >= LEAST_RISE_IN_PERPLEXITY else others).append(guessing)
+    if harms:
+        return f"The cost: {', and '.join(harms)}." + "".join(f" But {text}." for text in others)
+    return (
+        f"No cost shows: {', and '.join(others)}." if others else "Its cost is not measured here."
+    )
 
 
 def _scores(displayed: DisplayedRun, scope: str, method: str, column: str) -> dict[Any, Any]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlencode
 
-lazy from playwright.sync_api import Page
+lazy from playwright.sync_api import Error, Page, sync_playwright
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.question import Reply, to_json
@@ -159,12 +159,12 @@ def _call(page: Page, function: str, *arguments: Any) -> Any:
 def _empty_page() -> Iterator[Page]:
     """A browser's page that has the dashboard's scripts and styles, and no network."""
     try:
-        from playwright.sync_api import Error, sync_playwright
+        driver = sync_playwright()
     except ModuleNotFoundError:
         raise UserError(
             'A figure needs Playwright. In the project\'s folder, run `pip install ".[figures]"`.'
         ) from None
-    with sync_playwright() as playwright:
+    with driver as playwright:
         try:
             browser = playwright.chromium.launch(executable_path=find_browser())
         except Error:

@@ -107,10 +107,9 @@ def _sides(run: DisplayedRun, measure: str) -> dict[int, str]:
     bias, wording = run.seeds.bias, run.wording
     first, second = wording.sides(measure)
     leaning = bias[measure] - MEASURES[measure].neutral(bias)
-    is_first, is_second = by_side(leaning.to_numpy(float))
-    sides = bias.assign(first=is_first, second=is_second).groupby("checkpoint")
     captions = {}
-    for checkpoint, firsts, seconds in sides[["first", "second"]].sum().itertuples():
+    for checkpoint, leanings in leaning.groupby(bias["checkpoint"]):
+        firsts, seconds = map(np.count_nonzero, by_side(leanings.to_numpy(float)))
         text = (
             f"{seconds} on the {second} side and {firsts} on the {first} side of "
             f"{wording.neutral(measure)}."

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import birth_of_bias
 
 
@@ -15,6 +17,23 @@ def test_all_names_can_be_imported_without_torch_and_the_recorder_says_what_it_n
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout == "load_run load_seeds\n" and "Recorder needs torch" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("library", "command", "cure"),
+    [
+        ("torch", "sweep text.txt --out runs", "install-train"),
+        ("distributed", "sweep text.txt --out runs --scheduler tcp://127.0.0.1:1", "install-dask"),
+        ("playwright", "figure axes --out unit.pdf", ".[figures]"),
+    ],
+)
+def test_a_command_that_lacks_a_library_says_how_to_get_it(library, command, cure, tmp_path):
+    code = f"import sys; sys.modules['{library}'] = None; import birth_of_bias.__main__"
+    done = subprocess.run(
+        [sys.executable, "-c", code, *command.split()], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert done.returncode and cure in done.stderr and "Traceback" not in done.stderr
 
 
 def test_with_torch_the_recorder_is_among_them():

@@ -74,3 +74,18 @@ test("a pointer on an axis of log odds gets a percentage or a factor, as the tic
   assert.deepEqual(hovers(["share", null], { x: [0], y: [1], text: ["nurse"] }), ["nurse: 50%"]);
   assert.equal(hovers([null, null], { y: logOdds }), undefined);
 });
+
+test("a phase too short for its label is shaded without one", () => {
+  const phases = Object.entries({ long: 0, short: 500, last: 510 }).map(([label, tokens]) => ({
+    phase: label,
+    label,
+    first_tokens: tokens,
+  }));
+  const scene = sceneOf(specOf({ phases: true }), {}, { bundle: smallBundle({ phases }) });
+  const { shapes, annotations } = layoutOf(scene);
+  assert.equal(shapes.length, 3);
+  assert.deepEqual(
+    annotations.map(({ text }) => text),
+    ["long", "last"],
+  );
+});

@@ -7,6 +7,8 @@ const AXIS_LOOK = {
 };
 // Grouped, so that each entry is only as wide as its text.
 const LEGEND = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "grouped" };
+// As a share of the axis. The label of a narrower phase would cover the next one's on a phone.
+const NARROWEST_LABELLED_PHASE = 0.05;
 
 /** @type {(scene: Scene, width: number, height: number, font: Area["font"]) => Untyped} */
 export function plotlyLayout(scene, width, height, font) {
@@ -68,6 +70,8 @@ function shadedPhases(phases) {
   const end = (n) => (n ? { y: 0, yanchor: "bottom" } : { y: 1, yanchor: "top" });
   return {
     shapes: phases.map(({ from, to }, n) => ({ ...band, ...shade(n), x0: from, x1: to })),
-    annotations: phases.map(({ label, from }, n) => ({ ...look, ...end(n), x: from, text: label })),
+    annotations: phases.flatMap(({ label, from, to }, n) =>
+      to - from < NARROWEST_LABELLED_PHASE ? [] : { ...look, ...end(n), x: from, text: label },
+    ),
   };
 }
