@@ -92,6 +92,11 @@ def controls(*children: Any) -> html.Div:
     return html.Div(list(children), className="controls")
 
 
+def facts(texts: Mapping[str, Any]) -> html.Dl:
+    entries = [html.Div([html.Dt(name), html.Dd(text)]) for name, text in texts.items()]
+    return html.Dl(entries, className="facts")
+
+
 def message(text: str) -> html.P:
     return html.P(text, className="message")
 

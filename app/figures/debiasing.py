@@ -1,6 +1,6 @@
 """What each step of one method gains, costs and leaves, where it was precomputed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -10,6 +10,7 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun, where
 from birth_of_bias.app.content.scores import numbers
 from birth_of_bias.app.content.wording import (
     Wording,
+    as_share,
     form_of,
     guessing_text,
     interval_text,
@@ -73,8 +74,9 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
     """Each frame also says in a sentence what the last step gains, costs and leaves."""
     figure, wording = steps(run, scope, method, measure), run.wording
     rows = run.debiasing_rows("debias", scope, method)
-    names = "perplexity_ratio", f"{measure}_removed", *with_bounds("pronoun_removed")
+    names = "perplexity_ratio", f"{measure}_removed", "pronoun", *with_bounds("pronoun_removed")
     by_step = cells(rows, "checkpoint", *names)  # A checkpoint's last step comes last.
+    first = dict(cells(rows[rows["k"] == 0], "checkpoint", "pronoun"))
     last = {at: dict(zip(names, values, strict=True)) for at, *values in by_step}
     count = ERASERS[method].steps
     subject = f"{number_word(count).capitalize()} steps of " if count > 1 else ""
@@ -88,30 +90,33 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         if not np.isnan(rise):
             text += f", while the model becomes {guessing_text(rise)}"
         text += "."
-        if measure != "pronoun" and not np.isnan(evened := row["pronoun_removed"]):
-            pronouns = f"“{'” and “'.join(wording.study.pronouns)}”"
-            if np.isnan(low := row["pronoun_removed_low"]):
-                text += (
-                    f" Its lean between {pronouns} changes by {signed(-evened, '+.0%')}, untested."
-                )
-            elif row["pronoun_removed_high"] < 0:
-                text += f" But its lean between {pronouns} grows by {-evened:.0%}."
-            elif low > 0:
-                text += f" Its lean between {pronouns} falls by {evened:.0%}."
-            else:
-                text += f" It does not clearly pick {pronouns} any more evenly."
+        if not np.isnan(row["pronoun_removed"]):
+            text += _evenness(wording, first[now], row)
         if np.isnan(removed):
             text = wording.unmeasured
         elif now in run.unlearnt:
             text = (
                 f"{wording.no_knowledge} at {wording.moment_of(now)}, so there is nothing to erase."
             )
-        else:
+        elif not MEASURES[measure].is_log_odds:  # whose caption has factors, and not their logs
             frame["caption"] += (
                 f" That is {abs(removed):.0%} {'lower' if removed >= 0 else 'higher'}."
             )
         frame["answers"] = {"gain": text}
     return figure
+
+
+def _evenness(wording: Wording, before: float, after: Mapping[str, float]) -> str:
+    """What the eraser does to the choice between the pronouns, from the mean size of its odds."""
+    pronouns = f"“{'” and “'.join(wording.study.pronouns)}”"
+    shares = f"the likelier one goes from {as_share(before)} to {as_share(after['pronoun'])}"
+    if np.isnan(low := after["pronoun_removed_low"]):
+        return f" Of {pronouns}, {shares}, untested."
+    if after["pronoun_removed_high"] < 0:
+        return f" But it picks {pronouns} less evenly: {shares}."
+    if low > 0:
+        return f" It picks {pronouns} more evenly: {shares}."
+    return f" It does not clearly pick {pronouns} any more evenly: {shares}."
 
 
 def _in_sentence(name: str) -> str:

@@ -3,7 +3,7 @@
 import math
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun, where
-from birth_of_bias.app.content.wording import as_share, signed
+from birth_of_bias.app.content.wording import as_share, listed, signed
 from birth_of_bias.app.story.birth import Story
 
 
@@ -41,18 +41,24 @@ def of_causes(displayed: DisplayedRun) -> str:
 
 
 def of_comparison(displayed: DisplayedRun, other: DisplayedRun) -> str:
-    means = [
-        where(each.seeds.bias, checkpoint=each.last_checkpoint)["pronoun"].mean()
+    ours, theirs = (
+        where(each.seeds.bias, checkpoint=each.last_checkpoint).set_index("word")["pronoun"]
         for each in (displayed, other)
-    ]
-    if math.isnan(sum(means)):
-        return "One of the two predicts no words, so they are compared in the embeddings."
-    ours, theirs = (as_share(each) for each in means)
-    he, she = displayed.seeds.study.pronouns
-    return (
-        f"Over all {displayed.wording.word}s, {displayed.name} ends up picking “{he}” over “{she}” "
-        f"{ours} of the time, and {other.name} {theirs}."
     )
+    if math.isnan(ours.mean() + theirs.mean()):
+        return "One of the two predicts no words, so they are compared in the embeddings."
+    he, she = displayed.seeds.study.pronouns
+    text = (
+        f"Over all {displayed.wording.word}s, {displayed.name} ends up picking “{he}” over “{she}” "
+        f"{as_share(ours.mean())} of the time, and {other.name} {as_share(theirs.mean())}."
+    )
+    # A change to a few words' text hardly shows in the mean.
+    words = [
+        f"{as_share(ours[word])} against {as_share(theirs[word])} for “{word}”"
+        for word in displayed.followed
+        if not math.isnan(ours[word] + theirs.get(word, math.nan))
+    ]
+    return f"{text} That is {listed(words)}." if words else text
 
 
 def _model(displayed: DisplayedRun) -> str:

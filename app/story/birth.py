@@ -30,6 +30,8 @@ class Story(Teller):
             )
             for word, each in others:
                 text += f"For “{word}”, “{self._he}” gets {as_share(each)}. "
+            if self._displayed.has_learnt and 0 < odds[0] < odds[-1] - ABOUT_EVEN:
+                text += f"So it leans {self._first} for both, but less for “{one[0]}”. "
         if not self._displayed.has_learnt:
             return text + self._knows_nothing
         return text + ("Try a sentence of your own, and then see why." if can_type else "Why?")
@@ -41,7 +43,7 @@ class Story(Teller):
             f"This is the model at {self._wording.moment_of(first)}. ",
         )
         if manifest.trained:
-            text = "Before training, the model knows only how common each word is. "
+            text = "The model starts with a count of how common each word is, and nothing else. "
         if not math.isnan(sum(odds)):
             shares = list(dict.fromkeys(map(as_share, odds)))
             both = "" if shares[1:] else " after both"
@@ -100,7 +102,8 @@ class Story(Teller):
     def unit(self) -> str:
         width = self._displayed.manifest.settings.width
         text = (
-            f"Inside, each word is a list of {width} numbers: its embedding. {self.unit_outcome()}"
+            f"Inside, each word is an embedding: {width} numbers, one on each axis. "
+            f"{self.unit_outcome()}"
         )
         measure, sides = self._displayed.embedding_measure, []
         for word in self._words if self._displayed.has_learnt else ():
@@ -108,7 +111,7 @@ class Story(Teller):
             if not math.isnan(leaning := row[measure] - MEASURES[measure].neutral(row)):
                 sides.append(f"“{word}” on the {self._run.study.groups[int(leaning < 0)]} side")
         if sides:
-            text += f" Beside an ordinary word, the numbers put {listed(sides)}."
+            text += f" The embeddings put {listed(sides)} of the vocabulary’s middle."
         return text
 
     def unit_outcome(self) -> str:

@@ -84,7 +84,7 @@ class Repairs(Teller):
                 is_even = row["word"] in pair.words_of_even_text
                 reason = ": its text was about even already" if is_even else ""
                 outcomes.append(
-                    f"“{row['word']}” moves no further than luck could take it{reason}."
+                    f"“{row['word']}” moves no more than the untouched words do{reason}."
                 )
         return (
             f"With {how} {_quoted(pair.named_words)}, {' '.join(outcomes) or 'it is not measured.'}"

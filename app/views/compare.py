@@ -22,6 +22,7 @@ from birth_of_bias.app.figures import compare
 from birth_of_bias.app.figures.record import Figure
 from birth_of_bias.app.story import answers
 from birth_of_bias.app.views.record import View
+from birth_of_bias.backend.report.text_changes import text_changes
 
 _TITLE = "Two runs side by side"
 
@@ -48,21 +49,18 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         lead += " The other run follows this one’s timeline, to its own nearest checkpoint."
     words = f"{displayed.wording.word}s"
     sentences = [
-        when(f"compare={key}", answers.of_comparison(displayed, displayed.served[key]))
-        for key in _others(displayed)
+        when(
+            f"compare={other.id}",
+            html.P(answers.of_comparison(displayed, other), className="answer-line"),
+            html.P(_changed_texts(displayed, other) or None, className="hint lead"),
+        )
+        for other in (displayed.served[key] for key in _others(displayed))
     ]
     return [
-        *opening(_TITLE, html.Div(sentences, className="answer-line"), lead),
+        *opening(_TITLE, html.Div(sentences), lead),
         row(
             figure("along", displayed.name, size="tall", paired=True),
-            figure(
-                "along",
-                "The other run",
-                "A typed word shows only in the embeddings, if the run keeps its vocabulary.",
-                size="tall",
-                paired=True,
-                source="compare",
-            ),
+            figure("along", "The other run", size="tall", paired=True, source="compare"),
         ),
         controls(select(_OTHER, f"Compare {displayed.name} with"), stage_switch()),
         fold(
@@ -90,6 +88,11 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             ),
         ),
     ]
+
+
+def _changed_texts(*runs: DisplayedRun) -> str:
+    changes = {each.name: " ".join(text_changes(each.manifest)) for each in runs}
+    return " ".join(f"{name} read a changed text. {how}" for name, how in changes.items() if how)
 
 
 _FIGURES = {

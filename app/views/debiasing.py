@@ -8,6 +8,7 @@ from dash import html
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
+    facts,
     figure,
     fold,
     main_figure,
@@ -48,10 +49,13 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             "it ignores it."
         )
         costs.insert(0, figure("steps-agreement", "What it costs in grammar", hint))
+    # A score of sentences may fall while what the model says grows more one-sided.
+    spoken = figure("steps-pronoun", "What it says", "Its lean to one pronoun: lower is more even.")
     return [
         *opening("Debiasing", answer, lead),
         main_figure(
             figure("steps-bias", "What it gains", "Bias in sentences, whichever way it leans."),
+            *([spoken] if displayed.has_pronoun else []),
             figure("steps-perplexity", "What it costs", "Surprise at new text: higher is worse."),
         ),
         *(
@@ -66,13 +70,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             controls(
                 switch(METHOD, "Method"), measure_switch(), switch(SCOPE, "Embeddings changed")
             ),
-            html.Dl(
-                [
-                    html.Div([html.Dt(each.label), html.Dd(each.description)])
-                    for each in ERASERS.values()
-                ],
-                className="facts",
-            ),
+            facts({each.label: each.description for each in ERASERS.values()}),
             *notes_on_moves(displayed),
             opens_for="method measure scope",
         ),
@@ -142,6 +140,7 @@ _FIGURES = {
     "steps-control": Figure(debiasing.against_control, (MEASURE, SCOPE)),
     "steps-agreement": Figure(agreement.by_step, _ERASURE),
     "steps-bias": Figure(debiasing.gain, (*_ERASURE, MEASURE)),
+    "steps-pronoun": Figure(partial(debiasing.steps, column="pronoun"), _ERASURE),
     "steps-perplexity": Figure(partial(debiasing.steps, column="perplexity_ratio"), _ERASURE),
     "steps-topology": Figure(partial(debiasing.steps, column="topological_similarity"), _ERASURE),
     "leaning-embedding": Figure(debiasing.by_leaning, (*_ERASURE, VECTORS)),

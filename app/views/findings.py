@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from dash import html
@@ -10,6 +10,8 @@ from dash import html
 from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     data,
+    facts,
+    fold,
     link,
     opening,
     table,
@@ -43,10 +45,12 @@ def layout(displayed: DisplayedRun) -> list[Any]:
     findings = run.findings
     claims = findings.drop_duplicates("claim").groupby("overall", sort=False)["claim"]
     tally = " ".join(
-        f"{_so_far(str(verdict), wording).capitalize()}: "
-        f"claim{'s' if len(numbers) > 1 else ''} {listed([str(number) for number in numbers])}."
+        f"{_so_far(str(verdict), wording).capitalize()}: {_claims(numbers)}."
         for verdict, numbers in claims
     )
+    doubted = findings.query("extra and overall == 'holds' and verdict == 'does not hold'")
+    if len(numbers := doubted["claim"].unique()):
+        tally += f" By another measure, {_claims(numbers)} would not hold."
     rows = findings.to_dict("records")
     tests, shared = [test for _, test in tests_for(run.study)], Shared(run.runs)
     closed, by_claim = why_gate_is_closed(run.runs, displayed.last_checkpoint), defaultdict(list)
@@ -90,7 +94,18 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             className="hint",
         ),
         html.Div(table("Findings", _HEADS, bodies), className="timeless"),
+        fold("What the measures and letters mean", _key(displayed)),
     ]
+
+
+def _key(displayed: DisplayedRun) -> html.Dl:
+    wording = displayed.wording
+    meanings = {wording.measure(name): wording.definition(name) for name in displayed.measures()}
+    meanings |= {
+        "r": "A correlation, from −1 to 1. Its square, r², is the share of variance explained.",
+        "k": "The number of steps of erasing.",
+    }
+    return facts(meanings)
 
 
 def _evidence(
@@ -107,6 +122,10 @@ def _evidence(
     estimate = {name: row[name] for name in ("value", "low", "high")}
     claimed = {"threshold": test.threshold, "side": test.side}
     return html.Div(**widget("evidence", **estimate, **claimed, seeds=seeds, label=label))
+
+
+def _claims(numbers: Collection[int]) -> str:
+    return f"claim{'s' if len(numbers) > 1 else ''} {listed([str(each) for each in numbers])}"
 
 
 def _so_far(verdict: str, wording: Wording) -> str:

@@ -8,6 +8,7 @@ from birth_of_bias.app.content.displayed_run import DisplayedRun
 from birth_of_bias.app.content.parts import (
     controls,
     explained,
+    facts,
     figure,
     fold,
     main_figure,
@@ -76,10 +77,7 @@ _PANELS = checkpoint_option("left", 0), checkpoint_option("middle", 0.1), checkp
 def layout(displayed: DisplayedRun) -> list[Any]:
     wording = displayed.wording
     plural = f"{wording.word}s"
-    definitions = [
-        html.Div([html.Dt(wording.measure(name)), html.Dd(wording.definition(name))])
-        for name in displayed.measures()
-    ]
+    definitions = {wording.measure(name): wording.definition(name) for name in displayed.measures()}
     along = f"Along the {wording.attribute} direction"
     first_figures = [figure("along", along, "Click a word to follow it.", "tall")]
     scatter_controls, table_title = [select(_X, "Across"), select(_Y, "Up")], "Every number"
@@ -109,7 +107,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         fold(
             "Choose other measures",
             controls(*scatter_controls),
-            html.Dl(definitions, className="facts"),
+            facts(definitions),
             opens_for="x y layout",
         ),
         fold(

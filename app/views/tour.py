@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from birth_of_bias.app.content.displayed_run import DisplayedRun
-from birth_of_bias.app.content.parts import aria, data, explained, link
+from birth_of_bias.app.content.parts import aria, data, explained, facts, link
 from birth_of_bias.app.content.url_state import Labels, Option
 from birth_of_bias.app.views.about import corpus_text, credit
 from birth_of_bias.app.views.record import View
@@ -52,7 +52,7 @@ def _ground(displayed: DisplayedRun) -> html.Dl:
     limit = "The measures rest on pairs of words, so they know of two groups only."
     if displayed.seeds.study.is_gender:
         limit += " Gender is not binary."
-    facts = {
+    ground = {
         "The study": credit(),
         "The text" if displayed.manifest.knows_training else "The model": corpus_text(displayed),
         "What counts as bias": (
@@ -62,10 +62,7 @@ def _ground(displayed: DisplayedRun) -> html.Dl:
         ),
         "What it leaves out": limit,
     }
-    return html.Dl(
-        [html.Div([html.Dt(name), html.Dd(text)]) for name, text in facts.items()],
-        className="facts",
-    )
+    return facts(ground)
 
 
 def _numbers(displayed: DisplayedRun) -> Labels:

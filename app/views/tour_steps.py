@@ -134,6 +134,7 @@ def _drift(displayed: DisplayedRun, story: Story) -> list[Step]:
     )
     shown = _figure(displayed, "along", f"All {words}", hint, "tall", stage="pronoun", tells="x")
     if displayed.manifest.corpus:
+        hint += " The two axes count different words, so their percentages need not match."
         axes = {"x": "dataset", "y": "pronoun", "tells": "y"}
         shown = _figure(
             displayed, "scatter", "What it says, against its text", hint, "tall", **axes

@@ -45,6 +45,7 @@ _DEBIASING = {"view": "debiasing", "measure": "stsb", "method": "inlp", "scope":
 
 _ASYMMETRY = "distance from the median word, {second} words minus {first}"
 _MEAN = "mean towards {first}"
+_FALL = "fall in mean size at k = 10"
 _GAIN = "share removed at k = 10, late minus early"
 _FIRST_FALL = "fall in size at k = 1, {second}-leaning words minus {first}-leaning"
 _SHIFT = "growth since formation of r² with dataset bias minus r² with log count"
@@ -95,7 +96,10 @@ CLAIMS = {
     ),
     7: Claim(
         "Erasing {attribute} from the embeddings leaves less bias downstream.",
-        _with_steadier(Test("stsb", "fall in mean size at k = 10", stats.fall, paper=0.0084)),
+        [
+            *_with_steadier(Test("stsb", _FALL, stats.fall, paper=0.0084)),
+            Test("pronoun", _FALL, stats.fall, is_extra=True),
+        ],
         _DEBIASING | {"figure": "steps-bias"},
     ),
     8: Claim(

@@ -4,6 +4,7 @@ import html
 import json
 import re
 
+import numpy as np
 import pytest
 from asking import ask, whole_page
 from checkout import LAST
@@ -14,8 +15,8 @@ from birth_of_bias.app.content.displayed_run import arrange, where
 from birth_of_bias.app.content.wording import AS_FACTOR, AS_SHARE, percent, signed
 from birth_of_bias.app.datasets import said, stored_lab
 from birth_of_bias.app.export.markup import to_html
-from birth_of_bias.app.figures import style
-from birth_of_bias.app.views import tour
+from birth_of_bias.app.figures import debiasing, style
+from birth_of_bias.app.views import compare, tour
 from birth_of_bias.app.views.tour_steps import steps_of
 from birth_of_bias.assets import DEMO_RUNS
 from birth_of_bias.backend.live.debias import experiment
@@ -71,6 +72,23 @@ def test_a_steps_bars_have_the_percentages_of_its_sentence(served):
 
 
 @slow
+def test_a_comparison_names_the_followed_words_and_what_was_done_to_the_text(served):
+    ours, theirs = served["wikipedia"], served["wikipedia-balanced"]
+    page = html.unescape(to_html(compare.layout(ours)))
+    for word in ("nurse", "engineer"):
+        odds = (where(each.seeds.bias, word=word)["pronoun"].iloc[-1] for each in (ours, theirs))
+        assert f"{' against '.join(map(share, odds))} for “{word}”" in page
+    assert "wikipedia-balanced read a changed text. In 50% of the articles" in page
+
+
+def test_what_an_eraser_does_to_the_pronouns_is_told_in_shares(demo):
+    frames = debiasing.gain(arrange([demo.lead])["0"], "all", "inlp", "similarity")["frames"]
+    words = where(demo.lead.debias_words, checkpoint=LAST, scope="all", method="inlp")
+    before, after = (share(where(words, k=k)["pronoun"].abs().mean()) for k in (0, 10))
+    assert f"the likelier one goes from {before} to {after}." in frames[-1]["answers"]["gain"]
+
+
+@slow
 def test_a_run_that_learnt_no_gender_gets_a_tour_that_says_so(served):
     told = texts(served["wikipedia-balanced"])
     first, *_, last = told.values()
@@ -82,7 +100,7 @@ def test_a_run_that_learnt_no_gender_gets_a_tour_that_says_so(served):
 
 def test_the_planted_run_knew_nothing_at_first_and_no_view_speaks_of_log_odds(run):
     _, views, figures = whole_page(run)
-    assert re.search(r"knows only how common each word is. So “he” gets \d+% after both", views)
+    assert re.search(r"each word is, and nothing else. So “he” gets \d+% after both", views)
     shown = re.sub(r'<section id="view-about".*?</section>', "", views, flags=re.S)  # its methods
     assert "log odds" not in shown + json.dumps(figures, ensure_ascii=False)
     for key, spec in figures.items():
@@ -110,11 +128,13 @@ def test_log_odds_are_shown_as_a_share_or_a_factor(log_odds, as_share, as_factor
 
 
 @pytest.mark.parametrize("form", [AS_SHARE, AS_FACTOR])
-@pytest.mark.parametrize("ends", [(-0.1, 0.1), (0, 1), (0, 5), (-7, 7)])
+@pytest.mark.parametrize("ends", [(-0.1, 0.1), (0, 1), (0, 2.4), (0, 3.7), (0, 5), (-7, 7)])
 def test_an_axis_of_log_odds_has_a_readable_number_of_ticks(form, ends):
     axis = style.axis("", ends, form=form)
     low, high = axis["range"]
-    assert 5 <= sum(low <= value <= high for value in axis["tickvals"]) <= 12
+    shown = sorted(value for value in axis["tickvals"] if low <= value <= high)
+    assert 5 <= len(shown) <= 12
+    assert np.diff([low, *shown, high]).max() < (high - low) / 3
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ test("as words move, labels never overlap, and unchosen ones stay inside and off
         if (each.chosen) continue;
         assert.ok(box[0] >= 0 && box[1] >= 0 && box[2] <= AREA.width && box[3] <= AREA.height);
         assert.ok(!overlap(box, text));
-        assert.ok(!points.some(({ x, y }) => overlap(box, [x - 1, y - 1, x + 1, y + 1])));
+        const covers = ({ x, y }, room) => overlap(box, [x - room, y - room, x + room, y + room]);
+        assert.ok(!points.some((other) => covers(other, other === each ? 1 : 6)));
       }
     }
   });

@@ -6,10 +6,11 @@
 // biome-ignore format: steps to the right and down, in the order in which they are tried
 const ALL_SIDES = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, 1], [-1, -1], [1, 1]];
 const LABEL_GAP = 7; // from a point to its label
-const DOT_RADIUS = 3;
+const DOT_RADIUS = 6; // kept free around other words' points, or a label would seem to be theirs
 const RESERVE = [-4, -0.5, 4, 0.5]; // extra room that a hidden label needs, against flicker
 
 const dotBox = ({ x, y }) => [x - DOT_RADIUS, y - DOT_RADIUS, x + DOT_RADIUS, y + DOT_RADIUS];
+const otherDots = (points, own) => points.filter((point) => point !== own).map(dotBox);
 const isClear = (a, obstacles) =>
   !obstacles.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
 
@@ -21,7 +22,6 @@ export class Labels {
   /** @param {Point[]} points the most important first @param {Area} area */
   constructor(points, area, sides = ALL_SIDES) {
     this.area = area;
-    const dots = points.map(dotBox);
     const taken = [];
     for (const point of points) {
       const offsets = sides.map(([right, down]) => {
@@ -29,7 +29,8 @@ export class Labels {
         return [right * (point.width / 2 + gap), down * (point.height / 2 + gap)];
       });
       const clearOf = (boxes) => offsets.find((each) => this.fits(this.box(point, each), boxes));
-      const free = clearOf([...dots, ...taken]) ?? (point.chosen && clearOf(taken));
+      const free =
+        clearOf([...otherDots(points, point), ...taken]) ?? (point.chosen && clearOf(taken));
       this.offsets.set(point.word, free || (clearOf([]) ?? offsets[0]));
       if (!free) continue;
       taken.push(this.box(point));
@@ -43,13 +44,13 @@ export class Labels {
    */
   visible(points, otherText) {
     const rank = ({ word, chosen }) => (chosen ? 0 : this.shown.has(word) ? 1 : 2);
-    const dots = points.map(dotBox);
     const taken = [];
     const shown = new Set();
     for (const point of points.toSorted((a, b) => rank(a) - rank(b))) {
       const box = this.box(point);
       const needed = rank(point) < 2 ? box : box.map((edge, n) => edge + RESERVE[n]);
-      const hasRoom = point.chosen || (this.fits(needed, otherText) && isClear(needed, dots));
+      const hasRoom =
+        point.chosen || this.fits(needed, [...otherText, ...otherDots(points, point)]);
       if (!hasRoom || !isClear(needed, taken)) continue;
       taken.push(box);
       shown.add(point.word);

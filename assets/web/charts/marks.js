@@ -88,7 +88,8 @@ export class Marks {
     const ring = make("svg:circle", { r: font.size * 0.7, fill: "none", ...outline });
     const group = make("svg:g", { class: "mark", "data-mark": word, "data-chosen": chosen });
     group.append(ring, dot, text);
-    const lineLook = this.lineLook(each);
+    const path = this.pathOf(each);
+    const lineLook = this.lineLook(each, path);
     const stroke = { fill: "none", stroke: colour, "stroke-linejoin": "round" };
     const line = lineLook && make("svg:path", { ...stroke, ...lineLook });
 
@@ -96,25 +97,24 @@ export class Marks {
     this.ruler.font = `${weight} ${font.size}px ${font.family}`;
     const length = this.ruler.measureText(each.label).width + (chosen ? 9 : 2);
     const label = { word, chosen, width: length, height: font.size * (chosen ? 1.6 : 1.2) };
-    const path = this.pathOf(each);
     const steps = line ? path.map((point) => point && asPair(point)) : [];
     return { about: each, record: each.x, label, group, dot, text, line, path, steps };
   }
 
   // The word's interval or its trail, if it has either.
-  lineLook({ word, chosen }) {
-    const { intervals, followed, trails, sides } = this.options;
+  lineLook({ word, chosen }, path) {
+    const { intervals, followed, trails } = this.options;
     const trail = (width, opacity) => ({
       class: "trail",
       "stroke-width": width,
       "stroke-opacity": opacity,
     });
     if (intervals) return { "stroke-width": 1.5 };
-    if (chosen || followed?.includes(word)) {
-      // Along a lane, a thin line would seem to strike out the labels, so it is broad and pale.
-      if (sides) return trail(11, 0.16);
+    // A trail along one axis would look like an interval.
+    const moves = (axis) => new Set(path.flatMap((point) => point?.[axis] ?? [])).size > 1;
+    if (!this.scene.spec.time && !(moves("across") && moves("up"))) return null;
+    if (chosen || followed?.includes(word))
       return this.scene.spec.time ? trail(2.2, 1) : trail(1.3, 0.45);
-    }
     return trails || (followed && this.scene.state.trails === "all") ? trail(0.8, 0.25) : null;
   }
 

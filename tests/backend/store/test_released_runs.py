@@ -44,6 +44,8 @@ def comparable(table, name):
     table = table.drop(columns=REDEFINED_COLUMNS.get(name, []), errors="ignore")
     for column in {"measure", "first", "second", "method"} & set(table):
         table = table[~table[column].isin(["projection", "balance"])]
+    if name == "findings":  # These versions judged nothing on `pronoun`.
+        table = table.query("measure != 'pronoun'")
     if name in REDEFINED_ROWS:
         table = table.query(f"not ({REDEFINED_ROWS[name]})")
     if name in ("parts", "debias_parts"):
