@@ -30,7 +30,9 @@ def test_every_view_is_drawn_fits_and_passes_axe(visit, width, theme):
     for view in VIEWS:
         page.evaluate("view => BirthOfBias.page.state.set({ view })", view)
         unfold(page)
-        page.wait_for_function("() => !document.querySelector('.fold[open] .plot:empty')")
+        page.wait_for_function(
+            "() => !document.querySelector('.fold[open] .plot:empty')", polling=50
+        )
         settle(page)
         expect(page.locator(".unmeasured:visible")).to_have_count(0)
         if not page.locator(".timeless").count():

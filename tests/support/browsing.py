@@ -70,7 +70,7 @@ def query(page):
 
 def settle(page):
     """Until every figure of the view is drawn, or says why it cannot be."""
-    page.wait_for_function(_IS_SETTLED)
+    page.wait_for_function(_IS_SETTLED, polling=50)  # By default it keeps the page drawing frames.
 
 
 def asks(request, kind):
