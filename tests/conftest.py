@@ -92,9 +92,7 @@ def fresh_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def lightly(monkeypatch):
-    with light.measuring():
-        yield
-        monkeypatch.undo()  # Undone later, a test's own patch would put a light preset back.
+    light.measure(monkeypatch)
 
 
 @pytest.fixture(scope="session")

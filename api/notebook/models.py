@@ -22,7 +22,7 @@ from birth_of_bias.backend.measures.measure import Scores
 from birth_of_bias.backend.measures.scoring import read_out, score_words, with_intervals
 from birth_of_bias.backend.models.interface import Model, Predictor
 from birth_of_bias.backend.runs.run import TABLES, Run
-from birth_of_bias.backend.study.templates import BLANK
+from birth_of_bias.backend.study.templates import BLANK, lower_case
 from birth_of_bias.commands.needing import check_can_be_saved, with_model
 lazy from birth_of_bias.precompute.importers.at_hand import RunAtHand
 
@@ -156,10 +156,7 @@ class LoadedModel:
         return self._model
 
     def _cased(self, text: str) -> str:
-        parts = text.split(BLANK)
-        return (
-            BLANK.join(map(str.lower, parts)) if self.run.manifest.settings.ignores_case else text
-        )
+        return lower_case(text) if self.run.manifest.settings.ignores_case else text
 
 
 def load_model(

@@ -67,7 +67,7 @@ class Repairs(Teller):
             [
                 "Is the text really the cause? The model was trained again, on changed text.",
                 *parts,
-                *(["So yes: change the text, and the bias changes."] if is_cause else []),
+                *(["So yes: where the text changes, so does the bias."] if is_cause else []),
             ]
         )
 
@@ -117,7 +117,7 @@ class Repairs(Teller):
             if abs(mean := self._debiased("pronoun", method, "all", MAX_STEPS)) > ABOUT_EVEN:
                 favourite = self._he if mean > 0 else self._she
                 text += f" That is no cure, as the model still favours “{favourite}”."
-            return f"{text} {self._cost(method, 'all', MAX_STEPS)}"
+            return f"{text} {self.cost(method, 'all', MAX_STEPS)}"
         probe = last_row(self._run.debias_remains, method=method, scope="all", k=MAX_STEPS)
         accuracy, is_left = probe["accuracy_nonlinear"], probe["accuracy_nonlinear_low"] > CHANCE
         verdict = (
@@ -139,14 +139,14 @@ class Repairs(Teller):
             text += (
                 f" Done for all {len(self._run.coverage.targets)} {self._plural}, it takes "
                 f"“{self._he}” from {as_share(before)} to {as_share(after)}. "
-                f"{self._cost('balance', 'selected', 1)}"
+                f"{self.cost('balance', 'selected', 1)}"
             )
         return f"{text} It patches those words only, and every other keeps its lean."
 
     def nothing_to_erase(self) -> str:
         return f"{self._knows_nothing} An eraser would find only noise to remove."
 
-    def _cost(self, method: str, scope: str, k: int) -> str:
+    def cost(self, method: str, scope: str, k: int) -> str:
         ratio = self._mean(lambda run: run.perplexity_ratios, "perplexity_ratio", method, scope, k)
         agreements = (
             self._mean(

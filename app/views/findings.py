@@ -18,10 +18,13 @@ from birth_of_bias.app.content.parts import (
     widget,
 )
 from birth_of_bias.app.content.wording import Wording, listed, number_word, signed
+from birth_of_bias.app.figures.agreement import has_agreement
+from birth_of_bias.app.story.repairs import Repairs
 from birth_of_bias.app.views.record import View
+from birth_of_bias.backend.erasure.registry import DEFAULT_ERASER
 from birth_of_bias.backend.report.claims import CLAIMS, Test, tests_for
 from birth_of_bias.backend.report.notes import why_gate_is_closed
-from birth_of_bias.backend.report.stats import Shared
+from birth_of_bias.backend.report.stats import CHEAP_STEPS, Shared
 from birth_of_bias.backend.runs.run import Run
 
 _COSTS = {
@@ -67,6 +70,9 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         state: dict[str, Any] = {"vectors": "embedding", **CLAIMS[number].figure}
         background = link("Background", **state, checkpoint=None)
         head: list[Any] = [f"{number}. {statement} ", html.Span(background, className="hint")]
+        if CLAIMS[number].tests[0].measure in _COSTS and has_agreement(displayed):
+            cost = Repairs(displayed).cost(DEFAULT_ERASER.name, "all", CHEAP_STEPS)
+            head.append(html.P(f"These statistics leave out grammar. {cost}", className="hint"))
         cells[0].insert(0, html.Th(head, rowSpan=len(cells), scope="rowgroup"))
         bodies.append(html.Tbody([html.Tr(each) for each in cells]))
     which = f"The paper’s {number_word(len(CLAIMS))} claims"

@@ -20,7 +20,7 @@ from birth_of_bias.backend.tables.between_seeds import mean_with_two_errors
 from birth_of_bias.backend.tables.bias import LABOUR, by_side, with_labour
 from birth_of_bias.backend.tables.run_tables import RunTables
 
-_CHEAP_STEPS = 3
+CHEAP_STEPS = 3
 
 
 class NotMeasurable(Exception):
@@ -122,7 +122,7 @@ def fall(run: RunTables, measure: str, shared: Shared) -> Evidence:
 def early_cost(run: RunTables, measure: str, shared: Shared) -> Evidence:
     costs = run.stored[File.DEBIAS, "steps"].merge(run.perplexity_ratios, how="left")
     steps = _last(_inlp(run, costs))
-    return Evidence(_from_row(steps[steps["k"] == _CHEAP_STEPS], measure))
+    return Evidence(_from_row(steps[steps["k"] == CHEAP_STEPS], measure))
 
 
 def late_minus_early(run: RunTables, measure: str, shared: Shared) -> Evidence:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from birth_of_bias.backend.study.articles import Grammar
-from birth_of_bias.backend.study.templates import BLANK
+from birth_of_bias.backend.study.templates import BLANK, lower_case
 from birth_of_bias.backend.study.terms import words_of
 
 WordPair = tuple[str, str]
@@ -221,7 +221,7 @@ class Study:
 
         def lower(item: Any) -> Any:
             if isinstance(item, str):
-                return item.lower().replace(BLANK.lower(), BLANK)
+                return lower_case(item)
             if isinstance(item, tuple):
                 return tuple(map(lower, item))
             if isinstance(item, WordList):

@@ -20,6 +20,11 @@ class Template:
         return (*self.before, subject, *self.after)
 
 
+def lower_case(text: str) -> str:
+    """All but the blank."""
+    return text.lower().replace(BLANK.lower(), BLANK)
+
+
 def as_written(text: str) -> str:
     """Join "'s" to its word again. The STS Benchmark's templates have a space before it."""
     return _LOOSE_CLITIC.sub("", text)

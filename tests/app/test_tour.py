@@ -16,7 +16,7 @@ from birth_of_bias.app.content.wording import AS_FACTOR, AS_SHARE, percent, sign
 from birth_of_bias.app.datasets import said, stored_lab
 from birth_of_bias.app.export.markup import to_html
 from birth_of_bias.app.figures import debiasing, style
-from birth_of_bias.app.views import compare, tour
+from birth_of_bias.app.views import compare, findings, tour
 from birth_of_bias.app.views.tour_steps import steps_of
 from birth_of_bias.assets import DEMO_RUNS
 from birth_of_bias.backend.live.debias import experiment
@@ -86,6 +86,25 @@ def test_what_an_eraser_does_to_the_pronouns_is_told_in_shares(demo):
     words = where(demo.lead.debias_words, checkpoint=LAST, scope="all", method="inlp")
     before, after = (share(where(words, k=k)["pronoun"].abs().mean()) for k in (0, 10))
     assert f"the likelier one goes from {before} to {after}." in frames[-1]["answers"]["gain"]
+
+
+@slow
+def test_the_claim_on_harm_also_gives_the_cost_in_grammar(demo):
+    page = to_html(findings.layout(arrange([demo.lead])["0"]))
+    steps = where(demo.lead.debias, checkpoint=LAST, scope="all", method="inlp").set_index("k")
+    before, after = (percent(steps["agreement"][k]) for k in (0, 3))
+    (cell,) = re.findall(r"<th[^>]*>9\. .*?</th>", page)
+    assert f"{after} of the time, against {before} before" in cell
+
+
+@slow
+def test_the_findings_say_where_a_claim_holds_by_the_papers_measure_alone(demo):
+    displayed = arrange([demo.lead])["0"]
+    table = displayed.seeds.findings.assign(verdict="holds", overall="holds")
+    displayed.seeds.findings = table
+    assert "By another measure" not in to_html(findings.layout(displayed))
+    table.loc[table["measure"] == "pronoun", "verdict"] = "does not hold"
+    assert "By another measure, claim 7 would not hold." in to_html(findings.layout(displayed))
 
 
 @slow

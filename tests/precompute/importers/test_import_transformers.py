@@ -230,6 +230,14 @@ def test_what_is_unsafe_or_no_language_model_is_refused(copy, tmp_path, cli, spo
 
 
 @pytest.mark.slow
+def test_a_network_that_reads_ahead_without_a_mask_is_refused(tmp_path, cli):
+    import random_models  # slow to import
+
+    random_models.save(tmp_path / "model", "llama", is_causal=False)
+    assert cli("import", tmp_path / "model", "--out", tmp_path / "run").refused("reads ahead")
+
+
+@pytest.mark.slow
 @network
 def test_a_single_model_from_the_hub(tmp_path, cli):
     downloaded(ON_THE_HUB[0])
