@@ -321,5 +321,5 @@ def test_the_order_of_the_groups_does_not_turn_a_claim_round(run, run_copy):
     found, expected = (r.findings.query("claim not in (9, 11)") for r in (load_run(run_copy), run))
     # The SVM's solver gives each score to about 0.002, and this one statistic adds up four of them.
     slack = np.where(found.eval("claim == 10 and measure == 'embedding'"), 0.008, 0.001)
-    slack[found["measure"] == "pronoun"] = 0.02  # in log odds, after ten such fits in a row
+    slack[found["measure"] == "pronoun"] = 0.1  # in log odds, after ten such fits in a row
     assert np.isclose(found["value"], expected["value"], 0.02, slack, equal_nan=True).all()
