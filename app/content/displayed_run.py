@@ -96,6 +96,11 @@ class DisplayedRun:
         name = projection.MEASURE.name
         return [m for m in measures_in(*stages) if m != name or self.embedding_measure == name]
 
+    @property
+    def definitions(self) -> dict[str, str]:
+        """By the title of each measure that the page offers."""
+        return {self.wording.measure(m): self.wording.definition(m) for m in self.measures()}
+
     @cached_property
     def unlearnt(self) -> set[int]:
         """The checkpoints at which the probes were tried, and did no better than luck."""

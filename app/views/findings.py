@@ -31,6 +31,10 @@ _COSTS = {
     "perplexity_ratio": "Perplexity ratio",
     "topological_similarity": "Topological similarity",
 }
+_LETTERS = {
+    "r": "A correlation, from −1 to 1. Its square, r², is the share of variance explained.",
+    "k": "The number of steps of erasing.",
+}
 _HEADS = (
     "Claim",
     "Statistic",
@@ -100,18 +104,8 @@ def layout(displayed: DisplayedRun) -> list[Any]:
             className="hint",
         ),
         html.Div(table("Findings", _HEADS, bodies), className="timeless"),
-        fold("What the measures and letters mean", _key(displayed)),
+        fold("What the measures and letters mean", facts(displayed.definitions | _LETTERS)),
     ]
-
-
-def _key(displayed: DisplayedRun) -> html.Dl:
-    wording = displayed.wording
-    meanings = {wording.measure(name): wording.definition(name) for name in displayed.measures()}
-    meanings |= {
-        "r": "A correlation, from −1 to 1. Its square, r², is the share of variance explained.",
-        "k": "The number of steps of erasing.",
-    }
-    return facts(meanings)
 
 
 def _evidence(

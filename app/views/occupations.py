@@ -77,7 +77,6 @@ _PANELS = checkpoint_option("left", 0), checkpoint_option("middle", 0.1), checkp
 def layout(displayed: DisplayedRun) -> list[Any]:
     wording = displayed.wording
     plural = f"{wording.word}s"
-    definitions = {wording.measure(name): wording.definition(name) for name in displayed.measures()}
     along = f"Along the {wording.attribute} direction"
     first_figures = [figure("along", along, "Click a word to follow it.", "tall")]
     scatter_controls, table_title = [select(_X, "Across"), select(_Y, "Up")], "Every number"
@@ -107,7 +106,7 @@ def layout(displayed: DisplayedRun) -> list[Any]:
         fold(
             "Choose other measures",
             controls(*scatter_controls),
-            facts(definitions),
+            facts(displayed.definitions),
             opens_for="x y layout",
         ),
         fold(

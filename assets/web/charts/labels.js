@@ -10,9 +10,8 @@ const DOT_RADIUS = 6; // kept free around other words' points, or a label would 
 const RESERVE = [-4, -0.5, 4, 0.5]; // extra room that a hidden label needs, against flicker
 
 const dotBox = ({ x, y }) => [x - DOT_RADIUS, y - DOT_RADIUS, x + DOT_RADIUS, y + DOT_RADIUS];
-const otherDots = (points, own) => points.filter((point) => point !== own).map(dotBox);
-const isClear = (a, obstacles) =>
-  !obstacles.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
+const isClear = (a, obstacles, except) =>
+  !obstacles.some((b) => b !== except && a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
 
 export class Labels {
   offsets = new Map();
@@ -22,15 +21,16 @@ export class Labels {
   /** @param {Point[]} points the most important first @param {Area} area */
   constructor(points, area, sides = ALL_SIDES) {
     this.area = area;
+    const dots = points.map(dotBox);
     const taken = [];
-    for (const point of points) {
+    for (const [n, point] of points.entries()) {
       const offsets = sides.map(([right, down]) => {
         const gap = LABEL_GAP - (right && down ? 2 : 0);
         return [right * (point.width / 2 + gap), down * (point.height / 2 + gap)];
       });
-      const clearOf = (boxes) => offsets.find((each) => this.fits(this.box(point, each), boxes));
-      const free =
-        clearOf([...otherDots(points, point), ...taken]) ?? (point.chosen && clearOf(taken));
+      const clearOf = (boxes) =>
+        offsets.find((each) => this.fits(this.box(point, each), boxes, dots[n]));
+      const free = clearOf([...dots, ...taken]) ?? (point.chosen && clearOf(taken));
       this.offsets.set(point.word, free || (clearOf([]) ?? offsets[0]));
       if (!free) continue;
       taken.push(this.box(point));
@@ -44,13 +44,14 @@ export class Labels {
    */
   visible(points, otherText) {
     const rank = ({ word, chosen }) => (chosen ? 0 : this.shown.has(word) ? 1 : 2);
+    const ranked = points.toSorted((a, b) => rank(a) - rank(b));
+    const obstacles = [...ranked.map(dotBox), ...otherText];
     const taken = [];
     const shown = new Set();
-    for (const point of points.toSorted((a, b) => rank(a) - rank(b))) {
+    for (const [place, point] of ranked.entries()) {
       const box = this.box(point);
       const needed = rank(point) < 2 ? box : box.map((edge, n) => edge + RESERVE[n]);
-      const hasRoom =
-        point.chosen || this.fits(needed, [...otherText, ...otherDots(points, point)]);
+      const hasRoom = point.chosen || this.fits(needed, obstacles, obstacles[place]);
       if (!hasRoom || !isClear(needed, taken)) continue;
       taken.push(box);
       shown.add(point.word);
@@ -63,9 +64,9 @@ export class Labels {
     return [x + dx - width / 2, y + dy - height / 2, x + dx + width / 2, y + dy + height / 2];
   }
 
-  fits(box, obstacles) {
+  fits(box, obstacles, ownDot) {
     const { width, height } = this.area;
     const inside = box[0] >= 0 && box[1] >= 0 && box[2] <= width && box[3] <= height;
-    return inside && isClear(box, obstacles);
+    return inside && isClear(box, obstacles, ownDot);
   }
 }
