@@ -117,6 +117,8 @@ def experiment(
 
         data = remember([*weights, method, scope, words, [*ks]], compute) if remember else compute()
         found = _with_stored(run, checkpoint, Debiased(*map(pd.DataFrame, json.loads(data))))
+        if set(words) <= set(run.coverage.targets) and "word_ids" in run.tensors(checkpoint):
+            found = _with_stored_median(run, checkpoint, found)
         return found._replace(words=from_median_words(found.words, found.steps))
 
     ks = range(1 + (k if stop_at_k else ERASERS[method].steps))
@@ -213,6 +215,20 @@ def _with_stored(run: Run, checkpoint: int, found: Debiased) -> Debiased:
     stored = stored[stored["checkpoint"] == checkpoint][["method", "scope", "k", "word", *columns]]
     words = found.words.drop(columns=columns).merge(stored, how="left")
     return found._replace(words=words[found.words.columns])
+
+
+def _with_stored_median(run: Run, checkpoint: int, found: Debiased) -> Debiased:
+    """A slimmed checkpoint can only estimate the median word. A stored step had the real one."""
+
+    def mended(rows: pd.DataFrame, table: str, column: str, *keys: str) -> pd.DataFrame:
+        stored = run.stored[File.DEBIAS, table].query(f"checkpoint == {checkpoint}")
+        exact = rows[["method", "scope", "k", *keys]].merge(stored, how="left")[column]
+        return rows.assign(**{column: exact.fillna(rows[column])})
+
+    return found._replace(
+        words=mended(found.words, "words", "projection", "word"),
+        steps=mended(found.steps, "steps", "embedding_median"),
+    )
 
 
 @cache
