@@ -8,6 +8,7 @@ from birth_of_bias import load_run
 from birth_of_bias.backend.measures.scoring import read_out, score_words
 from birth_of_bias.backend.study.coverage import cover
 from birth_of_bias.backend.study.files.lists import read_sentences
+from birth_of_bias.backend.study.files.sources import Files
 
 
 def main():
@@ -19,7 +20,7 @@ def main():
     run = load_run(options.run)
     last = run.find_checkpoint("last")
     model, population = run.model(last), run.population(last)
-    papers = replace(run.study, templates=read_sentences(options.stsb, "template"))
+    papers = replace(run.study, templates=read_sentences(Files((options.stsb,)), "template"))
     scores = []
     for name, study in {"the run's": run.study, "STS-B": papers}.items():
         coverage = cover(study, run.vocabulary)
