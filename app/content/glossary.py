@@ -20,6 +20,7 @@ TERMS = {
     "INLP": "iterative null-space projection: find the dividing direction, flatten it, and repeat",
     "similarity bias": "how much more a word’s sentences resemble those of one group, to the model",
     "balanced text": "the same articles, with the two groups’ words exchanged in half of them",
+    "mirrored text": "the same articles, with the two groups’ words exchanged in all of them",
     "eraser": "a method that changes the embeddings, so as to take the bias out",
     "spread": "the standard deviation",
     "correlation": "1 if two measures rise together perfectly, and 0 if they are unrelated",

@@ -92,6 +92,8 @@ def gain(run: DisplayedRun, scope: str, method: str, measure: str) -> Spec:
         text += "."
         if not np.isnan(row["pronoun_removed"]):
             text += _evenness(wording, first[now], row)
+        if removed > 0 and row["pronoun_removed"] <= 0:
+            text += " So a score falls, but that is no cure."
         if np.isnan(removed):
             text = wording.unmeasured
         elif now in run.unlearnt:

@@ -47,7 +47,11 @@ class Story(Teller):
         if not math.isnan(sum(odds)):
             shares = list(dict.fromkeys(map(as_share, odds)))
             both = "" if shares[1:] else " after both"
-            text += f"So “{self._he}” gets {listed(shares)}{both}. "
+            text += f"So “{self._he}” gets {listed(shares)}{both}"
+            if manifest.trained and both:
+                commoner = self._he if odds[0] > 0 else self._she
+                text += f", only because “{commoner}” is the commoner word"
+            text += ". "
         reads = "goes on training"
         if manifest.clock == "tokens":
             tokens = short_number(manifest.times[self._displayed.last_checkpoint])
@@ -109,9 +113,12 @@ class Story(Teller):
         for word in self._words if self._displayed.has_learnt else ():
             row = last_row(self._run.bias, word=word)
             if not math.isnan(leaning := row[measure] - MEASURES[measure].neutral(row)):
-                sides.append(f"“{word}” on the {self._run.study.groups[int(leaning < 0)]} side")
+                sides.append(f"“{word}” is more {self._run.study.groups[int(leaning < 0)]}")
         if sides:
-            text += f" The embeddings put {listed(sides)} of the vocabulary’s middle."
+            text += f" In the embeddings, {listed(sides)} than the vocabulary’s middle."
+            odds = (last_row(self._run.bias, word=word)["pronoun"] for word in self._words)
+            if sides[1:] and all(each > 0 for each in odds):
+                text += f" Yet “{self._he}” is the likelier after both."
         return text
 
     def unit_outcome(self) -> str:

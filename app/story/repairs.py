@@ -31,12 +31,29 @@ _MOST_WORDS = 3
 
 class Repairs(Teller):
     @cached_property
-    def changed_bars(self) -> list[Bars]:
-        """For each word, its `pronoun` in the original text and in each changed one."""
-        texts: dict[str, Seeds] = {swap_name(n): run for n, run in self._displayed.swaps.items()}
+    def _texts(self) -> dict[str, Seeds]:
+        """The models of the original text and of each changed one."""
+        texts = {swap_name(share): run for share, run in self._displayed.swaps.items()}
         for pair in self._displayed.pairs[:1]:
             texts.setdefault(swap_name(0), pair.original)
-            texts["text swapped nearby" if _is_swap(pair) else "articles left out"] = pair.changed
+            texts["text swapped nearby" if _is_swap(pair) else "text with articles left out"] = (
+                pair.changed
+            )
+        return texts
+
+    @property
+    def changed_seeds(self) -> str:
+        """Says which of `changed_bars` are means, as a changed text often has one seed only."""
+        return "".join(
+            f" For the {name}, that is in {number_word(len(seeds.runs))} trainings."
+            for name, seeds in self._texts.items()
+            if seeds.runs[1:]
+        )
+
+    @cached_property
+    def changed_bars(self) -> list[Bars]:
+        """For each word, its `pronoun` after each of the texts."""
+        texts = self._texts
         # One of them may be unfinished.
         shared = min(run.bias["checkpoint"].max() for run in texts.values())
         scores = {
@@ -46,21 +63,16 @@ class Repairs(Teller):
         return [{f"“{word}”, {name}": scores[name][word] for name in texts} for word in self._words]
 
     def changed_text(self) -> str:
-        parts = [self._changed_near(pair) for pair in self._displayed.pairs[:1]]
         means = {
             share: last_row(run.parts, measure="pronoun")["default"]
             for share, run in self._displayed.swaps.items()
         }
-        for share, mean in means.items():
-            if share and not math.isnan(mean):
-                where_swapped = {0.5: "half of the", 1: "all"}.get(share, f"{share:.0%} of the")
-                usual = means.get(0, math.nan)
-                against = "" if math.isnan(usual) else f", in place of {as_share(usual)}"
-                parts.append(
-                    f"With {self._first} and {self._second} words swapped in {where_swapped} "
-                    f"articles, the {self._plural} get “{self._he}” {as_share(mean)} on "
-                    f"average{against}."
-                )
+        parts = [
+            self._swapped(share, mean, means.get(0, math.nan))
+            for share, mean in means.items()
+            if share and not math.isnan(mean)
+        ]
+        parts += map(self._changed_near, self._displayed.pairs[:1])
         is_cause = any(pair.changes.query(_CLEAR_EFFECT).size for pair in self._displayed.pairs[:1])
         is_cause |= abs(means.get(0, 0)) > ABOUT_EVEN > abs(means.get(0.5, math.inf))
         return " ".join(
@@ -71,21 +83,32 @@ class Repairs(Teller):
             ]
         )
 
+    def _swapped(self, share: float, mean: float, usual: float) -> str:
+        against = "" if math.isnan(usual) else f", in place of {as_share(usual)}"
+        text = (
+            f"After {swap_name(share)}, the {self._plural} get “{self._he}” {as_share(mean)} on "
+            f"average{against}."
+        )
+        # An even choice would otherwise read as a cure without a cost.
+        if not last_row(self._displayed.swaps[share].probes)["knows_attribute"]:
+            text += f" But that model shows no knowledge of {self._wording.attribute} at all."
+        return text
+
     def _changed_near(self, pair: Pair) -> str:
         last, how = pair.moments["checkpoint"].max(), "the articles left out that have"
         if _is_swap(pair):
-            how = f"{self._first} and {self._second} words swapped near"
+            how = f"{self._first} and {self._second} words swapped only near"
         outcomes: list[str] = []
         rows = where(pair.changes, checkpoint=last, named=True, measure="pronoun")
         for row in rows[:_MOST_WORDS].to_dict("records"):
             if row["significant"] is True:
-                outcomes.insert(0, f"“{row['word']}” gets “{self._he}” {as_share(row['changed'])}.")
+                outcomes.insert(
+                    0, f"“{self._he}” gets {as_share(row['changed'])} for “{row['word']}”."
+                )
             else:
                 is_even = row["word"] in pair.words_of_even_text
                 reason = ": its text was about even already" if is_even else ""
-                outcomes.append(
-                    f"“{row['word']}” moves no more than the untouched words do{reason}."
-                )
+                outcomes.append(f"“{row['word']}” moves no more than other words do{reason}.")
         return (
             f"With {how} {_quoted(pair.named_words)}, {' '.join(outcomes) or 'it is not measured.'}"
         )

@@ -39,10 +39,13 @@ def layout(displayed: DisplayedRun, page: str) -> list[Any]:
         html.Li(link_to_step(steps, n, each.title, "", n == number))
         for n, each in enumerate(steps, 1)
     ]
-    # The styles hide the timeline unless the step plays.
+    # The styles hide the timeline unless the step plays, and its phases before the unit's step.
+    look = "step" if plays else "step timeless"
+    if any(later.leads_to[0] == "unit" for later in steps[number:]):
+        look += " before-unit"
     return [
         html.Nav(html.Ol(stops), className="stops", **aria(label="Steps of the tour")),
-        html.Div(parts, className="step" if plays else "step timeless"),
+        html.Div(parts, className=look),
         _ground(displayed),
     ]
 

@@ -155,14 +155,17 @@ def _drift(displayed: DisplayedRun, story: Story) -> list[Step]:
 def _changed_text(displayed: DisplayedRun, story: Repairs) -> list[Step]:
     if not (displayed.has_pronoun and (displayed.swaps or displayed.pairs)):
         return []
+
+    def bars() -> list[Any]:
+        caption = _averages(displayed, 1) + story.changed_seeds
+        return [splits(caption, displayed.seeds.study.pronouns, *story.changed_bars)]
+
     return [
         Step(
             "Change the text",
             "What would it say if its text had been different?",
             story.changed_text,
-            lambda: [
-                splits(_averages(displayed, 1), displayed.seeds.study.pronouns, *story.changed_bars)
-            ],
+            bars,
             ("causes", "Compare the models"),
         )
     ]
