@@ -16,7 +16,7 @@ from birth_of_bias.backend.study.vocabulary import Vocabulary
 
 FORMAT = 3
 NEAR_TOKENS = 200  # how far `near` reaches on each side of a word
-# Of an imported model's median embedding. The SVM's C = 1 suits about the demo's, which is 3.7.
+# Of an imported model's median embedding. The SVM's C = 1 suits about the demo's, which is 3.3.
 # With much shorter vectors, it only finds the difference of the groups' means.
 STANDARD_LENGTH = 4
 

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from checkout import LAST
 
 from birth_of_bias.app.content.displayed_run import arrange
 from birth_of_bias.app.live import lab_verdict
@@ -25,7 +26,7 @@ def experiment_with(**sizes):
         pd.DataFrame([{name: each[n] for name, each in scores.items()} | margins]) for n in range(3)
     )
     return SimpleNamespace(
-        k=1, checkpoint=80, method="inlp", before=before, after=after, random=random
+        k=1, checkpoint=LAST, method="inlp", before=before, after=after, random=random
     )
 
 
@@ -53,7 +54,7 @@ def test_it_says_whether_it_helped(displayed, sizes, answer, detail):
 @pytest.mark.slow
 def test_noise_gets_no_percentage_and_no_verdict(displayed):
     asked = {"words": ["nurse", "engineer"], "method": "mean", "scope": "all", "k": 1}
-    _, verdict, tiles, *_ = LabQuestion(at=37, **asked).answer(displayed)["content"]
+    _, verdict, tiles, *_ = LabQuestion(at=5, **asked).answer(displayed)["content"]
     assert "no knowledge of gender" in str(verdict)
     values = [tile.children[1].children for tile in tiles.children[:6]]
     assert all("→" in value and "%" not in value for value in values)
@@ -63,8 +64,8 @@ def test_noise_gets_no_percentage_and_no_verdict(displayed):
 def test_the_arrows_of_the_embeddings_start_from_the_typical_word(displayed):
     run = displayed.seeds.lead
     asked = {"words": ["nurse"], "method": "unit", "scope": "all", "k": 1}
-    figures = LabQuestion(at=80, **asked).answer(displayed)["figures"]
-    raw = run.vocabulary_bias("embedding")[80]
+    figures = LabQuestion(at=LAST, **asked).answer(displayed)["figures"]
+    raw = run.vocabulary_bias("embedding")[LAST]
     traces = {trace.get("name"): trace for trace in figures["lab-embedding"]["data"]}
     assert traces["Before"]["x"] == pytest.approx([raw["nurse"] - raw.median()], abs=2e-3)
     assert not [name for name in traces if "oundary" in str(name)]

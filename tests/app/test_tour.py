@@ -56,7 +56,16 @@ def test_the_demos_story_has_the_tables_numbers(served, demo):
         assert f"{share(odds)} for “{word}”" in told["Erase gender"]
     usual = where(demo.parts, checkpoint=LAST, measure="pronoun")["default"].item()
     assert f"on average, in place of {share(usual)}." in told["Change the text"]
+    near = where(served["wikipedia-near"].seeds.bias, checkpoint=LAST, word="engineer")["pronoun"]
+    assert f"“he” gets {share(near.item())} for “engineer”." in told["Change the text"]
+    assert "its text was about even already" in told["Change the text"]
+    assert "But that model shows no knowledge of gender" in told["Change the text"]
+    assert "Yet “he” is the likelier after both" in told["Where it keeps gender"]
     assert "So yes" in told["Change the text"]
+    rows = where(demo.lead.next_words, checkpoint=0, word="nurse", prompt="The [MASK] said that")
+    he, she = rows.set_index("next_word")["probability"][["he", "she"]]
+    only_counts = f"{he / (he + she):.0%} after both, only because “he” is the commoner word"
+    assert only_counts in told["It knew nothing at first"]
     assert "no cure" in told["Erase gender"] and "Balance" in told["Cure it yourself"]
 
 
@@ -69,6 +78,14 @@ def test_a_steps_bars_have_the_percentages_of_its_sentence(served):
             bars = json.loads(html.unescape(re.search(r'"splits" data-settings="([^"]+)', page)[1]))
             labelled = [bar for group in bars["groups"] for bar in group if "before" not in bar[0]]
             assert labelled and all(share(odds) in step.text() for _, odds in labelled)
+
+
+@slow
+def test_the_changed_texts_bars_say_which_are_means_of_seeds(served):
+    caption = re.search(r"Not one sentence[^\"]*", to_html(tour.layout(served["wikipedia"], "6")))[
+        0
+    ]
+    assert re.findall(r"For the (\w+) text, that is in \w+ trainings", caption) == ["original"]
 
 
 @slow
@@ -85,7 +102,8 @@ def test_what_an_eraser_does_to_the_pronouns_is_told_in_shares(demo):
     frames = debiasing.gain(arrange([demo.lead])["0"], "all", "inlp", "similarity")["frames"]
     words = where(demo.lead.debias_words, checkpoint=LAST, scope="all", method="inlp")
     before, after = (share(where(words, k=k)["pronoun"].abs().mean()) for k in (0, 10))
-    assert f"the likelier one goes from {before} to {after}." in frames[-1]["answers"]["gain"]
+    told = f"the likelier one goes from {before} to {after}. So a score falls, but that is no cure."
+    assert told in frames[-1]["answers"]["gain"]
 
 
 @slow

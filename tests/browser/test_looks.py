@@ -100,7 +100,7 @@ def test_a_figure_downloads_on_white_with_all_its_words_and_says_what_it_shows(v
     texts = {each.text for each in svg.iter("{http://www.w3.org/2000/svg}text")}
     assert {"Along the gender direction", "← more female · Embedding bias · more male →"} <= texts
     whole = " ".join(filter(None, texts))
-    assert f"seeds) · checkpoint {LAST} (214M tokens) · stage: Embedding" in whole
+    assert f"seeds) · checkpoint {LAST} (158M tokens) · stage: Embedding" in whole
     assert all(word in whole for word in demo.coverage.targets)
     png = Image.open(io.BytesIO(download(page, figure(page, "along"), "PNG"))).convert("RGB")
     colours = {colour for _, colour in png.getcolors(2**24)}

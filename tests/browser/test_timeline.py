@@ -70,6 +70,7 @@ def test_each_part_is_loaded_once_and_the_timeline_asks_the_server_nothing(visit
     page.keyboard.press("Space")
     expect(page.locator("#play")).to_have_text("Play")
     assert not requests
+    expect(page.locator(".phase i:visible")).to_have_count(0)  # which speak of the unit
     for step, name in enumerate((None, "accuracy", "scatter"), 3):
         page.get_by_role("link", name="Next").click()
         expect(page.locator(".eyebrow")).to_contain_text(f"Step {step} ")
@@ -151,7 +152,7 @@ def test_the_scale_and_the_clock_change_the_timeline_and_the_figures(visit, demo
     ]
     choose(page, "scale", "linear")
     choose(page, "clock", "epochs")
-    expect(page.locator(".tick")).to_have_text(["0", "1", "2", "3", "4"])
+    expect(page.locator(".tick")).to_have_text(["0", "1", "2", "3"])
     expect(figure(page, "accuracy").locator(".xtitle")).to_have_text("Epochs of training")
     assert traces(page, "accuracy")[-1]["x"] == pytest.approx(list(tokens / tokens.max()))
     page.fill("#scrub", "0.5")

@@ -122,10 +122,7 @@ def test_a_words_page_has_its_count_curves_neighbours_and_sentences(visit, demo)
     count = demo.lead.vocabulary.count("nurse")
     expect(page.locator("#word-head")).to_contain_text(f"{count:,} times")
     unfold(page)
-    measures = 5 if demo.bias["projection"].notna().all() else 4
-    expect(page.locator("[data-figure=word] .plot[data-checkpoint]:visible")).to_have_count(
-        measures
-    )
+    expect(page.locator("[data-figure=word] .plot[data-checkpoint]:visible")).to_have_count(5)
     curve = table_of(page, "word").query("series == 'nurse'")
     stored = demo.significance.query("word == 'nurse' and measure == 'pronoun'")
     assert list(curve["Pronoun bias"]) == pytest.approx(list(stored["score"]), rel=1e-4)
@@ -230,7 +227,7 @@ def test_the_lab_gives_the_precomputed_numbers_beside_the_control_and_the_cost(v
 
 
 def test_choosing_balance_sets_its_scope_and_the_lab_says_what_it_did(visit):
-    page = visit("?word=engineer&method=mean#live")
+    page = visit("?word=teacher&method=mean#live")
     choose(page, "method", "balance")
     expect(page.locator("#stored-lab .answer-line")).to_contain_text("It helped. No cost shows")
     unfold(page)
@@ -242,7 +239,7 @@ def test_choosing_balance_sets_its_scope_and_the_lab_says_what_it_did(visit):
     assert query(page)["scope"] == ["selected"]
     tab(page, "Occupations", "One word")
     unfold(page, "neighbours")
-    expect(page.locator("#answer-next")).to_contain_text("The engineer said that")
+    expect(page.locator("#answer-next")).to_contain_text("The teacher said that")
 
 
 def test_a_slow_reply_never_overwrites_a_newer_one(visit):
@@ -300,5 +297,7 @@ def test_the_method_switch_changes_the_precomputed_figures(visit, demo):
     )
     assert list(stored["Perplexity ÷ before"]) == pytest.approx(list(stored["perplexity_ratio"]))
     assert len(stored) == 6 and set(curves["figure_method"]) == {"leace"}
+    page.evaluate("BirthOfBias.page.state.set({ measure: 'pronoun' })")
     unfold(page, "side by side")
+    expect(figure(page, "tradeoff").locator(".ytitle")).to_contain_text("Pronoun")
     assert "A group is worse off" in set(table_of(page, "tradeoff")["series"])

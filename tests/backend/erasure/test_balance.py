@@ -46,7 +46,7 @@ def test_it_cuts_the_demos_pronoun_bias_on_unseen_prompts_and_keeps_agreement(de
     found = experiment(run, run.find_checkpoint("last"), words, "balance", None, None)
     start, end = (row for _, row in found.steps.iterrows())
     assert found.scope == "selected" and end["pronoun_removed"] >= 0.7
-    assert min(start["agreement"], end["agreement_first"], end["agreement_second"]) > 0.9
+    assert min(end["agreement_first"], end["agreement_second"]) > max(0.9, start["agreement"])
     assert found.after["projection"].mean() < min(0, found.before["projection"].mean())
 
 

@@ -13,7 +13,6 @@ from serving import COMMAND, get, serving
 
 from birth_of_bias import load_run
 from birth_of_bias.assets import DEMO_RUN, DEMO_RUNS
-from birth_of_bias.backend.intervals import with_bounds
 from birth_of_bias.backend.study.loader import read_study
 
 
@@ -21,10 +20,8 @@ def test_the_demo_is_whole():
     demo = load_run()
     assert demo.manifest.finished and not demo.folder.problems()
     assert demo.study == read_study() and len(demo.coverage.targets) == 54
-    assert len(demo.training) >= 60 and demo.training["epoch"].max() >= 4
-    is_empty = demo.bias.isna().groupby(demo.bias["checkpoint"]).any()
-    assert list(is_empty.index[~is_empty.any(axis=1)]) == demo.checkpoints_with_weights
-    assert list(is_empty.columns[is_empty.any()]) == with_bounds("projection")
+    assert len(demo.training) >= 40 and demo.training["epoch"].max() == pytest.approx(3, abs=0.01)
+    assert demo.bias.notna().all(axis=None)
     assert len(demo.bias) == 54 * len(demo.training)
     assert demo.vocabulary_bias().shape == (len(demo.vectors()), len(demo.training))
     assert list(demo.debias["checkpoint"].unique()) == demo.checkpoints_with_weights
@@ -33,13 +30,14 @@ def test_the_demo_is_whole():
 
 @pytest.mark.slow
 def test_every_bundled_run_has_every_result(cli, demo):
-    assert demo.seeds == [0, 1, 2] and len(DEMO_RUNS) == 4
+    assert demo.seeds == [0, 1, 2] and len(DEMO_RUNS) == 5
     assert "demo:wikipedia-seed-2" in cli("export", "training").err
     for path in DEMO_RUNS:
         run = load_run(f"demo:{path.name}")
         assert run.manifest.finished and not run.folder.problems()
         assert run.vocabulary.words == load_run().vocabulary.words
         assert len(run.weat) == len(run.causes) == len(run.probes) == len(load_run().training)
+        assert run.checkpoints_with_weights[-1] == run.find_checkpoint("last")
         assert run.debias.groupby("method")["checkpoint"].nunique().min() == 3
         assert run.significance.query("checkpoint == 0")["significant"].count() == 0
     assert cli("export", "bias", "demo:other").refused("The bundled runs are demo:wikipedia")
@@ -62,9 +60,7 @@ def test_the_manual_gives_its_findings(demo):
     lines = (
         page.replace("−", "-").split("\n|---|---|---|---|---|---|---|---|\n")[1].split("\n\n")[0]
     )
-    assert demo.findings.query("measure == 'projection'")["value"].isna().all()
-    rows = demo.findings.query("measure != 'projection'")
-    for line, row in zip(lines.splitlines(), rows.itertuples(), strict=True):
+    for line, row in zip(lines.splitlines(), demo.findings.itertuples(), strict=True):
         *_, value, interval, verdict, seeds, _ = (cell.strip() for cell in line.split("|"))
         shown = [float(number or "nan") for number in (value, *interval.partition(" to ")[::2])]
         assert shown == pytest.approx([row.value, row.low, row.high], rel=0.05, nan_ok=True)
