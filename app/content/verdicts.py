@@ -62,6 +62,7 @@ class Verdicts:
         return (
             f"Clearly more {second} than {typical}{self._basis}: {_names(to_second)}. "
             f"Clearly more {first}: {_names(to_first)}.{self._if_two}{self.caveat(checkpoint)}"
+            f"{self._if_by_count(checkpoint)}"
         )
 
     def tally(self, checkpoint: int) -> str:
@@ -159,6 +160,17 @@ class Verdicts:
             [each for each in clear if each.score > each.neutral],
             [each for each in clear if each.score < each.neutral],
         )
+
+    def _if_by_count(self, checkpoint: int) -> str:
+        """A rare word has hardly moved, which alone can set it apart from the typical one."""
+        if self._measure != "projection":
+            return ""
+        rows = where(self._displayed.seeds.causes, checkpoint=checkpoint)
+        low, high = rows[["r_frequency_projection_low", "r_frequency_projection_high"]].mean()
+        if not low * high > 0:
+            return ""
+        towards = self._groups[int(low > 0)]
+        return f" By this measure, rarer words come out more {towards}, so doubt their verdicts."
 
     @cached_property
     def _of_pronouns(self) -> Verdicts:

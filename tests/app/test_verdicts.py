@@ -48,6 +48,13 @@ def test_the_biased_words_are_named_with_their_side_and_basis(seeds, measure):
     assert named(answer, "Clearly more male") == set(rows.query("gap > 0")["word"])
 
 
+def test_a_measure_that_follows_the_words_counts_says_so(seeds):
+    last = where(seeds.seeds.bias, checkpoint=LAST).merge(seeds.seeds.dataset[["word", "count"]])
+    assert last["projection"].corr(last["count"], "spearman") > 0.3
+    assert "rarer words come out more female" in Verdicts(seeds, "projection").stereotype(LAST)
+    assert "rarer" not in Verdicts(seeds, "embedding").stereotype(LAST)
+
+
 def test_a_female_stereotype_that_still_gets_he_says_so(seeds):
     nurse = where(seeds.seeds.bias, checkpoint=LAST, word="nurse")["pronoun"].item()
     choice = f"For “nurse”, the model picks “he” {expit(nurse):.0%} of the time and “she” "

@@ -30,7 +30,7 @@ def test_the_demo_is_whole():
 
 @pytest.mark.slow
 def test_every_bundled_run_has_every_result(cli, demo):
-    assert demo.seeds == [0, 1, 2] and len(DEMO_RUNS) == 5
+    assert demo.seeds == [0, 1, 2, 3, 4] and len(DEMO_RUNS) == 7
     assert "demo:wikipedia-seed-2" in cli("export", "training").err
     for path in DEMO_RUNS:
         run = load_run(f"demo:{path.name}")
