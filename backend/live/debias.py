@@ -220,13 +220,13 @@ def _with_stored(run: Run, checkpoint: int, found: Debiased) -> Debiased:
 def _with_stored_median(run: Run, checkpoint: int, found: Debiased) -> Debiased:
     """A slimmed checkpoint can only estimate the median word. A stored step had the real one."""
 
-    def mended(rows: pd.DataFrame, table: str, column: str, *keys: str) -> pd.DataFrame:
+    def mended(rows: pd.DataFrame, table: str, *columns: str) -> pd.DataFrame:
         stored = run.stored[File.DEBIAS, table].query(f"checkpoint == {checkpoint}")
-        exact = rows[["method", "scope", "k", *keys]].merge(stored, how="left")[column]
-        return rows.assign(**{column: exact.fillna(rows[column])})
+        exact = rows.filter(["method", "scope", "k", "word"]).merge(stored, how="left")
+        return rows.assign(**{name: exact[name].fillna(rows[name]) for name in columns})
 
     return found._replace(
-        words=mended(found.words, "words", "projection", "word"),
+        words=mended(found.words, "words", "projection", "projection_margin"),
         steps=mended(found.steps, "steps", "embedding_median"),
     )
 

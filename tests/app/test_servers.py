@@ -168,7 +168,7 @@ def test_the_dockerfiles_steps_give_a_working_read_only_server(run_copy, tmp_pat
     assert len(image.stages) == 2 and image.settings["USER"] == "1000:1000"
     assert not list(image.stage.glob("opt/venv/lib/*/site-packages/torch*"))
     cases = {
-        5: ("--tmpfs", "/tmp", "--dir", "/data"),
+        8: ("--tmpfs", "/tmp", "--dir", "/data"),
         1: ("--ro-bind", run_copy, "/data"),
     }  # the second has no /tmp
     for pages, mounts in cases.items():

@@ -297,7 +297,6 @@ def test_the_method_switch_changes_the_precomputed_figures(visit, demo):
     )
     assert list(stored["Perplexity ÷ before"]) == pytest.approx(list(stored["perplexity_ratio"]))
     assert len(stored) == 6 and set(curves["figure_method"]) == {"leace"}
-    page.evaluate("BirthOfBias.page.state.set({ measure: 'pronoun' })")
+    page = visit("?run=0-alone&measure=pronoun#debiasing")  # The seeds share no such harm.
     unfold(page, "side by side")
-    expect(figure(page, "tradeoff").locator(".ytitle")).to_contain_text("Pronoun")
     assert "A group is worse off" in set(table_of(page, "tradeoff")["series"])

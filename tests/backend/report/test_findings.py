@@ -289,10 +289,10 @@ def test_a_stopped_run_does_not_pass_off_an_earlier_checkpoint(run_path):
 def test_the_first_steps_fall_is_compared_between_the_leanings(demo):
     run = demo.lead  # On some processors, the planted run has too few words on one side.
     words = at_last(run.debias_words).query("method == 'inlp' and scope == 'all'")
-    before, after = (words.query(f"k == {k}")["embedding"].to_numpy() for k in (0, 1))
+    before, after = (words.query(f"k == {k}")["stsb"].to_numpy() for k in (0, 1))
     fall = abs(before) - abs(after)
     expected = ttest_ind(fall[before < 0], fall[before > 0], equal_var=False).confidence_interval()
-    row = run.findings.query("claim == 10 and measure == 'embedding'")
+    row = run.findings.query("claim == 10 and measure == 'stsb'")
     assert row[["low", "high"]].to_numpy()[0].tolist() == pytest.approx([*expected])
 
 

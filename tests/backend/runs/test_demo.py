@@ -35,7 +35,8 @@ def test_every_bundled_run_has_every_result(cli, demo):
     for path in DEMO_RUNS:
         run = load_run(f"demo:{path.name}")
         assert run.manifest.finished and not run.folder.problems()
-        assert run.vocabulary.words == load_run().vocabulary.words
+        # A slim copy sorts words of equal count, and a swap changes the counts.
+        assert sorted(run.vocabulary.words) == sorted(load_run().vocabulary.words)
         assert len(run.weat) == len(run.causes) == len(run.probes) == len(load_run().training)
         assert run.checkpoints_with_weights[-1] == run.find_checkpoint("last")
         assert run.debias.groupby("method")["checkpoint"].nunique().min() == 3
