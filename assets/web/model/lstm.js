@@ -28,7 +28,23 @@ function unpack(...blocks) {
 // Adds to each sum the product of a row of the matrix with the vector.
 function addProducts(sums, matrix, vector) {
   const width = vector.length;
-  for (let row = 0; row < sums.length; row++) {
+  let row = 0;
+  // Four rows at a time, since within one row each addition has to wait for the one before.
+  for (; row + 4 <= sums.length; row += 4) {
+    let [a, b, c, d] = [0, 0, 0, 0];
+    for (let n = 0, place = row * width; n < width; n++, place++) {
+      const value = vector[n];
+      a += matrix[place] * value;
+      b += matrix[place + width] * value;
+      c += matrix[place + 2 * width] * value;
+      d += matrix[place + 3 * width] * value;
+    }
+    sums[row] += a;
+    sums[row + 1] += b;
+    sums[row + 2] += c;
+    sums[row + 3] += d;
+  }
+  for (; row < sums.length; row++) {
     let sum = 0;
     for (let n = 0, place = row * width; n < width; n++) sum += matrix[place++] * vector[n];
     sums[row] += sum;
